@@ -1,0 +1,218 @@
+//! How generated code finds the shape of a field whose type may be ours or only rsmpi's.
+//!
+//! A blanket `Wire` impl over `Equivalence` would conflict with those for arrays and tuples. So
+//! the choice is made by name resolution, in which an inherent item shadows a trait's.
+
+use super::shape::Shape;
+use super::wire::{Whole, Wire};
+use mpi::datatype::Equivalence;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::num::Wrapping;
+
+/// Asks questions about `T`.
+pub struct Probe<T: ?Sized>(PhantomData<T>);
+
+/// The answers for a type that no inherent item of [`Probe`] covers.
+pub trait Otherwise {
+    /// Who describes the type.
+    const SOURCE: Rsmpi = Rsmpi;
+    /// Where the type keeps its data.
+    const STORAGE: Unknown = Unknown;
+}
+
+impl<T: ?Sized> Otherwise for Probe<T> {}
+
+impl<T: Wire> Probe<T> {
+    /// We describe the type.
+    pub const SOURCE: Ours = Ours;
+}
+
+/// The source of a `Wire` type's shape. Its methods mirror those of [`Rsmpi`].
+pub struct Ours;
+
+/// Lets the compiler infer the parameter that only [`Rsmpi`] needs.
+pub trait Unused<M> {}
+
+impl Unused<()> for Ours {}
+
+impl Ours {
+    /// For a struct's field.
+    pub const fn shape<T: Wire, M>(self) -> Shape
+    where
+        Self: Unused<M>,
+    {
+        T::__SHAPE
+    }
+
+    /// For a variant's field.
+    pub const fn whole<T: Whole, M>(self) -> Shape
+    where
+        Self: Unused<M>,
+    {
+        T::__SHAPE
+    }
+
+    /// For a field that is bounded by [`Part`].
+    pub const fn part<T: Wire>(self) -> Shape {
+        T::__SHAPE
+    }
+}
+
+/// The source of the shape of a type that only has rsmpi's `Equivalence`.
+pub struct Rsmpi;
+
+impl Rsmpi {
+    /// For a struct's field.
+    pub const fn shape<T: Foreign<M>, M>(self) -> Shape {
+        T::SHAPE
+    }
+
+    /// For a variant's field.
+    pub const fn whole<T: Foreign<M>, M>(self) -> Shape {
+        T::SHAPE
+    }
+
+    /// For a field that is bounded by [`Part`].
+    pub const fn part<T: Part>(self) -> Shape {
+        T::SHAPE
+    }
+}
+
+/// A type with rsmpi's `Equivalence`, alone or in standard wrappers. The inferred `M` counts the
+/// wrappers, which keeps the impls apart.
+///
+/// # Safety
+///
+/// As for [`Whole`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` can't be part of an MPI datatype",
+    label = "has no fixed layout that another rank could use",
+    note = "leave the field out with `#[mpi(skip)]`, or reduce data of varying size (`Vec`, `String`, `Box`, maps) with `all_merge`, which needs no `Equivalence`",
+    note = "on your own type, derive `Equivalence` (inside an `Option`, with nothing skipped); for a foreign `bytemuck::Pod` type, use `#[mpi(pod)]`"
+)]
+pub unsafe trait Foreign<M> {
+    /// The description of `Self`.
+    const SHAPE: Shape;
+}
+
+// SAFETY: rsmpi's `receive` makes a value from the datatype alone, so `Equivalence` promises this.
+#[diagnostic::do_not_recommend]
+unsafe impl<T: Equivalence> Foreign<()> for T {
+    const SHAPE: Shape = Shape::foreign::<T>();
+}
+
+macro_rules! foreign_inside {
+    ($([$($params:tt)*] $ty:ty => $shape:expr;)+) => {$(
+        // SAFETY: the shape is that of `T`, at the places where `Self` holds one.
+        #[diagnostic::do_not_recommend]
+        unsafe impl<T: Foreign<M>, M, $($params)*> Foreign<(M,)> for $ty {
+            const SHAPE: Shape = $shape;
+        }
+    )+};
+}
+
+foreign_inside! {
+    [const N: usize] [T; N] => Shape::array::<Self>(&T::SHAPE);
+    [] MaybeUninit<T> => T::SHAPE.wrapped::<Self>();
+    [] Wrapping<T> => T::SHAPE.wrapped::<Self>();
+    [] Option<T> => Shape::variants::<Self>(&[T::SHAPE]);
+}
+
+/// The bound on a field `Inner<T>` of a struct that says `T: Equivalence`: a type with rsmpi's
+/// `Equivalence` from any source, or a derived one that skips a field.
+///
+/// # Safety
+///
+/// As for [`Wire`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no `Equivalence`",
+    note = "if it is an alias or holds a partial type, write `where {Self}: Wire` on the struct that holds it"
+)]
+pub unsafe trait Part {
+    /// The description of `Self`.
+    const SHAPE: Shape;
+}
+
+// SAFETY: as for `Foreign`.
+#[diagnostic::do_not_recommend]
+unsafe impl<T: Equivalence> Part for T {
+    const SHAPE: Shape = Shape::foreign::<T>();
+}
+
+/// Not known to be on the heap.
+pub struct Unknown;
+
+impl Unknown {
+    /// Passes.
+    pub const fn check<T: ?Sized>(self) {}
+}
+
+/// On the heap. As a mere `Wire` bound, a field `Vec<T>` would fail only where its struct is used.
+pub struct Heap;
+
+impl Heap {
+    /// Fails, with the advice of [`Foreign`].
+    pub const fn check<T: Foreign<Self>>(self) {}
+}
+
+macro_rules! on_heap {
+    ($([$($params:tt)*] $ty:ty),+) => {$(
+        impl<$($params)*> Probe<$ty> {
+            /// The type keeps its data on the heap.
+            pub const STORAGE: Heap = Heap;
+        }
+    )+};
+}
+
+on_heap! {
+    [T] Vec<T>, [T] VecDeque<T>, [T: ?Sized] Box<T>, [T: ?Sized] std::rc::Rc<T>,
+    [T: ?Sized] std::sync::Arc<T>, [T] BTreeSet<T>, [T, S] HashSet<T, S>, [K, V] BTreeMap<K, V>,
+    [K, V, S] HashMap<K, V, S>
+}
+
+/// `bytemuck::Pod`, with our advice.
+///
+/// # Safety
+///
+/// As for `bytemuck::Pod`.
+#[diagnostic::on_unimplemented(
+    message = "`#[mpi(pod)]` needs `{Self}` to be `bytemuck::Pod`",
+    label = "not `Pod`",
+    note = "turn on the `bytemuck` feature of the crate that defines it, or remove `pod`"
+)]
+pub unsafe trait Pod {}
+
+// SAFETY: `T` is `bytemuck::Pod`.
+#[diagnostic::do_not_recommend]
+unsafe impl<T: bytemuck::Pod> Pod for T {}
+
+/// [`Whole`], with advice for the fields of a `#[mpi(bytes)]` struct.
+///
+/// # Safety
+///
+/// As for [`Whole`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` can't be a field of a `#[mpi(bytes)]` struct",
+    label = "is partial, or does not have this crate's `Equivalence`",
+    note = "`bytes` sends every byte, so each field must be `Whole`; remove `bytes` to send field by field"
+)]
+pub unsafe trait Plain {
+    /// The description of `Self`.
+    const SHAPE: Shape;
+}
+
+// SAFETY: `T` is `Whole`.
+#[diagnostic::do_not_recommend]
+unsafe impl<T: Whole> Plain for T {
+    const SHAPE: Shape = T::__SHAPE;
+}
+
+/// Turns a constant into a condition for a `where` clause.
+pub struct Fact<const HOLDS: bool>;
+
+/// Holds for `Fact<true>`.
+pub trait True {}
+
+impl True for Fact<true> {}

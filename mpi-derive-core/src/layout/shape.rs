@@ -1,0 +1,264 @@
+//! The compile-time description of a type's bytes.
+
+use super::probe::{Plain, Pod};
+use super::wire::Whole;
+use mpi::datatype::Equivalence;
+use mpi::ffi::MPI_Datatype;
+use mpi::raw::AsRaw;
+
+/// A tree with one node per field type. An array is one node, whatever its length.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub(crate) name: fn() -> &'static str,
+    pub(crate) size: usize,
+    pub(crate) payload: usize,
+    pub(crate) kind: Kind,
+    pub(crate) holds: Holds,
+    pub(crate) is_number: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    /// A run of one of MPI's predefined types that fills the value.
+    Basic(Basic),
+    /// A type that only has rsmpi's `Equivalence`. The function lends out its datatype, which may
+    /// be a new handle on each call.
+    Foreign(fn(&mut dyn FnMut(MPI_Datatype))),
+    Array {
+        len: usize,
+        element: &'static Shape,
+    },
+    Struct {
+        members: &'static [Member],
+        as_bytes: bool,
+    },
+    Skipped,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Basic {
+    Bool,
+    /// Each holds its size in bytes.
+    Signed(usize),
+    Unsigned(usize),
+    Float(usize),
+    #[cfg(feature = "complex")]
+    Complex(usize),
+}
+
+impl Basic {
+    pub(crate) const BYTE: Self = Self::Unsigned(1);
+
+    pub(crate) const fn size(self) -> usize {
+        match self {
+            Self::Bool => 1,
+            Self::Signed(size) | Self::Unsigned(size) | Self::Float(size) => size,
+            #[cfg(feature = "complex")]
+            Self::Complex(size) => size,
+        }
+    }
+}
+
+/// What a shape holds at any depth. Sizes can't tell: a skipped field may have size 0.
+#[derive(Clone, Copy)]
+pub(crate) struct Holds {
+    pub(crate) skipped: bool,
+    pub(crate) foreign: bool,
+    /// A foreign type that needs `Drop`, and so may own memory that its datatype leaves out.
+    pub(crate) owner: bool,
+}
+
+impl Holds {
+    const NOTHING: Self = Self {
+        skipped: false,
+        foreign: false,
+        owner: false,
+    };
+
+    const fn and(self, other: Self) -> Self {
+        Self {
+            skipped: self.skipped || other.skipped,
+            foreign: self.foreign || other.foreign,
+            owner: self.owner || other.owner,
+        }
+    }
+}
+
+/// A field of a struct or a tuple.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub(crate) name: &'static str,
+    pub(crate) offset: usize,
+    pub(crate) shape: Shape,
+}
+
+impl Member {
+    /// The field `name`, `offset` bytes into its struct.
+    pub const fn new(name: &'static str, offset: usize, shape: Shape) -> Self {
+        Self {
+            name,
+            offset,
+            shape,
+        }
+    }
+}
+
+/// An array type, which may be spelt with a length that generated code should not repeat.
+pub trait Array {
+    /// The number of elements.
+    const LEN: usize;
+}
+
+impl<T, const N: usize> Array for [T; N] {
+    const LEN: usize = N;
+}
+
+impl Shape {
+    const fn new<T>(kind: Kind, payload: usize, holds: Holds) -> Self {
+        Self {
+            name: std::any::type_name::<T>,
+            size: size_of::<T>(),
+            payload,
+            kind,
+            holds,
+            is_number: false,
+        }
+    }
+
+    pub(crate) const fn number<T>(basic: Basic) -> Self {
+        Self {
+            is_number: true,
+            ..Self::basic::<T>(basic)
+        }
+    }
+
+    pub(crate) const fn basic<T>(basic: Basic) -> Self {
+        Self::new::<T>(Kind::Basic(basic), size_of::<T>(), Holds::NOTHING)
+    }
+
+    pub(crate) const fn foreign<T: Equivalence>() -> Self {
+        fn lend<T: Equivalence>(borrower: &mut dyn FnMut(MPI_Datatype)) {
+            let datatype = T::equivalent_datatype();
+            borrower(datatype.as_raw());
+        }
+        let holds = Holds {
+            skipped: false,
+            foreign: true,
+            owner: std::mem::needs_drop::<T>(),
+        };
+        Self::new::<T>(Kind::Foreign(lend::<T>), size_of::<T>(), holds)
+    }
+
+    /// The same bytes under the name of the transparent wrapper `T`.
+    pub(crate) const fn wrapped<T>(self) -> Self {
+        Self::new::<T>(self.kind, self.payload, self.holds)
+    }
+
+    /// A field with `#[mpi(skip)]`.
+    pub const fn skipped<T>() -> Self {
+        Self::new::<T>(
+            Kind::Skipped,
+            0,
+            Holds {
+                skipped: true,
+                ..Holds::NOTHING
+            },
+        )
+    }
+
+    /// A field with `#[mpi(pod)]`.
+    pub const fn pod<T: Pod>() -> Self {
+        Self::basic::<T>(Basic::BYTE)
+    }
+
+    /// A field that must leave nothing out.
+    pub const fn whole<T: Whole>() -> Self {
+        T::__SHAPE
+    }
+
+    /// A field of a struct with `#[mpi(bytes)]`.
+    pub const fn plain<T: Plain>() -> Self {
+        T::SHAPE
+    }
+
+    /// The array `T`.
+    pub const fn array<T: Array>(element: &'static Self) -> Self {
+        Self::new::<T>(
+            Kind::Array {
+                len: T::LEN,
+                element,
+            },
+            T::LEN * element.payload,
+            element.holds,
+        )
+    }
+
+    /// The struct or tuple `T`, with its fields in declaration order.
+    pub const fn structure<T>(members: &'static [Member]) -> Self {
+        let (mut payload, mut holds) = (0, Holds::NOTHING);
+        let mut rest = members;
+        while let [member, later @ ..] = rest {
+            payload += member.shape.payload;
+            holds = holds.and(member.shape.holds);
+            rest = later;
+        }
+        Self::new::<T>(
+            Kind::Struct {
+                members,
+                as_bytes: false,
+            },
+            payload,
+            holds,
+        )
+    }
+
+    /// This struct with `#[mpi(bytes)]`.
+    #[must_use]
+    pub const fn as_bytes(mut self) -> Self {
+        assert!(
+            !self.holds.foreign,
+            "`#[mpi(bytes)]` would override the datatype of a nested field that only has rsmpi's \
+             `Equivalence`; remove `bytes`, or use this crate's derive on that field's type"
+        );
+        if let Kind::Struct { as_bytes, .. } = &mut self.kind {
+            *as_bytes = true;
+        }
+        self.payload = self.size;
+        self
+    }
+
+    /// The enum `T` without data, which travels as an integer where MPI has one of its size.
+    pub const fn discriminant<T>(signed: bool) -> Self {
+        Self::basic::<T>(match size_of::<T>() {
+            size @ (1 | 2 | 4 | 8) if signed => Basic::Signed(size),
+            size @ (1 | 2 | 4 | 8) => Basic::Unsigned(size),
+            _ => Basic::BYTE,
+        })
+    }
+
+    /// The enum `T` with these fields in its variants. It travels as bytes, because only the
+    /// compiler knows where its tag is.
+    pub const fn variants<T>(fields: &[Self]) -> Self {
+        let holds = Self::hold(fields);
+        assert!(
+            !holds.owner,
+            "an enum or `Option` is sent as bytes, which would duplicate what a field that only has \
+             rsmpi's `Equivalence` and needs `Drop` owns; leave it out with `#[mpi(skip)]`"
+        );
+        Self::new::<T>(Kind::Basic(Basic::BYTE), size_of::<T>(), holds)
+    }
+
+    /// Whether none of `shapes` leaves anything out.
+    pub const fn all_whole(shapes: &[Self]) -> bool {
+        !Self::hold(shapes).skipped
+    }
+
+    const fn hold(mut shapes: &[Self]) -> Holds {
+        let mut holds = Holds::NOTHING;
+        while let [shape, later @ ..] = shapes {
+            holds = holds.and(shape.holds);
+            shapes = later;
+        }
+        holds
+    }
+}

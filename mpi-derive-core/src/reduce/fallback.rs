@@ -1,0 +1,142 @@
+//! How a concrete foreign type takes `sum`, `prod`, `min` and `max` from its operators.
+//!
+//! As in [`layout::probe`](crate::layout::probe), an inherent item shadows a trait's. Generic fields
+//! never come here: under `T: Ord`, an array would compare lexicographically.
+
+use super::by::{self, Each};
+use super::leaf::Leaf;
+use super::plan::{Plan, Ruled};
+use std::collections::{BTreeMap, HashMap, LinkedList, VecDeque};
+use std::marker::PhantomData;
+use std::ops::{AddAssign, MulAssign};
+
+/// Asks questions about the rule `R` on `T`.
+pub struct RuleProbe<T: ?Sized, R>(PhantomData<R>, PhantomData<T>);
+
+/// The answers for a type that no inherent item of [`RuleProbe`] covers.
+pub trait RuleOtherwise<R> {
+    /// Whether the type has the rule's trait.
+    const ROUTE: Indirect = Indirect;
+    /// The stand-in for the rule. `R` itself fails, with its trait's advice.
+    const OPERATOR: Via<R, R> = Via(PhantomData);
+    /// Whether the type holds others.
+    const NESTING: Bare = Bare;
+}
+
+impl<T: ?Sized, R> RuleOtherwise<R> for RuleProbe<T, R> {}
+
+impl<T: Ruled<R>, R> RuleProbe<T, R> {
+    /// The type has the rule's trait.
+    pub const ROUTE: Direct<R> = Direct(PhantomData);
+}
+
+/// The route of a type that has the trait of `R`.
+pub struct Direct<R>(PhantomData<R>);
+
+impl<R> Direct<R> {
+    /// The trait's plan.
+    pub const fn plan<T: Ruled<R>, S>(self, _: Via<S, R>) -> Plan<T> {
+        T::PLAN
+    }
+}
+
+/// The route of any other type.
+pub struct Indirect;
+
+impl Indirect {
+    /// The stand-in's plan.
+    pub const fn plan<T: Ruled<S>, S>(self, _: Via<S, impl Sized>) -> Plan<T> {
+        T::PLAN
+    }
+}
+
+/// The rule `S`, standing in for `R`.
+pub struct Via<S, R>(PhantomData<(S, R)>);
+
+impl<S, R> Via<S, R> {
+    /// Withdraws the stand-in from a container, whose operators don't work element by element.
+    pub const fn unless<N: Nesting + Copy>(self, _: N) -> Via<N::Pick<S, R>, R> {
+        Via(PhantomData)
+    }
+
+    /// The stand-in for a container of the type.
+    pub const fn each(self) -> Via<Each<S>, R> {
+        Via(PhantomData)
+    }
+}
+
+/// [`Bare`] or [`Container`].
+pub trait Nesting {
+    /// The stand-in `S` or the rule `R`.
+    type Pick<S, R>;
+}
+
+/// Not a standard container.
+#[derive(Clone, Copy)]
+pub struct Bare;
+
+impl Nesting for Bare {
+    type Pick<S, R> = S;
+}
+
+/// A standard container.
+#[derive(Clone, Copy)]
+pub struct Container;
+
+impl Nesting for Container {
+    type Pick<S, R> = R;
+}
+
+macro_rules! containers {
+    ($([$($params:tt)*] $ty:ty),+) => {$(
+        impl<R, $($params)*> RuleProbe<$ty, R> {
+            /// The type holds others.
+            pub const NESTING: Container = Container;
+        }
+    )+};
+}
+
+containers! {
+    [T, const N: usize] [T; N], [T] Option<T>, [T] Vec<T>, [T] VecDeque<T>, [T] LinkedList<T>,
+    [T: ?Sized] Box<T>, [T: ?Sized] std::rc::Rc<T>, [T: ?Sized] std::sync::Arc<T>, [T] &[T],
+    [K, V] BTreeMap<K, V>, [K, V, S] HashMap<K, V, S>
+}
+
+macro_rules! tuple {
+    ($($part:ident $index:tt)+) => { containers!([$($part),+] ($($part,)+)); };
+}
+
+for_each_tuple!(tuple);
+
+/// The operator that stands in for the rule `R`.
+pub struct Operator<R>(PhantomData<R>);
+
+macro_rules! operators {
+    ($($rule:ident, $operator:ident, commutative $commutative:literal, |$value:ident, $later:ident| $update:expr;)+) => {$(
+        impl<T: $operator + Clone> RuleProbe<T, by::$rule> {
+            /// The type has the operator.
+            pub const OPERATOR: Via<Operator<by::$rule>, by::$rule> = Via(PhantomData);
+        }
+
+        impl<T: $operator + Clone> Ruled<Operator<by::$rule>> for T {
+            const PLAN: Plan<T> = Plan::leaf::<Operator<by::$rule>>();
+        }
+
+        impl<T: $operator + Clone> Leaf<T> for Operator<by::$rule> {
+            const COMMUTATIVE: bool = $commutative;
+
+            #[inline]
+            fn combine($value: &mut T, $later: &T) {
+                $update;
+            }
+        }
+    )+};
+}
+
+// Values that `Ord` finds equal may still differ, so ties go to the lower rank, in rank order.
+operators! {
+    Sum, AddAssign, commutative true, |value, later| *value += later.clone();
+    Prod, MulAssign, commutative false, |value, later| *value *= later.clone();
+    Min, Ord, commutative false, |value, later| if *later < *value { value.clone_from(later) };
+    Max, Ord, commutative false, |value, later| if *later > *value { value.clone_from(later) };
+}

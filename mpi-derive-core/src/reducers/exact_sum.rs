@@ -1,0 +1,235 @@
+//! `ExactSum`: a fixed-point accumulator wide enough for every `f64`.
+//!
+//! The method is that of Neal's superaccumulators (arXiv:1505.05571). The `xsum` crate has them,
+//! but keeps its state private and on the heap, where no datatype can reach it.
+
+use crate::{Equivalence, Reduce};
+use std::fmt::{self, Debug, Formatter};
+
+const FRACTION_BITS: u32 = 52;
+const LIMB_BITS: u32 = 32;
+const LIMB_MASK: i64 = (1 << LIMB_BITS) - 1;
+/// A term is below 2^52 in each limb that it touches, so an `i64` takes this many and a carry.
+const TERMS_PER_CARRY: u32 = 2046;
+/// Fewer terms than this don't repay clearing and reading the table of [`ExactSum::add_many`].
+const MANY: usize = 2048;
+
+const POSITIVE_INFINITY: u32 = 1;
+const NEGATIVE_INFINITY: u32 = 2;
+const NAN: u32 = POSITIVE_INFINITY | NEGATIVE_INFINITY;
+
+/// The correctly rounded sum of the `f64`s pushed: the same bits for any order, split or rank count.
+///
+/// Nothing is rounded before [`value`](Self::value), so cancellation and intermediate overflow lose
+/// nothing. It holds 2^100 terms and takes 552 bytes. `collect` and `extend` are faster than `push`.
+///
+/// ```
+/// use mpi_derive_core::prelude::*;
+///
+/// let mut sum: ExactSum = [1e308, 1.0, 1e308].into_iter().collect();
+/// sum.combine(&[-1e308, -1e308].into_iter().collect());
+/// assert_eq!(sum.value(), 1.0);
+/// ```
+#[derive(Clone, Copy, Default, Equivalence)]
+#[cfg_attr(feature = "merge", derive(serde::Serialize, serde::Deserialize))]
+pub struct ExactSum {
+    /// The sum in units of 2^-1074, in base 2^32, lowest limb first. These are 68 limbs; serde and
+    /// `Default` stop at arrays of 32.
+    limbs: [[i64; 17]; 4],
+    /// Terms added since the carries were passed on.
+    terms: u32,
+    /// Which terms that are not finite were seen.
+    special: u32,
+}
+
+impl ExactSum {
+    /// Adds one term.
+    #[inline]
+    pub fn push(&mut self, term: f64) {
+        if term.is_finite() {
+            let (class, significand) = split(term);
+            self.add(class, significand, 0);
+        } else {
+            self.add_special(term);
+        }
+    }
+
+    /// The sum, rounded to nearest with ties to even. An exact zero is +0.
+    ///
+    /// It is NaN if a term was, or if there were infinities of both signs.
+    #[must_use]
+    pub fn value(&self) -> f64 {
+        match self.special {
+            0 => {}
+            POSITIVE_INFINITY => return f64::INFINITY,
+            NEGATIVE_INFINITY => return f64::NEG_INFINITY,
+            _ => return f64::NAN,
+        }
+        let mut sum = self.carried();
+        if sum.limbs.as_flattened().last().is_some_and(|top| *top < 0) {
+            sum.limbs
+                .as_flattened_mut()
+                .iter_mut()
+                .for_each(|limb| *limb = -*limb);
+            return -round(sum.carried().limbs.as_flattened());
+        }
+        round(sum.limbs.as_flattened())
+    }
+
+    /// Adds `significand << shift`, with the sign and exponent of `class`. It has at most 53 bits.
+    #[inline]
+    fn add(&mut self, class: usize, significand: u64, shift: u32) {
+        if self.terms >= TERMS_PER_CARRY {
+            self.carry();
+        }
+        self.terms += 1;
+        // Subnormals have exponent 0, and the scale of exponent 1.
+        let position = (class as u32 & 0x7ff).saturating_sub(1) + shift;
+        let (limb, bit) = ((position / LIMB_BITS) as usize, position % LIMB_BITS);
+        let sign = 1 - 2 * (class >> 11) as i64;
+        let limbs = self.limbs.as_flattened_mut();
+        limbs[limb] += sign * ((significand << bit) as i64 & LIMB_MASK);
+        limbs[limb + 1] += sign * (significand >> (LIMB_BITS - bit)) as i64;
+    }
+
+    #[cold]
+    fn add_special(&mut self, term: f64) {
+        self.special |= match term {
+            f64::INFINITY => POSITIVE_INFINITY,
+            f64::NEG_INFINITY => NEGATIVE_INFINITY,
+            _ => NAN,
+        };
+    }
+
+    /// Sums significands by sign and exponent first, which takes one addition a term and no shift.
+    fn add_many(&mut self, terms: impl Iterator<Item = f64>) {
+        let mut table = [0_u64; 1 << 12];
+        terms.for_each(|term| {
+            let (class, significand) = split(term);
+            let (total, overflowed) = table[class].overflowing_add(significand);
+            if class & 0x7ff == 0x7ff {
+                return self.add_special(term);
+            }
+            table[class] = total;
+            if overflowed {
+                self.add_overflow(class);
+            }
+        });
+        for (class, total) in table
+            .into_iter()
+            .enumerate()
+            .filter(|(_, total)| *total != 0)
+        {
+            self.add(class, total & LIMB_MASK as u64, 0);
+            self.add(class, total >> LIMB_BITS, LIMB_BITS);
+        }
+    }
+
+    #[cold]
+    fn add_overflow(&mut self, class: usize) {
+        self.add(class, 1, u64::BITS);
+    }
+
+    /// Brings every limb but the top one into `0..2^32`, which is one form for each sum.
+    fn carry(&mut self) {
+        let limbs = self.limbs.as_flattened_mut();
+        for index in 1..limbs.len() {
+            limbs[index] += limbs[index - 1] >> LIMB_BITS;
+            limbs[index - 1] &= LIMB_MASK;
+        }
+        self.terms = 0;
+    }
+
+    fn carried(mut self) -> Self {
+        self.carry();
+        self
+    }
+}
+
+/// A float's class (its sign and exponent bits) and its significand.
+#[inline]
+fn split(term: f64) -> (usize, u64) {
+    let bits = term.to_bits();
+    let class = (bits >> FRACTION_BITS) as usize;
+    let implicit = u64::from(class & 0x7ff != 0) << FRACTION_BITS;
+    (class, bits & ((1 << FRACTION_BITS) - 1) | implicit)
+}
+
+/// The float nearest to the carried, non-negative `limbs`.
+fn round(limbs: &[i64]) -> f64 {
+    // The top three limbs hold at least 65 bits, or else all of the sum.
+    let top = limbs
+        .iter()
+        .rposition(|limb| *limb != 0)
+        .unwrap_or(0)
+        .max(2);
+    let (below, window) = limbs[..=top].split_at(top - 2);
+    let window = window
+        .iter()
+        .rev()
+        .fold(0, |high, limb| high << LIMB_BITS | *limb as u128);
+    let excess = (u128::BITS - window.leading_zeros()).saturating_sub(FRACTION_BITS + 1);
+
+    let significand = (window >> excess) as u64;
+    let twice_the_rest =
+        (window & ((1 << excess) - 1)) << 1 | u128::from(below.iter().any(|limb| *limb != 0));
+    let up = twice_the_rest + u128::from(significand & 1) > 1 << excess;
+    // The significand's leading bit adds the missing 1 to the exponent, as does a carry from `up`.
+    let exponent = below.len() as u64 * u64::from(LIMB_BITS) + u64::from(excess);
+    let bits = (exponent << FRACTION_BITS) + significand + u64::from(up);
+    f64::from_bits(bits.min(f64::INFINITY.to_bits()))
+}
+
+impl Reduce for ExactSum {
+    const COMMUTATIVE: bool = true;
+
+    fn combine(&mut self, later: &Self) {
+        self.carry();
+        for (limb, later) in self
+            .limbs
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(later.limbs.as_flattened())
+        {
+            *limb += later;
+        }
+        self.special |= later.special;
+        self.carry();
+    }
+}
+
+impl Extend<f64> for ExactSum {
+    fn extend<I: IntoIterator<Item = f64>>(&mut self, terms: I) {
+        let mut terms = terms.into_iter();
+        if terms
+            .by_ref()
+            .take(MANY)
+            .map(|term| self.push(term))
+            .fold(0, |count, ()| count + 1)
+            == MANY
+        {
+            self.add_many(terms);
+        }
+    }
+}
+
+impl FromIterator<f64> for ExactSum {
+    fn from_iter<I: IntoIterator<Item = f64>>(terms: I) -> Self {
+        let mut sum = Self::default();
+        sum.extend(terms);
+        sum
+    }
+}
+
+/// Compares the exact sums, not the rounded ones.
+impl PartialEq for ExactSum {
+    fn eq(&self, other: &Self) -> bool {
+        self.special == other.special && self.carried().limbs == other.carried().limbs
+    }
+}
+
+impl Debug for ExactSum {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ExactSum").field(&self.value()).finish()
+    }
+}

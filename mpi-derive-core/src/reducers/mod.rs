@@ -1,0 +1,6 @@
+//! The ready-made `Reduce` types.
+
+pub(crate) mod arg;
+pub(crate) mod exact_sum;
+pub(crate) mod moments;
+pub(crate) mod wrappers;

@@ -1,0 +1,37 @@
+//! `Sum`, `Prod`, `Min` and `Max`: a rule as a type.
+
+use crate::{Equivalence, Reduce};
+use std::ptr;
+
+macro_rules! wrappers {
+    ($($name:ident $rule:ident;)+) => {$(
+        #[doc = concat!("A value that combines as a `#[reduce(", stringify!($rule), ")]` field does.")]
+        ///
+        /// It takes what the rule's [trait](crate::rule) takes: numbers, and arrays, `Vec`s, maps
+        /// and `Option`s of them.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Equivalence, Reduce)]
+        #[cfg_attr(feature = "merge", derive(serde::Serialize, serde::Deserialize))]
+        #[repr(transparent)]
+        pub struct $name<T>(#[reduce($rule)] pub T);
+
+        impl<T> $name<T> {
+            /// Borrows a plain value as this reducer.
+            pub fn from_mut(value: &mut T) -> &mut Self {
+                &mut Self::from_mut_slice(std::slice::from_mut(value))[0]
+            }
+
+            /// Borrows plain values as this reducer, without a copy.
+            pub fn from_mut_slice(values: &mut [T]) -> &mut [Self] {
+                // SAFETY: `Self` is a transparent wrapper with no invariant, and takes over the borrow.
+                unsafe { &mut *(ptr::from_mut(values) as *mut [Self]) }
+            }
+        }
+    )+};
+}
+
+wrappers! {
+    Sum sum;
+    Prod prod;
+    Min min;
+    Max max;
+}

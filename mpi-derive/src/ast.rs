@@ -1,0 +1,96 @@
+//! The model that both derives work from.
+
+use crate::attr::{self, Mpi, Place};
+use crate::errors::Errors;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Attribute, Data, DeriveInput, Fields, Index, Member, Type};
+
+pub struct Input<'a> {
+    pub item: &'a DeriveInput,
+    pub mpi: Mpi,
+    /// The words inside `#[repr(...)]`.
+    pub repr: Vec<String>,
+    /// A struct's fields, or those of all the variants of an enum.
+    pub fields: Vec<Field<'a>>,
+}
+
+pub struct Field<'a> {
+    pub member: Member,
+    pub ty: &'a Type,
+    pub attrs: &'a [Attribute],
+    pub mpi: Mpi,
+    /// An error was reported for this field. It is left out of what we emit, so that the error
+    /// stays the only one.
+    pub broken: bool,
+}
+
+impl<'a> Input<'a> {
+    pub fn parse(item: &'a DeriveInput, errors: &mut Errors) -> Self {
+        let mpi = Mpi::parse(&item.attrs, Place::of(item), errors);
+        let fields = match &item.data {
+            Data::Struct(data) => parse_fields(&data.fields, Place::Field, errors),
+            Data::Enum(data) => {
+                let mut fields = Vec::new();
+                for variant in &data.variants {
+                    Mpi::parse(&variant.attrs, Place::Variant, errors);
+                    fields.extend(parse_fields(&variant.fields, Place::VariantField, errors));
+                }
+                fields
+            }
+            Data::Union(data) => {
+                errors.at(
+                    data.union_token,
+                    "a union does not say which of its fields holds a value; use an enum, or make \
+                     the union `bytemuck::Pod` and put it in a `#[mpi(pod)]` field",
+                );
+                Vec::new()
+            }
+        };
+        let repr = attr::repr(&item.attrs);
+        Self {
+            item,
+            mpi,
+            repr,
+            fields,
+        }
+    }
+
+    pub fn is_enum(&self) -> bool {
+        matches!(self.item.data, Data::Enum(_))
+    }
+
+    pub fn has_repr(&self, word: &str) -> bool {
+        self.repr.iter().any(|repr| repr == word)
+    }
+}
+
+/// A field's name as users read it: `type` for `r#type`, `0` in a tuple struct.
+pub fn name_of(member: &Member) -> String {
+    match member {
+        Member::Named(ident) => ident.unraw().to_string(),
+        Member::Unnamed(index) => index.index.to_string(),
+    }
+}
+
+fn parse_fields<'a>(fields: &'a Fields, place: Place, errors: &mut Errors) -> Vec<Field<'a>> {
+    let parse = |(field, index): (&'a syn::Field, u32)| {
+        let before = errors.count();
+        let mpi = Mpi::parse(&field.attrs, place, errors);
+        let member = match &field.ident {
+            Some(ident) => Member::Named(ident.clone()),
+            None => Member::Unnamed(Index {
+                index,
+                span: crate::emit::near(field.ty.span()),
+            }),
+        };
+        Field {
+            member,
+            ty: &field.ty,
+            attrs: &field.attrs,
+            mpi,
+            broken: errors.count() > before,
+        }
+    };
+    fields.iter().zip(0..).map(parse).collect()
+}

@@ -1,0 +1,53 @@
+//! What the generated code of both derives has in common.
+
+use crate::ast::Input;
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+
+/// A span that reports errors at the user's token, while lints still know that the code is ours.
+pub fn near(span: Span) -> Span {
+    Span::call_site().located_at(span)
+}
+
+/// The library's hidden module.
+pub fn private(input: &Input) -> TokenStream {
+    match &input.mpi.derive_crate {
+        Some(path) => quote!(#path::__private),
+        None => quote!(::mpi_derive_core::__private),
+    }
+}
+
+/// Puts `items` in an anonymous constant, where the library is `__mpi`.
+pub fn scoped(input: &Input, items: &TokenStream) -> TokenStream {
+    let private = private(input);
+    quote! {
+        const _: () = {
+            use #private as __mpi;
+            use __mpi::{Otherwise as _, RuleOtherwise as _};
+            #items
+        };
+    }
+}
+
+/// The type's own `where` clause, extended by `bounds`.
+pub fn where_clause(input: &Input, bounds: &[TokenStream]) -> TokenStream {
+    let own = input
+        .item
+        .generics
+        .where_clause
+        .iter()
+        .flat_map(|clause| &clause.predicates);
+    quote!(where #(#own,)* #(#bounds,)*)
+}
+
+/// `impl<...> Trait for Type<...> where ...`, up to the opening brace.
+pub fn impl_header(
+    input: &Input,
+    implemented: &TokenStream,
+    bounds: &[TokenStream],
+) -> TokenStream {
+    let name = &input.item.ident;
+    let (params, arguments, _) = input.item.generics.split_for_impl();
+    let clause = where_clause(input, bounds);
+    quote!(impl #params #implemented for #name #arguments #clause)
+}

@@ -1,0 +1,34 @@
+//! The derive macros of `mpi-derive-core`, which re-exports and documents them.
+//!
+//! Each derive parses its input into a model (`ast`, `attr`), checks it (`valid`) and emits a
+//! description of the fields (`equivalence`, `reduce`). What a description means is the library's
+//! business.
+
+#![forbid(unsafe_code)]
+
+mod ast;
+mod attr;
+mod emit;
+mod equivalence;
+mod errors;
+mod generics;
+mod reduce;
+mod rule;
+mod types;
+mod valid;
+mod view;
+
+use proc_macro::TokenStream;
+use syn::{DeriveInput, parse_macro_input};
+
+/// Derives an MPI datatype from the offsets of a type's fields.
+#[proc_macro_derive(Equivalence, attributes(mpi))]
+pub fn derive_equivalence(input: TokenStream) -> TokenStream {
+    equivalence::derive(&parse_macro_input!(input as DeriveInput)).into()
+}
+
+/// Derives an elementwise reduction from the rules on a type's fields.
+#[proc_macro_derive(Reduce, attributes(reduce, mpi))]
+pub fn derive_reduce(input: TokenStream) -> TokenStream {
+    reduce::derive(&parse_macro_input!(input as DeriveInput)).into()
+}

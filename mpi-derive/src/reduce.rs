@@ -1,0 +1,182 @@
+//! Emits `#[derive(Reduce)]`: a `Plan`, which lists each field's offset and rule.
+
+use crate::ast::{Field, Input};
+use crate::emit::{self, impl_header};
+use crate::errors::Errors;
+use crate::generics::Params;
+use crate::rule::{self, Rule, Stated};
+use crate::{types, valid};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use syn::{DeriveInput, ExprPath, Type};
+
+pub fn derive(item: &DeriveInput) -> TokenStream {
+    let mut errors = Errors::default();
+    let input = Input::parse(item, &mut errors);
+    let on_type = rule::parse(&item.attrs, &mut errors);
+    let mut rules = Vec::new();
+    if input.is_enum() {
+        valid::check_enum_rules(&input, &on_type, &mut errors);
+    } else {
+        rules.extend(
+            input
+                .fields
+                .iter()
+                .map(|field| valid::field_rule(field, &on_type, &mut errors)),
+        );
+    }
+
+    let mut planner = Planner {
+        input: &input,
+        params: Params::of(item),
+        bounds: Vec::new(),
+        functions: Vec::new(),
+    };
+    let plan = match &on_type {
+        Stated::Rule(_, Rule::With { path, commutative }) => {
+            planner.whole_value(path, *commutative, &rules)
+        }
+        _ => planner.by_field(&rules),
+    };
+    let header = impl_header(&input, &quote!(__mpi::Reduce), &planner.bounds);
+    let functions = &planner.functions;
+    let impls = quote! {
+        #(#functions)*
+        #[automatically_derived]
+        #header {
+            const COMMUTATIVE: __mpi::Bool = <Self as __mpi::Reduce>::__PLAN.is_commutative();
+            const __PLAN: __mpi::Plan<Self> = #plan;
+            #[inline]
+            fn combine(&mut self, __later: &Self) {
+                __mpi::combine::<__mpi::by::Nested, Self>(self, __later);
+            }
+        }
+    };
+    let (errors, impls) = (errors.into_tokens(), emit::scoped(&input, &impls));
+    quote!(#errors #impls)
+}
+
+/// Plans the fields, and collects the bounds and `with` impls that the plan needs.
+struct Planner<'a> {
+    input: &'a Input<'a>,
+    params: Params,
+    bounds: Vec<TokenStream>,
+    functions: Vec<TokenStream>,
+}
+
+impl Planner<'_> {
+    fn by_field(&mut self, rules: &[Option<Rule>]) -> TokenStream {
+        let skips = rules.iter().any(|rule| matches!(rule, Some(Rule::Skip)));
+        let fields = self.input.fields.iter().zip(rules).enumerate();
+        let fields =
+            fields.filter_map(|(index, (field, rule))| self.field(index, field, rule.as_ref()?));
+        quote!({
+            let __fields: &'static [__mpi::Field] = &[#(#fields),*];
+            unsafe { __mpi::Plan::fields::<__mpi::by::Nested>(__fields, #skips) }
+        })
+    }
+
+    fn field(&mut self, index: usize, field: &Field, rule: &Rule) -> Option<TokenStream> {
+        let (member, ty) = (&field.member, field.ty);
+        let plan = match rule {
+            Rule::Skip => return None,
+            Rule::First => quote!(__mpi::Plan::first()),
+            Rule::Last => {
+                self.bound_if_generic(ty, &quote!(__mpi::Clone));
+                quote!(__mpi::last::<#ty>())
+            }
+            Rule::With { path, commutative } => {
+                self.function(&quote!(#ty), path, *commutative, &quote!())
+            }
+            Rule::Trait(name) => self.by_trait(ty, name),
+        };
+        let constructor = if self.input.has_repr("packed") {
+            self.bound_if_generic(ty, &quote!(__mpi::Copy));
+            quote!(packed)
+        } else {
+            quote!(new)
+        };
+        Some(
+            quote!(__mpi::Field::#constructor::<#ty>(#index, __mpi::offset_of!(Self, #member), #plan)),
+        )
+    }
+
+    fn by_trait(&mut self, ty: &Type, name: &str) -> TokenStream {
+        let marker = Ident::new(name, Span::call_site());
+        let by = quote!(__mpi::by::#marker);
+        if self.params.is_recursive(ty) {
+            self.bound_if_generic(&syn::parse_quote!(Self), &quote!(__mpi::Clone));
+            return quote!(__mpi::plan::<#ty, __mpi::by::Deferred<#by>>());
+        }
+        let native = quote!(__mpi::plan::<#ty, #by>());
+        if self.params.is_generic(types::element(ty)) {
+            if !types::is_phantom(ty) {
+                let bound = if name == "Nested" {
+                    quote!(__mpi::Reduce)
+                } else {
+                    quote!(__mpi::rule::#marker)
+                };
+                self.bounds.push(quote!(#ty: #bound));
+            }
+            return native;
+        }
+
+        let (mut inner, mut each) = (ty, TokenStream::new());
+        while let Some(contents) = types::contents(inner) {
+            inner = contents;
+            each.extend(quote!(.each()));
+        }
+        if types::is_number(inner) || !matches!(name, "Sum" | "Prod" | "Min" | "Max") {
+            return native;
+        }
+        quote! {
+            __mpi::RuleProbe::<#ty, #by>::ROUTE.plan::<#ty, _>(
+                __mpi::RuleProbe::<#inner, #by>::OPERATOR.unless(__mpi::RuleProbe::<#inner, #by>::NESTING) #each
+            )
+        }
+    }
+
+    fn whole_value(
+        &mut self,
+        path: &ExprPath,
+        commutative: bool,
+        rules: &[Option<Rule>],
+    ) -> TokenStream {
+        let fields = self.input.fields.iter().zip(rules);
+        let kept = fields
+            .filter(|(_, rule)| matches!(rule, Some(Rule::Skip)))
+            .map(|(field, _)| {
+                let (member, ty) = (&field.member, field.ty);
+                quote!((__mpi::offset_of!(Self, #member), __mpi::size_of::<#ty>()))
+            });
+        let kept = quote!(const KEPT: &'static [(__mpi::Index, __mpi::Index)] = &[#(#kept),*];);
+        self.function(&quote!(Self), path, commutative, &kept)
+    }
+
+    /// Gives a `with` function a type-level name. The constant's type keeps `unsafe fn`s out.
+    fn function(
+        &mut self,
+        ty: &TokenStream,
+        path: &ExprPath,
+        commutative: bool,
+        more: &TokenStream,
+    ) -> TokenStream {
+        let number = self.functions.len();
+        let header = impl_header(self.input, &quote!(__mpi::With<#ty, #number>), &[]);
+        self.functions.push(quote! {
+            #[automatically_derived]
+            unsafe #header {
+                const FUNCTION: fn(&mut #ty, &#ty) = #path;
+                const IS_COMMUTATIVE: __mpi::Bool = #commutative;
+                #more
+            }
+        });
+        quote!(__mpi::plan::<#ty, __mpi::by::Function<Self, #number>>())
+    }
+
+    fn bound_if_generic(&mut self, ty: &Type, bound: &TokenStream) {
+        if self.params.is_generic(ty) {
+            self.bounds.push(quote!(#ty: #bound));
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The `#[reduce(...)]` attributes.
+
+use crate::attr::{self, error, for_each_item, set_once};
+use crate::errors::{Errors, suggest};
+use syn::parse::ParseStream;
+use syn::{Attribute, ExprPath, Ident, Token};
+
+pub const WORDS: [&str; 15] = [
+    "sum",
+    "prod",
+    "min",
+    "max",
+    "and",
+    "or",
+    "xor",
+    "first",
+    "last",
+    "concat",
+    "union",
+    "with",
+    "nested",
+    "skip",
+    "commutative",
+];
+
+#[derive(Clone)]
+pub enum Rule {
+    /// A rule that is a trait in the library, by the name of its marker in `by`.
+    Trait(&'static str),
+    First,
+    Last,
+    With {
+        path: ExprPath,
+        commutative: bool,
+    },
+    Skip,
+}
+
+/// What the attributes of one type or field say.
+pub enum Stated {
+    Nothing,
+    Rule(Ident, Rule),
+    /// An error was reported.
+    Broken,
+}
+
+pub fn parse(attrs: &[Attribute], errors: &mut Errors) -> Stated {
+    let before = errors.count();
+    let mut stated: Option<(Ident, Rule)> = None;
+    let mut flag = None;
+    for_each_item(attrs, "reduce", errors, |word, rest| {
+        if word == "commutative" {
+            return set_once(&mut flag, word, word.clone());
+        }
+        let rule = parse_rule(word, rest)?;
+        match &stated {
+            Some((first, _)) if first != word => Err(error(
+                word,
+                format!("`{word}` conflicts with `{first}`; keep one rule"),
+            )),
+            _ => set_once(&mut stated, word, (word.clone(), rule)),
+        }
+    });
+    match (&mut stated, flag) {
+        (Some((_, Rule::With { commutative, .. })), Some(_)) => *commutative = true,
+        (_, Some(flag)) if errors.count() == before => errors.at(
+            flag,
+            "`commutative` describes a `with` function; write `with = path, commutative`, or remove it",
+        ),
+        _ => {}
+    }
+    match stated {
+        _ if errors.count() > before => Stated::Broken,
+        Some((word, rule)) => Stated::Rule(word, rule),
+        None => Stated::Nothing,
+    }
+}
+
+fn parse_rule(word: &Ident, rest: ParseStream) -> syn::Result<Rule> {
+    let name = word.to_string();
+    Ok(match name.as_str() {
+        "sum" => Rule::Trait("Sum"),
+        "prod" => Rule::Trait("Prod"),
+        "min" => Rule::Trait("Min"),
+        "max" => Rule::Trait("Max"),
+        "and" => Rule::Trait("And"),
+        "or" => Rule::Trait("Or"),
+        "xor" => Rule::Trait("Xor"),
+        "concat" => Rule::Trait("Concat"),
+        "union" => Rule::Trait("Union"),
+        "nested" => Rule::Trait("Nested"),
+        "first" => Rule::First,
+        "last" => Rule::Last,
+        "skip" => Rule::Skip,
+        "with" => {
+            let usage = "write `with = path`, without quotes, naming a `fn(&mut F, &F)`";
+            let path = rest.parse::<Token![=]>().and_then(|_| rest.parse());
+            Rule::With {
+                path: path.map_err(|_| error(word, usage))?,
+                commutative: false,
+            }
+        }
+        _ if attr::WORDS.contains(&name.as_str()) => {
+            return Err(error(
+                word,
+                format!("`{name}` belongs in `#[mpi(...)]`; move it there"),
+            ));
+        }
+        _ => {
+            return Err(error(
+                word,
+                format!("unknown rule `{name}`; {}", suggest(&name, &WORDS)),
+            ));
+        }
+    })
+}
