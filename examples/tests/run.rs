@@ -1,0 +1,122 @@
+//! Runs every example on real ranks. Each checks its own answer; these check what it prints.
+
+use mpi_derive_tests::{Job, RANK_COUNTS};
+use std::path::{Path, PathBuf};
+
+/// What the example prints on 1, 2, 3, 4 and 7 ranks.
+macro_rules! outputs {
+    ($name:literal $(, $argument:expr)*) => {
+        RANK_COUNTS.map(|ranks| Job::new(ranks).run(&[Path::new(env!(concat!("CARGO_BIN_EXE_", $name))) $(, $argument)*]).unwrap())
+    };
+}
+
+fn file(name: &str, contents: &[u8]) -> PathBuf {
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    std::fs::write(&path, contents).unwrap();
+    path
+}
+
+#[track_caller]
+fn same_everywhere(outputs: [String; 5]) -> String {
+    assert!(
+        outputs.iter().all(|output| *output == outputs[0]),
+        "{outputs:#?}"
+    );
+    outputs[0].clone()
+}
+
+#[test]
+fn diagnostics() {
+    let on_four = "Step { energy: 15.0, momentum: [10.0, 0.0, 0.0], dt: 0.25, converged: true }\n";
+    assert_eq!(outputs!("diagnostics")[3], on_four);
+}
+
+#[test]
+fn sum_to_root() {
+    assert_eq!(outputs!("sum_to_root")[3], "Sample { x: 4.0, n: 8 }\n");
+}
+
+#[test]
+fn partial_in_place() {
+    assert!(
+        same_everywhere(outputs!("partial_in_place"))
+            .starts_with("Atom: extent 1780, payload 20\n")
+    );
+}
+
+#[test]
+fn matrix_product() {
+    assert_eq!(outputs!("matrix_product")[2], "[[10, 3], [7, 2]]\n");
+}
+
+#[test]
+fn halo_exchange() {
+    assert_eq!(
+        outputs!("halo_exchange")[2],
+        "4 ghosts from rank 2, the first at [2.75, 0.0, 0.0]\n"
+    );
+}
+
+#[test]
+fn print_layout() {
+    let drawing = "\
+Particle: extent 64, payload 30
+offset  bytes
+     0      1  #                                 alive: bool
+     1      7  ....                              (padding)
+     8     24      ############                  pos: [f64; 3]
+    32      1                  #                 cell.level: u8
+    33      3                  ..                (padding)
+    36      4                    ##              cell.index: u32
+    40     24                      xxxxxxxxxxxx  scratch: [u64; 3] (skipped)
+";
+    assert_eq!(same_everywhere(outputs!("print_layout")), drawing);
+}
+
+#[test]
+fn char_frequencies() {
+    assert!(same_everywhere(outputs!("char_frequencies")).starts_with("'n' 4\n'a' 3\n'\\n' 2\n"));
+    let mixed = file("mixed.txt", "é語é\r\n\n🦀é".as_bytes());
+    assert_eq!(
+        same_everywhere(outputs!("char_frequencies", &mixed)),
+        "'é' 3\n'\\n' 2\n'\\r' 1\n'語' 1\n'🦀' 1\n"
+    );
+    assert_eq!(
+        same_everywhere(outputs!("char_frequencies", &file("empty.txt", b""))),
+        ""
+    );
+}
+
+#[test]
+fn char_frequencies_of_a_bad_file() {
+    for (path, cause) in [
+        (file("latin1.txt", b"caf\xe9"), "UTF-8"),
+        ("missing.txt".into(), "No such file"),
+    ] {
+        let outcome = Job::new(3).run(&[Path::new(env!("CARGO_BIN_EXE_char_frequencies")), &path]);
+        assert!(!outcome.success);
+        assert_eq!(
+            outcome.stderr.matches(cause).count(),
+            1,
+            "{}",
+            outcome.stderr
+        );
+        assert!(outcome.stderr.contains(path.to_str().unwrap()));
+    }
+}
+
+#[test]
+fn sorted_merge() {
+    assert!(same_everywhere(outputs!("sorted_merge")).starts_with("'a' 1\n'c' 1\n'd' 1\n'e' 3\n"));
+}
+
+#[test]
+fn concat_lists() {
+    assert_eq!(outputs!("concat_lists")[1], "[3, 2, 5, 1]\n");
+}
+
+#[test]
+fn molecular_dynamics() {
+    let first_line = |output: String| output.lines().next().unwrap().to_owned();
+    assert!(same_everywhere(outputs!("molecular_dynamics").map(first_line)).contains(" = 0x"));
+}

@@ -1,0 +1,9 @@
+//! Starts real MPI jobs, for the tests, the examples and the benchmark.
+
+mod job;
+mod library;
+mod ranks;
+
+pub use job::{Job, Outcome};
+pub use library::Library;
+pub use ranks::{RANK_COUNTS, on_ranks};
