@@ -1,6 +1,6 @@
 //! What generated code uses. Not public API: it may change in any release.
 
-pub use crate::layout::probe::{Fact, Otherwise, Part, Pod, Probe, Rsmpi, True};
+pub use crate::layout::probe::{Fact, NothingSkippedIn, Otherwise, Part, Pod, Probe, Rsmpi};
 pub use crate::layout::shape::{Member, Shape};
 pub use crate::reduce::fallback::{RuleOtherwise, RuleProbe};
 pub use crate::reduce::leaf::{With, last};

@@ -212,13 +212,11 @@ impl Describer<'_> {
             true => quote!(<Self as __mpi::Wire>::__SHAPE),
             false => without_lifetimes(quote!(#(#shapes),*), item),
         };
-        let concrete =
-            quote!(for<'__x> __mpi::Fact<{ __mpi::Shape::all_whole(&[#shapes]) }>: __mpi::True);
+        let concrete = quote!(for<'__x> __mpi::Fact<{ __mpi::Shape::all_whole(&[#shapes]) }>: __mpi::NothingSkippedIn<Self>);
         let bounds = [&self.wire_bounds[..], &self.whole_bounds, &[concrete]].concat();
         let whole = impl_header(self.input, &quote!(__mpi::Whole), &bounds);
         quote! {
             #[automatically_derived]
-            #[diagnostic::do_not_recommend]
             unsafe #whole {}
         }
     }

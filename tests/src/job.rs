@@ -14,12 +14,13 @@ pub struct Job {
     pub(crate) ranks: usize,
     limit: Duration,
     env: Vec<(String, OsString)>,
-    pub(crate) wrapper: Vec<OsString>,
+    wrapper: Vec<OsString>,
+    may_leak: bool,
 }
 
 /// How a job ended.
 pub struct Outcome {
-    /// Whether every rank exited with 0.
+    /// Whether every rank exited with 0, and MPI reported no leak.
     pub success: bool,
     /// All ranks' standard output.
     pub stdout: String,
@@ -36,11 +37,6 @@ impl Outcome {
             "the job failed:\n{}\n{}",
             self.stdout, self.stderr
         );
-        assert!(
-            !self.stderr.contains("leaked"),
-            "MPI reports a leak:\n{}",
-            self.stderr
-        );
         self.stdout
     }
 }
@@ -53,6 +49,7 @@ impl Job {
             limit: Duration::from_secs(180),
             env: Vec::new(),
             wrapper: Vec::new(),
+            may_leak: false,
         }
     }
 
@@ -71,6 +68,12 @@ impl Job {
     /// Puts these words before the program on the launcher's command line.
     pub fn under(mut self, words: &[&str]) -> Self {
         self.wrapper.extend(words.iter().map(OsString::from));
+        self
+    }
+
+    /// Accepts MPICH's report of leaked handles at exit, which otherwise fails the job.
+    pub fn leaking(mut self) -> Self {
+        self.may_leak = true;
         self
     }
 
@@ -130,7 +133,7 @@ impl Job {
             )
         };
         Outcome {
-            success,
+            success: success && (self.may_leak || !stderr.contains("leaked")),
             stdout,
             stderr,
         }

@@ -1,9 +1,11 @@
 //! Starts real MPI jobs, for the tests, the examples and the benchmark.
 
+mod datatype;
 mod job;
 mod library;
 mod ranks;
 
+pub use datatype::{measure, pass};
 pub use job::{Job, Outcome};
 pub use library::Library;
 pub use ranks::{RANK_COUNTS, on_ranks};

@@ -212,7 +212,13 @@ unsafe impl<T: Whole> Plain for T {
 /// Turns a constant into a condition for a `where` clause.
 pub struct Fact<const HOLDS: bool>;
 
-/// Holds for `Fact<true>`.
-pub trait True {}
+/// Holds for `Fact<true>`: no concrete field of `T` is partial.
+#[diagnostic::on_unimplemented(
+    message = "`{T}` holds a type that leaves a field out, so MPI can't build one from a message",
+    label = "is partial",
+    note = "a type with `#[mpi(skip)]` at any depth goes to rsmpi as `view(&slice)`, and is received into existing values with `receive_into(&mut view_mut(&mut slice))`"
+)]
+pub trait NothingSkippedIn<T> {}
 
-impl True for Fact<true> {}
+#[diagnostic::do_not_recommend]
+impl<T> NothingSkippedIn<T> for Fact<true> {}

@@ -1,6 +1,6 @@
 //! The rules as types, for [`Ruled`]. Those that are traits get their impls in [`rule`](super::rule).
 
-use super::leaf::{Leaf, With};
+use super::leaf::{Leaf, With, swap};
 use super::plan::{Plan, Ruled};
 use super::{Reduce, walk};
 use std::marker::PhantomData;
@@ -54,7 +54,7 @@ impl<T: Clone> Leaf<T> for Last {
 
     #[inline]
     fn absorb(value: &mut T, later: &mut T) {
-        std::mem::swap(value, later);
+        swap(value, later);
     }
 }
 

@@ -1,7 +1,7 @@
 //! How the rules reach into arrays, tuples, `Option`s, `Vec`s and maps.
 
 use super::by::{self, Each};
-use super::leaf::Leaf;
+use super::leaf::{Leaf, swap};
 use super::plan::{Field, Plan, Ruled};
 use super::walk::{absorb, adopt, combine};
 use super::{Reduce, rule};
@@ -30,7 +30,7 @@ macro_rules! container {
             #[inline]
             fn adopt($value: &mut $ty, $result: &mut $ty) {
                 if !T::PLAN.node.complete $adopt_each
-                mem::swap($value, $result);
+                swap($value, $result);
             }
         }
     };
@@ -39,7 +39,7 @@ macro_rules! container {
 /// Puts the skipped fields of `own` into `result`.
 fn lend_skipped<R, T: Ruled<R>>(own: &mut T, result: &mut T) {
     adopt::<R, T>(own, result);
-    mem::swap(own, result);
+    swap(own, result);
 }
 
 container! {
@@ -64,7 +64,7 @@ container! {
         match (value.as_mut(), later.as_mut()) {
             (Some(value), Some(later)) => absorb::<R, T>(value, later),
             (Some(_), None) => {}
-            (None, _) => mem::swap(value, later),
+            (None, _) => swap(value, later),
         }
     }
 }

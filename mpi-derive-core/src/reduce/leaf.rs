@@ -3,10 +3,20 @@
 use super::by;
 use super::plan::{Node, Parts, Plan};
 use std::mem::{self, ManuallyDrop, MaybeUninit};
-use std::ptr;
+use std::{ptr, slice};
 
 /// Larger values are copied to the heap, as an element can be bigger than the stack.
 const LARGEST_ON_STACK: usize = 4096;
+
+/// As `mem::swap`, which in a debug build puts a whole `T` on the stack.
+#[inline]
+pub(crate) fn swap<T>(a: &mut T, b: &mut T) {
+    if const { size_of::<T>() <= LARGEST_ON_STACK } {
+        mem::swap(a, b);
+    } else {
+        slice::from_mut(a).swap_with_slice(slice::from_mut(b));
+    }
+}
 
 /// A rule for whole values of `T`. The methods are the first three of [`step`](super::plan::step).
 pub(crate) trait Leaf<T> {
@@ -23,7 +33,7 @@ pub(crate) trait Leaf<T> {
 
     #[inline]
     fn adopt(value: &mut T, result: &mut T) {
-        mem::swap(value, result);
+        swap(value, result);
     }
 }
 
@@ -196,7 +206,7 @@ impl<T, Owner: With<T, NUMBER>, const NUMBER: usize> Leaf<T> for by::Function<Ow
     }
 
     fn adopt(value: &mut T, result: &mut T) {
-        mem::swap(value, result);
+        swap(value, result);
         let bytes = |value: &mut T| ptr::from_mut(value).cast::<MaybeUninit<u8>>();
         for &(offset, size) in Owner::KEPT {
             // SAFETY: this swaps one field back, between two values that we may write.

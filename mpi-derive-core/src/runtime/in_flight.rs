@@ -2,13 +2,11 @@
 
 use super::comm::Comm;
 use super::envelope::{Envelope, Header, contents};
-use super::kernel::{Fixed, Format, Kernel};
-use super::scratch::Bytes;
+use super::kernel::Fixed;
+use super::request::Request;
 use super::tagged::{Tagged, differing_types};
 use super::{abort, library};
-use mpi::ffi::{self, MPI_Request};
 use std::marker::PhantomData;
-use std::ptr::NonNull;
 use std::slice;
 
 /// An envelope, followed by a tagged value if that is too big for it. Both start at once, as a
@@ -82,81 +80,11 @@ impl<T> Drop for InFlight<T> {
         if library::is_finalized() {
             return;
         }
-        if self.envelope.handle.is_some() {
+        if self.envelope.is_active() {
             // The other ranks may be waiting for something else that this one will now never do.
             abort::if_panicking("during `immediate_all_reduce`");
         }
         self.ranks_agree();
         self.follower.as_mut().map(Request::wait);
-    }
-}
-
-/// An `MPI_Iallreduce` that owns its buffers. If it is never completed, they leak.
-struct Request {
-    handle: Option<MPI_Request>,
-    /// What is sent, then the result. A `Box` would claim sole access while MPI writes.
-    buffers: NonNull<Bytes>,
-}
-
-const WHAT: &str = "the handle of `immediate_all_reduce`";
-
-impl Request {
-    /// # Safety
-    ///
-    /// As for [`Comm::reduce`], of the one element that `write` makes.
-    unsafe fn start<F: Format>(comm: &Comm, write: impl FnOnce(&mut Bytes)) -> Self {
-        let kernel = Kernel::of::<F>();
-        let buffers = Box::leak(Box::new_uninit_slice(2 * F::SIZE));
-        write(&mut buffers[..F::SIZE]);
-        let buffers = NonNull::from(buffers);
-        // SAFETY: each half is one element, and stays allocated until the request is complete.
-        unsafe {
-            let (send, mut handle) = (buffers.cast::<u8>().as_ptr(), ffi::RSMPI_REQUEST_NULL);
-            call!(MPI_Iallreduce(
-                send.cast(),
-                send.add(F::SIZE).cast(),
-                1,
-                kernel.datatype.0,
-                kernel.op.0,
-                comm.raw,
-                &mut handle
-            ));
-            Self {
-                handle: Some(handle),
-                buffers,
-            }
-        }
-    }
-
-    fn is_done(&mut self) -> bool {
-        if let Some(handle) = &mut self.handle {
-            library::enter(WHAT);
-            let mut done = 0;
-            // SAFETY: the request is active.
-            unsafe { call!(MPI_Test(handle, &mut done, ffi::RSMPI_STATUS_IGNORE)) };
-            self.handle.take_if(|_| done != 0);
-        }
-        self.handle.is_none()
-    }
-
-    fn wait(&mut self) -> &Bytes {
-        if let Some(handle) = &mut self.handle {
-            library::enter(WHAT);
-            // SAFETY: the request is active.
-            unsafe { call!(MPI_Wait(handle, ffi::RSMPI_STATUS_IGNORE)) };
-            self.handle = None;
-        }
-        // SAFETY: the request is complete, so MPI has let go of the buffers.
-        let buffers = unsafe { self.buffers.as_ref() };
-        &buffers[buffers.len() / 2..]
-    }
-}
-
-impl Drop for Request {
-    fn drop(&mut self) {
-        if self.handle.is_none() {
-            // SAFETY: the buffers came from a `Box`, and MPI has let go of them.
-            drop(unsafe { Box::from_raw(self.buffers.as_ptr()) });
-        }
     }
 }

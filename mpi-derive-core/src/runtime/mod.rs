@@ -22,6 +22,7 @@ mod library;
 mod moving;
 pub(crate) mod operation;
 pub(crate) mod reducing;
+mod request;
 pub(crate) mod scratch;
 pub(crate) mod tagged;
 pub(crate) mod view;

@@ -1,0 +1,86 @@
+//! `ArgMin`, `ArgMax`, `Moments` and the wrappers.
+
+use crate::combined;
+use mpi_derive_core::prelude::*;
+
+#[test]
+fn args_compare_as_min_and_max_do() {
+    let winners = |a: f64, b: f64| {
+        let low = combined(ArgMin { value: a, index: 0 }, ArgMin { value: b, index: 1 });
+        let high = combined(ArgMax { value: a, index: 0 }, ArgMax { value: b, index: 1 });
+        (low.index, high.index)
+    };
+    assert_eq!(winners(2.0, 1.0), (1, 0));
+    assert_eq!(winners(1.0, 1.0), (0, 0));
+    assert_eq!(winners(0.0, -0.0), (1, 0));
+    assert_eq!(winners(-0.0, 0.0), (0, 1));
+    assert_eq!(winners(1.0, f64::NAN), (1, 1));
+    assert_eq!(winners(f64::NAN, -f64::NAN), (0, 0));
+
+    let arg = |value: &str, index| ArgMin {
+        value: value.to_owned(),
+        index,
+    };
+    assert_eq!(
+        combined(arg("b", (0, 0)), arg("a", (9, 9))),
+        arg("a", (9, 9))
+    );
+    assert_eq!(
+        combined(arg("a", (1, 2)), arg("a", (1, 1))),
+        arg("a", (1, 1))
+    );
+}
+
+#[test]
+fn moments_stay_accurate_far_from_zero() {
+    // In 1024ths, so that integers give the exact answer.
+    let mut rng = fastrand::Rng::with_seed(1);
+    let offsets = Vec::from_iter((0..100_000).map(|_| rng.i64(-1800..1800)));
+    let (count, sum, squares) = (
+        offsets.len() as i64,
+        offsets.iter().sum::<i64>(),
+        offsets.iter().map(|n| n * n).sum::<i64>(),
+    );
+    let variance = (count * squares - sum * sum) as f64 / (count * count * 1024 * 1024) as f64;
+
+    let parts = offsets
+        .chunks(7001)
+        .map(|chunk| chunk.iter().map(|n| 1e9 + *n as f64 / 1024.0).collect());
+    let all = parts
+        .chain([Moments::default()])
+        .fold(Moments::default(), combined);
+    assert_eq!(all.count(), 100_000);
+    assert!(
+        (all.variance() / variance - 1.0).abs() < 1e-12,
+        "{} for {variance}",
+        all.variance()
+    );
+    assert!((all.mean() - (1e9 + sum as f64 / 1024e5)).abs() <= 1.2e-7);
+}
+
+#[test]
+fn moments_of_nothing_and_of_values_that_are_not_finite() {
+    let statistics = |values: &[f64]| {
+        let m: Moments = values.iter().copied().collect();
+        format!(
+            "{} {} {} {} {}",
+            m.count(),
+            m.mean(),
+            m.variance(),
+            m.min(),
+            m.max()
+        )
+    };
+    assert_eq!(statistics(&[]), "0 NaN NaN NaN NaN");
+    assert_eq!(statistics(&[3.0]), "1 3 0 3 3");
+    assert_eq!(statistics(&[f64::INFINITY, 1.0]), "2 inf NaN 1 inf");
+    assert_eq!(statistics(&[1.0, f64::NAN]), "2 NaN NaN NaN NaN");
+}
+
+#[test]
+fn wrappers_borrow_in_place() {
+    let mut values = [[1.0, 2.0], [3.0, 4.0]];
+    Sum::from_mut_slice(&mut values)[1].combine(&Sum([1.0, 1.0]));
+    Min::from_mut(&mut values[0][1]).combine(&Min(-1.0));
+    assert_eq!(values, [[1.0, -1.0], [4.0, 5.0]]);
+}

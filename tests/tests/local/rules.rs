@@ -1,0 +1,219 @@
+//! What each rule means, in concrete and in generic code.
+
+use crate::combined;
+use mpi_derive_core::prelude::*;
+use num_complex::Complex;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::marker::PhantomData;
+use std::num::Wrapping;
+use std::time::Duration;
+
+/// Checks a rule on a concrete field, and whether that makes the struct commutative.
+macro_rules! concrete {
+    ($rule:meta, $commutative:literal, $ty:ty: $a:expr, $b:expr => $expected:expr) => {{
+        #[derive(Reduce)]
+        struct Concrete(#[reduce($rule)] $ty);
+        assert_eq!(combined(Concrete($a), Concrete($b)).0, $expected);
+        assert_eq!([Concrete::COMMUTATIVE], [$commutative]);
+    }};
+}
+
+/// Checks that a rule means the same on a generic field.
+macro_rules! both {
+    ($rule:meta, $commutative:literal, $ty:ty: $a:expr, $b:expr => $expected:expr) => {{
+        concrete!($rule, $commutative, $ty: $a, $b => $expected);
+        #[derive(Reduce)]
+        struct Generic<T>(#[reduce($rule)] T);
+        assert_eq!(combined(Generic::<$ty>($a), Generic($b)).0, $expected);
+        assert_eq!([Generic::<$ty>::COMMUTATIVE], [$commutative]);
+    }};
+}
+
+#[test]
+fn on_numbers() {
+    both!(sum, true, u8: 200, 200 => 144);
+    both!(sum, true, i128: i128::MAX, 1 => i128::MIN);
+    both!(prod, true, i32: i32::MAX, 2 => -2);
+    both!(sum, true, Wrapping<u8>: Wrapping(255), Wrapping(2) => Wrapping(1));
+    both!(prod, true, f32: 1.5, 4.0 => 6.0);
+    both!(prod, true, Complex<f64>: Complex::I, Complex::I => -Complex::<f64>::ONE);
+    both!(prod, true, Complex<i8>: Complex::new(100, 1), Complex::new(2, 0) => Complex::new(-56, 2));
+    both!(sum, true, Complex<i8>: Complex::new(127, 1), Complex::new(1, 1) => Complex::new(-128, 2));
+    both!(min, true, u64: u64::MAX, 1 => 1);
+    both!(max, true, char: 'é', 'z' => 'é');
+    both!(and, true, u8: 0b110, 0b011 => 0b010);
+    both!(or, true, bool: false, true => true);
+    both!(xor, true, bool: true, true => false);
+    both!(first, false, f64: 1.0, 2.0 => 1.0);
+    both!(last, false, String: "a".into(), "b".into() => "b");
+}
+
+#[test]
+fn float_extremes_have_the_same_bits_in_either_order() {
+    let odd_nan = f64::from_bits(0xfff0_0000_0000_0001);
+    let ascending = [
+        f64::NEG_INFINITY,
+        -1.0,
+        -0.0,
+        0.0,
+        5e-324,
+        1.0,
+        f64::INFINITY,
+    ];
+    let extremes =
+        |a: f64, b: f64| [combined(Min(a), Min(b)).0, combined(Max(a), Max(b)).0].map(f64::to_bits);
+    for (index, low) in ascending.into_iter().enumerate() {
+        for high in &ascending[index..] {
+            let expected = [low, *high].map(f64::to_bits);
+            assert_eq!([extremes(low, *high), extremes(*high, low)], [expected; 2]);
+        }
+        for (a, b) in [(low, odd_nan), (odd_nan, low), (odd_nan, f64::NAN)] {
+            assert_eq!(extremes(a, b), [f64::NAN.to_bits(); 2]);
+        }
+    }
+}
+
+#[test]
+fn reach_into_containers() {
+    both!(min, true, [i32; 2]: [1, 9], [2, 0] => [1, 0]);
+    both!(max, true, [[u8; 1]; 2]: [[1], [9]], [[2], [0]] => [[2], [9]]);
+    both!(min, true, Option<i32>: None, Some(3) => Some(3));
+    both!(min, true, Option<i32>: Some(3), None => Some(3));
+    both!(sum, true, Vec<i32>: vec![1], vec![2, 3] => [3, 3]);
+    both!(min, true, Vec<i32>: vec![1, 9, 5], vec![2, 0] => [1, 0, 5]);
+    both!(sum, true, (u8, [f32; 1]): (1, [2.0]), (3, [4.0]) => (4, [6.0]));
+    both!(sum, true, HashMap<u8, u8>: [(1, 1), (2, 2)].into(), [(2, 5), (3, 3)].into() => [(1, 1), (2, 7), (3, 3)].into());
+    both!(nested, true, BTreeMap<u8, Max<u8>>: [(1, Max(1))].into(), [(1, Max(4))].into() => [(1, Max(4))].into());
+    both!(concat, false, Vec<u8>: vec![3, 2], vec![5, 1] => [3, 2, 5, 1]);
+    both!(concat, false, Option<String>: Some("a".into()), Some("b".into()) => Some("ab".into()));
+    both!(union, true, BTreeSet<u8>: [1, 2].into(), [2, 3].into() => [1, 2, 3].into());
+}
+
+#[test]
+fn foreign_types_fall_back_on_their_operators() {
+    /// Equal when the first fields are.
+    #[derive(Clone, Copy, Debug, Eq)]
+    struct Keyed(u8, &'static str);
+
+    impl Ord for Keyed {
+        fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+            self.0.cmp(&other.0)
+        }
+    }
+
+    impl PartialOrd for Keyed {
+        fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+            Some(self.cmp(other))
+        }
+    }
+
+    impl PartialEq for Keyed {
+        fn eq(&self, other: &Self) -> bool {
+            self.0 == other.0
+        }
+    }
+
+    #[derive(Reduce)]
+    struct Ties(#[reduce(min)] Keyed, #[reduce(max)] Keyed);
+
+    let ties = |name| Ties(Keyed(1, name), Keyed(1, name));
+    let Ties(low, high) = combined(ties("lower"), ties("higher"));
+    assert_eq!((low.1, high.1), ("lower", "lower"));
+
+    let [one, two, three] = [1, 2, 3].map(Duration::from_secs);
+    concrete!(sum, true, Duration: one, two => three);
+    concrete!(min, false, Option<Duration>: None, Some(two) => Some(two));
+    concrete!(max, false, [Duration; 2]: [one, three], [two, one] => [two, three]);
+    concrete!(sum, true, BTreeMap<u8, Vec<Duration>>: [(1, vec![one])].into(), [(1, vec![two])].into() => [(1, vec![three])].into());
+    let (a, b) = (
+        nalgebra::Matrix2::new(1, 2, 3, 4),
+        nalgebra::Matrix2::new(0, 1, 1, 0),
+    );
+    concrete!(prod, false, nalgebra::Matrix2<i32>: a, b => a * b);
+}
+
+#[test]
+fn a_rule_trait_comes_before_an_operator() {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+    struct Magnitude(i32);
+
+    impl rule::Max for Magnitude {
+        fn max(&mut self, later: &Self) {
+            self.0 = if later.0.abs() > self.0.abs() {
+                later.0
+            } else {
+                self.0
+            };
+        }
+    }
+
+    both!(max, false, Magnitude: Magnitude(1), Magnitude(-2) => Magnitude(-2));
+    both!(max, false, [Option<Magnitude>; 1]: [Some(Magnitude(-3))], [Some(Magnitude(2))] => [Some(Magnitude(-3))]);
+}
+
+#[test]
+fn functions() {
+    fn larger<T: Ord + Copy>(a: &mut T, b: &T) {
+        *a = (*a).max(*b);
+    }
+
+    concrete!(with = larger, false, (u8, u8): (1, 9), (2, 0) => (2, 0));
+
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Reduce)]
+    #[reduce(with = larger::<Self>, commutative)]
+    enum Health {
+        Fine,
+        Failed(u8),
+    }
+
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Reduce)]
+    #[reduce(with = larger)]
+    struct Pair<T: Ord + Copy>(T, u8);
+
+    both!(nested, false, Pair<u8>: Pair(1, 9), Pair(2, 0) => Pair(2, 0));
+    both!(nested, true, Health: Health::Fine, Health::Failed(1) => Health::Failed(1));
+}
+
+#[test]
+fn defaults_and_skips() {
+    #[derive(Debug, PartialEq, Reduce)]
+    #[reduce(sum)]
+    struct Mixed<'a, T, Marker, const N: usize> {
+        sums: [T; N],
+        #[reduce(max)]
+        times: [Duration; N],
+        #[reduce(skip)]
+        name: &'a str,
+        #[mpi(skip)]
+        kept: Marker,
+        marker: PhantomData<Marker>,
+    }
+
+    let mixed = |sum, time, name, kept: char| Mixed {
+        sums: [sum],
+        times: [Duration::from_secs(time)],
+        name,
+        kept,
+        marker: PhantomData,
+    };
+    assert_eq!(
+        combined(mixed(1, 1, "a", 'a'), mixed(2, 5, "b", 'b')),
+        mixed(3, 5, "a", 'a')
+    );
+}
+
+#[test]
+fn packed() {
+    #[derive(Clone, Copy, Debug, PartialEq, Reduce)]
+    struct Inner(#[reduce(sum)] u64, #[reduce(skip)] u8);
+
+    #[derive(Reduce)]
+    #[repr(C, packed)]
+    struct Packed<T>(#[reduce(or)] u8, #[reduce(sum)] [T; 2], Inner);
+
+    let Packed(bits, sums, inner) = combined(
+        Packed(1, [1.0, 2.0], Inner(1, 7)),
+        Packed(2, [3.0, 4.0], Inner(2, 8)),
+    );
+    assert_eq!((bits, sums, inner), (3, [4.0, 6.0], Inner(3, 7)));
+}

@@ -1,0 +1,89 @@
+//! `immediate_all_reduce`.
+
+use crate::common::*;
+use mpi_derive_core::ErrorKind;
+use mpi_derive_core::prelude::*;
+use mpi_derive_tests::{Job, RANK_COUNTS, on_ranks};
+
+/// Too big for the first message.
+fn big(rank: i32) -> [Affine; 40] {
+    std::array::from_fn(|index| Affine::of(rank, index))
+}
+
+#[test]
+fn several_in_flight_around_other_collectives() {
+    on_ranks(&RANK_COUNTS, |world| {
+        let (rank, size) = (world.rank(), world.size());
+        let small = world.immediate_all_reduce(&Partial::of(rank, 0)).unwrap();
+        let mut large = world.immediate_all_reduce(&big(rank)).unwrap();
+        let dropped = world.immediate_all_reduce(&big(rank)).unwrap();
+        assert_eq!(world.all_reduce(&Sum(1)).unwrap(), Sum(size));
+
+        // The ranks finish them in different orders.
+        let mut small = Some(small);
+        let early = small.take_if(|_| rank % 2 == 0).map(Pending::wait);
+        drop(dropped);
+        while !large.test() {}
+        assert_eq!(large.wait().unwrap(), serial((0..size).map(big)));
+        let result = early.or_else(|| small.map(Pending::wait)).unwrap();
+        assert_eq!(result.unwrap(), Partial::folded(0..size, rank, 1)[0]);
+    });
+}
+
+#[test]
+fn starting_does_not_wait() {
+    on_ranks(&[2], |world| {
+        // Rank 1 starts only after a message that rank 0 sends after starting.
+        if world.rank() == 1 {
+            world.process_at_rank(0).receive::<u8>();
+        }
+        let mut pending = world.immediate_all_reduce(&big(world.rank())).unwrap();
+        if world.rank() == 0 {
+            assert!(!pending.test());
+            world.process_at_rank(1).send(&0_u8);
+        }
+        assert_eq!(pending.wait().unwrap(), serial([big(0), big(1)]));
+    });
+}
+
+#[test]
+fn a_handle_outlives_its_communicator() {
+    on_ranks(&[4], |world| {
+        for _ in 0..5 {
+            let pending = world
+                .duplicate()
+                .immediate_all_reduce(&big(world.rank()))
+                .unwrap();
+            let _reuses_the_memory = world.duplicate();
+            assert_eq!(pending.wait().unwrap(), serial((0..4).map(big)));
+        }
+    });
+}
+
+#[test]
+fn ranks_that_disagree_on_the_type() {
+    on_ranks(&[3], |world| {
+        let result = match world.rank() {
+            1 => world
+                .immediate_all_reduce(&Max(true))
+                .unwrap()
+                .wait()
+                .map(drop),
+            _ => world
+                .immediate_all_reduce(&Padded::default())
+                .unwrap()
+                .wait()
+                .map(drop),
+        };
+        same_error(
+            world,
+            result,
+            ErrorKind::TypeMismatch,
+            &["immediate_all_reduce"],
+        );
+    });
+    Job::new(2).aborts(&["disagree on the type"], |world| match world.rank() {
+        1 => drop(world.immediate_all_reduce(&Max(true))),
+        _ => drop(world.immediate_all_reduce(&big(0))),
+    });
+}

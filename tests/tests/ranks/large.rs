@@ -1,0 +1,94 @@
+//! Past 2 GiB and past `i32::MAX` elements. `scripts/test --large` runs these.
+
+use crate::common::same_error;
+use mpi_derive_core::ErrorKind::TooManyItems;
+use mpi_derive_core::prelude::*;
+use mpi_derive_tests::Job;
+
+const PAST_COUNTS: usize = (1 << 31) + 1000;
+
+fn job() -> Job {
+    Job::new(2).within(900)
+}
+
+#[test]
+#[ignore = "needs 5 GiB"]
+fn reductions() {
+    job().on_world(|world| {
+        let mut bytes: Vec<u8> = (0..PAST_COUNTS).map(|index| (index % 251) as u8).collect();
+        let is_multiple = |bytes: &[u8], factor: usize| {
+            (0..)
+                .zip(bytes)
+                .all(|(index, byte)| *byte == (index % 251 * factor) as u8)
+        };
+        world
+            .all_reduce_in_place(Sum::from_mut_slice(&mut bytes))
+            .unwrap();
+        assert!(is_multiple(&bytes, 2));
+        world
+            .scan_in_place(Sum::from_mut_slice(&mut bytes))
+            .unwrap();
+        world
+            .reduce_in_place_to(0, Sum::from_mut_slice(&mut bytes))
+            .unwrap();
+        assert!(is_multiple(&bytes, [6, 4][world.rank() as usize]));
+        let share = world
+            .reduce_scatter(Sum::from_mut_slice(&mut bytes), &[PAST_COUNTS - 1, 1])
+            .unwrap();
+        let last = PAST_COUNTS - 2 + world.rank() as usize;
+        assert_eq!(share.last(), Some(&Sum((last % 251 * 10) as u8)));
+    });
+}
+
+#[test]
+#[ignore = "needs 16 GiB"]
+fn merge() {
+    #[derive(Reduce, serde::Serialize, serde::Deserialize)]
+    struct Text(#[reduce(concat)] String);
+
+    job().on_world(|world| {
+        let own = if world.rank() == 0 {
+            "a".to_owned()
+        } else {
+            "b".repeat(PAST_COUNTS)
+        };
+        let Text(all) = world.all_merge(Text(own)).unwrap();
+        assert!(
+            all.len() == PAST_COUNTS + 1
+                && all.starts_with('a')
+                && all.bytes().skip(1).all(|byte| byte == b'b')
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs 12 GiB"]
+fn moving() {
+    job().on_world(|world| {
+        let len = if world.rank() == 1 {
+            PAST_COUNTS / 8
+        } else {
+            3
+        };
+        let own = vec![world.rank() as u64; len];
+        let is_all = |all: Vec<u64>| {
+            all.len() == PAST_COUNTS / 8 + 3
+                && all[..3] == [0; 3]
+                && all[3..].iter().all(|word| *word == 1)
+        };
+        assert!(is_all(world.all_concat(&own).unwrap()));
+        assert_eq!(
+            is_all(world.redistribute(&own, |_| 0).unwrap()),
+            world.rank() == 0
+        );
+        drop(own);
+
+        let result = world.redistribute(&vec![0_u8; 1 << 30], |_| 1);
+        same_error(
+            world,
+            result,
+            TooManyItems,
+            &["rank 1 would receive 2147483648"],
+        );
+    });
+}

@@ -1,0 +1,197 @@
+//! Memory and handles. Every job of every test also fails on MPICH's report of leaked handles.
+#![cfg(target_os = "linux")]
+
+use crate::common::*;
+use crate::operation::{Aligned, through_rsmpi};
+use mpi::topology::SimpleCommunicator;
+use mpi_derive_core::prelude::*;
+use mpi_derive_tests::{Job, on_ranks};
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+struct Counting;
+
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+static IN_USE: AtomicUsize = AtomicUsize::new(0);
+static PEAK: AtomicUsize = AtomicUsize::new(0);
+
+fn grow(bytes: usize) {
+    ALLOCATIONS.fetch_add(1, Relaxed);
+    PEAK.fetch_max(IN_USE.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+}
+
+// SAFETY: every call goes on to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        grow(layout.size());
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        IN_USE.fetch_sub(layout.size(), Relaxed);
+        grow(size);
+        // SAFETY: the caller's promise.
+        unsafe { System.realloc(block, layout, size) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        IN_USE.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+/// Ten collectives.
+fn one_of_each(comm: &SimpleCommunicator) {
+    let mut values = Partial::many(comm.rank(), 8);
+    comm.all_reduce(&values[0]).unwrap();
+    comm.exclusive_scan(&values[0]).unwrap();
+    comm.immediate_all_reduce(&ExactSum::default())
+        .unwrap()
+        .wait()
+        .unwrap();
+    comm.all_reduce_in_place(&mut values).unwrap();
+    comm.reduce_in_place_to(1, &mut values).unwrap();
+    comm.reduce_scatter(&values, &[3, 5]).unwrap();
+    comm.all_concat(&[Hand::default()]).unwrap();
+    comm.redistribute(&[0, 1], |rank| *rank).unwrap();
+    comm.all_merge(Sum(vec![1])).unwrap();
+    comm.scan_in_place(&mut values[comm.rank() as usize..])
+        .unwrap_err();
+}
+
+/// Runs `work` `times` times, after some to warm up.
+#[track_caller]
+fn stays_level(times: usize, work: impl Fn()) {
+    (0..times / 10).for_each(|_| work());
+    let (resident, ours) = (memory("VmRSS"), IN_USE.load(Relaxed));
+    (0..times).for_each(|_| work());
+    assert_eq!(IN_USE.load(Relaxed), ours);
+    assert!(
+        memory("VmRSS") < resident + (1 << 20),
+        "grew from {resident} to {}",
+        memory("VmRSS")
+    );
+}
+
+#[test]
+fn a_hundred_thousand_collectives() {
+    on_ranks(&[2], |world| stays_level(10_000, || one_of_each(world)));
+}
+
+#[test]
+fn ten_thousand_communicators() {
+    on_ranks(&[2], |world| {
+        stays_level(10_000, || {
+            assert_eq!(world.duplicate().all_merge(Sum(1)), Ok(Sum(2)))
+        });
+    });
+}
+
+#[test]
+fn one_value_allocates_nothing() {
+    on_ranks(&[2], |world| {
+        let own = (
+            Padded::of(1, 1),
+            ExactSum::default(),
+            FirstSkipped::of(1, 1),
+        );
+        let reduce = || {
+            (
+                world.all_reduce(&own),
+                world.reduce_to(1, &own),
+                world.exclusive_scan(&own),
+            )
+                .0
+                .unwrap()
+        };
+        reduce();
+        let before = ALLOCATIONS.load(Relaxed);
+        assert_eq!(reduce().0.n, 0);
+        assert_eq!(ALLOCATIONS.load(Relaxed), before);
+    });
+}
+
+#[test]
+fn extra_memory_is_bounded() {
+    fn check<T: Sample>(world: &SimpleCommunicator, values: &mut [T]) {
+        let before = memory("VmHWM");
+        world.all_reduce_in_place(values).unwrap();
+        world.scan_in_place(values).unwrap();
+        world.reduce_in_place_to(1, values).unwrap();
+        assert!(
+            memory("VmHWM") - before < 16 << 20,
+            "{} more bytes",
+            memory("VmHWM") - before
+        );
+    }
+
+    on_ranks(&[2], |world| {
+        let mut whole = vec![Padded::of(1, 1); 4_000_000];
+        check(world, &mut whole);
+        check(world, &mut vec![FirstSkipped::of(1, 1); 4_000_000]);
+    });
+}
+
+#[test]
+fn a_merge_peaks_below_three_results() {
+    fn check<T: Reduce + serde::Serialize + serde::de::DeserializeOwned>(
+        world: &SimpleCommunicator,
+        make: impl FnOnce() -> T,
+    ) {
+        let before = IN_USE.load(Relaxed);
+        let own = make();
+        PEAK.store(0, Relaxed);
+        let _result = world.all_merge(own).unwrap();
+        let (peak, result) = (PEAK.load(Relaxed) - before, IN_USE.load(Relaxed) - before);
+        assert!(peak <= 3 * result, "{peak} for a result of {result}");
+    }
+
+    on_ranks(&[3], |world| {
+        for shift in [0, 50_000, 100_000] {
+            let first = shift * world.rank() as u64;
+            check(world, || {
+                Sum((first..first + 100_000)
+                    .map(|key| (key, 1_u64))
+                    .collect::<HashMap<_, _>>())
+            });
+        }
+        check(world, || Sum(vec![0.5; 300_000]));
+    });
+}
+
+#[test]
+fn valgrind_finds_no_invalid_access() {
+    // Padding is sent on purpose, and the libraries have uninitialised bytes of their own.
+    let suppressions = concat!(
+        "--suppressions=",
+        env!("CARGO_MANIFEST_DIR"),
+        "/valgrind.supp"
+    );
+    let valgrind = [
+        "valgrind",
+        "--quiet",
+        "--error-exitcode=9",
+        "--undef-value-errors=no",
+        "--partial-loads-ok=no",
+        suppressions,
+    ];
+    Job::new(2).under(&valgrind).on_world(|world| {
+        one_of_each(world);
+        let pending = world.duplicate().immediate_all_reduce(&Sum(1)).unwrap();
+        assert_eq!(pending.wait(), Ok(Sum(2)));
+        for len in [1, 2, 700] {
+            through_rsmpi::<Aligned>(world, len);
+            through_rsmpi::<FirstSkipped>(world, len);
+            world
+                .all_reduce_in_place(&mut Aligned::many(0, len))
+                .unwrap();
+            world.scan_in_place(&mut Padded::many(0, len)).unwrap();
+        }
+    });
+}
