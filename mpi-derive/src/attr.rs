@@ -177,17 +177,18 @@ pub fn for_each_item(
     }
 }
 
-/// Splits at commas, except those inside a path's `::<...>`.
+/// Splits at commas, except those inside a path's `::<...>` or a closure's `|...|`.
 fn split_items(tokens: TokenStream) -> Vec<TokenStream> {
     let mut items = Vec::new();
     let mut item = TokenStream::new();
-    let mut depth = 0_usize;
+    let (mut depth, mut in_bars) = (0_usize, false);
     for token in tokens {
         match &token {
-            TokenTree::Punct(punct) if punct.as_char() == ',' && depth == 0 => {
+            TokenTree::Punct(punct) if punct.as_char() == ',' && depth == 0 && !in_bars => {
                 items.push(std::mem::take(&mut item));
                 continue;
             }
+            TokenTree::Punct(punct) if punct.as_char() == '|' => in_bars = !in_bars,
             TokenTree::Punct(punct) if punct.as_char() == '<' => depth += 1,
             TokenTree::Punct(punct) if punct.as_char() == '>' => depth = depth.saturating_sub(1),
             _ => {}

@@ -6,7 +6,7 @@ use crate::errors::Errors;
 use crate::generics::{Params, without_lifetimes};
 use crate::{types, valid, view};
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::{DeriveInput, Index, Type};
 
 pub fn derive(item: &DeriveInput) -> TokenStream {
@@ -62,8 +62,13 @@ impl Describer<'_> {
                     (&field.member, name_of(&field.member), self.field(field));
                 quote!(__mpi::Member::new(#name, __mpi::offset_of!(Self, #member), #shape))
             });
-            let as_bytes = input.mpi.bytes.as_ref().map(|_| quote!(.as_bytes()));
-            quote!(__mpi::Shape::structure::<Self>(&[#(#members),*]) #as_bytes)
+            let shape = quote!(__mpi::Shape::structure::<Self>(&[#(#members),*]));
+            match &input.mpi.bytes {
+                Some(word) => {
+                    quote_spanned!(emit::near(word.span())=> __mpi::Shape::as_bytes(#shape))
+                }
+                None => shape,
+            }
         }
     }
 
@@ -161,8 +166,8 @@ impl Describer<'_> {
         let input = self.input;
         let checks = &self.checks;
         let wire = impl_header(input, &quote!(__mpi::Wire), &self.wire_bounds);
-        // The binder keeps a false condition from failing the definition itself. A partial type
-        // gets this impl too, so that the error for using it is that of `Whole`.
+        // A partial type gets these impls too, under a false condition whose error has our advice.
+        // The binder keeps that condition from failing the definition itself.
         let equivalence = impl_header(
             input,
             &quote!(__mpi::Equivalence),
@@ -172,17 +177,15 @@ impl Describer<'_> {
             .fields
             .iter()
             .any(|field| field.mpi.skip.is_some() && !field.broken);
-        let whole_or_partial = if skips {
-            self.partial_impl()
-        } else {
-            self.whole_impl()
-        };
+        let whole = self.whole_impl(skips);
+        let part = skips.then(|| self.part_impl());
         quote! {
             #[automatically_derived]
             unsafe #wire {
                 const __SHAPE: __mpi::Shape = { #(#checks)* #shape };
             }
-            #whole_or_partial
+            #whole
+            #part
             #[automatically_derived]
             unsafe #equivalence {
                 type Out = __mpi::DatatypeRef<'static>;
@@ -194,7 +197,7 @@ impl Describer<'_> {
         }
     }
 
-    fn partial_impl(&self) -> TokenStream {
+    fn part_impl(&self) -> TokenStream {
         let part = impl_header(self.input, &quote!(__mpi::Part), &self.wire_bounds);
         quote! {
             #[automatically_derived]
@@ -205,14 +208,14 @@ impl Describer<'_> {
     }
 
     /// Only the compiler knows whether a concrete field's type is partial, so we ask it.
-    fn whole_impl(&self) -> TokenStream {
+    fn whole_impl(&self, skips: bool) -> TokenStream {
         let item = self.input.item;
         let shapes = &self.concrete_shapes;
         let shapes = match item.generics.params.is_empty() {
             true => quote!(<Self as __mpi::Wire>::__SHAPE),
             false => without_lifetimes(quote!(#(#shapes),*), item),
         };
-        let concrete = quote!(for<'__x> __mpi::Fact<{ __mpi::Shape::all_whole(&[#shapes]) }>: __mpi::NothingSkippedIn<Self>);
+        let concrete = quote!(for<'__x> __mpi::Fact<{ !#skips && __mpi::Shape::all_whole(&[#shapes]) }>: __mpi::NothingSkippedIn<Self>);
         let bounds = [&self.wire_bounds[..], &self.whole_bounds, &[concrete]].concat();
         let whole = impl_header(self.input, &quote!(__mpi::Whole), &bounds);
         quote! {

@@ -108,7 +108,7 @@ impl Planner<'_> {
             self.bound_if_generic(&syn::parse_quote!(Self), &quote!(__mpi::Clone));
             return quote!(__mpi::plan::<#ty, __mpi::by::Deferred<#by>>());
         }
-        let native = quote!(__mpi::plan::<#ty, #by>());
+        let native = quote!(#by::plan::<#ty>());
         if self.params.is_generic(types::element(ty)) {
             if !types::is_phantom(ty) {
                 let bound = if name == "Nested" {

@@ -13,7 +13,7 @@ mod scatter;
 #[cfg(feature = "merge")]
 mod stream;
 
-use crate::runtime::kernel::Fixed;
+use crate::runtime::kernel::require_fixed_size;
 use crate::runtime::reducing::Flow;
 use crate::{Reduce, Wire};
 use call::{method, run};
@@ -26,13 +26,6 @@ use mpi::datatype::Equivalence;
 use mpi::topology::Communicator;
 #[cfg(feature = "merge")]
 use serde::{Serialize, de::DeserializeOwned};
-
-/// Evaluates the type's check in the method itself, so that its error points at the user's call.
-macro_rules! require_fixed_size {
-    ($ty:ty) => {
-        _ = <$ty as Fixed>::PACKED
-    };
-}
 
 /// Reductions and data movement, on every rsmpi communicator.
 ///
@@ -63,7 +56,7 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn all_reduce<T: Reduce + Wire + Clone>(&self, value: &T) -> Result<T, Error> {
-        require_fixed_size!(T);
+        const { require_fixed_size::<T>() };
         run::<T, _>(self, method!(all_reduce), None, |call| {
             reduce_value(call, Flow::All, value)
         })
@@ -76,7 +69,7 @@ pub trait Collectives: Communicator {
         root: Rank,
         value: &T,
     ) -> Result<Option<T>, Error> {
-        require_fixed_size!(T);
+        const { require_fixed_size::<T>() };
         run::<T, _>(self, method!(reduce_to), Some(root), |call| {
             Ok(Flow::To(root).reaches(&call.comm).then_some(reduce_value(
                 call,
@@ -89,7 +82,7 @@ pub trait Collectives: Communicator {
     /// Combines the values of the ranks up to and including this one (`MPI_Scan`).
     #[track_caller]
     fn scan<T: Reduce + Wire + Clone>(&self, value: &T) -> Result<T, Error> {
-        require_fixed_size!(T);
+        const { require_fixed_size::<T>() };
         run::<T, _>(self, method!(scan), None, |call| {
             reduce_value(call, Flow::Scan, value)
         })
@@ -106,7 +99,7 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn exclusive_scan<T: Reduce + Wire + Clone>(&self, value: &T) -> Result<Option<T>, Error> {
-        require_fixed_size!(T);
+        const { require_fixed_size::<T>() };
         run::<T, _>(self, method!(exclusive_scan), None, |call| {
             Ok(Flow::ExclusiveScan
                 .reaches(&call.comm)
@@ -132,7 +125,7 @@ pub trait Collectives: Communicator {
         &self,
         value: &T,
     ) -> Result<Pending<T>, Error> {
-        require_fixed_size!(T);
+        const { require_fixed_size::<T>() };
         run::<T, _>(self, method!(immediate_all_reduce), None, |call| {
             Ok(Pending::start(&call, value.clone()))
         })
@@ -148,7 +141,7 @@ pub trait Collectives: Communicator {
         values: &[T],
         counts: &[usize],
     ) -> Result<Vec<T>, Error> {
-        require_fixed_size!(T);
+        const { require_fixed_size::<T>() };
         run::<T, _>(self, method!(reduce_scatter), None, |call| {
             scatter::reduce_scatter(call, values, counts)
         })
@@ -166,7 +159,7 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn all_reduce_in_place<T: Reduce + Wire>(&self, values: &mut [T]) -> Result<(), Error> {
-        require_fixed_size!(T);
+        const { require_fixed_size::<T>() };
         run::<T, _>(self, method!(all_reduce_in_place), None, |call| {
             reduce_items(call, Flow::All, values)
         })
@@ -175,7 +168,7 @@ pub trait Collectives: Communicator {
     /// [`scan`](Self::scan), element by element and in place (`MPI_Scan`).
     #[track_caller]
     fn scan_in_place<T: Reduce + Wire>(&self, values: &mut [T]) -> Result<(), Error> {
-        require_fixed_size!(T);
+        const { require_fixed_size::<T>() };
         run::<T, _>(self, method!(scan_in_place), None, |call| {
             reduce_items(call, Flow::Scan, values)
         })
@@ -189,7 +182,7 @@ pub trait Collectives: Communicator {
         root: Rank,
         values: &mut [T],
     ) -> Result<(), Error> {
-        require_fixed_size!(T);
+        const { require_fixed_size::<T>() };
         run::<T, _>(self, method!(reduce_in_place_to), Some(root), |call| {
             reduce_items(call, Flow::To(root), values)
         })
@@ -215,7 +208,7 @@ pub trait Collectives: Communicator {
         elements: &mut [E],
         field: impl FnMut(&mut E) -> &mut T,
     ) -> Result<(), Error> {
-        require_fixed_size!(T);
+        const { require_fixed_size::<T>() };
         run::<T, _>(self, method!(all_reduce_field), None, |call| {
             reduce_items(call, Flow::All, &mut Column { elements, field })
         })

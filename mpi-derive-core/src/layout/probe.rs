@@ -212,9 +212,9 @@ unsafe impl<T: Whole> Plain for T {
 /// Turns a constant into a condition for a `where` clause.
 pub struct Fact<const HOLDS: bool>;
 
-/// Holds for `Fact<true>`: no concrete field of `T` is partial.
+/// Holds for `Fact<true>`: `T` skips no field, and none of its concrete fields is partial.
 #[diagnostic::on_unimplemented(
-    message = "`{T}` holds a type that leaves a field out, so MPI can't build one from a message",
+    message = "`{T}` leaves a field out, or holds a type that does, so MPI can't build one from a message",
     label = "is partial",
     note = "a type with `#[mpi(skip)]` at any depth goes to rsmpi as `view(&slice)`, and is received into existing values with `receive_into(&mut view_mut(&mut slice))`"
 )]

@@ -24,6 +24,13 @@ pub struct Function<Owner, const NUMBER: usize>(PhantomData<Owner>);
 /// computed. It assumes the worst, which is always correct.
 pub struct Deferred<R>(PhantomData<R>);
 
+impl Nested {
+    /// The plan for `T`. Its bound gives the trait's own advice.
+    pub const fn plan<T: Reduce>() -> Plan<T> {
+        T::__PLAN
+    }
+}
+
 impl<T: Reduce> Ruled<Nested> for T {
     const PLAN: Plan<T> = T::__PLAN;
 }

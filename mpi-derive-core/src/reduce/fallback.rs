@@ -45,9 +45,23 @@ pub struct Indirect;
 
 impl Indirect {
     /// The stand-in's plan.
-    pub const fn plan<T: Ruled<S>, S>(self, _: Via<S, impl Sized>) -> Plan<T> {
-        T::PLAN
+    pub const fn plan<T, S>(self, _: Via<S, impl Sized>) -> Plan<T>
+    where
+        Plan<T>: Exists<S>,
+    {
+        <Plan<T> as Exists<S>>::PLAN
     }
+}
+
+/// [`Ruled`], on another `Self` than `T`. That makes the compiler report the rule's trait, with its
+/// advice, rather than this one.
+pub trait Exists<S> {
+    /// The plan of `S`.
+    const PLAN: Self;
+}
+
+impl<T: Ruled<S>, S> Exists<S> for Plan<T> {
+    const PLAN: Self = T::PLAN;
 }
 
 /// The rule `S`, standing in for `R`.

@@ -46,6 +46,13 @@ macro_rules! rules {
             const __PLAN: Plan<Self> = Plan::leaf::<by::$rule>();
         }
 
+        impl by::$rule {
+            /// The plan for `T`. Its bound gives the trait's own advice.
+            pub const fn plan<T: $rule>() -> Plan<T> {
+                T::__PLAN
+            }
+        }
+
         impl<T: $rule> Ruled<by::$rule> for T {
             const PLAN: Plan<T> = T::__PLAN;
         }

@@ -35,7 +35,7 @@ impl<T> Plan<T> {
             complete: !skips,
             packed: 0,
             parts: Parts::Fields(fields),
-            steps: steps!(walk_fields::<T, R>),
+            steps: steps!(walk_fields::<T, R, ()>),
         };
         let mut rest = fields;
         while let [field, later @ ..] = rest {
@@ -110,47 +110,68 @@ unsafe fn walk_elements<T: Ruled<R>, R, const N: usize, const STEP: usize>(
     unsafe { run::<T, R, STEP>(to, from, N) }
 }
 
-/// The reduced fields of `node`, from `position` on, and where the first starts in a packing.
-const fn fields_from(node: &Node, mut position: usize) -> (&'static [Field], usize) {
-    let Parts::Fields(mut fields) = node.parts else {
-        return (&[], 0);
+/// A number of fields, as a type.
+trait Skip {
+    const FIELDS: usize;
+}
+
+impl Skip for () {
+    const FIELDS: usize = 0;
+}
+
+impl<S: Skip> Skip for (S,) {
+    const FIELDS: usize = S::FIELDS + GROUP;
+}
+
+/// The fields that one call of [`walk_fields`] takes.
+const GROUP: usize = 8;
+
+/// A function, and the offsets to add to its `to` and `from`.
+type Hop = (StepFn, (usize, usize));
+
+/// The hops of `step` to a group of fields after the first `skip`, and then to `rest` if more follow.
+const fn hops(node: &Node, step: usize, skip: usize, rest: StepFn) -> [Hop; GROUP + 1] {
+    #[inline(always)]
+    fn nothing(_: *mut u8, _: *mut u8) {}
+
+    let mut hops: [Hop; GROUP + 1] = [(nothing, (0, 0)); GROUP + 1];
+    let Parts::Fields(fields) = node.parts else {
+        return hops;
     };
-    let mut packed = 0;
-    while let ([first, rest @ ..], 1..) = (fields, position) {
-        (fields, packed, position) = (rest, packed + first.node.packed, position - 1);
+    let (mut index, mut packed) = (0, 0);
+    while index < fields.len() && index < skip + GROUP {
+        let field = &fields[index];
+        if index >= skip {
+            hops[index - skip] = (field.node.steps[step], sides(step, field.offset, packed));
+        }
+        (index, packed) = (index + 1, packed + field.node.packed);
     }
-    (fields, packed)
+    if index < fields.len() {
+        hops[GROUP].0 = rest;
+    }
+    hops
 }
 
-/// The function for `step` on the field at `position`, with its two offsets.
-const fn hop(node: &Node, position: usize, step: usize) -> Option<(StepFn, (usize, usize))> {
-    match fields_from(node, position) {
-        ([field, ..], packed) => Some((field.node.steps[step], sides(step, field.offset, packed))),
-        ([], _) => None,
-    }
-}
-
+/// Does `STEP` on the fields after the first `S`. The calls are written out, as the optimiser does
+/// not reliably inline through a loop over function pointers.
 #[inline(always)]
-unsafe fn walk_fields<T: Ruled<R>, R, const STEP: usize>(to: *mut u8, from: *mut u8) {
-    // The optimiser does not reliably inline through a loop over function pointers.
-    macro_rules! unrolled {
-        ($($position:literal)+) => {$(
-            if const { hop(&T::PLAN.node, $position, STEP).is_some() } {
-                let (function, offsets) = const { hop(&T::PLAN.node, $position, STEP) }.unwrap();
-                // SAFETY: `Plan::fields` was promised that the function fits the field there.
-                unsafe { function(to.wrapping_add(offsets.0), from.wrapping_add(offsets.1)) };
-            }
+unsafe fn walk_fields<T: Ruled<R>, R, S: Skip, const STEP: usize>(to: *mut u8, from: *mut u8) {
+    let hops = const {
+        &hops(
+            &T::PLAN.node,
+            STEP,
+            S::FIELDS,
+            walk_fields::<T, R, (S,), STEP>,
+        )
+    };
+    macro_rules! take {
+        ($($index:literal)+) => {$(
+            let (function, offsets) = hops[$index];
+            // SAFETY: `Plan::fields` was promised that the function fits the field there.
+            unsafe { function(to.wrapping_add(offsets.0), from.wrapping_add(offsets.1)) };
         )+};
     }
-    unrolled!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
-
-    let (rest, mut packed) = const { fields_from(&T::PLAN.node, 32) };
-    for field in rest {
-        let offsets = sides(STEP, field.offset, packed);
-        // SAFETY: as above.
-        unsafe { field.node.steps[STEP](to.wrapping_add(offsets.0), from.wrapping_add(offsets.1)) };
-        packed += field.node.packed;
-    }
+    take!(0 1 2 3 4 5 6 7 8);
 }
 
 /// Folds `later` into `value` by the rule `R`.

@@ -14,14 +14,16 @@ use std::ffi::{c_int, c_void};
 use std::marker::PhantomData;
 use std::{ptr, slice};
 
-/// A type whose reduced fields can travel as bytes.
+/// Fails to compile unless the reduced fields of `T` can travel as bytes. Each public function that
+/// reduces a `T` evaluates this itself, so that the error points at the user's call.
+pub(crate) const fn require_fixed_size<T: Reduce + Wire>() {
+    T::__PLAN.node.require_fixed_size(&T::__SHAPE);
+}
+
+/// A type that has passed [`require_fixed_size`].
 pub(crate) trait Fixed: Reduce + Wire {
-    /// The size of a packing: the reduced fields, one after another. Using it for a type that can't
-    /// be packed fails to compile.
-    const PACKED: usize = {
-        Self::__PLAN.node.require_fixed_size(&Self::__SHAPE);
-        Self::__PLAN.node.packed
-    };
+    /// The size of a packing: the reduced fields, one after another.
+    const PACKED: usize = Self::__PLAN.node.packed;
 
     /// Writes the packings of `values` to the start of `bytes`.
     #[inline]

@@ -4,6 +4,7 @@ use super::abort::{abort, on_panic};
 use super::cache::TypeMap;
 use super::datatype::datatype;
 use super::handle::{Kept, create_operation};
+use super::kernel::require_fixed_size;
 use super::library::{self, Family};
 use super::scratch::with_scratch;
 use crate::layout::shape::{Kind, Shape};
@@ -38,7 +39,7 @@ use std::ptr;
 #[must_use]
 #[track_caller]
 pub fn operation<T: Reduce + Wire>() -> ReduceOperation {
-    const { T::__PLAN.node.require_fixed_size(&T::__SHAPE) };
+    const { require_fixed_size::<T>() };
     let datatype = Kept(datatype::<T>().as_raw());
     let slot = OPERATIONS.slot::<T>();
     if let Some(cached) = slot.get() {

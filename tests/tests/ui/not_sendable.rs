@@ -14,6 +14,7 @@ struct Points<'a, T> {
     borrowed: &'a T,
     raw: (u8, *const u8),
     list: Vec<T>,
+    name: String,
 }
 
 #[derive(Equivalence)]
