@@ -1,0 +1,131 @@
+//! Turns the samples of all launches into Markdown tables.
+
+use std::error::Error;
+use std::fs;
+use std::path::Path;
+
+/// One contender's samples of one case.
+pub struct Series {
+    pub library: String,
+    pub group: String,
+    pub case: String,
+    pub len: usize,
+    pub contender: String,
+    seconds: Vec<f64>,
+}
+
+impl Series {
+    fn quantile(&self, share: f64) -> f64 {
+        self.seconds[((self.seconds.len() - 1) as f64 * share).round() as usize]
+    }
+
+    fn median(&self) -> f64 {
+        self.quantile(0.5)
+    }
+
+    fn is_case_of(&self, other: &Self, contender: &str) -> bool {
+        (&self.library, &self.group, &self.case, self.len)
+            == (&other.library, &other.group, &other.case, other.len)
+            && self.contender == contender
+    }
+
+    /// How many times as long `contender` takes on this case.
+    pub fn ratio(&self, all: &[Self], contender: &str) -> Option<f64> {
+        let peer = all.iter().find(|peer| peer.is_case_of(self, contender))?;
+        Some(peer.median() / self.median())
+    }
+}
+
+/// Reads each `LIBRARY.samples`, keeping the order in which the cases ran.
+fn read(directory: &Path) -> Result<Vec<Series>, Box<dyn Error>> {
+    let mut paths = fs::read_dir(directory)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<std::io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension() == Some("samples".as_ref()));
+    paths.sort_by(|a, b| b.file_stem().cmp(&a.file_stem()));
+    let mut all: Vec<Series> = Vec::new();
+    for path in paths {
+        let library = path.file_stem().unwrap_or_default().to_string_lossy();
+        for line in fs::read_to_string(&path)?.lines() {
+            let [group, case, len, contender, seconds] = line.split(';').collect::<Vec<_>>()[..]
+            else {
+                return Err(format!("{}: not a sample: {line}", path.display()).into());
+            };
+            let [library, group, case, contender] =
+                [&library, group, case, contender].map(str::to_owned);
+            let new = Series {
+                library,
+                group,
+                case,
+                len: len.parse()?,
+                contender,
+                seconds: vec![seconds.parse()?],
+            };
+            match all
+                .iter_mut()
+                .find(|known| known.is_case_of(&new, &new.contender))
+            {
+                Some(known) => known.seconds.extend(new.seconds),
+                None => all.push(new),
+            }
+        }
+    }
+    all.iter_mut()
+        .for_each(|series| series.seconds.sort_by(f64::total_cmp));
+    Ok(all)
+}
+
+fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<&'a str> {
+    let mut seen: Vec<&str> = Vec::new();
+    for name in names {
+        if !seen.contains(&name.as_str()) {
+            seen.push(name);
+        }
+    }
+    seen
+}
+
+fn three_digits(number: f64) -> String {
+    format!(
+        "{number:.*}",
+        (2.0 - number.log10().floor()).clamp(0.0, 2.0) as usize
+    )
+}
+
+pub fn length(len: usize) -> String {
+    if len < 1000 {
+        len.to_string()
+    } else {
+        format!("{len:e}")
+    }
+}
+
+pub fn print(directory: &Path) -> Result<(), Box<dyn Error>> {
+    let all = read(directory)?;
+    for group in distinct(all.iter().map(|series| &series.group)) {
+        let rows = || all.iter().filter(|series| series.group == group);
+        let peers = &distinct(rows().map(|series| &series.contender))[1..];
+        println!(
+            "### {group}\n\n| MPI | case | length | ours, µs | spread | {} |",
+            peers.join(" | ")
+        );
+        println!("|---|---|{}", "--:|".repeat(3 + peers.len()));
+        for ours in rows().filter(|series| series.contender == "ours") {
+            let spread = 50.0 * (ours.quantile(0.75) - ours.quantile(0.25)) / ours.median();
+            print!(
+                "| {} | {} | {} | {} | ±{spread:.0}% |",
+                ours.library,
+                ours.case,
+                length(ours.len),
+                three_digits(ours.median() * 1e6)
+            );
+            for peer in peers {
+                let ratio = ours.ratio(&all, peer).map(three_digits);
+                print!(" {} |", ratio.unwrap_or_default());
+            }
+            println!();
+        }
+        println!();
+    }
+    crate::plot::draw(&all, &directory.join("speed.svg"))
+}
