@@ -8,6 +8,7 @@ use mpi_derive_core::prelude::*;
 const SAMPLE_SECONDS: f64 = 0.002;
 /// A case takes about this long, within the limits on rounds.
 const CASE_SECONDS: f64 = 1.5;
+const WARM_UP_BELOW: f64 = 0.02;
 const ROUNDS: (f64, f64) = (3.0, 41.0);
 
 pub struct Bench<'a> {
@@ -75,7 +76,11 @@ impl<'a> Bench<'a> {
 
         let mut lines = String::new();
         for _ in 0..rounds {
-            for (contender, calls) in contenders.iter_mut().zip(&calls) {
+            for ((contender, calls), seconds) in contenders.iter_mut().zip(&calls).zip(&seconds) {
+                // The contender before this one may have used other memory.
+                if *seconds < WARM_UP_BELOW {
+                    contender.1(1);
+                }
                 let seconds = sample(contender, *calls);
                 lines += &format!("{group};{case};{len};{};{seconds}\n", contender.0);
             }

@@ -31,8 +31,6 @@ static long long total(const int *counts, MPI_Comm comm) {
 WRAP(MPI_Allreduce, n, (SEND, void *to, int n, TYPE, MPI_Op op, COMM), send, to, n, type, op, comm)
 WRAP(MPI_Scan, n, (SEND, void *to, int n, TYPE, MPI_Op op, COMM), send, to, n, type, op, comm)
 WRAP(MPI_Reduce, n, (SEND, void *to, int n, TYPE, MPI_Op op, int root, COMM), send, to, n, type, op, root, comm)
-WRAP(MPI_Reduce_scatter, total(n, comm), (SEND, void *to, const int *n, TYPE, MPI_Op op, COMM), send, to, n, type, op, comm)
-WRAP(MPI_Reduce_scatter_block, n * ranks(comm), (SEND, void *to, int n, TYPE, MPI_Op op, COMM), send, to, n, type, op, comm)
 WRAP(MPI_Allgather, n, (SEND, int m, MPI_Datatype sent, void *to, int n, TYPE, COMM), send, m, sent, to, n, type, comm)
 WRAP(MPI_Allgatherv, n, (SEND, int n, TYPE, void *to, const int *m, const int *at, MPI_Datatype got, COMM), send, n, type, to, m, at, got, comm)
 WRAP(MPI_Alltoall, n * ranks(comm), (SEND, int n, TYPE, void *to, int m, MPI_Datatype got, COMM), send, n, type, to, m, got, comm)
@@ -40,3 +38,4 @@ WRAP(MPI_Alltoallv, total(n, comm), (SEND, const int *n, const int *from, TYPE, 
 WRAP(MPI_Bcast, n, (void *data, int n, TYPE, int root, COMM), data, n, type, root, comm)
 WRAP(MPI_Send, n, (SEND, int n, TYPE, int rank, int tag, COMM), send, n, type, rank, tag, comm)
 WRAP(MPI_Recv, n, (void *to, int n, TYPE, int rank, int tag, COMM, MPI_Status *status), to, n, type, rank, tag, comm, status)
+WRAP(MPI_Isend, n, (SEND, int n, TYPE, int rank, int tag, COMM, MPI_Request *request), send, n, type, rank, tag, comm, request)

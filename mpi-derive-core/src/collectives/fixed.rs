@@ -12,8 +12,10 @@ use crate::runtime::scratch::{ON_STACK, with_scratch};
 use crate::runtime::tagged::Tagged;
 use std::slice;
 
-/// The most bytes in one MPI call. It bounds our buffer and MPI's, which then stay in the cache.
-pub(super) const CHUNK: usize = 1 << 19;
+/// The most bytes of a slice that one MPI call covers. It bounds our buffers and MPI's.
+pub(super) const CHUNK: usize = 1 << 21;
+/// Packing passes over a chunk twice, so it takes less, to find it in the cache the second time.
+const PACKED_CHUNK: usize = 1 << 18;
 
 /// Reduces a clone of `value`. On the ranks that get no result, it stays as it is.
 #[inline]
@@ -78,7 +80,10 @@ unsafe fn reduce_chunks<T: Fixed>(comm: &Comm, flow: Flow, items: &mut (impl Ite
         }
         return;
     }
-    let (len, per_chunk) = (items.len(), (CHUNK / T::PACKED).max(1));
+    let len = items.len();
+    let per_chunk = (PACKED_CHUNK / T::PACKED)
+        .min(CHUNK / size_of::<T>())
+        .max(1);
     with_scratch(len.min(per_chunk) * T::PACKED, |scratch| {
         for start in (0..len).step_by(per_chunk) {
             let range = start..len.min(start + per_chunk);

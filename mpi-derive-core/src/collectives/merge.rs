@@ -1,101 +1,128 @@
-//! `all_merge` and `merge_to`, on a binomial tree of messages. The ranks must agree on the type and
-//! the root.
-//!
-//! One rank computes the result and hands it out. Were each to compute its own, a `with` function
-//! that iterates over a `HashMap` could give each a different one.
+//! `all_merge` and `merge_to`, on point-to-point messages in logarithmic depth. The ranks must agree
+//! on the type and the root. After a failure, every message is still sent and received.
 
 use super::call::Call;
+use super::encoding::{Failure, State, check};
 use super::error::{Error, ErrorKind};
 use super::fixed::share_problem;
-use super::stream::{self, Failure};
+use super::stream::{exchange, receive, send};
 use crate::reduce::{Reduce, by, walk};
 use crate::runtime::channel::{Channel, Route};
+use mpi::Rank;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub(super) trait Merge: Reduce + Serialize + DeserializeOwned {}
+
+impl<T: Reduce + Serialize + DeserializeOwned> Merge for T {}
+
 /// The merged value on the root, or on every rank if there is none.
-pub(super) fn merge<T: Reduce + Serialize + DeserializeOwned>(
-    call: Call,
-    value: T,
-) -> Result<Option<T>, Error> {
+pub(super) fn merge<T: Merge>(call: Call, value: T) -> Result<Option<T>, Error> {
     call.agree()?;
     let (rank, size) = (call.comm.rank, call.comm.size);
-    let is_leaf = rank % 2 == 1 || (rank > 0 && rank + 1 == size);
-    // A leaf finds out as it sends. The others look too, so that whether a value is refused does
-    // not depend on its place in the tree; they would only be waiting meanwhile.
-    let mut state = if is_leaf {
-        Ok(value)
-    } else {
-        stream::check(&value).map(|()| value)
-    };
-    let gets_result = call.root.is_none_or(|root| root == rank);
-    if size > 1 {
-        let channel = Channel::of(&call.comm);
-        state = gather(&channel, &call, state);
-        let route = match call.root {
-            None => Route::Broadcast(0),
-            Some(root) => Route::Peer(if rank == 0 { root } else { 0 }),
-        };
-        if rank == 0 && call.root != Some(0) {
-            state = stream::send(&channel, route, state);
-        } else if rank != 0 && gets_result {
-            state = receive_result(&channel, route, state);
+    let state = match call.root {
+        _ if size == 1 => checked(value),
+        // Only a commutative operation promises that ranks which apply it on their own agree.
+        None if T::COMMUTATIVE && T::__PLAN.node.complete => {
+            butterfly(&Channel::of(&call.comm), rank, size, value)
         }
-    }
-
+        root => tree(&Channel::of(&call.comm), rank, size, root, value),
+    };
     let problem = match &state {
         Err(Failure::Here(problem)) => Some(problem.as_str()),
         _ => None,
     };
     share_problem(&call, ErrorKind::Encoding, problem)?;
-    Ok(state.ok().filter(|_| gets_result))
+    Ok(state
+        .ok()
+        .filter(|_| call.root.is_none_or(|root| root == rank)))
 }
 
-/// Leaves the merge of all values on rank 0. After a failure, every message is still sent and received.
-fn gather<T: Reduce + Serialize + DeserializeOwned>(
+/// Rank 0 computes the result along a binomial tree, and hands it out.
+fn tree<T: Merge>(
     channel: &Channel,
-    call: &Call,
-    mut state: Result<T, Failure>,
-) -> Result<T, Failure> {
-    let (rank, size) = (call.comm.rank, call.comm.size);
-    for distance in (0..31)
-        .map(|level| 1 << level)
-        .take_while(|distance| *distance < size)
-    {
+    rank: Rank,
+    size: Rank,
+    root: Option<Rank>,
+    value: T,
+) -> State<T> {
+    let is_leaf = rank % 2 == 1 || rank + 1 == size;
+    let mut state = if is_leaf { Ok(value) } else { checked(value) };
+    for distance in (0..=(size - 1).ilog2()).map(|level| 1 << level) {
         if rank & distance != 0 {
-            return stream::send(channel, Route::Peer(rank - distance), state);
-        }
-        if distance < size - rank {
-            let later = stream::receive(channel, Route::Peer(rank + distance));
-            state = join(state, later, walk::absorb::<by::Nested, T>);
+            state = send(channel, Route::Peer(rank - distance), state);
+            break;
+        } else if distance < size - rank {
+            state = absorb(state, receive(channel, Route::Peer(rank + distance)));
         }
     }
-    state
+    match (rank, root) {
+        (0, None) => send(channel, Route::Broadcast(0), state),
+        (0, Some(root @ 1..)) => send(channel, Route::Peer(root), state),
+        (1.., None) => receive_result(channel, Route::Broadcast(0), state),
+        (1.., Some(root)) if root == rank => receive_result(channel, Route::Peer(0), state),
+        _ => state,
+    }
 }
 
-fn receive_result<T: Reduce + DeserializeOwned>(
-    channel: &Channel,
-    route: Route,
-    state: Result<T, Failure>,
-) -> Result<T, Failure> {
+/// Every rank computes the result by recursive doubling, which saves decoding it at the end. The
+/// first few pair up beforehand, to leave a power of two.
+fn butterfly<T: Merge>(channel: &Channel, rank: Rank, size: Rank, value: T) -> State<T> {
+    let pairs = size - (1 << size.ilog2());
+    let partner = (rank < 2 * pairs).then_some(Route::Peer(rank ^ 1));
+    let mut state = match partner {
+        Some(route) if rank % 2 == 1 => {
+            return receive_result(channel, route, send(channel, route, Ok(value)));
+        }
+        Some(route) => absorb(checked(value), receive(channel, route)),
+        None => Ok(value),
+    };
+    let place = if partner.is_some() {
+        rank / 2
+    } else {
+        rank - pairs
+    };
+    for other in (0..size.ilog2()).map(|level| place ^ 1 << level) {
+        let (own, theirs) = exchange(channel, other + other.min(pairs), state);
+        state = if place < other {
+            absorb(own, theirs)
+        } else {
+            absorb(theirs, own)
+        };
+    }
+    match partner {
+        Some(route) => send(channel, route, state),
+        None => state,
+    }
+}
+
+/// For a rank that merges into its value before sending it. Whether a value is refused should not
+/// depend on the rank that has it, and this one would only be waiting meanwhile.
+fn checked<T: Merge>(value: T) -> State<T> {
+    check(&value).map(|()| value)
+}
+
+fn receive_result<T: Merge>(channel: &Channel, route: Route, state: State<T>) -> State<T> {
     if T::__PLAN.node.complete {
         // Nothing of this rank's value is kept, so its memory goes before the result comes.
         let state = state.map(drop);
-        return state.and(stream::receive(channel, route));
+        return state.and(receive(channel, route));
     }
-    join(
-        state,
-        stream::receive(channel, route),
-        walk::adopt::<by::Nested, T>,
-    )
+    join(state, receive(channel, route), walk::adopt::<by::Nested, T>)
 }
 
-fn join<T>(
-    own: Result<T, Failure>,
-    other: Result<T, Failure>,
-    update: fn(&mut T, &mut T),
-) -> Result<T, Failure> {
-    let (mut own, mut other) = (own?, other?);
-    update(&mut own, &mut other);
-    Ok(own)
+fn absorb<T: Merge>(earlier: State<T>, later: State<T>) -> State<T> {
+    join(earlier, later, walk::absorb::<by::Nested, T>)
+}
+
+fn join<T>(first: State<T>, second: State<T>, update: fn(&mut T, &mut T)) -> State<T> {
+    match (first, second) {
+        (Ok(mut first), Ok(mut second)) => {
+            update(&mut first, &mut second);
+            Ok(first)
+        }
+        // Only this rank knows of a failure here, so that one must be kept.
+        (Err(here @ Failure::Here(_)), _) | (_, Err(here @ Failure::Here(_))) => Err(here),
+        _ => Err(Failure::Elsewhere),
+    }
 }

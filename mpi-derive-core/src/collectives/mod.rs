@@ -1,6 +1,8 @@
 //! The methods that users call.
 
 mod call;
+#[cfg(feature = "merge")]
+mod encoding;
 pub(crate) mod error;
 mod fixed;
 pub(crate) mod immediate;

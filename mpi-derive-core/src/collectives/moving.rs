@@ -34,22 +34,23 @@ pub(super) fn concat<T: Equivalence>(call: Call, values: &[T]) -> Result<Vec<T>,
 pub(super) fn redistribute<T: Equivalence>(
     call: Call,
     values: &[T],
-    destination: impl FnMut(&T) -> Rank,
+    mut destination: impl FnMut(&T) -> Rank,
 ) -> Result<Vec<T>, Error> {
     let ranks = call.comm.len();
     let too_long = values.len() as u64 > MOST;
+    // What each rank receives, then the items that have no rank, then the slices that are too long.
+    let mut totals = vec![0; ranks + 2];
+    let mut tally = |value: &T| {
+        let rank = destination(value);
+        totals[(rank as u32 as usize).min(ranks)] += 1;
+        rank
+    };
     // The closure is asked once per item, as it need not give the same answer twice.
     let destinations: Vec<Rank> = if too_long {
         Vec::new()
     } else {
-        values.iter().map(destination).collect()
+        values.iter().map(&mut tally).collect()
     };
-
-    // What each rank receives, then the items that have no rank, then the slices that are too long.
-    let mut totals = vec![0; ranks + 2];
-    destinations
-        .iter()
-        .for_each(|rank| totals[(*rank as u32 as usize).min(ranks)] += 1);
     totals[ranks + 1] = u64::from(too_long);
     let counts: Vec<Count> = totals[..ranks]
         .iter()

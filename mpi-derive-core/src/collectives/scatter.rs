@@ -5,7 +5,6 @@ use super::error::{Error, ErrorKind};
 use super::fixed::CHUNK;
 use crate::runtime::kernel::{Fixed, Packings};
 use crate::runtime::scratch::with_scratch;
-use mpi::Count;
 
 pub(super) fn reduce_scatter<'a, T: Fixed + Clone>(
     call: Call<'a>,
@@ -33,8 +32,8 @@ pub(super) fn reduce_scatter<'a, T: Fixed + Clone>(
             .iter_mut()
             .filter_map(|share| share.split_off(..most.min(share.len())))
             .collect();
-        let counts: Vec<Count> = pieces.iter().map(|piece| piece.len() as Count).collect();
-        let total: usize = pieces.iter().map(|piece| piece.len()).sum();
+        let lens: Vec<usize> = pieces.iter().map(|piece| piece.len()).collect();
+        let total: usize = lens.iter().sum();
         let own;
         (own, unfinished) = unfinished.split_at_mut(pieces[rank].len());
         with_scratch((total + own.len()) * T::PACKED, |scratch| {
@@ -47,7 +46,7 @@ pub(super) fn reduce_scatter<'a, T: Fixed + Clone>(
             // SAFETY: the ranks agree on `T` and the counts, from which this round's follow.
             unsafe {
                 call.comm
-                    .reduce_scatter::<Packings<T>>(send, &counts, receive);
+                    .reduce_scatter::<Packings<T>>(send, &lens, receive);
                 T::unpack(receive, own);
             }
         });

@@ -1,7 +1,7 @@
 //! The plan of a value that one function combines whole.
 
 use super::by;
-use super::plan::{Node, Parts, Plan};
+use super::plan::{Float, Node, Parts, Plan};
 use std::mem::{self, ManuallyDrop, MaybeUninit};
 use std::{ptr, slice};
 
@@ -23,6 +23,8 @@ pub(crate) trait Leaf<T> {
     const COMMUTATIVE: bool;
     /// `false` if `adopt` keeps something.
     const COMPLETE: bool = true;
+    /// Only for `sum` on a float, which must be `T` itself.
+    const SUMMED: Option<Float> = None;
 
     fn combine(value: &mut T, later: &T);
 
@@ -43,6 +45,7 @@ impl<T> Plan<T> {
             commutative: L::COMMUTATIVE,
             complete: L::COMPLETE,
             packed: size_of::<T>(),
+            summed: L::SUMMED,
             parts: Parts::None,
             steps: [
                 combine::<L, T>,

@@ -1,5 +1,7 @@
 //! The rules on single numbers.
 
+use super::leaf::Leaf;
+use super::plan::{Float, Plan};
 use super::rule::{And, Max, Min, Or, Prod, Sum, Xor};
 use std::num::{NonZero, Wrapping};
 
@@ -45,11 +47,39 @@ integers!(
     i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
 );
 
+/// Float addition, which the collectives can leave to `MPI_SUM`.
+struct FloatSum;
+
+macro_rules! float_sums {
+    ($($ty:ty => $float:ident),+) => {$(
+        impl Sum for $ty {
+            const COMMUTATIVE: bool = true;
+            const __PLAN: Plan<Self> = Plan::leaf::<FloatSum>();
+
+            #[inline]
+            fn sum(&mut self, later: &Self) {
+                FloatSum::combine(self, later);
+            }
+        }
+
+        impl Leaf<$ty> for FloatSum {
+            const COMMUTATIVE: bool = true;
+            const SUMMED: Option<Float> = Some(Float::$float);
+
+            #[inline]
+            fn combine(value: &mut $ty, later: &$ty) {
+                *value += later;
+            }
+        }
+    )+};
+}
+
+float_sums!(f32 => F32, f64 => F64);
+
 // Comparing in both orders gives the same operand twice, unless they tie. Then only the sign of a
 // zero can differ, and the bit operation picks it. Every NaN becomes the one `NAN`, so that the
 // bits don't depend on the order. None of this branches, so it vectorises.
 commutative!([f32, f64] {
-    Sum sum |a, b| a + b;
     Prod prod |a, b| a * b;
     Min min |a, b| {
         let bits = (if a < b { a } else { b }).to_bits() | (if b < a { b } else { a }).to_bits();

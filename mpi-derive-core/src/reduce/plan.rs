@@ -42,8 +42,17 @@ pub(crate) struct Node {
     /// No field is skipped, at any depth.
     pub(crate) complete: bool,
     pub(crate) packed: usize,
+    /// Set if every reduced field is a `sum` of this one float type, which `MPI_SUM` can do.
+    pub(crate) summed: Option<Float>,
     pub(crate) parts: Parts,
     pub(crate) steps: [StepFn; 7],
+}
+
+/// A float type, by its size.
+#[derive(Clone, Copy)]
+pub(crate) enum Float {
+    F32 = 4,
+    F64 = 8,
 }
 
 #[derive(Clone, Copy)]

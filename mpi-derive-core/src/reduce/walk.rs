@@ -34,6 +34,10 @@ impl<T> Plan<T> {
             commutative: true,
             complete: !skips,
             packed: 0,
+            summed: match fields {
+                [first, ..] => first.node.summed,
+                [] => None,
+            },
             parts: Parts::Fields(fields),
             steps: steps!(walk_fields::<T, R, ()>),
         };
@@ -42,6 +46,10 @@ impl<T> Plan<T> {
             node.commutative &= field.node.commutative;
             node.complete &= field.node.complete;
             node.packed += field.node.packed;
+            if !matches!((node.summed, field.node.summed), (Some(a), Some(b)) if a as u8 == b as u8)
+            {
+                node.summed = None;
+            }
             rest = later;
         }
         // SAFETY: `walk_fields` does each step on exactly these fields.

@@ -76,6 +76,25 @@ impl<'a> Channel<'a> {
         }
     }
 
+    /// Sends `sent` to `peer` while receiving from it, so that both may do this at once.
+    pub(crate) fn swap(&self, peer: Rank, sent: &[u8], received: &mut Vec<u8>) {
+        // SAFETY: `sent` is borrowed until the request is complete.
+        unsafe {
+            let (len, mut request) = (count(sent.len()), ffi::RSMPI_REQUEST_NULL);
+            call!(MPI_Isend(
+                sent.as_ptr().cast(),
+                len,
+                ffi::RSMPI_UINT8_T,
+                peer,
+                0,
+                self.raw,
+                &mut request
+            ));
+            self.receive(Route::Peer(peer), received);
+            call!(MPI_Wait(&mut request, ffi::RSMPI_STATUS_IGNORE));
+        }
+    }
+
     /// Replaces `bytes` by the next message.
     pub(crate) fn receive(&self, route: Route, bytes: &mut Vec<u8>) {
         match route {

@@ -153,7 +153,7 @@ impl Blocks {
     }
 }
 
-fn predefined(basic: Basic) -> MPI_Datatype {
+pub(super) fn predefined(basic: Basic) -> MPI_Datatype {
     // SAFETY: these are constants of the library.
     unsafe {
         match basic {

@@ -4,13 +4,13 @@ use super::cache::fingerprint;
 use super::comm::Comm;
 use super::kernel::{Fixed, Format, Packings};
 use super::reducing::Flow;
-use super::scratch::{Bytes, WORD, set_word, word};
+use super::scratch::{Bytes, get, set};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 /// The most that Open MPI's shared-memory transport sends inline. Beyond it, latency jumps by half.
 const SIZE: usize = 256;
-const HEADER: usize = 2 * WORD;
+const HEADER: usize = size_of::<Header>();
 
 // The low bits of a label. The others are from the fingerprint of its type.
 /// The number of values in the envelope.
@@ -46,10 +46,16 @@ impl Header {
         // SAFETY: an envelope's header is initialised.
         unsafe {
             Self {
-                label: word(bytes, 0),
-                digest: word(bytes, 1),
+                label: u64::from_ne_bytes(get(bytes, 0)),
+                digest: u64::from_ne_bytes(get(bytes, 8)),
             }
         }
+    }
+
+    #[inline]
+    fn write(self, bytes: &mut Bytes) {
+        set(bytes, 0, self.label.to_ne_bytes());
+        set(bytes, 8, self.digest.to_ne_bytes());
     }
 
     pub(super) fn is_followed(self) -> bool {
@@ -100,8 +106,7 @@ impl<T: Fixed> Envelope<T> {
 
     #[inline]
     pub(super) fn sealed(&mut self) -> &mut Bytes {
-        set_word(&mut self.bytes, 0, self.header.label);
-        set_word(&mut self.bytes, 1, self.header.digest);
+        self.header.write(&mut self.bytes);
         &mut self.bytes
     }
 
@@ -133,7 +138,8 @@ impl<T: Fixed> Format for Envelope<T> {
                 let packings = HEADER..HEADER + (header.label & CARRIED) as usize * T::PACKED;
                 Packings::<T>::fold(&earlier[packings.clone()], &mut later[packings]);
             } else {
-                set_word(later, 0, (header.label | other.label) & FOLLOWED);
+                let label = (header.label | other.label) & FOLLOWED;
+                Header { label, digest: 0 }.write(later);
             }
         }
     }

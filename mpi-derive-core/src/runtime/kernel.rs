@@ -3,12 +3,15 @@
 
 use super::abort::on_panic;
 use super::cache::TypeMap;
+use super::datatype::predefined;
 use super::handle::{Draft, Kept, create_operation};
 use super::scratch::Bytes;
+use crate::layout::shape::Basic;
 use crate::layout::wire::Wire;
+use crate::reduce::plan::Float;
 use crate::reduce::plan::step::{FOLD, FOLD_PACKED, PACK, UNPACK};
 use crate::reduce::{Reduce, by, walk};
-use mpi::ffi::{MPI_Datatype, MPI_Op};
+use mpi::ffi::{self, MPI_Datatype, MPI_Op};
 use std::any::type_name;
 use std::ffi::{c_int, c_void};
 use std::marker::PhantomData;
@@ -66,6 +69,9 @@ pub(crate) trait Format {
     type Value;
     const SIZE: usize;
     const COMMUTATIVE: bool;
+    /// Set if an element is nothing but aligned floats to sum. Of MPI's built-in operations only
+    /// this one is right everywhere, and networks can offload it.
+    const SUMMED: Option<Float> = None;
 
     /// Makes each element of `later` the combination of the one in `earlier` and itself.
     ///
@@ -89,6 +95,15 @@ impl<T: Fixed, const STEP: usize> Format for Values<T, STEP> {
         T::PACKED
     };
     const COMMUTATIVE: bool = T::COMMUTATIVE;
+    // Packings are in scratch memory, which is aligned.
+    const SUMMED: Option<Float> = match T::__PLAN.node.summed {
+        Some(float)
+            if STEP == FOLD && (Self::SIZE > T::PACKED || align_of::<T>() < float as usize) =>
+        {
+            None
+        }
+        summed => summed,
+    };
 
     #[inline(always)]
     unsafe fn fold(earlier: &Bytes, later: &mut Bytes) {
@@ -122,9 +137,25 @@ pub(super) struct Kernel {
 }
 
 impl Kernel {
+    /// The size of the datatype of `F`'s kernel, which divides that of an element.
+    pub(super) const fn unit<F: Format>() -> usize {
+        match F::SUMMED {
+            Some(float) => float as usize,
+            None => F::SIZE,
+        }
+    }
+
     /// This thread must be allowed to call MPI.
     #[inline]
     pub(super) fn of<F: Format>() -> Self {
+        if let Some(float) = F::SUMMED {
+            let datatype = Kept(predefined(Basic::Float(float as usize)));
+            // SAFETY: a constant of the library.
+            return Self {
+                datatype,
+                op: Kept(unsafe { ffi::RSMPI_SUM }),
+            };
+        }
         static KERNELS: TypeMap<Kernel> = TypeMap::new();
         *KERNELS.slot::<F>().get_or_init(|| Self {
             datatype: Draft::bytes(F::SIZE).commit(),

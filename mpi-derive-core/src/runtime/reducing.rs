@@ -42,7 +42,8 @@ impl Comm<'_> {
     /// flow, format and length, unless the format can tell its own elements from any others.
     #[inline]
     pub(crate) unsafe fn reduce<F: Format>(&self, flow: Flow, bytes: &mut Bytes) {
-        let (Kernel { datatype, op }, len) = (Kernel::of::<F>(), count(bytes.len() / F::SIZE));
+        let (Kernel { datatype, op }, len) =
+            (Kernel::of::<F>(), count(bytes.len() / Kernel::unit::<F>()));
         // SAFETY: the buffers passed below are `len` elements each, or are not used on this rank.
         let reduce = |send: *const c_void, receive: *mut c_void| unsafe {
             match flow {
@@ -77,15 +78,19 @@ impl Comm<'_> {
     ///
     /// # Safety
     ///
-    /// As for [`Self::reduce`]. There must be one count per rank, the same on each. `send` must hold
+    /// As for [`Self::reduce`]. There must be one length per rank, the same on each. `send` must hold
     /// their sum, and `receive` have room for this rank's.
     pub(crate) unsafe fn reduce_scatter<F: Format>(
         &self,
         send: &Bytes,
-        counts: &[Count],
+        lens: &[usize],
         receive: &mut Bytes,
     ) {
         let Kernel { datatype, op } = Kernel::of::<F>();
+        let counts: Vec<Count> = lens
+            .iter()
+            .map(|len| count(len * F::SIZE / Kernel::unit::<F>()))
+            .collect();
         // SAFETY: the caller's promise.
         unsafe {
             call!(MPI_Reduce_scatter(

@@ -4,9 +4,12 @@ use super::cache::fingerprint;
 use super::comm::Comm;
 use super::kernel::{Fixed, Format, Packings};
 use super::reducing::Flow;
-use super::scratch::{Bytes, WORD, set_word, with_scratch, word};
+use super::scratch::{Bytes, get, set, with_scratch};
 use std::marker::PhantomData;
 use std::slice;
+
+/// Short, as every cache line that a small message takes shows in its latency.
+const TAG: usize = 4;
 
 /// One packing of `T` behind its fingerprint, so that another type's bytes never pass for a `T`.
 /// Unlike an envelope, it can't make a mismatch harmless: its size depends on `T`.
@@ -14,14 +17,14 @@ pub(crate) struct Tagged<T>(PhantomData<T>);
 
 impl<T: Fixed> Tagged<T> {
     #[inline]
-    fn tag() -> u64 {
-        fingerprint::<Self>()
+    fn tag() -> [u8; TAG] {
+        (fingerprint::<Self>() as u32).to_ne_bytes()
     }
 
     #[inline]
     pub(super) fn write(value: &T, bytes: &mut Bytes) {
-        set_word(bytes, 0, Self::tag());
-        T::pack(slice::from_ref(value), &mut bytes[WORD..]);
+        set(bytes, 0, Self::tag());
+        T::pack(slice::from_ref(value), &mut bytes[TAG..]);
     }
 
     /// # Safety
@@ -31,10 +34,10 @@ impl<T: Fixed> Tagged<T> {
     pub(super) unsafe fn read(bytes: &Bytes, value: &mut T) {
         // SAFETY: the tag is initialised, and if it is ours, a packing of `T` follows.
         unsafe {
-            if word(bytes, 0) != Self::tag() {
+            if get(bytes, 0) != Self::tag() {
                 differing_types::<T>();
             }
-            T::unpack(&bytes[WORD..], slice::from_mut(value));
+            T::unpack(&bytes[TAG..], slice::from_mut(value));
         }
     }
 
@@ -56,17 +59,17 @@ impl<T: Fixed> Tagged<T> {
 
 impl<T: Fixed> Format for Tagged<T> {
     type Value = T;
-    const SIZE: usize = WORD + T::PACKED;
+    const SIZE: usize = TAG + T::PACKED;
     const COMMUTATIVE: bool = T::COMMUTATIVE;
 
     #[inline(always)]
     unsafe fn fold(earlier: &Bytes, later: &mut Bytes) {
         // SAFETY: as in `read`. Tagged values are sent one at a time.
         unsafe {
-            if word(earlier, 0) != Self::tag() || word(later, 0) != Self::tag() {
+            if get(earlier, 0) != Self::tag() || get(later, 0) != Self::tag() {
                 differing_types::<T>();
             }
-            Packings::<T>::fold(&earlier[WORD..], &mut later[WORD..]);
+            Packings::<T>::fold(&earlier[TAG..], &mut later[TAG..]);
         }
     }
 }

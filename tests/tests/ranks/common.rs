@@ -57,7 +57,9 @@ impl Sample for Padded {
 }
 
 /// The map `x -> scale * x + shift`: not commutative, and padded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Equivalence)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Equivalence, serde::Serialize, serde::Deserialize,
+)]
 pub struct Affine {
     pub shift: u64,
     pub scale: u8,

@@ -107,6 +107,10 @@ fn equals_a_serial_fold_for_any_root() {
             );
         }
         assert_eq!(world.all_merge(()), Ok(()));
+
+        // Commutative, so every rank computes it. The lengths differ by several pieces.
+        let counts = |rank: i32| Sum(vec![f64::from(rank); (rank as usize * 5 % 7) * 9000]);
+        assert!(world.all_merge(counts(rank)).unwrap() == serial((0..size).map(counts)));
     });
 }
 
@@ -217,7 +221,7 @@ fn not_200<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i32, D::Error> 
 #[test]
 fn a_failure_on_one_rank_reaches_all() {
     let fussy = |n: i32| Fussy(vec![0; 70_000], n, vec![0; 70_000]);
-    on_ranks(&[1, 4], |world| {
+    on_ranks(&[1, 3, 4], |world| {
         let (rank, size) = (world.rank(), world.size());
         for culprit in 0..size {
             let phrases = [&format!("rank {culprit} could not encode")[..], "Fussy"];
@@ -226,31 +230,38 @@ fn a_failure_on_one_rank_reaches_all() {
             same_error(world, world.merge_to(size - 1, own()), Encoding, &phrases);
         }
         if size == 4 {
-            let own = fussy(if rank == 3 { 200 } else { 1 });
+            let of = |numbers: [i32; 4]| fussy(numbers[rank as usize]);
             same_error(
                 world,
-                world.all_merge(own),
+                world.all_merge(of([1, 1, 1, 200])),
                 Encoding,
                 &["rank 2 could not decode"],
+            );
+            same_error(
+                world,
+                world.all_merge(of([1, 1, 50, 50])),
+                Encoding,
+                &["rank 2 could not encode"],
             );
             // Only the final result is refused.
             same_error(
                 world,
-                world.all_merge(fussy(25)),
+                world.merge_to(3, of([25; 4])),
                 Encoding,
                 &["rank 0 could not encode"],
             );
             same_error(
                 world,
-                world.all_merge(fussy(50)),
-                Encoding,
-                &["rank 2 could not encode"],
-            );
-            same_error(
-                world,
-                world.merge_to(3, fussy([197, 1, 1, 1][rank as usize])),
+                world.merge_to(3, of([197, 1, 1, 1])),
                 Encoding,
                 &["rank 3 could not decode"],
+            );
+            let in_order = (of([197, 1, 1, 1]), Affine::default());
+            same_error(
+                world,
+                world.all_merge(in_order),
+                Encoding,
+                &["rank 1 could not decode"],
             );
         }
         assert_eq!(world.all_merge(fussy(1)).unwrap().1, size);

@@ -62,7 +62,7 @@ fn slices<T: Sample>(comm: &impl Communicator, len: usize) {
 fn everything<T: Sample>(world: &SimpleCommunicator) {
     values::<T>(world);
     // Empty, inside the first message, past it (and past MPICH's bug at 6,400 bytes), several chunks.
-    for len in [0, 3, 400, 70_001] {
+    for len in [0, 3, 400, 140_001] {
         slices::<T>(world, len);
     }
 }
@@ -70,6 +70,60 @@ fn everything<T: Sample>(world: &SimpleCommunicator) {
 #[test]
 fn commutative_and_padded() {
     on_ranks(&RANK_COUNTS, everything::<Padded>);
+}
+
+/// Sums of one float type, which go to `MPI_SUM`, and near misses that must not.
+#[test]
+fn float_sums() {
+    macro_rules! sample {
+        ($(#[$repr:meta])? $name:ident($($field:tt)+) = |$x:ident| $of:expr) => {
+            #[derive(Clone, Copy, Debug, PartialEq, Equivalence, Reduce)]
+            #[reduce(sum)]
+            $(#[$repr])?
+            struct $name($($field)+);
+
+            impl Sample for $name {
+                fn of(rank: i32, index: usize) -> Self {
+                    let $x = rank as f32 + index as f32 / 2.0;
+                    $of
+                }
+            }
+        };
+    }
+    sample!(Doubles([f64; 2], f64) = |x| Self([x.into(), 1.0], (-x).into()));
+    sample!(
+        Skipping(
+            f32,
+            #[mpi(skip)]
+            u32,
+            [f32; 2]
+        ) = |x| Self(x, 7, [x, 1.0])
+    );
+    sample!(
+        #[repr(align(16))]
+        Aligned([f32; 3]) = |x| Self([x; 3])
+    );
+    sample!(
+        #[repr(C, packed)]
+        Packed(f64) = |x| Self(x.into())
+    );
+    sample!(TwoKinds(f64, [f32; 2]) = |x| Self(x.into(), [x; 2]));
+    sample!(
+        TwoRules(
+            f64,
+            #[reduce(max)]
+            f64
+        ) = |x| Self(x.into(), x.into())
+    );
+
+    on_ranks(&[3], |world| {
+        slices::<Doubles>(world, 100_001);
+        slices::<Skipping>(world, 30_001);
+        slices::<Aligned>(world, 101);
+        slices::<Packed>(world, 101);
+        slices::<TwoKinds>(world, 101);
+        slices::<TwoRules>(world, 101);
+    });
 }
 
 #[test]
