@@ -34,23 +34,17 @@ pub(super) fn concat<T: Equivalence>(call: Call, values: &[T]) -> Result<Vec<T>,
 pub(super) fn redistribute<T: Equivalence>(
     call: Call,
     values: &[T],
-    mut destination: impl FnMut(&T) -> Rank,
+    destination: impl FnMut(&T) -> Rank,
 ) -> Result<Vec<T>, Error> {
     let ranks = call.comm.len();
     let too_long = values.len() as u64 > MOST;
     // What each rank receives, then the items that have no rank, then the slices that are too long.
     let mut totals = vec![0; ranks + 2];
-    let mut tally = |value: &T| {
-        let rank = destination(value);
-        totals[(rank as u32 as usize).min(ranks)] += 1;
-        rank
-    };
-    // The closure is asked once per item, as it need not give the same answer twice.
-    let destinations: Vec<Rank> = if too_long {
-        Vec::new()
-    } else {
-        values.iter().map(&mut tally).collect()
-    };
+    let destinations = route(
+        if too_long { &[] } else { values },
+        destination,
+        &mut totals[..=ranks],
+    );
     totals[ranks + 1] = u64::from(too_long);
     let counts: Vec<Count> = totals[..ranks]
         .iter()
@@ -82,6 +76,25 @@ pub(super) fn redistribute<T: Equivalence>(
     }
     // SAFETY: the ranks agree on `T`, which can be copied, and `counts` tallies the destinations.
     Ok(unsafe { call.comm.exchange(values, &destinations, counts) })
+}
+
+/// Each value's destination, tallied in `counts`, whose last entry stands for all ranks out of range.
+/// The closure is asked once per value, as it need not give the same answer twice.
+#[inline(never)]
+fn route<T>(
+    values: &[T],
+    mut destination: impl FnMut(&T) -> Rank,
+    counts: &mut [u64],
+) -> Vec<Rank> {
+    let mut destinations = vec![0; values.len()];
+    for (value, rank) in values.iter().zip(&mut destinations) {
+        *rank = destination(value);
+        match counts.get_mut(*rank as u32 as usize) {
+            Some(count) => *count += 1,
+            None => counts[counts.len() - 1] += 1,
+        }
+    }
+    destinations
 }
 
 /// Checks the call, and sums `numbers` over the ranks in the same message if they fit.

@@ -7,6 +7,9 @@ use crate::{Equivalence, Reduce};
 use std::fmt::{self, Debug, Formatter};
 
 const FRACTION_BITS: u32 = 52;
+/// A float's class is its sign and exponent bits.
+const CLASSES: usize = 1 << 12;
+const EXPONENT: usize = 0x7ff;
 const LIMB_BITS: u32 = 32;
 const LIMB_MASK: i64 = (1 << LIMB_BITS) - 1;
 /// A term is below 2^52 in each limb that it touches, so an `i64` takes this many and a carry.
@@ -84,7 +87,7 @@ impl ExactSum {
         }
         self.terms += 1;
         // Subnormals have exponent 0, and the scale of exponent 1.
-        let position = (class as u32 & 0x7ff).saturating_sub(1) + shift;
+        let position = ((class & EXPONENT) as u32).saturating_sub(1) + shift;
         let (limb, bit) = ((position / LIMB_BITS) as usize, position % LIMB_BITS);
         let sign = 1 - 2 * (class >> 11) as i64;
         let limbs = self.limbs.as_flattened_mut();
@@ -103,18 +106,19 @@ impl ExactSum {
 
     /// Sums significands by sign and exponent first, which takes one addition a term and no shift.
     fn add_many(&mut self, terms: impl Iterator<Item = f64>) {
-        let mut table = [0_u64; 1 << 12];
+        let mut table = [0_u64; CLASSES];
+        // Terms that are not finite always overflow, so the loop needs no other test.
+        (table[EXPONENT], table[CLASSES - 1]) = (u64::MAX, u64::MAX);
         terms.for_each(|term| {
             let (class, significand) = split(term);
             let (total, overflowed) = table[class].overflowing_add(significand);
-            if class & 0x7ff == 0x7ff {
-                return self.add_special(term);
-            }
-            table[class] = total;
-            if overflowed {
-                self.add_overflow(class);
-            }
+            table[class] = if overflowed {
+                self.add_overflow(term, total)
+            } else {
+                total
+            };
         });
+        (table[EXPONENT], table[CLASSES - 1]) = (0, 0);
         for (class, total) in table
             .into_iter()
             .enumerate()
@@ -125,9 +129,16 @@ impl ExactSum {
         }
     }
 
+    /// Takes over what `term` pushed out of the table, and returns what stays there.
     #[cold]
-    fn add_overflow(&mut self, class: usize) {
-        self.add(class, 1, u64::BITS);
+    fn add_overflow(&mut self, term: f64, total: u64) -> u64 {
+        if term.is_finite() {
+            self.add(split(term).0, 1, u64::BITS);
+            total
+        } else {
+            self.add_special(term);
+            u64::MAX
+        }
     }
 
     /// Brings every limb but the top one into `0..2^32`, which is one form for each sum.
@@ -146,13 +157,20 @@ impl ExactSum {
     }
 }
 
-/// A float's class (its sign and exponent bits) and its significand.
+/// A float's class and its significand.
 #[inline]
 fn split(term: f64) -> (usize, u64) {
-    let bits = term.to_bits();
-    let class = (bits >> FRACTION_BITS) as usize;
-    let implicit = u64::from(class & 0x7ff != 0) << FRACTION_BITS;
-    (class, bits & ((1 << FRACTION_BITS) - 1) | implicit)
+    /// The bits to flip, by class: the class itself, and the leading 1 that all but subnormals imply.
+    static FLIPS: [u64; CLASSES] = {
+        let (mut flips, mut class) = ([0; CLASSES], 0);
+        while class < CLASSES {
+            flips[class] = (class as u64 ^ (class & EXPONENT != 0) as u64) << FRACTION_BITS;
+            class += 1;
+        }
+        flips
+    };
+    let class = (term.to_bits() >> FRACTION_BITS) as usize;
+    (class, term.to_bits() ^ FLIPS[class])
 }
 
 /// The float nearest to the carried, non-negative `limbs`.

@@ -20,7 +20,7 @@ pub(crate) struct Comm<'a> {
 
 impl<'a> Comm<'a> {
     /// `None` for an inter-communicator. Panics, naming `what`, if this thread may not call MPI.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn of(communicator: &'a (impl Communicator + ?Sized), what: &str) -> Option<Self> {
         let (library, raw) = (library::enter(what), communicator.as_raw());

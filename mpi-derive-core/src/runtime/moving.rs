@@ -104,12 +104,17 @@ impl Comm<'_> {
     ) -> Vec<T> {
         let outgoing = Partition::new(counts);
         let mut sorted: Box<[MaybeUninit<T>]> = Box::new_uninit_slice(values.len());
-        let mut next = outgoing.starts.clone();
+        let first = sorted.as_mut_ptr().cast::<T>();
+        let mut next: Vec<*mut T> = outgoing
+            .starts
+            .iter()
+            .map(|start| first.wrapping_add(*start as usize))
+            .collect();
         for (value, destination) in values.iter().zip(destinations) {
-            let slot = &mut next[*destination as usize];
-            // SAFETY: a copy into a slot of its own, which is never dropped.
-            unsafe { ptr::copy_nonoverlapping(value, sorted[*slot as usize].as_mut_ptr(), 1) };
-            *slot += 1;
+            let next = &mut next[*destination as usize];
+            let slot = std::mem::replace(next, next.wrapping_add(1));
+            // SAFETY: the counts leave each value a slot of its own. The copy is never dropped.
+            unsafe { ptr::copy_nonoverlapping(value, slot, 1) };
         }
 
         let mut counts = vec![0; self.len()];
