@@ -65,10 +65,10 @@ fn merge<K: Clone + Eq + Hash + Serialize + DeserializeOwned>(
     };
     let mut contenders: Vec<Contender> =
         vec![("ours", Box::new(|calls| (0..calls).map(|_| once()).sum()))];
+    type Boost = extern "C" fn(u64) -> f64;
     // SAFETY: this is the peer's type, and it takes no pointer.
-    if let Some(boost) =
-        unsafe { bench.peer::<extern "C" fn(u64) -> f64>(&format!("boost_{keys}")) }
-    {
+    let boost = unsafe { bench.peer::<Boost>(&format!("boost_{keys}")) };
+    if let Some(boost) = boost {
         let once = move |_| {
             Some(boost(len as u64))
                 .filter(|seconds| *seconds > 0.0)

@@ -1,4 +1,4 @@
-//! Your own structs, first-class in MPI.
+#![doc = include_str!("../manual/index.md")]
 
 // The ready-made reducers use our own derives, which name this crate.
 extern crate self as mpi_derive_core;
@@ -33,7 +33,12 @@ pub use mpi;
 // The trait without rsmpi's derive, so that one import swaps that derive for ours.
 #[doc(no_inline)]
 pub use mpi::datatype::Equivalence;
-pub use mpi_derive_macros::{Equivalence, Reduce};
+/// The manual has the [field types and attributes](manual::datatypes).
+///
+pub use mpi_derive_macros::Equivalence;
+/// The manual has the [rules](manual::reduce).
+///
+pub use mpi_derive_macros::Reduce;
 pub use reduce::{Reduce, laws, rule};
 pub use reducers::arg::{ArgMax, ArgMin};
 pub use reducers::exact_sum::ExactSum;
@@ -52,4 +57,26 @@ pub mod prelude {
     };
     #[doc(no_inline)]
     pub use ::mpi::traits::*;
+}
+
+/// The manual's pages.
+#[cfg(any(doc, doctest))]
+pub mod manual {
+    #[doc = include_str!("../manual/datatypes.md")]
+    pub mod datatypes {}
+
+    #[doc = include_str!("../manual/reduce.md")]
+    pub mod reduce {}
+
+    #[doc = include_str!("../manual/collectives.md")]
+    pub mod collectives {}
+
+    #[doc = include_str!("../manual/moving_over.md")]
+    pub mod moving_over {}
+
+    #[doc = include_str!("../manual/faults.md")]
+    pub mod faults {}
+
+    #[doc = include_str!("../manual/safety.md")]
+    pub mod safety {}
 }

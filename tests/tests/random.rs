@@ -1,4 +1,8 @@
 //! Random struct definitions, which `build.rs` writes, against MPI and a serial fold.
+#![allow(
+    clippy::type_complexity,
+    reason = "the generator nests types on purpose"
+)]
 
 use fastrand::Rng;
 use mpi::topology::SimpleCommunicator;

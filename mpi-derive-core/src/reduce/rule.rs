@@ -33,7 +33,7 @@ macro_rules! rules {
             message = $message,
             label = "does not take this rule",
             note = $advice,
-            note = "for another type, implement the rule's trait from `mpi_derive_core::rule`, or use `#[reduce(with = path)]`"
+            note = "for a type that has `Reduce`, use `nested`; for another, implement the rule's trait from `mpi_derive_core::rule`, or use `#[reduce(with = path)]`"
         )]
         pub trait $rule: Sized {
             /// As [`Reduce::COMMUTATIVE`](crate::Reduce::COMMUTATIVE). The default is always correct.

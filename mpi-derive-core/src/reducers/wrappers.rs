@@ -9,7 +9,7 @@ macro_rules! wrappers {
         ///
         /// It takes what the rule's [trait](crate::rule) takes: numbers, and arrays, `Vec`s, maps
         /// and `Option`s of them.
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Equivalence, Reduce)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Equivalence, Reduce)]
         #[cfg_attr(feature = "merge", derive(serde::Serialize, serde::Deserialize))]
         #[repr(transparent)]
         pub struct $name<T>(#[reduce($rule)] pub T);

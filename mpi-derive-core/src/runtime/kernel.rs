@@ -151,10 +151,8 @@ impl Kernel {
         if let Some(float) = F::SUMMED {
             let datatype = Kept(predefined(Basic::Float(float as usize)));
             // SAFETY: a constant of the library.
-            return Self {
-                datatype,
-                op: Kept(unsafe { ffi::RSMPI_SUM }),
-            };
+            let op = Kept(unsafe { ffi::RSMPI_SUM });
+            return Self { datatype, op };
         }
         static KERNELS: TypeMap<Kernel> = TypeMap::new();
         *KERNELS.slot::<F>().get_or_init(|| Self {

@@ -168,18 +168,12 @@ fn a_merge_peaks_below_three_results() {
 #[test]
 fn valgrind_finds_no_invalid_access() {
     // Padding is sent on purpose, and the libraries have uninitialised bytes of their own.
-    let suppressions = concat!(
-        "--suppressions=",
-        env!("CARGO_MANIFEST_DIR"),
-        "/valgrind.supp"
-    );
     let valgrind = [
         "valgrind",
         "--quiet",
         "--error-exitcode=9",
         "--undef-value-errors=no",
         "--partial-loads-ok=no",
-        suppressions,
     ];
     Job::new(2).under(&valgrind).on_world(|world| {
         one_of_each(world);

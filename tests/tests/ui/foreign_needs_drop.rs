@@ -12,5 +12,7 @@ struct Holder(Handle);
 
 fn main() {
     let universe = mpi::initialize().unwrap();
-    let _ = universe.world().all_reduce_in_place(&mut [Holder(Handle(1))]);
+    let _ = universe
+        .world()
+        .all_reduce_in_place(&mut [Holder(Handle(1))]);
 }
