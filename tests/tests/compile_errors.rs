@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-/// The compiler that wrote the snapshots. Others word their own notes differently.
+/// The compiler that wrote the snapshots, without `rust-src`. Others word their own notes differently.
 const SNAPSHOT_COMPILER: &str = "rustc 1.95.";
 const CASES: &str = "MPI_DERIVE_UI_CASES";
 
@@ -15,16 +15,20 @@ fn run(directory: &Path) {
     cases.compile_fail(directory.join("*.rs"));
 }
 
+fn is_snapshot_compiler() -> bool {
+    let ask =
+        |flag| String::from_utf8(Command::new("rustc").arg(flag).output().unwrap().stdout).unwrap();
+    let has_sources = Path::new(ask("--print=sysroot").trim())
+        .join("lib/rustlib/src/rust")
+        .exists();
+    ask("--version").starts_with(SNAPSHOT_COMPILER) && !has_sources
+}
+
 #[test]
 fn compile_errors() {
-    let version = Command::new("rustc")
-        .arg("--version")
-        .output()
-        .unwrap()
-        .stdout;
     if let Some(copies) = env::var_os(CASES) {
         run(Path::new(&copies));
-    } else if version.starts_with(SNAPSHOT_COMPILER.as_bytes()) {
+    } else if is_snapshot_compiler() {
         run(Path::new("tests/ui"));
     } else {
         compare_places();
