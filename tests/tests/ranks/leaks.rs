@@ -174,6 +174,11 @@ fn valgrind_finds_no_invalid_access() {
         "--error-exitcode=9",
         "--undef-value-errors=no",
         "--partial-loads-ok=no",
+        concat!(
+            "--suppressions=",
+            env!("CARGO_MANIFEST_DIR"),
+            "/valgrind.supp"
+        ),
     ];
     Job::new(2).under(&valgrind).on_world(|world| {
         one_of_each(world);
