@@ -85,6 +85,8 @@ impl Job {
             .env("MPIR_CVAR_NOLOCAL", "1")
             .env("UCX_TLS", "tcp,self")
             .env("UCX_NET_DEVICES", "lo")
+            // Newer UCX refuses the loopback interface. An MPICH that only has UCX ignores this.
+            .env("MPIR_CVAR_CH4_NETMOD", "ofi")
             .env("FI_PROVIDER", "tcp")
             .env("FI_TCP_IFACE", "lo")
     }
