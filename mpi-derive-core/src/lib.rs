@@ -19,16 +19,25 @@ macro_rules! for_each_tuple {
 #[path = "private.rs"]
 pub mod __private;
 mod collectives;
+mod interop;
 mod layout;
+mod protocol;
 mod reduce;
 mod reducers;
-mod runtime;
+mod sys;
 
-pub use collectives::Collectives;
-pub use collectives::error::{Error, ErrorKind};
+pub use collectives::halo::{Exchange, Halo};
 pub use collectives::immediate::Pending;
+#[cfg(feature = "merge")]
+pub use collectives::merge_by_key::KeyedMap;
+pub use collectives::methods::Collectives;
+pub use collectives::run::{run, run_with_threading};
+#[cfg(feature = "merge")]
+pub use collectives::send_value::{ReceiveValue, SendValue};
+pub use interop::operation::{ReduceOperation, operation};
+pub use interop::view::{View, ViewMut, view, view_mut};
+pub use layout::picture::{Layout, layout};
 pub use layout::wire::{Whole, Wire};
-pub use layout::{Layout, layout};
 pub use mpi;
 // The trait without rsmpi's derive, so that one import swaps that derive for ours.
 #[doc(no_inline)]
@@ -39,22 +48,25 @@ pub use mpi_derive_macros::Equivalence;
 /// The manual has the [rules](manual::reduce).
 ///
 pub use mpi_derive_macros::Reduce;
-pub use reduce::{Reduce, laws, rule};
+pub use protocol::error::{Error, ErrorKind};
+pub use reduce::nested::Reduce;
+pub use reduce::{laws, rule};
 pub use reducers::arg::{ArgMax, ArgMin};
 pub use reducers::exact_sum::ExactSum;
 pub use reducers::moments::Moments;
-pub use reducers::wrappers::{Max, Min, Prod, Sum};
-pub use runtime::operation::{ReduceOperation, operation};
-pub use runtime::view::{View, ViewMut, view, view_mut};
+pub use reducers::wrappers::{And, Concat, First, Last, Max, Min, Or, Prod, Sum, Union, Xor};
 
-/// Everything but [`Error`] and [`ErrorKind`], with rsmpi's traits and the `mpi` crate.
+/// Everything but [`run`], [`Error`] and [`ErrorKind`], with rsmpi's traits and the `mpi` crate.
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
-        ArgMax, ArgMin, Collectives, Equivalence, ExactSum, Layout, Max, Min, Moments, Pending,
-        Prod, Reduce, ReduceOperation, Sum, View, ViewMut, Whole, Wire, laws, layout, mpi,
-        operation, rule, view, view_mut,
+        And, ArgMax, ArgMin, Collectives, Concat, Equivalence, ExactSum, Exchange, First, Halo,
+        Last, Layout, Max, Min, Moments, Or, Pending, Prod, Reduce, ReduceOperation, Sum, Union,
+        View, ViewMut, Whole, Wire, Xor, laws, layout, mpi, operation, rule, view, view_mut,
     };
+    #[cfg(feature = "merge")]
+    #[doc(no_inline)]
+    pub use crate::{KeyedMap, ReceiveValue, SendValue};
     #[doc(no_inline)]
     pub use ::mpi::traits::*;
 }
@@ -70,6 +82,12 @@ pub mod manual {
 
     #[doc = include_str!("../manual/collectives.md")]
     pub mod collectives {}
+
+    #[doc = include_str!("../manual/serde_values.md")]
+    pub mod serde_values {}
+
+    #[doc = include_str!("../manual/ghosts.md")]
+    pub mod ghosts {}
 
     #[doc = include_str!("../manual/moving_over.md")]
     pub mod moving_over {}

@@ -1,14 +1,18 @@
 //! What generated code uses. Not public API: it may change in any release.
 
+pub use crate::interop::datatype::datatype;
+pub use crate::interop::view::{View, ViewMut};
+pub use crate::layout::plain::{NotKnownPlain, PlainInside};
 pub use crate::layout::probe::{Fact, NothingSkippedIn, Otherwise, Part, Pod, Probe, Rsmpi};
+pub use crate::layout::runs::Selection;
 pub use crate::layout::shape::{Member, Shape};
+pub use crate::layout::wire::{Whole, Wire};
 pub use crate::reduce::fallback::{RuleOtherwise, RuleProbe};
-pub use crate::reduce::leaf::{With, last};
+pub use crate::reduce::nested::Reduce;
 pub use crate::reduce::plan::{Field, Plan, plan};
-pub use crate::reduce::walk::combine;
-pub use crate::runtime::datatype::datatype;
-pub use crate::runtime::view::Selection;
-pub use crate::{Reduce, View, ViewMut, Whole, Wire, rule};
+pub use crate::reduce::rule;
+pub use crate::reduce::values::combine;
+pub use crate::reduce::whole::{With, WithFunction, first, last};
 pub use mpi::datatype::{DatatypeRef, Equivalence};
 pub use std::clone::Clone;
 pub use std::marker::Copy;

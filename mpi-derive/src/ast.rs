@@ -1,7 +1,7 @@
 //! The model that both derives work from.
 
 use crate::attr::{self, Mpi, Place};
-use crate::errors::Errors;
+use crate::errors::{Errors, near};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Attribute, Data, DeriveInput, Fields, Index, Member, Type};
@@ -47,7 +47,7 @@ impl<'a> Input<'a> {
                 Vec::new()
             }
         };
-        let repr = attr::repr(&item.attrs);
+        let repr = attr::words_of(&item.attrs, "repr");
         Self {
             item,
             mpi,
@@ -62,6 +62,19 @@ impl<'a> Input<'a> {
 
     pub fn has_repr(&self, word: &str) -> bool {
         self.repr.iter().any(|repr| repr == word)
+    }
+
+    /// Whether serde leaves `field` out, on its way to or from another rank.
+    pub fn serde_skips(&self, field: &Field) -> bool {
+        let says = |attrs: &[Attribute], wanted: &[&str]| {
+            let words = attr::words_of(attrs, "serde");
+            words.iter().any(|word| wanted.contains(&word.as_str()))
+        };
+        // A type that is converted for serde does not have its own fields read.
+        let converts = |words: &[&str]| says(&self.item.attrs, words);
+        (says(field.attrs, &["skip", "skip_serializing"]) && !converts(&["into"]))
+            || (says(field.attrs, &["skip", "skip_deserializing"])
+                && !converts(&["from", "try_from"]))
     }
 }
 
@@ -81,7 +94,7 @@ fn parse_fields<'a>(fields: &'a Fields, place: Place, errors: &mut Errors) -> Ve
             Some(ident) => Member::Named(ident.clone()),
             None => Member::Unnamed(Index {
                 index,
-                span: crate::emit::near(field.ty.span()),
+                span: near(field.ty.span()),
             }),
         };
         Field {

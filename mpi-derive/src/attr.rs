@@ -1,12 +1,10 @@
-//! Attribute syntax, and the `#[mpi(...)]` attributes.
+//! The `#[mpi(...)]` attributes, and what we read of `#[repr(...)]` and `#[serde(...)]`.
 
 use crate::errors::{Errors, suggest};
-use crate::rule;
-use proc_macro2::{TokenStream, TokenTree};
-use syn::ext::IdentExt;
-use syn::parse::{ParseStream, Parser};
+use crate::syntax::{MPI_WORDS, REDUCE_WORDS, error, for_each_item, set_once};
+use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Data, DeriveInput, Ident, LitStr, Member, Meta, Path, Token, parenthesized};
+use syn::{Attribute, Data, DeriveInput, Ident, LitStr, Member, Path, Token, parenthesized};
 
 /// What an attribute is attached to.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,6 +30,8 @@ impl Place {
 pub struct Mpi {
     pub skip: Option<Ident>,
     pub pod: Option<Ident>,
+    /// The `unsafe` of `unsafe(bytes)`.
+    pub unsafe_bytes: Option<Ident>,
     pub bytes: Option<Ident>,
     pub derive_crate: Option<Path>,
     rsmpi_crate: Option<Path>,
@@ -43,19 +43,26 @@ pub struct View {
     pub members: Vec<Member>,
 }
 
-pub const WORDS: [&str; 6] = ["skip", "pod", "bytes", "view", "derive_crate", "crate"];
-
 impl Mpi {
     pub fn parse(attrs: &[Attribute], place: Place, errors: &mut Errors) -> Self {
         let mut mpi = Self::default();
         for_each_item(attrs, "mpi", errors, |word, rest| {
             mpi.parse_item(word, rest, place)
         });
-        if let (Some(_), Some(pod)) = (&mpi.skip, &mpi.pod) {
-            errors.at(
+        match (&mpi.skip, &mpi.pod, &mpi.unsafe_bytes) {
+            (Some(_), Some(pod), _) => errors.at(
                 pod,
                 "`pod` sends this field and `skip` leaves it out; keep one of them",
-            );
+            ),
+            (Some(_), _, Some(word)) => errors.at(
+                word,
+                "`unsafe(bytes)` sends this field and `skip` leaves it out; keep one of them",
+            ),
+            (_, Some(_), Some(word)) => errors.at(
+                word,
+                "`pod` sends this field as bytes already; remove `unsafe(bytes)`",
+            ),
+            _ => {}
         }
         mpi
     }
@@ -68,6 +75,10 @@ impl Mpi {
         match name.as_str() {
             "skip" => set_once(&mut self.skip, word, word.clone()),
             "pod" => set_once(&mut self.pod, word, word.clone()),
+            "unsafe" => {
+                only_bytes(rest).map_err(|_| error(word, "write `unsafe(bytes)`"))?;
+                set_once(&mut self.unsafe_bytes, word, word.clone())
+            }
             "bytes" => set_once(&mut self.bytes, word, word.clone()),
             "derive_crate" => set_once(&mut self.derive_crate, word, quoted_path(word, rest)?),
             "crate" => set_once(&mut self.rsmpi_crate, word, quoted_path(word, rest)?),
@@ -77,13 +88,13 @@ impl Mpi {
                     .extend(views(rest).map_err(|_| error(word, usage))?);
                 Ok(())
             }
-            _ if rule::WORDS.contains(&name.as_str()) => Err(error(
+            _ if REDUCE_WORDS.contains(&name.as_str()) => Err(error(
                 word,
                 format!("`{name}` belongs in `#[reduce(...)]`; move it there"),
             )),
             _ => Err(error(
                 word,
-                format!("unknown attribute `{name}`; {}", suggest(&name, &WORDS)),
+                format!("unknown attribute `{name}`; {}", suggest(&name, &MPI_WORDS)),
             )),
         }
     }
@@ -91,21 +102,32 @@ impl Mpi {
 
 fn misplaced(name: &str, place: Place) -> Option<String> {
     let advice = match (name, place) {
-        ("skip" | "pod", Place::Field) | ("pod", Place::VariantField) => return None,
+        ("skip", Place::Field) => return None,
+        ("pod" | "unsafe", Place::Field | Place::VariantField) => return None,
         ("bytes" | "view", Place::Struct) => return None,
         ("derive_crate" | "crate", Place::Struct | Place::Enum) => return None,
         ("skip", Place::Enum | Place::Variant | Place::VariantField) => {
             "can't be used in an enum, which is sent whole; move the data to a struct's field"
         }
-        ("skip" | "pod", _) => "goes on a field; move it there",
+        ("skip" | "pod" | "unsafe", _) => "goes on a field; move it there",
         ("bytes" | "view", Place::Enum) => "goes on a struct; an enum is sent whole, so remove it",
         ("bytes", _) => {
-            "goes on the struct; move it there, or use `pod` to send one field as bytes"
+            "goes on the struct; move it there, or use `pod` or `unsafe(bytes)` to send one field as bytes"
         }
         ("view" | "derive_crate" | "crate", _) => "goes on the type itself; move it there",
         _ => return None,
     };
     Some(format!("`{name}` {advice}"))
+}
+
+fn only_bytes(rest: ParseStream) -> syn::Result<()> {
+    let list;
+    parenthesized!(list in rest);
+    let word: Ident = list.parse()?;
+    match word == "bytes" && list.is_empty() {
+        true => Ok(()),
+        false => Err(list.error("expected `bytes`")),
+    }
 }
 
 fn quoted_path(word: &Ident, rest: ParseStream) -> syn::Result<Path> {
@@ -131,83 +153,13 @@ fn views(rest: ParseStream) -> syn::Result<Punctuated<View, Token![,]>> {
     })
 }
 
-/// The words of all `#[repr(...)]` attributes. The compiler reports the malformed ones.
-pub fn repr(attrs: &[Attribute]) -> Vec<String> {
+/// The first word of each item in all `#[namespace(...)]` attributes of another macro or the
+/// compiler, which report the malformed ones.
+pub fn words_of(attrs: &[Attribute], namespace: &str) -> Vec<String> {
     let mut words = Vec::new();
-    for_each_item(attrs, "repr", &mut Errors::default(), |word, _| {
+    for_each_item(attrs, namespace, &mut Errors::default(), |word, _| {
         words.push(word.to_string());
         Ok(())
     });
     words
-}
-
-/// Calls `parse` with the first word and the rest of each item in `#[namespace(item, ...)]`.
-/// A bad item does not hide those after it.
-pub fn for_each_item(
-    attrs: &[Attribute],
-    namespace: &str,
-    errors: &mut Errors,
-    mut parse: impl FnMut(&Ident, ParseStream) -> syn::Result<()>,
-) {
-    let usage =
-        format!("expected a word inside `#[{namespace}(...)]`, as in `#[{namespace}(skip)]`");
-    for attr in attrs.iter().filter(|attr| attr.path().is_ident(namespace)) {
-        let list = match &attr.meta {
-            Meta::List(list) if !list.tokens.is_empty() => list,
-            _ => {
-                errors.at(attr, &usage);
-                continue;
-            }
-        };
-        for item in split_items(list.tokens.clone()) {
-            let parse_item = |input: ParseStream| {
-                let word = Ident::parse_any(input).map_err(|_| input.error(&usage))?;
-                parse(&word, input)?;
-                match input.is_empty() {
-                    true => Ok(()),
-                    false => Err(input.error(format!(
-                        "`{word}` ends here; remove this, or put a comma before it"
-                    ))),
-                }
-            };
-            if let Err(error) = parse_item.parse2(item) {
-                errors.push(error);
-            }
-        }
-    }
-}
-
-/// Splits at commas, except those inside a path's `::<...>` or a closure's `|...|`.
-fn split_items(tokens: TokenStream) -> Vec<TokenStream> {
-    let mut items = Vec::new();
-    let mut item = TokenStream::new();
-    let (mut depth, mut in_bars) = (0_usize, false);
-    for token in tokens {
-        match &token {
-            TokenTree::Punct(punct) if punct.as_char() == ',' && depth == 0 && !in_bars => {
-                items.push(std::mem::take(&mut item));
-                continue;
-            }
-            TokenTree::Punct(punct) if punct.as_char() == '|' => in_bars = !in_bars,
-            TokenTree::Punct(punct) if punct.as_char() == '<' => depth += 1,
-            TokenTree::Punct(punct) if punct.as_char() == '>' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        item.extend([token]);
-    }
-    items.push(item);
-    items.retain(|item| !item.is_empty());
-    items
-}
-
-pub fn set_once<T>(slot: &mut Option<T>, word: &Ident, value: T) -> syn::Result<()> {
-    if slot.is_some() {
-        return Err(error(word, format!("duplicate `{word}`; remove one")));
-    }
-    *slot = Some(value);
-    Ok(())
-}
-
-pub fn error(word: &Ident, message: impl std::fmt::Display) -> syn::Error {
-    syn::Error::new(word.span(), message)
 }

@@ -1,13 +1,8 @@
 //! What the generated code of both derives has in common.
 
 use crate::ast::Input;
-use proc_macro2::{Span, TokenStream};
-use quote::quote;
-
-/// A span that reports errors at the user's token, while lints still know that the code is ours.
-pub fn near(span: Span) -> Span {
-    Span::call_site().located_at(span)
-}
+use proc_macro2::{Ident, TokenStream};
+use quote::{quote, quote_spanned};
 
 /// The library's hidden module.
 pub fn private(input: &Input) -> TokenStream {
@@ -23,10 +18,15 @@ pub fn scoped(input: &Input, items: &TokenStream) -> TokenStream {
     quote! {
         const _: () = {
             use #private as __mpi;
-            use __mpi::{Otherwise as _, RuleOtherwise as _};
+            use __mpi::{NotKnownPlain as _, Otherwise as _, RuleOtherwise as _};
             #items
         };
     }
+}
+
+/// `call` in an `unsafe` block that is the user's own, so that `forbid(unsafe_code)` refuses it.
+pub fn vouched_for(word: &Ident, call: &TokenStream) -> TokenStream {
+    quote_spanned!(word.span()=> unsafe { #call })
 }
 
 /// The type's own `where` clause, extended by `bounds`.

@@ -2,7 +2,7 @@
 
 use crate::ast::{Field, Input, name_of};
 use crate::emit::{self, impl_header};
-use crate::errors::Errors;
+use crate::errors::{Errors, near};
 use crate::generics::{Params, without_lifetimes};
 use crate::{types, valid, view};
 use proc_macro2::TokenStream;
@@ -65,7 +65,7 @@ impl Describer<'_> {
             let shape = quote!(__mpi::Shape::structure::<Self>(&[#(#members),*]));
             match &input.mpi.bytes {
                 Some(word) => {
-                    quote_spanned!(emit::near(word.span())=> __mpi::Shape::as_bytes(#shape))
+                    quote_spanned!(near(word.span())=> __mpi::Shape::as_bytes(#shape))
                 }
                 None => shape,
             }
@@ -80,6 +80,9 @@ impl Describer<'_> {
             let element = types::element(ty);
             self.bound_if_generic(element, &quote!(__mpi::Pod));
             quote!(__mpi::Shape::pod::<#ty>())
+        } else if let Some(word) = &field.mpi.unsafe_bytes {
+            self.bound_if_generic(ty, &quote!(__mpi::Copy));
+            emit::vouched_for(word, &quote!(__mpi::Shape::bytes::<#ty>()))
         } else {
             self.composite(ty)
         }
@@ -119,7 +122,7 @@ impl Describer<'_> {
         }
         if self.input.mpi.bytes.is_some() {
             self.bound_if_generic(ty, &quote!(__mpi::Whole));
-            return quote!(__mpi::Shape::plain::<#ty>());
+            return quote!(__mpi::Shape::in_bytes::<#ty>());
         }
         let probe = quote!(__mpi::Probe::<#ty>::SOURCE);
         if !is_generic {
@@ -227,5 +230,5 @@ impl Describer<'_> {
 
 /// The contents of a standard wrapper that the library can describe around a foreign type.
 fn wrapped(ty: &Type) -> Option<&Type> {
-    types::argument(ty, &["MaybeUninit", "Option", "Wrapping"], 0).map(types::element)
+    types::argument(ty, &["MaybeUninit", "Option", "Range", "Wrapping"], 0).map(types::element)
 }

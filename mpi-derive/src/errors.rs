@@ -1,6 +1,6 @@
 //! One sink for all of a type's errors, so that they are reported in one run.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use std::fmt::Display;
 
@@ -24,6 +24,11 @@ impl Errors {
         let errors = self.0.into_iter();
         errors.map(syn::Error::into_compile_error).collect()
     }
+}
+
+/// A span that reports errors at the user's token, while lints still know that the code is ours.
+pub fn near(span: Span) -> Span {
+    Span::call_site().located_at(span)
 }
 
 /// Advice for a `word` that is none of `known`: the nearest one, or else all of them.

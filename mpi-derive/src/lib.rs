@@ -14,6 +14,7 @@ mod errors;
 mod generics;
 mod reduce;
 mod rule;
+mod syntax;
 mod types;
 mod valid;
 mod view;

@@ -1,13 +1,14 @@
 //! Emits `#[derive(Reduce)]`: a `Plan`, which lists each field's offset and rule.
 
-use crate::ast::{Field, Input};
+use crate::ast::{Field, Input, name_of};
 use crate::emit::{self, impl_header};
-use crate::errors::Errors;
+use crate::errors::{Errors, near};
 use crate::generics::Params;
 use crate::rule::{self, Rule, Stated};
 use crate::{types, valid};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{DeriveInput, ExprPath, Type};
 
 pub fn derive(item: &DeriveInput) -> TokenStream {
@@ -72,7 +73,7 @@ impl Planner<'_> {
             fields.filter_map(|(index, (field, rule))| self.field(index, field, rule.as_ref()?));
         quote!({
             let __fields: &'static [__mpi::Field] = &[#(#fields),*];
-            unsafe { __mpi::Plan::fields::<__mpi::by::Nested>(__fields, #skips) }
+            unsafe { __mpi::Plan::fields(__fields, #skips) }
         })
     }
 
@@ -80,7 +81,7 @@ impl Planner<'_> {
         let (member, ty) = (&field.member, field.ty);
         let plan = match rule {
             Rule::Skip => return None,
-            Rule::First => quote!(__mpi::Plan::first()),
+            Rule::First => quote!(__mpi::first::<#ty>()),
             Rule::Last => {
                 self.bound_if_generic(ty, &quote!(__mpi::Clone));
                 quote!(__mpi::last::<#ty>())
@@ -96,9 +97,44 @@ impl Planner<'_> {
         } else {
             quote!(new)
         };
-        Some(
-            quote!(__mpi::Field::#constructor::<#ty>(#index, __mpi::offset_of!(Self, #member), #plan)),
-        )
+        let (name, plain, unserialized) = (
+            self.name(field),
+            self.plain(field, rule),
+            self.unserialized(field),
+        );
+        Some(quote! {
+            __mpi::Field::#constructor::<#ty>(#name, #index, __mpi::offset_of!(Self, #member), #plan #plain #unserialized)
+        })
+    }
+
+    fn name(&self, field: &Field) -> String {
+        format!("{}::{}", self.input.item.ident, name_of(&field.member))
+    }
+
+    /// Tells the field's plan whether its type is plain data, which `all_reduce_deep` must know.
+    fn plain(&mut self, field: &Field, rule: &Rule) -> TokenStream {
+        let ty = field.ty;
+        let known = if let Some(word) = &field.mpi.unsafe_bytes {
+            self.bound_if_generic(ty, &quote!(__mpi::Copy));
+            emit::vouched_for(word, &quote!(__mpi::PlainInside::<#ty>::bytes()))
+        } else if matches!(rule, Rule::Trait(_)) && types::is_number(types::element(ty)) {
+            // The library's own rules know that already.
+            return quote!();
+        } else if field.mpi.pod.is_some() {
+            quote!(__mpi::Probe::<#ty>::AS_POD)
+        } else {
+            probe_plain(&quote!(#ty))
+        };
+        quote!(.knowing(#known))
+    }
+
+    /// Tells the plan that a merge would lose the field, if serde skips it.
+    fn unserialized(&self, field: &Field) -> TokenStream {
+        let (name, ty) = (self.name(field), field.ty);
+        match self.input.serde_skips(field) {
+            true => quote!(.unserialized(#name, __mpi::size_of::<#ty>())),
+            false => quote!(),
+        }
     }
 
     fn by_trait(&mut self, ty: &Type, name: &str) -> TokenStream {
@@ -106,7 +142,8 @@ impl Planner<'_> {
         let by = quote!(__mpi::by::#marker);
         if self.params.is_recursive(ty) {
             self.bound_if_generic(&syn::parse_quote!(Self), &quote!(__mpi::Clone));
-            return quote!(__mpi::plan::<#ty, __mpi::by::Deferred<#by>>());
+            let in_sequences = name != "Concat" && types::has_only_sequences(ty);
+            return quote!(__mpi::plan::<#ty, __mpi::by::Deferred<#by, #in_sequences>>());
         }
         let native = quote!(#by::plan::<#ty>());
         if self.params.is_generic(types::element(ty)) {
@@ -129,11 +166,19 @@ impl Planner<'_> {
         if types::is_number(inner) || !matches!(name, "Sum" | "Prod" | "Min" | "Max") {
             return native;
         }
-        quote! {
-            __mpi::RuleProbe::<#ty, #by>::ROUTE.plan::<#ty, _>(
-                __mpi::RuleProbe::<#inner, #by>::OPERATOR.unless(__mpi::RuleProbe::<#inner, #by>::NESTING) #each
-            )
-        }
+        let (route, probe) = (
+            quote!(__mpi::RuleProbe::<#ty, #by>::ROUTE),
+            quote!(__mpi::RuleProbe::<#inner, #by>),
+        );
+        // The warning is a lint, which only shows at a token of the user's.
+        let warning = matches!(name, "Min" | "Max").then(|| {
+            let method = Ident::new("compare_whole_containers", inner.span());
+            quote!(#route.order(#probe::ORDER, #probe::NESTING).#method();)
+        });
+        quote!({
+            #warning
+            #route.plan::<#ty, _>(#probe::OPERATOR.or(#probe::BY_REFERENCE).unless(#probe::NESTING) #each)
+        })
     }
 
     fn whole_value(
@@ -143,6 +188,11 @@ impl Planner<'_> {
         rules: &[Option<Rule>],
     ) -> TokenStream {
         let fields = self.input.fields.iter().zip(rules);
+        let unserialized: TokenStream = fields
+            .clone()
+            .filter(|(_, rule)| rule.is_none())
+            .map(|(field, _)| self.unserialized(field))
+            .collect();
         let kept = fields
             .filter(|(_, rule)| matches!(rule, Some(Rule::Skip)))
             .map(|(field, _)| {
@@ -150,10 +200,12 @@ impl Planner<'_> {
                 quote!((__mpi::offset_of!(Self, #member), __mpi::size_of::<#ty>()))
             });
         let kept = quote!(const KEPT: &'static [(__mpi::Index, __mpi::Index)] = &[#(#kept),*];);
-        self.function(&quote!(Self), path, commutative, &kept)
+        let plan = self.function(&quote!(Self), path, commutative, &kept);
+        let plain = probe_plain(&quote!(Self));
+        quote!(#plan.knowing(#plain) #unserialized)
     }
 
-    /// Gives a `with` function a type-level name. The constant's type keeps `unsafe fn`s out.
+    /// Gives a `with` function a type-level name.
     fn function(
         &mut self,
         ty: &TokenStream,
@@ -163,12 +215,16 @@ impl Planner<'_> {
     ) -> TokenStream {
         let number = self.functions.len();
         let header = impl_header(self.input, &quote!(__mpi::With<#ty, #number>), &[]);
+        let apply = quote_spanned!(near(path.span())=> __mpi::WithFunction::<#ty, _>::apply);
         self.functions.push(quote! {
             #[automatically_derived]
             unsafe #header {
-                const FUNCTION: fn(&mut #ty, &#ty) = #path;
                 const IS_COMMUTATIVE: __mpi::Bool = #commutative;
                 #more
+                #[inline]
+                fn __apply(__value: &mut #ty, __later: &#ty) {
+                    #apply(#path, __value, __later);
+                }
             }
         });
         quote!(__mpi::plan::<#ty, __mpi::by::Function<Self, #number>>())
@@ -179,4 +235,8 @@ impl Planner<'_> {
             self.bounds.push(quote!(#ty: #bound));
         }
     }
+}
+
+fn probe_plain(ty: &TokenStream) -> TokenStream {
+    quote!(__mpi::Probe::<#ty>::AS_WHOLE.or(__mpi::Probe::<#ty>::AS_FOREIGN))
 }

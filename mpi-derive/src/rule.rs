@@ -1,27 +1,9 @@
 //! The `#[reduce(...)]` attributes.
 
-use crate::attr::{self, error, for_each_item, set_once};
 use crate::errors::{Errors, suggest};
+use crate::syntax::{MPI_WORDS, REDUCE_WORDS, error, for_each_item, set_once};
 use syn::parse::ParseStream;
 use syn::{Attribute, ExprPath, Ident, Token};
-
-pub const WORDS: [&str; 15] = [
-    "sum",
-    "prod",
-    "min",
-    "max",
-    "and",
-    "or",
-    "xor",
-    "first",
-    "last",
-    "concat",
-    "union",
-    "with",
-    "nested",
-    "skip",
-    "commutative",
-];
 
 #[derive(Clone)]
 pub enum Rule {
@@ -93,14 +75,14 @@ fn parse_rule(word: &Ident, rest: ParseStream) -> syn::Result<Rule> {
         "last" => Rule::Last,
         "skip" => Rule::Skip,
         "with" => {
-            let usage = "write `with = path`, without quotes, naming a `fn(&mut F, &F)`";
+            let usage = "write `with = path`, without quotes, naming a `fn(&mut F, &F)` or a `fn(F, F) -> F`";
             let path = rest.parse::<Token![=]>().and_then(|_| rest.parse());
             Rule::With {
                 path: path.map_err(|_| error(word, usage))?,
                 commutative: false,
             }
         }
-        _ if attr::WORDS.contains(&name.as_str()) => {
+        _ if MPI_WORDS.contains(&name.as_str()) => {
             return Err(error(
                 word,
                 format!("`{name}` belongs in `#[mpi(...)]`; move it there"),
@@ -109,7 +91,7 @@ fn parse_rule(word: &Ident, rest: ParseStream) -> syn::Result<Rule> {
         _ => {
             return Err(error(
                 word,
-                format!("unknown rule `{name}`; {}", suggest(&name, &WORDS)),
+                format!("unknown rule `{name}`; {}", suggest(&name, &REDUCE_WORDS)),
             ));
         }
     })

@@ -49,9 +49,25 @@ pub fn argument<'a>(ty: &'a Type, names: &[&str], position: usize) -> Option<&'a
 pub fn contents(ty: &Type) -> Option<&Type> {
     match bare(ty) {
         Type::Array(array) => Some(&array.elem),
-        _ => argument(ty, &["Option", "Vec"], 0)
+        _ => sequence_element(ty)
+            .or_else(|| argument(ty, &["Option"], 0))
             .or_else(|| argument(ty, &["HashMap", "BTreeMap"], 1)),
     }
+}
+
+/// The element of a `Vec` or a boxed slice.
+fn sequence_element(ty: &Type) -> Option<&Type> {
+    match argument(ty, &["Box"], 0).map(bare) {
+        Some(Type::Slice(slice)) => Some(&slice.elem),
+        _ => argument(ty, &["Vec"], 0),
+    }
+}
+
+/// Whether the type has no map or `Option` in it, but only arrays, tuples and sequences.
+pub fn has_only_sequences(ty: &Type) -> bool {
+    leaves(ty)
+        .into_iter()
+        .all(|leaf| sequence_element(leaf).map_or(contents(leaf).is_none(), has_only_sequences))
 }
 
 pub fn is_number(ty: &Type) -> bool {

@@ -77,9 +77,15 @@ impl Job {
         self
     }
 
+    /// Makes each rank count as a node.
+    pub fn without_shared_memory(self) -> Self {
+        self.env("MPI_DERIVE_SHARED_MEMORY", "0")
+    }
+
     /// Makes the ranks talk over TCP on the loopback interface.
     pub fn over_tcp(self) -> Self {
-        self.env("OMPI_MCA_pml", "ob1")
+        self.without_shared_memory()
+            .env("OMPI_MCA_pml", "ob1")
             .env("OMPI_MCA_btl", "tcp,self")
             .env("OMPI_MCA_btl_tcp_if_include", "lo")
             .env("MPIR_CVAR_NOLOCAL", "1")

@@ -1,46 +1,53 @@
-//! `immediate_all_reduce`, on `MPI_Iallreduce`. The ranks must agree on the type.
+//! `immediate_all_reduce` and `immediate_all_reduce_vec`, on `MPI_Iallreduce`. The ranks must agree
+//! on the type and the length.
 
-use super::call::Call;
-use super::error::{Error, ErrorKind};
-use crate::runtime::in_flight::InFlight;
-use crate::{Reduce, Wire};
+use super::reduce_value::{boxed_clone, unboxed};
+use crate::layout::wire::Wire;
+use crate::protocol::call::Call;
+use crate::protocol::error::Error;
+use crate::protocol::immediate::InFlight;
+use crate::reduce::nested::Reduce;
+use crate::reduce::reducer::Rules;
 use std::fmt::{self, Debug, Formatter};
 
-/// An all-reduce under way, from [`immediate_all_reduce`](crate::Collectives::immediate_all_reduce).
+/// An all-reduce under way, from [`immediate_all_reduce`](crate::Collectives::immediate_all_reduce)
+/// or [`immediate_all_reduce_vec`](crate::Collectives::immediate_all_reduce_vec).
 ///
-/// It owns its buffer. Dropping it waits for the other ranks and discards the result.
+/// It owns its buffer. Dropping it waits for the other ranks and discards the result. One that is
+/// forgotten, or outlives MPI, is completed at finalization.
 #[must_use = "dropping this waits for the reduction and discards its result"]
-pub struct Pending<T> {
-    in_flight: InFlight<T>,
-    value: T,
+pub struct Pending<T>(InFlight<T>);
+
+pub(super) fn of_value<T: Reduce + Wire + Clone>(
+    call: Call<T>,
+    rules: &Rules,
+    value: &T,
+) -> Pending<T> {
+    Pending(InFlight::of_value(call, rules, boxed_clone(&call, value)))
 }
 
-impl<T: Reduce + Wire> Pending<T> {
-    pub(super) fn start(call: &Call, value: T) -> Self {
-        Self {
-            in_flight: InFlight::start(&call.comm, call.digest(), &value),
-            value,
-        }
-    }
+pub(super) fn of_vec<T: Reduce + Wire>(
+    call: Call<T>,
+    rules: &Rules,
+    values: Vec<T>,
+) -> Pending<Vec<T>> {
+    Pending(InFlight::of_vec(call, rules, values))
+}
 
+impl<T> Pending<T> {
     /// Whether [`wait`](Self::wait) would return at once. It also lets MPI make progress.
     pub fn test(&mut self) -> bool {
-        self.in_flight.is_done()
+        self.0.is_done()
     }
 
     /// Blocks until the result is there.
     ///
     /// # Errors
     ///
-    /// On every rank, if they passed different types. If one of those has more than 240 reduced
-    /// bytes, MPI can't recover, and the job ends with a message instead.
-    pub fn wait(mut self) -> Result<T, Error> {
-        if self.in_flight.finish(&mut self.value) {
-            return Ok(self.value);
-        }
-        let message = "`immediate_all_reduce`: the ranks disagree on the type; every rank must start \
-                       the same reductions in the same order";
-        Err(Error::new(ErrorKind::TypeMismatch, message.to_owned()))
+    /// On every rank, if they passed different types or lengths. If one of them has more than 240
+    /// reduced bytes, MPI can't recover, and the job ends with a message instead.
+    pub fn wait(self) -> Result<T, Error> {
+        unboxed(self.0.finish()?)
     }
 }
 

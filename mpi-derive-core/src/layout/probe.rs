@@ -3,13 +3,14 @@
 //! A blanket `Wire` impl over `Equivalence` would conflict with those for arrays and tuples. So
 //! the choice is made by name resolution, in which an inherent item shadows a trait's.
 
-use super::shape::Shape;
-use super::wire::{Whole, Wire};
+use super::shape::{Basic, Shape};
+use super::wire::{Whole, Wire, range_members};
 use mpi::datatype::Equivalence;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::num::Wrapping;
+use std::ops::Range;
 
 /// Asks questions about `T`.
 pub struct Probe<T: ?Sized>(PhantomData<T>);
@@ -88,9 +89,10 @@ impl Rsmpi {
 /// As for [`Whole`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` can't be part of an MPI datatype",
-    label = "has no fixed layout that another rank could use",
-    note = "leave the field out with `#[mpi(skip)]`, or reduce data of varying size (`Vec`, `String`, `Box`, maps) with `all_merge`, which needs no `Equivalence`",
-    note = "on your own type, derive `Equivalence` (inside an `Option`, with nothing skipped); for a foreign `bytemuck::Pod` type, use `#[mpi(pod)]`"
+    label = "nothing says where its bytes are",
+    note = "on your own type, derive `Equivalence` (inside an `Option`, with nothing skipped)",
+    note = "for another crate's type, turn on our feature for it (`nalgebra`, `half`, `uom`, `complex`), or mark the field `#[mpi(pod)]` if it is `bytemuck::Pod`, or `#[mpi(unsafe(bytes))]` if it is `Copy` and holds no pointer",
+    note = "data of varying size (`Vec`, `String`, `Box`, maps) has no datatype: leave it out with `#[mpi(skip)]`, or use `all_reduce_deep`, `all_merge` or `migrate`, which need no `Equivalence`"
 )]
 pub unsafe trait Foreign<M> {
     /// The description of `Self`.
@@ -117,6 +119,7 @@ foreign_inside! {
     [const N: usize] [T; N] => Shape::array::<Self>(&T::SHAPE);
     [] MaybeUninit<T> => T::SHAPE.wrapped::<Self>();
     [] Wrapping<T> => T::SHAPE.wrapped::<Self>();
+    [] Range<T> => Shape::structure::<Self>(const { &range_members::<T>(T::SHAPE) });
     [] Option<T> => Shape::variants::<Self>(&[T::SHAPE]);
 }
 
@@ -180,7 +183,7 @@ on_heap! {
 #[diagnostic::on_unimplemented(
     message = "`#[mpi(pod)]` needs `{Self}` to be `bytemuck::Pod`",
     label = "not `Pod`",
-    note = "turn on the `bytemuck` feature of the crate that defines it, or remove `pod`"
+    note = "turn on the `bytemuck` feature of the crate that defines it, or use `#[mpi(unsafe(bytes))]` if it is `Copy` and holds no pointer"
 )]
 pub unsafe trait Pod {}
 
@@ -198,15 +201,32 @@ unsafe impl<T: bytemuck::Pod> Pod for T {}
     label = "is partial, or does not have this crate's `Equivalence`",
     note = "`bytes` sends every byte, so each field must be `Whole`; remove `bytes` to send field by field"
 )]
-pub unsafe trait Plain {
+pub unsafe trait InBytes {
     /// The description of `Self`.
     const SHAPE: Shape;
 }
 
 // SAFETY: `T` is `Whole`.
 #[diagnostic::do_not_recommend]
-unsafe impl<T: Whole> Plain for T {
+unsafe impl<T: Whole> InBytes for T {
     const SHAPE: Shape = T::__SHAPE;
+}
+
+impl Shape {
+    /// A field with `#[mpi(pod)]`.
+    pub const fn pod<T: Pod>() -> Self {
+        Self::basic::<T>(Basic::BYTE)
+    }
+
+    /// A field that must leave nothing out.
+    pub const fn whole<T: Whole>() -> Self {
+        T::__SHAPE
+    }
+
+    /// A field of a struct with `#[mpi(bytes)]`.
+    pub const fn in_bytes<T: InBytes>() -> Self {
+        T::SHAPE
+    }
 }
 
 /// Turns a constant into a condition for a `where` clause.

@@ -1,10 +1,10 @@
 //! The compile-time description of a type's bytes.
 
-use super::probe::{Plain, Pod};
-use super::wire::Whole;
-use mpi::datatype::Equivalence;
-use mpi::ffi::MPI_Datatype;
+use mpi::datatype::{DatatypeRef, Equivalence};
 use mpi::raw::AsRaw;
+
+/// MPI's handle of a datatype.
+pub(crate) type RawDatatype = <DatatypeRef<'static> as AsRaw>::Raw;
 
 /// A tree with one node per field type. An array is one node, whatever its length.
 #[derive(Clone, Copy)]
@@ -14,6 +14,7 @@ pub struct Shape {
     pub(crate) payload: usize,
     pub(crate) kind: Kind,
     pub(crate) holds: Holds,
+    /// One of MPI's own numbers, of which its built-in operations only make valid values.
     pub(crate) is_number: bool,
 }
 
@@ -23,7 +24,7 @@ pub(crate) enum Kind {
     Basic(Basic),
     /// A type that only has rsmpi's `Equivalence`. The function lends out its datatype, which may
     /// be a new handle on each call.
-    Foreign(fn(&mut dyn FnMut(MPI_Datatype))),
+    Foreign(fn(&mut dyn FnMut(RawDatatype))),
     Array {
         len: usize,
         element: &'static Shape,
@@ -113,6 +114,17 @@ impl<T, const N: usize> Array for [T; N] {
     const LEN: usize = N;
 }
 
+/// `Copy`, with advice for a field that is sent as its bytes.
+#[diagnostic::on_unimplemented(
+    message = "`#[mpi(unsafe(bytes))]` needs `{Self}` to be `Copy`",
+    label = "may own memory that another rank does not have",
+    note = "leave the field out with `#[mpi(skip)]`, or move the struct with serde, as `migrate` does"
+)]
+pub trait Bitwise: Copy {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Copy> Bitwise for T {}
+
 impl Shape {
     const fn new<T>(kind: Kind, payload: usize, holds: Holds) -> Self {
         Self {
@@ -137,7 +149,7 @@ impl Shape {
     }
 
     pub(crate) const fn foreign<T: Equivalence>() -> Self {
-        fn lend<T: Equivalence>(borrower: &mut dyn FnMut(MPI_Datatype)) {
+        fn lend<T: Equivalence>(borrower: &mut dyn FnMut(RawDatatype)) {
             let datatype = T::equivalent_datatype();
             borrower(datatype.as_raw());
         }
@@ -166,19 +178,13 @@ impl Shape {
         )
     }
 
-    /// A field with `#[mpi(pod)]`.
-    pub const fn pod<T: Pod>() -> Self {
+    /// A field with `#[mpi(unsafe(bytes))]`.
+    ///
+    /// # Safety
+    ///
+    /// The bytes of a `T` must mean the same in every process of one build.
+    pub const unsafe fn bytes<T: Bitwise>() -> Self {
         Self::basic::<T>(Basic::BYTE)
-    }
-
-    /// A field that must leave nothing out.
-    pub const fn whole<T: Whole>() -> Self {
-        T::__SHAPE
-    }
-
-    /// A field of a struct with `#[mpi(bytes)]`.
-    pub const fn plain<T: Plain>() -> Self {
-        T::SHAPE
     }
 
     /// The array `T`.

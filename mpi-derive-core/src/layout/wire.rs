@@ -4,6 +4,8 @@ use super::shape::{Basic, Member, Shape};
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, offset_of};
 use std::num::{NonZero, Wrapping};
+use std::ops::Range;
+use std::time::Duration;
 
 /// A type whose layout is known: a derived type, a primitive, or an array or tuple of them.
 ///
@@ -17,8 +19,9 @@ use std::num::{NonZero, Wrapping};
     message = "`{Self}` has no known layout to send",
     label = "not `Wire`",
     note = "put `#[derive(mpi_derive_core::Equivalence)]` on your own types, and the bound `Wire` on type parameters",
-    note = "for a field that only has rsmpi's `Equivalence`, write that bound on the generic struct",
-    note = "for data of varying size (`Vec`, `String`, maps), use `all_merge` or `all_concat`"
+    note = "if `{Self}` only has rsmpi's `Equivalence`, add that bound to the generic struct that holds it, as in `struct Extent<P: Equivalence>`",
+    note = "for another crate's type, turn on our feature for it (`nalgebra`, `half`, `uom`, `complex`), or put it in a field with `#[mpi(pod)]` or `#[mpi(unsafe(bytes))]`",
+    note = "for data of varying size (`Vec`, `String`, maps), use `all_reduce_deep`, `all_merge` or `migrate`"
 )]
 pub unsafe trait Wire: Sized {
     #[doc(hidden)]
@@ -32,33 +35,44 @@ pub unsafe trait Wire: Sized {
 /// Get this trait from `#[derive(Equivalence)]`. No field may be skipped, at any depth.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not known to be whole, so MPI can't build one from a message",
-    label = "leaves a field out, or holds a type that may",
+    label = "not `Whole`",
+    note = "if `{Self}` only has rsmpi's `Equivalence`, add that bound to the generic struct that holds it, as in `struct Extent<P: Equivalence>`",
     note = "a type with `#[mpi(skip)]` at any depth goes to rsmpi as `view(&slice)`, and is received into existing values with `receive_into(&mut view_mut(&mut slice))`",
+    note = "values that own memory (`String`, `Vec`) travel through serde, with `broadcast_from`, `migrate` or `all_merge_with`",
     note = "in generic code, add the bound `Whole`"
 )]
 pub unsafe trait Whole: Wire {}
 
 macro_rules! basic {
-    ($($basic:expr => $($ty:ty),+;)+) => {$($(
-        // SAFETY: the type is a plain number, made of one or more values of `$basic`.
+    ($($constructor:ident($basic:expr) => $($ty:ty),+;)+) => {$($(
+        // SAFETY: the type holds no pointer, and is made of values of `$basic`.
         unsafe impl Wire for $ty {
-            const __SHAPE: Shape = Shape::number::<Self>($basic);
+            const __SHAPE: Shape = Shape::$constructor::<Self>($basic);
         }
-        // SAFETY: `Shape::number` covers every byte.
+        // SAFETY: the shape covers every byte.
         unsafe impl Whole for $ty {}
     )+)+};
 }
 
 basic! {
-    Basic::Bool => bool;
-    Basic::Float(size_of::<Self>()) => f32, f64;
-    Basic::Signed(size_of::<Self>()) => i8, i16, i32, i64, isize;
-    Basic::Signed(size_of::<Self>()) => NonZero<i8>, NonZero<i16>, NonZero<i32>, NonZero<i64>, NonZero<isize>;
-    Basic::Unsigned(size_of::<Self>()) => u8, u16, u32, u64, usize, char;
-    Basic::Unsigned(size_of::<Self>()) => NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<usize>;
+    number(Basic::Bool) => bool;
+    number(Basic::Float(size_of::<Self>())) => f32, f64;
+    number(Basic::Signed(size_of::<Self>())) => i8, i16, i32, i64, isize;
+    number(Basic::Unsigned(size_of::<Self>())) => u8, u16, u32, u64, usize;
+    // These have invalid values, which MPI's built-in operations would make from a number.
+    basic(Basic::Signed(size_of::<Self>())) => NonZero<i8>, NonZero<i16>, NonZero<i32>, NonZero<i64>, NonZero<isize>;
+    basic(Basic::Unsigned(size_of::<Self>())) => NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<usize>, char;
     // MPI has no 128-bit integer.
-    Basic::Unsigned(8) => i128, u128, NonZero<i128>, NonZero<u128>;
-    Basic::BYTE => ();
+    basic(Basic::Unsigned(8)) => i128, u128, NonZero<i128>, NonZero<u128>;
+    basic(Basic::BYTE) => (), Duration;
+}
+
+/// The fields of a `Range<T>`, whose ends have the shape `end`.
+pub(super) const fn range_members<T>(end: Shape) -> [Member; 2] {
+    [
+        Member::new("start", offset_of!(Range<T>, start), end),
+        Member::new("end", offset_of!(Range<T>, end), end),
+    ]
 }
 
 macro_rules! composite {
@@ -72,18 +86,15 @@ macro_rules! composite {
     };
 }
 
+#[cfg(any(feature = "complex", feature = "nalgebra"))]
+pub(super) use composite;
+
+composite!([T] Range<T>, holding T, if Wire => Shape::structure::<Self>(const { &range_members::<T>(T::__SHAPE) }));
 composite!([T, const N: usize] [T; N], holding T, if Wire => Shape::array::<Self>(&T::__SHAPE));
 composite!([T] Wrapping<T>, holding T, if Wire => T::__SHAPE.wrapped::<Self>());
 composite!([T] MaybeUninit<T>, holding T, if Wire => T::__SHAPE.wrapped::<Self>());
 composite!([T] Option<T>, holding T, if Whole => Shape::variants::<Self>(&[T::__SHAPE]));
 composite!([T: ?Sized] PhantomData<T>, holding, if Wire => Shape::basic::<Self>(Basic::BYTE));
-
-// `Complex` is `repr(C)`. Of floats it has the datatype that rsmpi and C give it.
-#[cfg(feature = "complex")]
-composite!([T] num_complex::Complex<T>, holding T, if Wire => match T::__SHAPE.kind {
-    super::shape::Kind::Basic(Basic::Float(size)) => Shape::number::<Self>(Basic::Complex(2 * size)),
-    _ => Shape::array::<[T; 2]>(const { &T::__SHAPE }).wrapped::<Self>(),
-});
 
 macro_rules! tuple {
     ($($part:ident $index:tt)+) => {

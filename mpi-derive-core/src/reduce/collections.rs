@@ -1,11 +1,29 @@
 //! The rules `concat` and `union`.
 
-use super::leaf::Leaf;
+use super::leaf::Combine;
 use super::plan::Plan;
 use super::rule::{Concat, Union};
 use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, Hash};
 use std::mem;
+
+/// About how many of a hash table's `keys` are not known to another table, and seldom too few.
+///
+/// Inserting one table into a smaller one that hashes alike can take quadratic time, so there must be
+/// room first. Room for all the keys would double a table that has most of them already.
+pub(super) fn expected_new<K>(
+    keys: impl ExactSizeIterator<Item = K>,
+    is_known: impl Fn(K) -> bool,
+) -> usize {
+    const SAMPLE: usize = 1024;
+    let len = keys.len();
+    if len <= SAMPLE {
+        return 0;
+    }
+    let known = keys.step_by(len / SAMPLE).take(SAMPLE).map(is_known);
+    let new = known.filter(|is_known| !is_known).count();
+    (len.div_ceil(SAMPLE) * (new + new / 16)).min(len)
+}
 
 /// Adds the later collection's items: clones if it is borrowed, or the items themselves.
 struct Extending;
@@ -24,21 +42,20 @@ macro_rules! extending {
             }
         }
 
-        impl<$($params)*> Leaf<$ty> for Extending {
+        impl<$($params)*> Combine<$ty> for Extending {
             const COMMUTATIVE: bool = $commutative;
 
             fn combine($value: &mut $ty, $later: &$ty) {
                 $cloning;
             }
 
-            fn absorb($value: &mut $ty, $later: &mut $ty) {
+            fn combine_owned($value: &mut $ty, $later: &mut $ty) {
                 $moving;
             }
         }
     )+};
 }
 
-// A hash set takes items one by one, as `extend` reserves room even for those that it has already.
 extending! {
     Concat concat, commutative false, [T: Clone] Vec<T>,
     |value, later| value.extend_from_slice(later), value.append(later);
@@ -50,5 +67,11 @@ extending! {
     |value, later| value.extend(later.iter().cloned()), value.extend(mem::take(later));
 
     Union union, commutative true, [T: Eq + Hash + Clone, S: BuildHasher] HashSet<T, S>,
-    |value, later| value.extend(later.iter().cloned()), later.drain().for_each(|item| _ = value.insert(item));
+    |value, later| {
+        value.reserve(expected_new(later.iter(), |item| value.contains(item)));
+        later.iter().for_each(|item| _ = value.insert(item.clone()));
+    }, {
+        value.reserve(expected_new(later.iter(), |item| value.contains(item)));
+        later.drain().for_each(|item| _ = value.insert(item));
+    };
 }

@@ -4,7 +4,7 @@
 //! never come here: under `T: Ord`, an array would compare lexicographically.
 
 use super::by::{self, Each};
-use super::leaf::Leaf;
+use super::leaf::Combine;
 use super::plan::{Plan, Ruled};
 use std::collections::{BTreeMap, HashMap, LinkedList, VecDeque};
 use std::marker::PhantomData;
@@ -17,8 +17,12 @@ pub struct RuleProbe<T: ?Sized, R>(PhantomData<R>, PhantomData<T>);
 pub trait RuleOtherwise<R> {
     /// Whether the type has the rule's trait.
     const ROUTE: Indirect = Indirect;
-    /// The stand-in for the rule. `R` itself fails, with its trait's advice.
-    const OPERATOR: Via<R, R> = Via(PhantomData);
+    /// The stand-in for the rule.
+    const OPERATOR: NoOperator = NoOperator;
+    /// The second choice. `R` itself fails, with its trait's advice.
+    const BY_REFERENCE: Via<R, R> = Via(PhantomData);
+    /// How `Ord` compares the type.
+    const ORDER: Unremarkable = Unremarkable;
     /// Whether the type holds others.
     const NESTING: Bare = Bare;
 }
@@ -38,6 +42,11 @@ impl<R> Direct<R> {
     pub const fn plan<T: Ruled<R>, S>(self, _: Via<S, R>) -> Plan<T> {
         T::PLAN
     }
+
+    /// `Ord` plays no part.
+    pub const fn order<O: Copy, N: Copy>(self, _: O, _: N) -> Unremarkable {
+        Unremarkable
+    }
 }
 
 /// The route of any other type.
@@ -51,10 +60,18 @@ impl Indirect {
     {
         <Plan<T> as Exists<S>>::PLAN
     }
+
+    /// How the stand-in compares, unless it is withdrawn.
+    pub const fn order<O: Order, N: Nesting + Copy>(self, _: O, _: N) -> N::Pick<O, Unremarkable>
+    where
+        N::Pick<O, Unremarkable>: Order,
+    {
+        Order::VALUE
+    }
 }
 
-/// [`Ruled`], on another `Self` than `T`. That makes the compiler report the rule's trait, with its
-/// advice, rather than this one.
+/// Says the same as `T: Ruled<S>`. If that were the bound, the compiler would report it, and not the
+/// rule's own trait with its advice.
 pub trait Exists<S> {
     /// The plan of `S`.
     const PLAN: Self;
@@ -67,7 +84,67 @@ impl<T: Ruled<S>, S> Exists<S> for Plan<T> {
 /// The rule `S`, standing in for `R`.
 pub struct Via<S, R>(PhantomData<(S, R)>);
 
+/// The type lacks the operator that is the first choice.
+pub struct NoOperator;
+
+impl NoOperator {
+    /// The second choice.
+    pub const fn or<S, R>(self, second: Via<S, R>) -> Via<S, R> {
+        second
+    }
+}
+
+/// [`Unremarkable`] or [`Lexicographic`].
+pub trait Order: Copy {
+    /// The type's only value.
+    const VALUE: Self;
+}
+
+/// An order that needs no warning.
+#[derive(Clone, Copy)]
+pub struct Unremarkable;
+
+impl Order for Unremarkable {
+    const VALUE: Self = Self;
+}
+
+impl Unremarkable {
+    /// Says nothing.
+    pub const fn compare_whole_containers(self) {}
+}
+
+/// The order of a container that the rules don't reach into.
+#[derive(Clone, Copy)]
+pub struct Lexicographic;
+
+impl Order for Lexicographic {
+    const VALUE: Self = Self;
+}
+
+impl Lexicographic {
+    /// Warns, which a derive can only do through a deprecation.
+    #[deprecated(
+        note = "`min` and `max` compare this container as a whole, in the lexicographic order of its \
+                `Ord`, while an array or a `Vec` goes element by element; use one of those, or keep \
+                this meaning with `#[reduce(with = path)]`"
+    )]
+    pub const fn compare_whole_containers(self) {}
+}
+
+impl<T: Ord, R> RuleProbe<T, R>
+where
+    for<'a> &'a T: IntoIterator,
+{
+    /// The type is a container.
+    pub const ORDER: Lexicographic = Lexicographic;
+}
+
 impl<S, R> Via<S, R> {
+    /// Keeps the first choice.
+    pub const fn or<Second>(self, _: Via<Second, R>) -> Self {
+        self
+    }
+
     /// Withdraws the stand-in from a container, whose operators don't work element by element.
     pub const fn unless<N: Nesting + Copy>(self, _: N) -> Via<N::Pick<S, R>, R> {
         Via(PhantomData)
@@ -136,7 +213,7 @@ macro_rules! operators {
             const PLAN: Plan<T> = Plan::leaf::<Operator<by::$rule>>();
         }
 
-        impl<T: $operator + Clone> Leaf<T> for Operator<by::$rule> {
+        impl<T: $operator + Clone> Combine<T> for Operator<by::$rule> {
             const COMMUTATIVE: bool = $commutative;
 
             #[inline]
@@ -153,4 +230,25 @@ operators! {
     Prod, MulAssign, commutative false, |value, later| *value *= later.clone();
     Min, Ord, commutative false, |value, later| if *later < *value { value.clone_from(later) };
     Max, Ord, commutative false, |value, later| if *later > *value { value.clone_from(later) };
+}
+
+/// `+= &later`, which types that own memory, such as ndarray's, have in place of `+= later`.
+pub struct AddReference;
+
+impl<T: for<'a> AddAssign<&'a T>> RuleProbe<T, by::Sum> {
+    /// The type has the operator.
+    pub const BY_REFERENCE: Via<AddReference, by::Sum> = Via(PhantomData);
+}
+
+impl<T: for<'a> AddAssign<&'a T>> Ruled<AddReference> for T {
+    const PLAN: Plan<T> = Plan::leaf::<AddReference>();
+}
+
+impl<T: for<'a> AddAssign<&'a T>> Combine<T> for AddReference {
+    const COMMUTATIVE: bool = true;
+
+    #[inline]
+    fn combine(value: &mut T, later: &T) {
+        *value += later;
+    }
 }

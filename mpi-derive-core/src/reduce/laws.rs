@@ -20,7 +20,8 @@
 //!   a . (b . c) = Weighted(7)"));
 //! ```
 
-use super::{Reduce, by, walk};
+use super::nested::Reduce;
+use super::{by, values};
 use std::any::type_name;
 use std::fmt::{self, Debug, Display, Formatter};
 
@@ -103,6 +104,6 @@ fn combined<T: Reduce + Clone>(earlier: &T, later: &T) -> T {
 
 fn with_skipped_of<T: Reduce + Clone>(model: &T, mut value: T) -> T {
     let mut result = model.clone();
-    walk::adopt::<by::Nested, T>(&mut result, &mut value);
+    values::take_result::<by::Nested, T>(&mut result, &mut value);
     result
 }

@@ -1,221 +1,280 @@
-//! The plan of a value that one function combines whole.
+//! What a rule implements, and the plan that it gets for that.
 
-use super::by;
-use super::plan::{Float, Node, Parts, Plan};
-use std::mem::{self, ManuallyDrop, MaybeUninit};
-use std::{ptr, slice};
+use super::plan::{Contents, Float, Leaf, Listing, Node, Parts, Plan, Ruled, Strip};
+use crate::layout::bytes::{ON_STACK, with_room_for_two};
+use crate::layout::probe::Probe;
+use crate::layout::wire::Whole;
+use std::{mem, ptr, slice};
 
-/// Larger values are copied to the heap, as an element can be bigger than the stack.
-const LARGEST_ON_STACK: usize = 4096;
+/// A rule for whole values of `T`.
+pub(crate) trait Combine<T> {
+    const COMMUTATIVE: bool;
+    /// `false` if [`Self::take_result`] keeps something.
+    const COMPLETE: bool = true;
+
+    /// Folds `later` into `value`.
+    fn combine(value: &mut T, later: &T);
+
+    /// As [`Self::combine`], but may move parts out of `later`.
+    #[inline]
+    fn combine_owned(value: &mut T, later: &mut T) {
+        Self::combine(value, later);
+    }
+
+    /// Moves the reduced parts of `result` into `value`, which keeps its skipped ones.
+    #[inline]
+    fn take_result(value: &mut T, result: &mut T) {
+        swap(value, result);
+    }
+}
+
+/// A container whose length is only known at run time.
+///
+/// # Safety
+///
+/// `list` must give `Element`s of `self` and nothing else, each once.
+pub(super) unsafe trait Sequence {
+    type Element;
+
+    fn list(&mut self, out: &mut Listing);
+}
+
+impl Listing {
+    /// Starts the next sequence.
+    pub(super) fn add_shape(&mut self, shape: &[usize]) {
+        self.shapes.push(shape.len());
+        self.shapes.extend_from_slice(shape);
+    }
+
+    pub(super) fn add_elements<T>(&mut self, elements: &mut [T]) {
+        self.strips.push(Strip {
+            start: elements.as_mut_ptr().cast(),
+            len: elements.len(),
+            stride: size_of::<T>(),
+        });
+    }
+}
 
 /// As `mem::swap`, which in a debug build puts a whole `T` on the stack.
 #[inline]
 pub(crate) fn swap<T>(a: &mut T, b: &mut T) {
-    if const { size_of::<T>() <= LARGEST_ON_STACK } {
+    if const { size_of::<T>() <= ON_STACK } {
         mem::swap(a, b);
     } else {
         slice::from_mut(a).swap_with_slice(slice::from_mut(b));
     }
 }
 
-/// A rule for whole values of `T`. The methods are the first three of [`step`](super::plan::step).
-pub(crate) trait Leaf<T> {
-    const COMMUTATIVE: bool;
-    /// `false` if `adopt` keeps something.
-    const COMPLETE: bool = true;
-    /// Only for `sum` on a float, which must be `T` itself.
-    const SUMMED: Option<Float> = None;
-
-    fn combine(value: &mut T, later: &T);
-
-    #[inline]
-    fn absorb(value: &mut T, later: &mut T) {
-        Self::combine(value, later);
-    }
-
-    #[inline]
-    fn adopt(value: &mut T, result: &mut T) {
-        swap(value, result);
-    }
-}
-
 impl<T> Plan<T> {
-    pub(crate) const fn leaf<L: Leaf<T>>() -> Self {
+    pub(crate) const fn leaf<L: Combine<T>>() -> Self {
+        let leaf = const {
+            &Leaf {
+                id: typeid::of::<(L, T)>,
+                size: size_of::<T>(),
+                combine: combine::<L, T>,
+                combine_owned: combine_owned::<L, T>,
+                take_result: take_result::<L, T>,
+                combine_bytes: combine_bytes::<L, T>,
+                take_result_bytes: take_result_bytes::<L, T>,
+            }
+        };
         let node = Node {
+            size: size_of::<T>(),
+            packed: size_of::<T>(),
             commutative: L::COMMUTATIVE,
             complete: L::COMPLETE,
-            packed: size_of::<T>(),
-            summed: L::SUMMED,
-            parts: Parts::None,
-            steps: [
-                combine::<L, T>,
-                absorb::<L, T>,
-                adopt::<L, T>,
-                pack::<T>,
-                unpack::<L, T>,
-                fold::<L, T>,
-                fold::<L, T>,
-            ],
+            skips_in_leaf: !L::COMPLETE,
+            summed: None,
+            plain_inside: None,
+            unserialized: None,
+            parts: Parts::Leaf(leaf, Contents::Hidden),
         };
-        // SAFETY: a leaf's image and packing are both the whole value, which is all that the
-        // functions below touch.
+        // SAFETY: the functions are for `T`, and the other facts claim nothing.
         unsafe { Self::new(node) }
     }
 
-    /// The rule `first`.
-    pub const fn first() -> Self {
-        Self::leaf::<by::First>()
+    /// A leaf that is plain data.
+    pub(crate) const fn plain<L: Combine<T>>() -> Self
+    where
+        T: Whole,
+    {
+        Self::leaf::<L>().knowing(Probe::<T>::AS_WHOLE)
     }
-}
 
-/// The rule `last`.
-pub const fn last<T: Clone>() -> Plan<T> {
-    Plan::leaf::<by::Last>()
-}
+    /// Marks a leaf as a `sum` that is nothing but additions of `float`.
+    ///
+    /// # Safety
+    ///
+    /// Every byte of a `T` must belong to such a float, and any value of those be valid.
+    pub(super) const unsafe fn summing(mut self, float: Float) -> Self {
+        self.node.summed = Some(float);
+        self
+    }
 
-#[inline]
-unsafe fn combine<L: Leaf<T>, T>(to: *mut u8, from: *mut u8) {
-    let (value, later) = (to.cast::<T>(), from.cast::<T>());
-    // SAFETY: both are values, so they can be borrowed if aligned, and are `Copy` if not.
-    unsafe {
-        if value.is_aligned() && later.is_aligned() {
-            L::combine(&mut *value, &*later);
-        } else {
-            on_copies(to, from, to, L::absorb);
+    /// A leaf that is a container of `E`s, to which `L` applies the rule `R`.
+    pub(super) const fn container<L: Combine<T>, E: Ruled<R>, R>() -> Self {
+        let mut plan = Self::leaf::<L>();
+        plan.node.unserialized = E::PLAN.node.unserialized;
+        plan
+    }
+
+    /// Marks a container as plain data if its `E`s are.
+    ///
+    /// # Safety
+    ///
+    /// A `T` must hold nothing else that is not plain.
+    pub(super) const unsafe fn inline<E: Ruled<R>, R>(mut self) -> Self {
+        if E::PLAN.node.is_plain() {
+            self.node.plain_inside = Some(0);
         }
+        self
     }
-}
 
-#[inline]
-unsafe fn absorb<L: Leaf<T>, T>(to: *mut u8, from: *mut u8) {
-    // SAFETY: both are values, lent to us for writing.
-    unsafe { on_values(to, from, L::absorb) }
-}
+    /// A container whose elements `all_reduce_deep` can reach.
+    pub(super) const fn sequence<L: Combine<T>, R>() -> Self
+    where
+        T: Sequence<Element: Ruled<R>>,
+    {
+        Self::container::<L, T::Element, R>().holding(Contents::Sequence {
+            element: const { &<T::Element>::PLAN.node },
+            list: list::<T>,
+        })
+    }
 
-#[inline]
-unsafe fn adopt<L: Leaf<T>, T>(to: *mut u8, from: *mut u8) {
-    // SAFETY: both are values, lent to us for writing.
-    unsafe { on_values(to, from, L::adopt) }
-}
-
-#[inline]
-unsafe fn pack<T>(to: *mut u8, from: *mut u8) {
-    // SAFETY: both are `size_of::<T>()` bytes, in different buffers.
-    unsafe { ptr::copy_nonoverlapping(from, to, size_of::<T>()) }
-}
-
-#[inline]
-unsafe fn unpack<L: Leaf<T>, T>(to: *mut u8, from: *mut u8) {
-    // SAFETY: both hold a `T` that may travel as bytes, and so may be copied.
-    unsafe {
-        if L::COMPLETE {
-            pack::<T>(to, from)
-        } else {
-            on_copies(to, from, to, L::adopt)
+    /// A leaf that stands in for the plan of the rule `R`.
+    pub(super) const fn recursive<L: Combine<T>, R>() -> Self
+    where
+        T: Ruled<R>,
+    {
+        fn node<T: Ruled<R>, R>() -> &'static Node {
+            const { &T::PLAN.node }
         }
+        Self::leaf::<L>().holding(Contents::Recursive(node::<T, R>))
     }
-}
 
-#[inline]
-unsafe fn fold<L: Leaf<T>, T>(to: *mut u8, from: *mut u8) {
-    // SAFETY: as in `unpack`. Only the copy of `from` is written, as MPI requires.
-    unsafe { on_copies(from, to, to, L::absorb) }
+    const fn holding(mut self, contents: Contents) -> Self {
+        if let Parts::Leaf(_, known) = &mut self.node.parts {
+            *known = contents;
+        }
+        self
+    }
 }
 
 /// # Safety
 ///
-/// Both must be values of `T` that may be written.
+/// `value` must be an aligned `T` that may be written.
+unsafe fn list<T: Sequence>(value: *mut u8, out: &mut Listing) {
+    // SAFETY: the caller's promise.
+    unsafe { (*value.cast::<T>()).list(out) }
+}
+
+/// # Safety
+///
+/// Both must be different values of `T`, aligned unless it is `Copy`, and the first may be written.
 #[inline]
-unsafe fn on_values<T>(to: *mut u8, from: *mut u8, update: impl FnOnce(&mut T, &mut T)) {
-    let (value, other) = (to.cast::<T>(), from.cast::<T>());
-    // SAFETY: values can be borrowed if aligned, and are `Copy` if not.
+unsafe fn combine<L: Combine<T>, T>(value: *mut u8, later: *const u8) {
+    // SAFETY: they can be borrowed if they are aligned, and copied if not.
     unsafe {
-        if value.is_aligned() && other.is_aligned() {
-            update(&mut *value, &mut *other);
+        if value.cast::<T>().is_aligned() && later.cast::<T>().is_aligned() {
+            L::combine(&mut *value.cast(), &*later.cast());
         } else {
-            on_copies(to, from, to, update);
+            on_copies(value, value, later, L::combine_owned);
+        }
+    }
+}
+
+/// # Safety
+///
+/// As for [`on_values`].
+#[inline]
+unsafe fn combine_owned<L: Combine<T>, T>(value: *mut u8, later: *mut u8) {
+    // SAFETY: the caller's promise.
+    unsafe { on_values(value, later, L::combine_owned) }
+}
+
+/// # Safety
+///
+/// As for [`on_values`].
+#[inline]
+unsafe fn take_result<L: Combine<T>, T>(value: *mut u8, result: *mut u8) {
+    // SAFETY: the caller's promise.
+    unsafe { on_values(value, result, L::take_result) }
+}
+
+/// Writes to `out` the `len` combinations of `earlier` and `later`.
+///
+/// # Safety
+///
+/// As for [`on_copies`], with `len` values at each address.
+#[inline]
+unsafe fn combine_bytes<L: Combine<T>, T>(
+    out: *mut u8,
+    earlier: *const u8,
+    later: *const u8,
+    len: usize,
+) {
+    for index in 0..len {
+        let at = index * size_of::<T>();
+        // SAFETY: the caller's promise.
+        unsafe {
+            on_copies(
+                out.add(at),
+                earlier.add(at),
+                later.add(at),
+                L::combine_owned,
+            )
+        }
+    }
+}
+
+/// # Safety
+///
+/// Both must hold a `T` that may be duplicated, and must not overlap.
+#[inline]
+unsafe fn take_result_bytes<L: Combine<T>, T>(value: *mut u8, result: *const u8) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if L::COMPLETE {
+            ptr::copy_nonoverlapping(result, value, size_of::<T>());
+        } else {
+            on_copies(value, value, result, L::take_result);
+        }
+    }
+}
+
+/// # Safety
+///
+/// Both must be different values of `T` that may be written, aligned unless it is `Copy`.
+#[inline]
+unsafe fn on_values<T>(first: *mut u8, second: *mut u8, update: impl FnOnce(&mut T, &mut T)) {
+    // SAFETY: they can be borrowed if they are aligned, and copied if not.
+    unsafe {
+        if first.cast::<T>().is_aligned() && second.cast::<T>().is_aligned() {
+            update(&mut *first.cast(), &mut *second.cast());
+        } else {
+            on_copies(first, first, second, update);
         }
     }
 }
 
 /// Calls `update` on aligned copies of `first` and `second`, and writes the first copy to `out`.
-/// MPI's buffers are 16-aligned at best, so they are never borrowed. No copy is dropped.
+/// Messages are not aligned, so they are never borrowed. No copy is dropped.
 ///
 /// # Safety
 ///
 /// `first` and `second` must each hold a `T` that may be duplicated, and `out` must have room for one.
-#[inline]
+#[inline(always)]
 unsafe fn on_copies<T>(
+    out: *mut u8,
     first: *const u8,
     second: *const u8,
-    out: *mut u8,
     update: impl FnOnce(&mut T, &mut T),
 ) {
-    #[inline]
-    unsafe fn on_stack<T>(
-        first: *const T,
-        second: *const T,
-        out: *mut T,
-        update: impl FnOnce(&mut T, &mut T),
-    ) {
-        // SAFETY: the caller's promise; none of these accesses needs alignment.
-        unsafe {
-            let mut first = ManuallyDrop::new(first.read_unaligned());
-            let mut second = ManuallyDrop::new(second.read_unaligned());
-            update(&mut first, &mut second);
-            out.write_unaligned(ManuallyDrop::into_inner(first));
-        }
-    }
-
-    let boxed = |from: *const u8| {
-        let mut copy: Box<MaybeUninit<T>> = Box::new_uninit();
-        // SAFETY: `from` holds a `T`, and the box is new.
-        unsafe { ptr::copy_nonoverlapping(from, copy.as_mut_ptr().cast(), size_of::<T>()) };
-        copy
-    };
-    // SAFETY: the caller's promise. The boxes are initialised by the copy.
-    unsafe {
-        if const { size_of::<T>() <= LARGEST_ON_STACK } {
-            on_stack(first.cast(), second.cast(), out.cast(), update);
-        } else {
-            let (mut first, mut second) = (boxed(first), boxed(second));
-            update(first.assume_init_mut(), second.assume_init_mut());
-            ptr::copy_nonoverlapping(first.as_ptr().cast(), out, size_of::<T>());
-        }
-    }
-}
-
-/// Names the `NUMBER`th `with` function of the implementing type, which combines values of `T`.
-///
-/// # Safety
-///
-/// Each of `KEPT` must be exactly a field of `T`.
-pub unsafe trait With<T, const NUMBER: usize> {
-    /// The user's function.
-    const FUNCTION: fn(&mut T, &T);
-    /// Whether the user wrote `commutative`.
-    const IS_COMMUTATIVE: bool;
-    /// The offset and size of each field that is marked as skipped.
-    const KEPT: &'static [(usize, usize)] = &[];
-}
-
-impl<T, Owner: With<T, NUMBER>, const NUMBER: usize> Leaf<T> for by::Function<Owner, NUMBER> {
-    const COMMUTATIVE: bool = Owner::IS_COMMUTATIVE;
-    const COMPLETE: bool = Owner::KEPT.is_empty();
-
-    #[inline]
-    fn combine(value: &mut T, later: &T) {
-        Owner::FUNCTION(value, later);
-    }
-
-    fn adopt(value: &mut T, result: &mut T) {
-        swap(value, result);
-        let bytes = |value: &mut T| ptr::from_mut(value).cast::<MaybeUninit<u8>>();
-        for &(offset, size) in Owner::KEPT {
-            // SAFETY: this swaps one field back, between two values that we may write.
-            unsafe {
-                ptr::swap_nonoverlapping(bytes(value).add(offset), bytes(result).add(offset), size)
-            };
-        }
-    }
+    // SAFETY: the caller's promise. The room is new, and the copies initialise it.
+    with_room_for_two(|a: *mut T, b: *mut T| unsafe {
+        ptr::copy_nonoverlapping(first, a.cast(), size_of::<T>());
+        ptr::copy_nonoverlapping(second, b.cast(), size_of::<T>());
+        update(&mut *a, &mut *b);
+        ptr::copy_nonoverlapping(a.cast(), out, size_of::<T>());
+    });
 }

@@ -1,58 +1,23 @@
 //! How two values combine. Nothing here calls MPI.
+//!
+//! A rule is a few lines of safe code, written against [`leaf::Combine`]. The derive strings a
+//! struct's rules into a [`plan::Plan`], and [`walk`] turns that into straight-line code.
 
 pub(crate) mod by;
 mod collections;
 mod containers;
+pub(crate) mod deep;
 pub(crate) mod fallback;
 pub mod laws;
 pub(crate) mod leaf;
+pub(crate) mod nested;
 mod numbers;
+pub(crate) mod operand;
+mod other_crates;
+pub(crate) mod packing;
 pub(crate) mod plan;
+pub(crate) mod reducer;
 pub mod rule;
-pub(crate) mod walk;
-
-use plan::Plan;
-
-/// How two values of a type combine into one. It makes no MPI call.
-///
-/// Usually [derived](crate::manual::reduce). `combine` must be associative, because MPI applies it
-/// as a tree whose shape depends on the library and the number of ranks;
-/// [`laws::check`] tests that.
-///
-/// ```
-/// use mpi_derive_core::prelude::*;
-///
-/// /// The map `x -> scale * x + shift`.
-/// #[derive(Clone, Copy, Debug, PartialEq, Equivalence)]
-/// struct Affine { scale: i64, shift: i64 }
-///
-/// impl Reduce for Affine {
-///     const COMMUTATIVE: bool = false;
-///
-///     fn combine(&mut self, later: &Self) {
-///         self.scale *= later.scale;
-///         self.shift = later.scale * self.shift + later.shift;
-///     }
-/// }
-///
-/// laws::check(&[Affine { scale: 2, shift: 1 }, Affine { scale: -3, shift: 5 }]).unwrap();
-/// ```
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` has no rule for combining two values",
-    label = "needs a rule",
-    note = "on a field, name one, as in `#[reduce(sum)]`, or keep each rank's own value with `#[reduce(skip)]`",
-    note = "on your own type, derive `Reduce`; for a plain value, wrap it, as in `Sum(x)` or `Max(x)`"
-)]
-pub trait Reduce: Sized {
-    /// Whether swapping the operands of [`combine`](Self::combine) gives the same bits.
-    ///
-    /// `false` is always correct, and `true` lets MPI choose faster algorithms. An operation that
-    /// keeps either operand on a tie is not commutative: each rank would get its own answer.
-    const COMMUTATIVE: bool;
-
-    /// Folds `later` into `self`, which comes from lower ranks.
-    fn combine(&mut self, later: &Self);
-
-    #[doc(hidden)]
-    const __PLAN: Plan<Self> = Plan::leaf::<by::Nested>();
-}
+pub(crate) mod values;
+mod walk;
+pub(crate) mod whole;

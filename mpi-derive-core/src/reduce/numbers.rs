@@ -1,9 +1,10 @@
 //! The rules on single numbers.
 
-use super::leaf::Leaf;
+use super::by;
 use super::plan::{Float, Plan};
 use super::rule::{And, Max, Min, Or, Prod, Sum, Xor};
 use std::num::{NonZero, Wrapping};
+use std::time::Duration;
 
 /// Implements commutative rules for each of the types, from an expression in both operands.
 macro_rules! commutative {
@@ -11,6 +12,7 @@ macro_rules! commutative {
     ($ty:ty, { $($rule:ident $method:ident |$a:ident, $b:ident| $result:expr;)+ }) => {$(
         impl $rule for $ty {
             const COMMUTATIVE: bool = true;
+            const __PLAN: Plan<Self> = Plan::plain::<by::$rule>();
 
             #[inline]
             fn $method(&mut self, later: &Self) {
@@ -20,6 +22,9 @@ macro_rules! commutative {
         }
     )+};
 }
+
+#[cfg(any(feature = "complex", feature = "half"))]
+pub(super) use commutative;
 
 macro_rules! integers {
     ($($ty:ty),+) => {
@@ -47,28 +52,16 @@ integers!(
     i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
 );
 
-/// Float addition, which the collectives can leave to `MPI_SUM`.
-struct FloatSum;
-
 macro_rules! float_sums {
     ($($ty:ty => $float:ident),+) => {$(
         impl Sum for $ty {
             const COMMUTATIVE: bool = true;
-            const __PLAN: Plan<Self> = Plan::leaf::<FloatSum>();
+            // SAFETY: the type is that float.
+            const __PLAN: Plan<Self> = unsafe { Plan::plain::<by::Sum>().summing(Float::$float) };
 
             #[inline]
             fn sum(&mut self, later: &Self) {
-                FloatSum::combine(self, later);
-            }
-        }
-
-        impl Leaf<$ty> for FloatSum {
-            const COMMUTATIVE: bool = true;
-            const SUMMED: Option<Float> = Some(Float::$float);
-
-            #[inline]
-            fn combine(value: &mut $ty, later: &$ty) {
-                *value += later;
+                *self += later;
             }
         }
     )+};
@@ -91,29 +84,29 @@ commutative!([f32, f64] {
     };
 });
 
-#[cfg(feature = "complex")]
-mod complex {
-    use super::{Prod, Sum};
-    use num_complex::Complex;
+// `+=`, which panics on overflow, and `Ord`: a field of this type means the same as any other that
+// falls back on its operators.
+impl Sum for Duration {
+    const COMMUTATIVE: bool = true;
+    const __PLAN: Plan<Self> = Plan::plain::<by::Sum>();
 
-    impl<T: Sum> Sum for Complex<T> {
-        const COMMUTATIVE: bool = T::COMMUTATIVE;
-
-        #[inline]
-        fn sum(&mut self, later: &Self) {
-            self.re.sum(&later.re);
-            self.im.sum(&later.im);
-        }
+    fn sum(&mut self, later: &Self) {
+        *self += *later;
     }
+}
 
-    commutative!([Complex<f32>, Complex<f64>] {
-        Prod prod |a, b| a * b;
-    });
+impl Min for Duration {
+    const __PLAN: Plan<Self> = Plan::plain::<by::Min>();
 
-    commutative!([Complex<i8>, Complex<i16>, Complex<i32>, Complex<i64>, Complex<i128>, Complex<isize>] {
-        Prod prod |a, b| Self::new(
-            a.re.wrapping_mul(b.re).wrapping_sub(a.im.wrapping_mul(b.im)),
-            a.re.wrapping_mul(b.im).wrapping_add(a.im.wrapping_mul(b.re)),
-        );
-    });
+    fn min(&mut self, later: &Self) {
+        *self = Ord::min(*self, *later);
+    }
+}
+
+impl Max for Duration {
+    const __PLAN: Plan<Self> = Plan::plain::<by::Max>();
+
+    fn max(&mut self, later: &Self) {
+        *self = Ord::max(*self, *later);
+    }
 }

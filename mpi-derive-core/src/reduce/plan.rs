@@ -1,34 +1,12 @@
-//! The compile-time description of a reduction: a tree of functions, one node per field.
+//! The compile-time description of a reduction: a tree with a node per field and a rule per leaf.
 //!
 //! `Reduce` is a safe trait, so nothing that a user can write in it may be trusted. A `Plan<T>` can
-//! be: safe code can only get one whose functions are sound for `T`.
+//! be: safe code can only get one that describes `T`.
 
+use crate::layout::plain::PlainInside;
 use crate::layout::shape::{Kind, Shape};
+use std::any::TypeId;
 use std::marker::PhantomData;
-
-/// What a node can do with two addresses, `to` and `from`.
-///
-/// A *value* is an initialised `T` that may be borrowed, aligned unless `T` is `Copy`. An *image*
-/// is `size` bytes laid out as a `T`, and a *packing* is `packed` bytes with the reduced fields one
-/// after another; both may be unaligned, and only their reduced fields need be initialised.
-pub(crate) mod step {
-    /// Values: `to` becomes `to` combined with the later `from`, which is only read.
-    pub const COMBINE: usize = 0;
-    /// As `COMBINE`, but may move parts out of `from`, leaving some other value there.
-    pub const ABSORB: usize = 1;
-    /// Values: `to` takes over the reduced fields of `from`, and keeps its own skipped ones.
-    pub const ADOPT: usize = 2;
-    /// Writes the packing `to` from the image `from`.
-    pub const PACK: usize = 3;
-    /// Writes the reduced fields of the image `to` from the packing `from`.
-    pub const UNPACK: usize = 4;
-    /// Images: `to` becomes the earlier `from` combined with `to`, which is MPI's order.
-    pub const FOLD: usize = 5;
-    /// As `FOLD`, on packings.
-    pub const FOLD_PACKED: usize = 6;
-}
-
-pub(crate) type StepFn = unsafe fn(to: *mut u8, from: *mut u8);
 
 /// How values of `T` combine.
 pub struct Plan<T> {
@@ -36,20 +14,28 @@ pub struct Plan<T> {
     of: PhantomData<fn(T) -> T>,
 }
 
+/// A value, or one of its parts.
 #[derive(Clone, Copy)]
 pub(crate) struct Node {
+    pub(crate) size: usize,
+    /// The size of the reduced fields, one after another.
+    pub(crate) packed: usize,
     pub(crate) commutative: bool,
     /// No field is skipped, at any depth.
     pub(crate) complete: bool,
-    pub(crate) packed: usize,
+    /// Some leaf holds a skipped field, which travels with it and must be put back.
+    pub(crate) skips_in_leaf: bool,
     /// Set if every reduced field is a `sum` of this one float type, which `MPI_SUM` can do.
     pub(crate) summed: Option<Float>,
+    /// As in [`PlainInside`].
+    pub(crate) plain_inside: Option<u8>,
+    /// A field, at any depth, that has a rule although serde skips it.
+    pub(crate) unserialized: Option<&'static str>,
     pub(crate) parts: Parts,
-    pub(crate) steps: [StepFn; 7],
 }
 
 /// A float type, by its size.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Float {
     F32 = 4,
     F64 = 8,
@@ -57,15 +43,64 @@ pub(crate) enum Float {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Parts {
-    /// One function combines whole values.
-    None,
-    Elements(&'static Node),
+    /// One rule combines whole values.
+    Leaf(&'static Leaf, Contents),
+    Elements {
+        len: usize,
+        element: &'static Node,
+    },
     Fields(&'static [Field]),
+}
+
+/// A rule on whole values, with their type erased. `leaf.rs` has the functions and their contracts.
+pub(crate) struct Leaf {
+    /// Of the rule and the type together.
+    pub(crate) id: fn() -> TypeId,
+    pub(crate) size: usize,
+    pub(crate) combine: unsafe fn(value: *mut u8, later: *const u8),
+    pub(crate) combine_owned: unsafe fn(value: *mut u8, later: *mut u8),
+    pub(crate) take_result: unsafe fn(value: *mut u8, result: *mut u8),
+    pub(crate) combine_bytes:
+        unsafe fn(out: *mut u8, earlier: *const u8, later: *const u8, len: usize),
+    pub(crate) take_result_bytes: unsafe fn(value: *mut u8, result: *const u8),
+}
+
+/// What `all_reduce_deep` finds inside a leaf.
+#[derive(Clone, Copy)]
+pub(crate) enum Contents {
+    Hidden,
+    /// Elements that combine one by one, and whose number is known at run time.
+    Sequence {
+        element: &'static Node,
+        /// Takes an aligned value that may be written.
+        list: unsafe fn(value: *mut u8, out: &mut Listing),
+    },
+    /// The field holds its own struct, and this gives its real node.
+    Recursive(fn() -> &'static Node),
+}
+
+/// Values that lie at equal distances.
+#[derive(Clone, Copy)]
+pub(crate) struct Strip {
+    pub(crate) start: *mut u8,
+    pub(crate) len: usize,
+    /// In bytes. A negative distance wraps around.
+    pub(crate) stride: usize,
+}
+
+/// The elements of sequences, in an order that does not depend on where they are in memory.
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub(crate) strips: Vec<Strip>,
+    /// For each sequence, the number of its dimensions and then their lengths.
+    pub(crate) shapes: Vec<usize>,
 }
 
 /// A reduced field of a struct or a tuple.
 #[derive(Clone, Copy)]
 pub struct Field {
+    /// With its struct's, as in `Cluster::sum`. Empty in a tuple.
+    pub(crate) name: &'static str,
     /// Its place among all the declared fields, skipped ones included.
     index: usize,
     pub(crate) offset: usize,
@@ -85,8 +120,9 @@ impl<T: Copy> Unaligned for T {}
 
 impl Field {
     /// An aligned field of type `T`.
-    pub const fn new<T>(index: usize, offset: usize, plan: Plan<T>) -> Self {
+    pub const fn new<T>(name: &'static str, index: usize, offset: usize, plan: Plan<T>) -> Self {
         Self {
+            name,
             index,
             offset,
             node: plan.node,
@@ -94,8 +130,13 @@ impl Field {
     }
 
     /// A field of a packed struct.
-    pub const fn packed<T: Unaligned>(index: usize, offset: usize, plan: Plan<T>) -> Self {
-        Self::new(index, offset, plan)
+    pub const fn packed<T: Unaligned>(
+        name: &'static str,
+        index: usize,
+        offset: usize,
+        plan: Plan<T>,
+    ) -> Self {
+        Self::new(name, index, offset, plan)
     }
 }
 
@@ -117,14 +158,72 @@ pub const fn plan<T: Ruled<R>, R>() -> Plan<T> {
 impl<T> Plan<T> {
     /// # Safety
     ///
-    /// Each of `node.steps` must do for `T` what [`step`] says, within `node.packed` bytes for a
-    /// packing. `node.complete` may be set only if every field is reduced, and `node.parts` must
-    /// cover all the bytes that the steps touch.
-    pub(crate) const unsafe fn new(node: Node) -> Self {
+    /// Every fact in `node` must be true of `T`, and its leaves be for the types at their places.
+    pub(super) const unsafe fn new(node: Node) -> Self {
         Self {
             node,
             of: PhantomData,
         }
+    }
+
+    /// The plan of a struct or a tuple. `skips` says that some field is not in `fields`.
+    ///
+    /// # Safety
+    ///
+    /// Each of `fields` must have the index, offset and type of a different field of `T`, and come
+    /// from [`Field::packed`] if `T` is packed.
+    pub const unsafe fn fields(fields: &'static [Field], skips: bool) -> Self {
+        let mut node = Node {
+            size: size_of::<T>(),
+            packed: 0,
+            commutative: true,
+            complete: !skips,
+            skips_in_leaf: false,
+            summed: match fields {
+                [first, ..] => first.node.summed,
+                [] => None,
+            },
+            plain_inside: if skips { None } else { Some(0) },
+            unserialized: None,
+            parts: Parts::Fields(fields),
+        };
+        let mut rest = fields;
+        while let [Field { node: field, .. }, later @ ..] = rest {
+            node.packed += field.packed;
+            node.commutative &= field.commutative;
+            node.complete &= field.complete;
+            node.skips_in_leaf |= field.skips_in_leaf;
+            if !matches!((node.summed, field.summed), (Some(a), Some(b)) if a as u8 == b as u8) {
+                node.summed = None;
+            }
+            if !field.is_plain() {
+                node.plain_inside = None;
+            }
+            if node.unserialized.is_none() {
+                node.unserialized = field.unserialized;
+            }
+            rest = later;
+        }
+        // SAFETY: the facts are those of the fields, for which the caller vouches.
+        unsafe { Self::new(node) }
+    }
+
+    /// Adds what the field's type is known to hold.
+    #[must_use]
+    pub const fn knowing(mut self, plain: PlainInside<T>) -> Self {
+        if plain.0.is_some() {
+            self.node.plain_inside = plain.0;
+        }
+        self
+    }
+
+    /// Notes that serde skips the field `name`, of this size, which loses whatever is reduced of it.
+    #[must_use]
+    pub const fn unserialized(mut self, name: &'static str, size: usize) -> Self {
+        if size > 0 && self.node.packed > 0 {
+            self.node.unserialized = Some(name);
+        }
+        self
     }
 
     /// Whether the operands may be swapped.
@@ -133,17 +232,43 @@ impl<T> Plan<T> {
     }
 }
 
+impl<T, const N: usize> Plan<[T; N]> {
+    pub(crate) const fn elements<R>() -> Self
+    where
+        T: Ruled<R>,
+    {
+        let element = const { &T::PLAN.node };
+        let node = Node {
+            size: size_of::<[T; N]>(),
+            packed: N * element.packed,
+            parts: Parts::Elements { len: N, element },
+            ..*element
+        };
+        // SAFETY: an array is `N` of its element and nothing else.
+        unsafe { Self::new(node) }
+    }
+}
+
 impl Node {
-    /// Fails to compile unless the reduced bytes can travel on their own, which the steps on images
-    /// and packings rely on: none is skipped in `shape`, and none belongs to a foreign owner.
-    pub(crate) const fn require_fixed_size(&self, shape: &Shape) {
+    pub(crate) const fn is_plain(&self) -> bool {
+        matches!(self.plain_inside, Some(0))
+    }
+
+    /// Whether every byte is reduced, so that packing would change nothing.
+    pub(crate) const fn is_dense(&self) -> bool {
+        self.complete && self.packed == self.size
+    }
+
+    /// The size of a packed value. Fails to compile unless the reduced bytes can travel on their
+    /// own: none is skipped in `shape`, and none belongs to a foreign owner.
+    pub(super) const fn fixed_size(&self, shape: &Shape) -> usize {
         match (self.parts, shape.kind) {
-            (Parts::Elements(node), Kind::Array { element, .. }) => {
-                node.require_fixed_size(element)
+            (Parts::Elements { element: node, .. }, Kind::Array { element, .. }) => {
+                node.fixed_size(element);
             }
             (Parts::Fields(mut fields), Kind::Struct { members, .. }) => {
                 while let [field, later @ ..] = fields {
-                    field.node.require_fixed_size(&members[field.index].shape);
+                    field.node.fixed_size(&members[field.index].shape);
                     fields = later;
                 }
             }
@@ -161,5 +286,6 @@ impl Node {
                 );
             }
         }
+        self.packed
     }
 }

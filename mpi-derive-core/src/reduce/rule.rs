@@ -23,16 +23,17 @@
 //! ```
 
 use super::by;
-use super::leaf::Leaf;
+use super::leaf::Combine;
 use super::plan::{Plan, Ruled};
 
 macro_rules! rules {
-    ($($(#[$doc:meta])* $rule:ident $method:ident: $message:literal, $advice:literal;)+) => {$(
+    ($($(#[$doc:meta])* $rule:ident $method:ident: $message:literal, $advice:literal $(, $generic:literal)?;)+) => {$(
         $(#[$doc])*
         #[diagnostic::on_unimplemented(
             message = $message,
             label = "does not take this rule",
             note = $advice,
+            $(note = $generic,)?
             note = "for a type that has `Reduce`, use `nested`; for another, implement the rule's trait from `mpi_derive_core::rule`, or use `#[reduce(with = path)]`"
         )]
         pub trait $rule: Sized {
@@ -57,7 +58,7 @@ macro_rules! rules {
             const PLAN: Plan<T> = T::__PLAN;
         }
 
-        impl<T: $rule> Leaf<T> for by::$rule {
+        impl<T: $rule> Combine<T> for by::$rule {
             const COMMUTATIVE: bool = T::COMMUTATIVE;
 
             #[inline]
@@ -71,15 +72,19 @@ macro_rules! rules {
 rules! {
     /// `#[reduce(sum)]`. Integers wrap.
     Sum sum: "`sum` can't combine values of `{Self}`",
-        "`sum` takes numbers; for a `bool`, use `or`, `and` or `xor`, and for a `String`, `concat`";
+        "`sum` takes numbers; for a `bool`, use `or`, `and` or `xor`, and for a `String`, `concat`",
+        "a generic field, and so `Sum(x)`, never falls back on `+=`; name the concrete type in a field, turn on our feature for it (`nalgebra`, `ndarray`, `half`, `uom`), or use `all_reduce_with`";
     /// `#[reduce(prod)]`. Integers wrap.
-    Prod prod: "`prod` can't combine values of `{Self}`", "`prod` takes numbers; for a `bool`, use `and`";
+    Prod prod: "`prod` can't combine values of `{Self}`", "`prod` takes numbers; for a `bool`, use `and`",
+        "a generic field, and so `Prod(x)`, never falls back on `*=`; name the concrete type in a field, or use `all_reduce_with`";
     /// `#[reduce(min)]`. Among floats NaN wins, and -0 is less than +0.
     Min min: "`min` can't combine values of `{Self}`",
-        "`min` takes numbers, and concrete `Ord` types other than tuples and containers; for a value with its index, use `ArgMin`";
+        "`min` takes numbers and containers of them; for a value with its index, use `ArgMin`",
+        "wrappers such as `Min(x)` are generic, and a generic field never falls back on `Ord`; use `all_reduce_with`, or `#[reduce(min)]` on a field that names the type";
     /// `#[reduce(max)]`. Among floats NaN wins, and -0 is less than +0.
     Max max: "`max` can't combine values of `{Self}`",
-        "`max` takes numbers, and concrete `Ord` types other than tuples and containers; for a value with its index, use `ArgMax`";
+        "`max` takes numbers and containers of them; for a value with its index, use `ArgMax`",
+        "wrappers such as `Max(x)` are generic, and a generic field never falls back on `Ord`; use `all_reduce_with`, or `#[reduce(max)]` on a field that names the type";
     /// `#[reduce(and)]`, logical or bitwise.
     And and: "`and` can't combine values of `{Self}`", "`and` takes `bool` and integers; for floats, use `sum`, `prod`, `min` or `max`";
     /// `#[reduce(or)]`, logical or bitwise.

@@ -1,210 +1,181 @@
-//! The plans of structs and arrays, which hand each step on to their parts.
+//! Takes a visitor to every leaf of a plan.
 //!
-//! Every function and offset is a constant, so a walk compiles to straight-line code.
+//! A place in the tree is a type, so every function and offset is a constant, and a walk compiles to
+//! straight-line code.
 
-use super::plan::{Field, Node, Parts, Plan, Ruled, StepFn, step};
-use std::ptr;
+use super::plan::{Leaf, Node, Parts, Ruled};
+use std::marker::PhantomData;
 
-macro_rules! steps {
-    ($walk:ident::<$($argument:tt),+>) => {
-        [
-            $walk::<$($argument),+, { step::COMBINE }>,
-            $walk::<$($argument),+, { step::ABSORB }>,
-            $walk::<$($argument),+, { step::ADOPT }>,
-            $walk::<$($argument),+, { step::PACK }>,
-            $walk::<$($argument),+, { step::UNPACK }>,
-            $walk::<$($argument),+, { step::FOLD }>,
-            $walk::<$($argument),+, { step::FOLD_PACKED }>,
-        ]
-    };
+/// Where a leaf is: in a value as Rust lays it out, and in a packed one.
+#[derive(Clone, Copy)]
+pub(super) struct Offsets {
+    pub(super) native: usize,
+    pub(super) packed: usize,
 }
 
-impl<T> Plan<T> {
-    /// The plan of a struct or a tuple. `skips` says that some field is not in `fields`.
-    ///
+impl Offsets {
+    const START: Self = Self {
+        native: 0,
+        packed: 0,
+    };
+
+    #[inline(always)]
+    const fn plus(self, native: usize, packed: usize) -> Self {
+        Self {
+            native: self.native + native,
+            packed: self.packed + packed,
+        }
+    }
+}
+
+/// Something to do at each leaf.
+pub(super) trait Visitor: Copy + 'static {
     /// # Safety
     ///
-    /// Each of `fields` must have the index, offset and type of a different field of `T`, and come
-    /// from [`Field::packed`] if `T` is packed. The result must become `<T as Ruled<R>>::PLAN`.
-    pub const unsafe fn fields<R>(fields: &'static [Field], skips: bool) -> Self
-    where
-        T: Ruled<R>,
-    {
-        let mut node = Node {
-            commutative: true,
-            complete: !skips,
-            packed: 0,
-            summed: match fields {
-                [first, ..] => first.node.summed,
-                [] => None,
-            },
-            parts: Parts::Fields(fields),
-            steps: steps!(walk_fields::<T, R, ()>),
-        };
-        let mut rest = fields;
-        while let [field, later @ ..] = rest {
-            node.commutative &= field.node.commutative;
-            node.complete &= field.node.complete;
-            node.packed += field.node.packed;
-            if !matches!((node.summed, field.node.summed), (Some(a), Some(b)) if a as u8 == b as u8)
-            {
-                node.summed = None;
-            }
-            rest = later;
-        }
-        // SAFETY: `walk_fields` does each step on exactly these fields.
-        unsafe { Self::new(node) }
-    }
+    /// The visitor's addresses must be what its type asks for, with this leaf at these offsets.
+    unsafe fn visit(self, leaf: &Leaf, at: Offsets);
 }
 
-impl<T, const N: usize> Plan<[T; N]> {
-    pub(crate) const fn elements<R>() -> Self
-    where
-        T: Ruled<R>,
-    {
-        let element = const { &T::PLAN.node };
-        let node = Node {
-            packed: N * element.packed,
-            parts: Parts::Elements(element),
-            steps: steps!(walk_elements::<T, R, N>),
-            ..*element
-        };
-        // SAFETY: `walk_elements` does each step on every element.
-        unsafe { Self::new(node) }
-    }
-}
-
-/// For `STEP`'s `to` and `from`: `packed` where it takes a packing, and `native` otherwise.
-const fn sides(step: usize, native: usize, packed: usize) -> (usize, usize) {
-    match step {
-        step::PACK => (packed, native),
-        step::UNPACK => (native, packed),
-        step::FOLD_PACKED => (packed, packed),
-        _ => (native, native),
-    }
-}
-
-/// Does `STEP` on `len` consecutive pairs.
+/// Visits the leaves of the plan of `R` for `T`.
 ///
 /// # Safety
 ///
-/// `to` and `from` must each start `len` of what [`step`] asks for.
+/// The visitor's addresses must be what its type asks for, of that plan.
 #[inline(always)]
-pub(crate) unsafe fn run<T: Ruled<R>, R, const STEP: usize>(
-    to: *mut u8,
-    from: *const u8,
-    len: usize,
-) {
-    let function: StepFn = const { T::PLAN.node.steps[STEP] };
-    let (to_stride, from_stride) = const { sides(STEP, size_of::<T>(), T::PLAN.node.packed) };
-    for index in 0..len {
-        // SAFETY: the pair is within the caller's `len`. An image's padding may lie past its buffer,
-        // which `wrapping_add` allows for.
-        unsafe {
-            function(
-                to.wrapping_add(index * to_stride),
-                from.cast_mut().wrapping_add(index * from_stride),
-            )
-        };
-    }
+pub(super) unsafe fn walk<T: Ruled<R>, R, V: Visitor>(visitor: V) {
+    // SAFETY: the caller's promise.
+    unsafe { const { &Step::<V>::to::<Root<T, R>>(Offsets::START) }.take(visitor, Offsets::START) }
 }
 
-#[inline(always)]
-unsafe fn walk_elements<T: Ruled<R>, R, const N: usize, const STEP: usize>(
-    to: *mut u8,
-    from: *mut u8,
-) {
-    // SAFETY: an array's value, image or packing is `N` of its element's.
-    unsafe { run::<T, R, STEP>(to, from, N) }
+/// A node of a plan, as a type.
+trait Place {
+    const NODE: &'static Node;
+}
+
+struct Root<T, R>(PhantomData<(T, R)>);
+
+impl<T: Ruled<R>, R> Place for Root<T, R> {
+    const NODE: &'static Node = &T::PLAN.node;
+}
+
+/// The element of the array `P`, or the `I`th field of the struct `P` after its first `N`. If there
+/// is no such part, it is `P` itself, and is never visited.
+struct Part<P, N, const I: usize>(PhantomData<(P, N)>);
+
+impl<P: Place, N: Count, const I: usize> Place for Part<P, N, I> {
+    const NODE: &'static Node = match P::NODE.parts {
+        Parts::Elements { element, .. } => element,
+        Parts::Fields(fields) if N::FIELDS + I < fields.len() => &fields[N::FIELDS + I].node,
+        _ => P::NODE,
+    };
 }
 
 /// A number of fields, as a type.
-trait Skip {
+trait Count {
     const FIELDS: usize;
 }
 
-impl Skip for () {
+impl Count for () {
     const FIELDS: usize = 0;
 }
 
-impl<S: Skip> Skip for (S,) {
-    const FIELDS: usize = S::FIELDS + GROUP;
+impl<N: Count> Count for (N,) {
+    const FIELDS: usize = N::FIELDS + GROUP;
 }
 
-/// The fields that one call of [`walk_fields`] takes.
+/// The fields that one call of [`fields`] takes.
 const GROUP: usize = 8;
 
-/// A function, and the offsets to add to its `to` and `from`.
-type Hop = (StepFn, (usize, usize));
-
-/// The hops of `step` to a group of fields after the first `skip`, and then to `rest` if more follow.
-const fn hops(node: &Node, step: usize, skip: usize, rest: StepFn) -> [Hop; GROUP + 1] {
-    #[inline(always)]
-    fn nothing(_: *mut u8, _: *mut u8) {}
-
-    let mut hops: [Hop; GROUP + 1] = [(nothing, (0, 0)); GROUP + 1];
-    let Parts::Fields(fields) = node.parts else {
-        return hops;
-    };
-    let (mut index, mut packed) = (0, 0);
-    while index < fields.len() && index < skip + GROUP {
-        let field = &fields[index];
-        if index >= skip {
-            hops[index - skip] = (field.node.steps[step], sides(step, field.offset, packed));
-        }
-        (index, packed) = (index + 1, packed + field.node.packed);
-    }
-    if index < fields.len() {
-        hops[GROUP].0 = rest;
-    }
-    hops
+/// How to get to a part. Only a function that ends up in a constant is compiled, which is what
+/// stops the recursion over types where the tree ends.
+#[derive(Clone, Copy)]
+enum Step<V> {
+    None,
+    Visit(&'static Leaf, Offsets),
+    Enter(unsafe fn(V, Offsets), Offsets),
 }
 
-/// Does `STEP` on the fields after the first `S`. The calls are written out, as the optimiser does
-/// not reliably inline through a loop over function pointers.
+impl<V: Visitor> Step<V> {
+    const fn to<P: Place>(at: Offsets) -> Self {
+        match P::NODE.parts {
+            Parts::Leaf(leaf, _) => Self::Visit(leaf, at),
+            Parts::Elements { .. } => Self::Enter(elements::<P, V>, at),
+            Parts::Fields(_) => Self::Enter(fields::<P, (), V>, at),
+        }
+    }
+
+    /// The steps to the group of fields of `P` after the first `N`, and then to the rest.
+    const fn to_fields<P: Place, N: Count>() -> [Self; GROUP + 1] {
+        let mut steps = [Self::None; GROUP + 1];
+        let Parts::Fields(all) = P::NODE.parts else {
+            return steps;
+        };
+        let (mut index, mut packed) = (0, 0);
+        while index < all.len() && index < N::FIELDS + GROUP {
+            let at = Offsets::START.plus(all[index].offset, packed);
+            macro_rules! nth {
+                ($($place:literal)+) => {$(
+                    if index == N::FIELDS + $place {
+                        steps[$place] = Self::to::<Part<P, N, $place>>(at);
+                    }
+                )+};
+            }
+            nth!(0 1 2 3 4 5 6 7);
+            (index, packed) = (index + 1, packed + all[index].node.packed);
+        }
+        if index < all.len() {
+            steps[GROUP] = Self::Enter(fields::<P, (N,), V>, Offsets::START);
+        }
+        steps
+    }
+
+    /// # Safety
+    ///
+    /// As for [`walk`], with the step's parent at `from`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    unsafe fn take(&self, visitor: V, from: Offsets) {
+        // SAFETY: a plan only has leaves and parts that are at their offsets.
+        unsafe {
+            match *self {
+                Self::None => {}
+                Self::Visit(leaf, at) => visitor.visit(leaf, from.plus(at.native, at.packed)),
+                Self::Enter(enter, at) => enter(visitor, from.plus(at.native, at.packed)),
+            }
+        }
+    }
+}
+
+/// # Safety
+///
+/// As for [`walk`], with the array `P` at `at`.
 #[inline(always)]
-unsafe fn walk_fields<T: Ruled<R>, R, S: Skip, const STEP: usize>(to: *mut u8, from: *mut u8) {
-    let hops = const {
-        &hops(
-            &T::PLAN.node,
-            STEP,
-            S::FIELDS,
-            walk_fields::<T, R, (S,), STEP>,
-        )
+unsafe fn elements<P: Place, V: Visitor>(visitor: V, at: Offsets) {
+    let step = const { &Step::<V>::to::<Part<P, (), 0>>(Offsets::START) };
+    let (len, size, packed) = const {
+        match P::NODE.parts {
+            Parts::Elements { len, element } => (len, element.size, element.packed),
+            _ => (0, 0, 0),
+        }
     };
+    for index in 0..len {
+        // SAFETY: an array, native or packed, is its elements one after another.
+        unsafe { step.take(visitor, at.plus(index * size, index * packed)) }
+    }
+}
+
+/// The calls are written out, as the optimiser does not reliably inline through a loop over them.
+///
+/// # Safety
+///
+/// As for [`walk`], with the struct `P` at `at`.
+#[inline(always)]
+unsafe fn fields<P: Place, N: Count, V: Visitor>(visitor: V, at: Offsets) {
+    let steps = const { &Step::<V>::to_fields::<P, N>() };
     macro_rules! take {
         ($($index:literal)+) => {$(
-            let (function, offsets) = hops[$index];
-            // SAFETY: `Plan::fields` was promised that the function fits the field there.
-            unsafe { function(to.wrapping_add(offsets.0), from.wrapping_add(offsets.1)) };
+            // SAFETY: the caller's promise.
+            unsafe { steps[$index].take(visitor, at) };
         )+};
     }
     take!(0 1 2 3 4 5 6 7 8);
-}
-
-/// Folds `later` into `value` by the rule `R`.
-#[inline]
-pub fn combine<R, T: Ruled<R>>(value: &mut T, later: &T) {
-    // SAFETY: two aligned values, of which `COMBINE` only reads the second.
-    unsafe {
-        run::<T, R, { step::COMBINE }>(ptr::from_mut(value).cast(), ptr::from_ref(later).cast(), 1)
-    }
-}
-
-/// As [`combine`], moving what it can out of `later`.
-#[inline]
-pub(crate) fn absorb<R, T: Ruled<R>>(value: &mut T, later: &mut T) {
-    // SAFETY: two aligned values, both writable.
-    unsafe {
-        run::<T, R, { step::ABSORB }>(ptr::from_mut(value).cast(), ptr::from_mut(later).cast(), 1)
-    }
-}
-
-/// Moves the reduced fields of `result` into `value`, which keeps its skipped ones.
-#[inline]
-pub(crate) fn adopt<R, T: Ruled<R>>(value: &mut T, result: &mut T) {
-    // SAFETY: two aligned values, both writable.
-    unsafe {
-        run::<T, R, { step::ADOPT }>(ptr::from_mut(value).cast(), ptr::from_mut(result).cast(), 1)
-    }
 }

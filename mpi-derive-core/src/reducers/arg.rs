@@ -1,6 +1,7 @@
 //! `ArgMin` and `ArgMax`: an extreme value, and where it is.
 
-use crate::{Equivalence, Reduce};
+use crate::reduce::nested::Reduce;
+use mpi_derive_macros::Equivalence;
 use std::any::TypeId;
 use std::cmp::Ordering;
 use std::ptr;

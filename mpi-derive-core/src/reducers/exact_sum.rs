@@ -3,8 +3,12 @@
 //! The method is that of Neal's superaccumulators (arXiv:1505.05571). The `xsum` crate has them,
 //! but keeps its state private and on the heap, where no datatype can reach it.
 
-use crate::{Equivalence, Reduce};
+use crate::reduce::nested::Reduce;
+use crate::reduce::plan::Plan;
+use crate::reduce::{by, rule};
+use mpi_derive_macros::Equivalence;
 use std::fmt::{self, Debug, Formatter};
+use std::ops::AddAssign;
 
 const FRACTION_BITS: u32 = 52;
 /// A float's class is its sign and exponent bits.
@@ -200,6 +204,7 @@ fn round(limbs: &[i64]) -> f64 {
 
 impl Reduce for ExactSum {
     const COMMUTATIVE: bool = true;
+    const __PLAN: Plan<Self> = Plan::plain::<by::Nested>();
 
     fn combine(&mut self, later: &Self) {
         self.carry();
@@ -213,6 +218,34 @@ impl Reduce for ExactSum {
         }
         self.special |= later.special;
         self.carry();
+    }
+}
+
+impl rule::Sum for ExactSum {
+    const COMMUTATIVE: bool = true;
+    const __PLAN: Plan<Self> = <Self as Reduce>::__PLAN;
+
+    fn sum(&mut self, later: &Self) {
+        self.combine(later);
+    }
+}
+
+impl AddAssign<f64> for ExactSum {
+    #[inline]
+    fn add_assign(&mut self, term: f64) {
+        self.push(term);
+    }
+}
+
+impl AddAssign for ExactSum {
+    fn add_assign(&mut self, other: Self) {
+        self.combine(&other);
+    }
+}
+
+impl AddAssign<&Self> for ExactSum {
+    fn add_assign(&mut self, other: &Self) {
+        self.combine(other);
     }
 }
 

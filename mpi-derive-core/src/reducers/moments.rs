@@ -1,10 +1,16 @@
 //! `Moments`: count, mean, variance and range in one reduction.
 
-use crate::{Equivalence, Reduce, rule};
+use crate::reduce::nested::Reduce;
+use crate::reduce::plan::Plan;
+use crate::reduce::{by, rule};
+use mpi_derive_macros::Equivalence;
 
 /// The count, mean, population variance and range of the values pushed on all ranks.
 ///
-/// It stays accurate when the mean is far larger than the spread, and a rank may push nothing.
+/// The variance is that of the population: the squares are divided by `count`, not `count - 1`. It is
+/// at least as accurate as Welford's update, also when the mean is far larger than the spread, and a
+/// rank may push nothing. Every rank gets the same bits, but the last bits of the mean and the
+/// variance depend on the number of ranks and on how the values are spread over them.
 ///
 /// ```
 /// use mpi_derive_core::prelude::*;
@@ -17,8 +23,8 @@ use crate::{Equivalence, Reduce, rule};
 #[cfg_attr(feature = "merge", derive(serde::Serialize, serde::Deserialize))]
 pub struct Moments {
     count: u64,
-    /// One of the values. The mean is kept relative to it, so that it rounds at the scale of the
-    /// spread rather than of the values.
+    /// The mean, rounded. The next field holds what the rounding left out, so that an update rounds
+    /// at the scale of the spread rather than of the values.
     origin: f64,
     mean_from_origin: f64,
     /// The sum of the squared distances from the mean.
@@ -97,7 +103,8 @@ impl Moments {
                 (other.origin - self.origin) + (other.mean_from_origin - self.mean_from_origin);
             let shift = distance * (other.count as f64 / (self.count + other.count) as f64);
             self.squares += other.squares + distance * shift * self.count as f64;
-            self.mean_from_origin += shift;
+            (self.origin, self.mean_from_origin) =
+                two_sum(self.origin, self.mean_from_origin + shift);
             self.count += other.count;
             rule::Min::min(&mut self.min, &other.min);
             rule::Max::max(&mut self.max, &other.max);
@@ -105,8 +112,17 @@ impl Moments {
     }
 }
 
+/// The rounded sum, and its exact error (Knuth).
+#[inline]
+fn two_sum(a: f64, b: f64) -> (f64, f64) {
+    let sum = a + b;
+    let b_in_sum = sum - a;
+    (sum, (a - (sum - b_in_sum)) + (b - b_in_sum))
+}
+
 impl Reduce for Moments {
     const COMMUTATIVE: bool = true;
+    const __PLAN: Plan<Self> = Plan::plain::<by::Nested>();
 
     fn combine(&mut self, later: &Self) {
         // The update rounds differently in the two orders, so the values choose the order.

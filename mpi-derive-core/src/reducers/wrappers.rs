@@ -1,14 +1,14 @@
-//! `Sum`, `Prod`, `Min` and `Max`: a rule as a type.
+//! Each rule as a type.
 
-use crate::{Equivalence, Reduce};
+use mpi_derive_macros::{Equivalence, Reduce};
 use std::ptr;
 
 macro_rules! wrappers {
     ($($name:ident $rule:ident;)+) => {$(
         #[doc = concat!("A value that combines as a `#[reduce(", stringify!($rule), ")]` field does.")]
         ///
-        /// It takes what the rule's [trait](crate::rule) takes: numbers, and arrays, `Vec`s, maps
-        /// and `Option`s of them.
+        /// It is generic, so it takes what has the rule's [trait](crate::rule), and never falls back
+        /// on an operator. `First` takes any type, and `Last` any that is `Clone`.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Equivalence, Reduce)]
         #[cfg_attr(feature = "merge", derive(serde::Serialize, serde::Deserialize))]
         #[repr(transparent)]
@@ -34,4 +34,11 @@ wrappers! {
     Prod prod;
     Min min;
     Max max;
+    And and;
+    Or or;
+    Xor xor;
+    First first;
+    Last last;
+    Concat concat;
+    Union union;
 }

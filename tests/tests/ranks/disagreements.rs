@@ -4,7 +4,7 @@ use crate::common::*;
 use mpi::topology::{Color, InterCommunicator};
 use mpi_derive_core::ErrorKind::*;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{Job, on_ranks};
+use mpi_derive_tests::on_ranks;
 
 #[test]
 fn on_the_length() {
@@ -129,23 +129,27 @@ fn on_the_type_or_the_method() {
 }
 
 #[test]
-fn on_the_type_of_one_value() {
-    let mismatch = |world: &mpi::topology::SimpleCommunicator| match world.rank() {
-        0 => world.all_reduce(&Max(true)).map(drop),
-        _ => world.all_reduce(&Max(7_u8)).map(drop),
-    };
-    if cfg!(debug_assertions) {
-        on_ranks(&[3], |world| {
-            same_error(
-                world,
-                mismatch(world),
-                TypeMismatch,
-                &["Max<bool>` (rank 0)"],
-            )
-        });
-    } else {
-        Job::new(3).aborts(&["disagree on the type"], |world| drop(mismatch(world)));
-    }
+fn on_one_value() {
+    on_ranks(&[2, 3], |world| {
+        let (rank, size) = (world.rank(), world.size());
+        let mismatch = match rank {
+            0 => world.all_reduce(&Max(true)).map(drop),
+            _ => world.all_reduce(&Max(7_u8)).map(drop),
+        };
+        same_error(world, mismatch, TypeMismatch, &["Max<bool>` (rank 0)"]);
+        let to_the_next = world.reduce_to((rank + 1) % size, &Sum(100));
+        same_error(world, to_the_next, RootMismatch, &["1 (rank 0)"]);
+        let scanned = match rank {
+            0 => world.scan(&Sum(100)).map(drop),
+            _ => world.exclusive_scan(&Sum(100)).map(drop),
+        };
+        same_error(world, scanned, MethodMismatch, &["`scan` (rank 0)"]);
+        // No message of those calls is left for this one to take.
+        assert_eq!(
+            world.reduce_to(0, &Sum(1)),
+            Ok((rank == 0).then_some(Sum(size)))
+        );
+    });
 }
 
 #[test]

@@ -269,29 +269,6 @@ fn a_failure_on_one_rank_reaches_all() {
 }
 
 #[test]
-fn an_attribute_that_the_format_lacks() {
-    #[derive(Debug, Reduce, Serialize, Deserialize)]
-    #[reduce(sum)]
-    struct Sparse {
-        #[serde(skip_serializing_if = "Option::is_none", default)]
-        rare: Option<u8>,
-        count: u8,
-    }
-
-    on_ranks(&[2], |world| {
-        same_error(
-            world,
-            world.all_merge(Sparse {
-                rare: None,
-                count: 1,
-            }),
-            Encoding,
-            &["skip_serializing_if"],
-        );
-    });
-}
-
-#[test]
 fn a_tree() {
     #[derive(Clone, Debug, PartialEq, Reduce, Serialize, Deserialize)]
     struct Profile<T> {

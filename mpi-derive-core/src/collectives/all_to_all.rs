@@ -1,0 +1,37 @@
+//! `all_to_all` and `redistribute`, on `MPI_Alltoallv`. The ranks must agree on the type.
+
+use super::gather::{Counted, require_plain};
+use crate::interop::datatype::HasEquivalence;
+use crate::layout::plain::Plain;
+use crate::protocol::call::Call;
+use crate::protocol::error::Error;
+use crate::protocol::moving;
+use crate::sys::handles::MOST_COUNTED;
+use mpi::Rank;
+
+pub(super) fn all_to_all<T>(
+    call: Call<T>,
+    plain: Plain<T>,
+    values: &[T],
+    counts: &[usize],
+) -> Result<Counted<T>, Error> {
+    let (_, items, counts) =
+        call.guard(|| moving::all_to_all(call, plain, values, counts, None))?;
+    Ok((items, counts))
+}
+
+pub(super) fn redistribute<T: HasEquivalence>(
+    call: Call<T>,
+    values: &[T],
+    destination: impl FnMut(&T) -> Rank,
+) -> Result<Vec<T>, Error> {
+    call.guard(|| {
+        moving::all_to_all_unsorted(
+            call,
+            require_plain(call)?,
+            values,
+            destination,
+            MOST_COUNTED,
+        )
+    })
+}

@@ -1,0 +1,20 @@
+//! `broadcast_from`, on `MPI_Bcast`. The ranks must agree on the type and the root.
+
+use crate::protocol::call::Call;
+use crate::protocol::error::{Error, ErrorKind, Problem};
+use crate::protocol::stream;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(super) fn broadcast<T: Serialize + DeserializeOwned>(
+    call: Call<T>,
+    value: Option<T>,
+) -> Result<T, Error> {
+    call.guard(|| {
+        let value = value.filter(|_| call.gets_result());
+        let problem = (call.gets_result() && value.is_none())
+            .then(|| Problem::new(ErrorKind::MissingValue, "is the root, but passes `None`"));
+        let value = stream::broadcast(&mut call.agree(problem)?, value)?;
+        Ok(value.expect("every rank has the value unless one has failed"))
+    })
+}

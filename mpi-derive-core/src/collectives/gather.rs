@@ -1,0 +1,38 @@
+//! `all_gather`, `gather_to`, `all_concat` and `concat_to`, on `MPI_Allgatherv` and `MPI_Gatherv`.
+//! The ranks must agree on the type and the root.
+
+use crate::interop::datatype::HasEquivalence;
+use crate::layout::plain::Plain;
+use crate::protocol::call::Call;
+use crate::protocol::error::{Error, ErrorKind};
+use crate::protocol::moving;
+use crate::sys::handles::MOST_COUNTED;
+
+/// Items in rank order, and how many came from each rank.
+pub(super) type Counted<T> = (Vec<T>, Vec<usize>);
+
+/// Without items on a rank that gets no result.
+pub(super) fn gather<T>(call: Call<T>, plain: Plain<T>, values: &[T]) -> Result<Counted<T>, Error> {
+    call.guard(|| moving::gather(call, plain, values, usize::MAX))
+}
+
+/// Empty on a rank that gets no result.
+pub(super) fn concat<T: HasEquivalence>(call: Call<T>, values: &[T]) -> Result<Vec<T>, Error> {
+    call.guard(|| Ok(moving::gather(call, require_plain(call)?, values, MOST_COUNTED)?.0))
+}
+
+/// For a type that only has rsmpi's `Equivalence`. If it is refused, the call is still checked, as
+/// other ranks may be making another.
+#[inline]
+pub(super) fn require_plain<T: HasEquivalence>(call: Call<T>) -> Result<Plain<T>, Error> {
+    if let Some(plain) = T::plain() {
+        return Ok(plain);
+    }
+    call.agree(None)?;
+    let problem = format_args!(
+        "`{}` needs `Drop` and has bytes outside its datatype, so a copy of its bytes could share \
+         what it owns; use this crate's derive on it, or `migrate` or `all_merge`",
+        (call.type_name)()
+    );
+    Err(call.error(ErrorKind::Unsupported, problem))
+}

@@ -1,0 +1,237 @@
+//! `Halo` and its exchanges, on point-to-point messages. Neighbours must agree on the direction,
+//! the type and the view.
+
+use super::halo_plan::{self, Link};
+use crate::layout::runs::{AllFields, Selected, Selection};
+use crate::layout::wire::{Whole, Wire};
+use crate::protocol::call::{Call, Method};
+use crate::protocol::cargo::{Fields, Part, Read, Reduced, Write};
+use crate::protocol::error::Error;
+use crate::protocol::neighbours::{Direction, Neighbours};
+use crate::reduce::nested::Reduce;
+use mpi::Rank;
+use mpi::topology::Communicator;
+use std::fmt::{self, Debug, Formatter};
+use std::marker::PhantomData;
+
+/// A reusable plan of which items of other ranks this rank mirrors as *ghosts*.
+///
+/// Making one is collective. An exchange only involves the ranks that have links with each other,
+/// and these must make the same exchanges in the same order. The halo holds no values, never clears
+/// a ghost, and may outlive its communicator. The manual has the [details](crate::manual::ghosts).
+///
+/// ```no_run
+/// # use mpi_derive_core::prelude::*;
+/// #[derive(Clone, Default, Equivalence, Reduce)]
+/// #[mpi(view(Position(pos)))]
+/// struct Atom {
+///     #[reduce(skip)] pos: [f64; 3],
+///     #[reduce(sum)] force: [f64; 3],
+/// }
+///
+/// # let universe = mpi::initialize().unwrap();
+/// # let (world, mut atoms) = (universe.world(), vec![Atom::default(); 8]);
+/// // Our last atom is a ghost on the next rank.
+/// let next = (world.rank() + 1) % world.size();
+/// let mut halo = Halo::offering(&world, atoms.len(), [(next, atoms.len() - 1)])?;
+/// let mut ghosts = vec![Atom::default(); halo.ghost_count()];
+/// halo.update_view(Position, &atoms, &mut ghosts)?;
+/// // Add forces to atoms and ghosts here.
+/// halo.reduce(&mut atoms, &ghosts)?;
+/// # Ok::<(), mpi_derive_core::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// A link that is out of range is the same error on every rank. An exchange fails on a rank whose
+/// slice has the wrong length and on its neighbours, and on two neighbours that differ in the
+/// direction, the type or the view. Their slices then stay as they are, and the halo still works.
+pub struct Halo(Neighbours);
+
+impl Halo {
+    /// Ghost `i` mirrors the item that the `i`th link names: a rank, and an index there. For meshes.
+    ///
+    /// `owned_len` is this rank's number of items. Links may repeat, and may name this rank.
+    #[track_caller]
+    pub fn wanting(
+        comm: &(impl Communicator + ?Sized),
+        owned_len: usize,
+        links: impl IntoIterator<Item = (Rank, usize)>,
+    ) -> Result<Self, Error> {
+        let call = Call::new(comm, Method::HaloWanting, None)?;
+        call.guard(|| halo_plan::wanting(call, owned_len, &Vec::<Link>::from_iter(links)))
+            .map(Self)
+    }
+
+    /// Each link makes this rank's item at that index a ghost on that rank. For particles.
+    ///
+    /// Ghosts are ordered by their owner's rank, and then as its links are. `owned_len` is this rank's
+    /// number of items. Links may repeat, and may name this rank.
+    #[track_caller]
+    pub fn offering(
+        comm: &(impl Communicator + ?Sized),
+        owned_len: usize,
+        links: impl IntoIterator<Item = (Rank, usize)>,
+    ) -> Result<Self, Error> {
+        let call = Call::new(comm, Method::HaloOffering, None)?;
+        call.guard(|| halo_plan::offering(call, owned_len, &Vec::<Link>::from_iter(links)))
+            .map(Self)
+    }
+
+    /// How long the slice of ghosts must be.
+    #[must_use]
+    pub fn ghost_count(&self) -> usize {
+        self.0.lens[1]
+    }
+
+    /// Copies each owner's fields to its ghosts, except those with `#[mpi(skip)]`.
+    #[track_caller]
+    pub fn update<T: Wire>(&mut self, owned: &[T], ghosts: &mut [T]) -> Result<(), Error> {
+        self.exchange(
+            Direction::Forward,
+            owned,
+            ghosts,
+            Fields::<T, AllFields>::NEW,
+        )
+    }
+
+    /// Copies the fields of a named view from each owner to its ghosts.
+    #[track_caller]
+    pub fn update_view<T: Wire, V: Selection<T>>(
+        &mut self,
+        _view: V,
+        owned: &[T],
+        ghosts: &mut [T],
+    ) -> Result<(), Error> {
+        self.exchange(
+            Direction::Forward,
+            owned,
+            ghosts,
+            Fields::<T, Selected<V>>::NEW,
+        )
+    }
+
+    /// Combines ghosts into their owners by the derived rules. An owner's value comes first, and its
+    /// ghosts follow by rank and then by position.
+    #[track_caller]
+    pub fn reduce<T: Reduce + Wire>(&mut self, owned: &mut [T], ghosts: &[T]) -> Result<(), Error> {
+        self.exchange(Direction::Backward, ghosts, owned, Reduced::<T>::NEW)
+    }
+
+    /// Starts to send a `part` of each owner to its ghosts. `part` is called once per link.
+    ///
+    /// ```no_run
+    /// # use mpi_derive_core::prelude::*;
+    /// # let universe = mpi::initialize().unwrap();
+    /// # let (mut halo, cells) = (Halo::wanting(&universe.world(), 1, [(0, 0)])?, [(1.0, 0)]);
+    /// let mut border = vec![0.0; halo.ghost_count()];
+    /// let exchange = halo.forward(&cells, |cell| cell.0)?;
+    /// // Compute the interior here.
+    /// exchange.wait(&mut border, |ghost, heat| *ghost = heat)?;
+    /// # Ok::<(), mpi_derive_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn forward<T, P: Whole>(
+        &mut self,
+        owned: &[T],
+        part: impl FnMut(&T) -> P,
+    ) -> Result<Exchange<'_, P>, Error> {
+        self.begin(Direction::Forward, owned, part)
+    }
+
+    /// Starts to send a `part` of each ghost to its owner.
+    #[track_caller]
+    pub fn backward<G, P: Whole>(
+        &mut self,
+        ghosts: &[G],
+        part: impl FnMut(&G) -> P,
+    ) -> Result<Exchange<'_, P>, Error> {
+        self.begin(Direction::Backward, ghosts, part)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn exchange<T>(
+        &mut self,
+        direction: Direction,
+        sent: &[T],
+        changed: &mut [T],
+        mut cargo: impl Write<T> + Read<T>,
+    ) -> Result<(), Error> {
+        if let Err(error) = self
+            .0
+            .start(direction, sent, Some(changed.len()), &mut cargo)
+        {
+            self.0.settle();
+            return Err(error);
+        }
+        self.0.finish(direction, changed, &mut cargo)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn begin<T, P: Whole>(
+        &mut self,
+        direction: Direction,
+        sent: &[T],
+        part: impl FnMut(&T) -> P,
+    ) -> Result<Exchange<'_, P>, Error> {
+        let started = self
+            .0
+            .start(direction, sent, None, &mut Part(part, PhantomData));
+        let exchange = Exchange {
+            neighbours: &mut self.0,
+            direction,
+            part: PhantomData,
+        };
+        // After an error, dropping the exchange takes the neighbours' messages.
+        started.map(|()| exchange)
+    }
+}
+
+/// An exchange under way, from [`Halo::forward`] or [`Halo::backward`].
+///
+/// Dropping it waits for the neighbours and discards their parts. If it is forgotten, the halo does that.
+#[must_use = "dropping this waits for the neighbours and discards what they sent"]
+pub struct Exchange<'a, P> {
+    neighbours: &'a mut Neighbours,
+    direction: Direction,
+    part: PhantomData<fn() -> P>,
+}
+
+impl<P: Whole> Exchange<'_, P> {
+    /// Waits for the neighbours, and calls `apply` with each part and the item that it is for: a
+    /// ghost after `forward`, and an owned item after `backward`. The parts come by the sender's rank,
+    /// and then by the ghosts' positions.
+    ///
+    /// # Errors
+    ///
+    /// As for any exchange, and `apply` is then not called. If only `items` has the wrong length,
+    /// the neighbours have their parts already, and get no error.
+    pub fn wait<T>(self, items: &mut [T], apply: impl FnMut(&mut T, P)) -> Result<(), Error> {
+        self.neighbours
+            .finish(self.direction, items, &mut Part(apply, PhantomData))
+    }
+}
+
+impl<P> Drop for Exchange<'_, P> {
+    fn drop(&mut self) {
+        self.neighbours.settle();
+    }
+}
+
+impl Debug for Halo {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let [owned_len, ghost_count] = self.0.lens;
+        f.debug_struct("Halo")
+            .field("owned_len", &owned_len)
+            .field("ghost_count", &ghost_count)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<P> Debug for Exchange<'_, P> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Exchange").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,51 @@
+//! `migrate`, on point-to-point messages. The ranks must agree on the type.
+
+use crate::protocol::call::Call;
+use crate::protocol::error::Error;
+use crate::protocol::parcels::{Order, Parcels, Recipient};
+use mpi::Rank;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(super) fn migrate<T: Serialize + DeserializeOwned>(
+    call: Call<T>,
+    items: &mut Vec<T>,
+    mut destination: impl FnMut(&T) -> Rank,
+) -> Result<(), Error> {
+    call.guard(|| {
+        let (mut parcels, mut leaving) = (Parcels::new(call.comm.len()), Vec::new());
+        for (index, item) in items.iter().enumerate() {
+            let rank = destination(item);
+            if rank != call.comm.rank {
+                parcels.add::<T>(index, rank, item);
+                leaving.push(index);
+            }
+        }
+
+        let mut arrivals = Vec::new();
+        parcels.deliver(call, Order::ByRank, &mut arrivals)?;
+
+        // Nothing has changed so far, and nothing can fail from here on.
+        if let Some(&first) = leaving.first() {
+            let (mut leaving, mut index) = (leaving.into_iter().peekable(), first);
+            let leaves = |_: &mut T| {
+                index += 1;
+                leaving.next_if_eq(&(index - 1)).is_some()
+            };
+            items.extract_if(first.., leaves).for_each(drop);
+        }
+        items.append(&mut arrivals);
+        Ok(())
+    })
+}
+
+impl<T> Recipient<T> for Vec<T> {
+    fn expect(&mut self, counts: &[usize]) {
+        self.reserve_exact(counts.iter().sum());
+    }
+
+    #[inline]
+    fn accept(&mut self, _: Rank, item: T) {
+        self.push(item);
+    }
+}

@@ -1,0 +1,34 @@
+//! `reduce_scatter`. The ranks must agree on the type, the length and the counts.
+
+use crate::protocol::call::Call;
+use crate::protocol::error::{Error, ErrorKind};
+use crate::protocol::moving::invalid_counts;
+use crate::protocol::scattering::reduce_shares;
+use crate::reduce::reducer::Reducer;
+
+pub(super) fn reduce_scatter<'a, T: Clone>(
+    call: Call<'a, T>,
+    reducer: &impl Reducer<T>,
+    values: &[T],
+    counts: &'a [usize],
+) -> Result<Vec<T>, Error> {
+    let (rank, problem) = (
+        call.comm.index(),
+        invalid_counts(counts, call.comm.len(), values.len()),
+    );
+    // `Clone` is the user's code, so it runs before the call takes the communicator.
+    let mut result = match problem {
+        None => call.guard(|| values[counts[..rank].iter().sum()..][..counts[rank]].to_vec()),
+        Some(_) => Vec::new(),
+    };
+    let mut agreed = call
+        .with_counts(counts)
+        .with_len(values.len())
+        .agree(None)?;
+    // The ranks agree on the arguments, so they all fail alike.
+    if let Some(problem) = problem {
+        return Err(call.error(ErrorKind::InvalidCounts, problem));
+    }
+    call.guard(|| reduce_shares(&mut agreed, reducer, values, &mut result));
+    Ok(result)
+}

@@ -1,0 +1,84 @@
+//! `send_value` and `receive_value`, on `MPI_Send` and `MPI_Mprobe`. Only two ranks take part.
+
+use crate::protocol::error::Error;
+use crate::protocol::letter;
+use crate::sys::comm::Comm;
+use crate::sys::messages::any_tag;
+use mpi::Tag;
+use mpi::point_to_point::{Destination, Source, Status};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// Sends values that own memory, to any rsmpi [`Destination`].
+///
+/// A value is one message on the communicator itself, so it keeps its order among your other
+/// messages, and like rsmpi's `send` the call may wait for the receiver.
+///
+/// ```no_run
+/// # use mpi_derive_core::prelude::*;
+/// # let universe = mpi::initialize().unwrap();
+/// # let world = universe.world();
+/// if world.rank() == 1 {
+///     world.process_at_rank(0).send_value(&("bonds".to_owned(), vec![4_u32, 7]))?;
+/// } else if world.rank() == 0 {
+///     let ((name, bonds), status) = world.any_process().receive_value::<(String, Vec<u32>)>()?;
+/// }
+/// # Ok::<(), mpi_derive_core::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the value can't be encoded. The receiver then gets the same error, so it does not wait for ever.
+pub trait SendValue: Destination {
+    /// Sends `value` with tag 0.
+    #[track_caller]
+    fn send_value<T: Serialize + DeserializeOwned>(&self, value: &T) -> Result<(), Error> {
+        self.send_value_with_tag(value, 0)
+    }
+
+    /// Sends `value` with this tag.
+    #[track_caller]
+    fn send_value_with_tag<T: Serialize + DeserializeOwned>(
+        &self,
+        value: &T,
+        tag: Tag,
+    ) -> Result<(), Error> {
+        const WHAT: &str = "`send_value`";
+        let comm = Comm::of(self.as_communicator(), WHAT);
+        let (message, outcome) = comm.guard(WHAT, || letter::write(comm.rank, value));
+        comm.send(self.destination_rank(), tag, &message);
+        outcome
+    }
+}
+
+impl<D: Destination + ?Sized> SendValue for D {}
+
+/// Receives what [`SendValue`] sends, from any rsmpi [`Source`]. Several threads may do so at once.
+///
+/// # Errors
+///
+/// A `TypeMismatch` if the next message holds another type or did not come from `send_value`, and an
+/// `Encoding` error if either end's serde code fails. The message is used up all the same.
+pub trait ReceiveValue: Source {
+    /// Receives the next message with any tag.
+    #[track_caller]
+    fn receive_value<T: Serialize + DeserializeOwned>(&self) -> Result<(T, Status), Error> {
+        self.receive_value_with_tag(any_tag())
+    }
+
+    /// Receives the next message with this tag.
+    #[track_caller]
+    fn receive_value_with_tag<T: Serialize + DeserializeOwned>(
+        &self,
+        tag: Tag,
+    ) -> Result<(T, Status), Error> {
+        let (comm, mut message) = (
+            Comm::of(self.as_communicator(), "`receive_value`"),
+            Vec::new(),
+        );
+        let status = comm.receive(self.source_rank(), tag, &mut message);
+        Ok((letter::read(status.source_rank(), message)?, status))
+    }
+}
+
+impl<S: Source + ?Sized> ReceiveValue for S {}

@@ -1,0 +1,188 @@
+//! From a `Shape` to a committed datatype, once per type.
+
+use crate::layout::plain::Plain;
+use crate::layout::shape::{Basic, Kind, RawDatatype, Shape};
+use crate::layout::wire::Wire;
+use crate::sys::cache::TypeMap;
+use crate::sys::handles::{Block, Datatype, Shared, payload, predefined};
+use crate::sys::{library, state};
+use mpi::datatype::{DatatypeRef, Equivalence};
+use mpi::raw::{AsRaw, FromRaw};
+use std::any::type_name;
+use std::marker::PhantomData;
+
+#[derive(Clone, Copy)]
+struct Cached {
+    handle: Shared<RawDatatype>,
+    holds_owner: bool,
+}
+
+static DATATYPES: TypeMap<Cached> = TypeMap::new();
+
+/// The datatype of `T`.
+///
+/// # Panics
+///
+/// If MPI is not running, or this is the first use and the thread may not call MPI.
+#[inline]
+#[track_caller]
+pub fn datatype<T: Wire>() -> DatatypeRef<'static> {
+    cached::<T, T>(|shape| match shape.kind {
+        // Built-in operations only take predefined datatypes. Any type that can have a `Reduce` gets
+        // a handle of its own, by which `operation` knows it.
+        Kind::Basic(basic) if shape.is_number && basic.size() == shape.size => {
+            Shared(predefined(basic))
+        }
+        _ => Blocks::of(shape).finish(shape.size).keep(),
+    })
+}
+
+/// The datatype of the `members` of the struct `T`, in that order, which the view `S` selects.
+#[track_caller]
+pub(super) fn selection<S, T: Wire>(members: &[usize]) -> DatatypeRef<'static> {
+    struct Selected<S, T>(PhantomData<(S, T)>);
+    cached::<Selected<S, T>, T>(|shape| {
+        let mut blocks = Blocks::default();
+        if let Kind::Struct { members: all, .. } = shape.kind {
+            members
+                .iter()
+                .for_each(|index| blocks.add(&all[*index].shape, all[*index].offset, 1));
+        }
+        blocks.finish(shape.size).keep()
+    })
+}
+
+#[inline]
+#[track_caller]
+fn cached<Key, T: Wire>(build: impl FnOnce(&Shape) -> Shared<RawDatatype>) -> DatatypeRef<'static> {
+    let slot = DATATYPES.slot::<Key>();
+    if slot.get().is_none() || state::is_finalized() {
+        library::enter_to_create(&format!("the datatype of `{}`", type_name::<T>()));
+    }
+    let shape = const { &T::__SHAPE };
+    let cached = slot.get_or_init(|| Cached {
+        handle: build(shape),
+        holds_owner: shape.holds.owner,
+    });
+    // SAFETY: the handle is committed, and lives until finalization.
+    unsafe { DatatypeRef::from_raw(cached.handle.0) }
+}
+
+/// rsmpi's `Equivalence`, with advice for a type that lacks it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not have rsmpi's `Equivalence`, which this method needs",
+    label = "can't be moved by this method",
+    note = "for arrays, tuples, `Option`s and other `Whole` items, use `all_gather`, `gather_to` or `all_to_all`",
+    note = "for items that own memory (`String`, `Vec`) or skip a field, derive serde's traits and use `migrate`, or `all_merge` of `Concat(items)`",
+    note = "for your own plain struct, derive `Equivalence`"
+)]
+pub trait HasEquivalence: Sized {
+    /// `Some` if a copy of the bytes of a `Self` is a value of its own, like one that rsmpi receives.
+    /// It may not be if it has a destructor, and bytes outside its datatype that could be pointers.
+    fn plain() -> Option<Plain<Self>>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Equivalence> HasEquivalence for T {
+    #[inline]
+    fn plain() -> Option<Plain<T>> {
+        let owns_nothing = !std::mem::needs_drop::<T>() || {
+            let datatype = T::equivalent_datatype();
+            // SAFETY: the datatype is live.
+            let covers_all = unsafe { payload(datatype.as_raw()) } == size_of::<T>();
+            covers_all
+                || DATATYPES
+                    .slot::<T>()
+                    .get()
+                    .is_some_and(|ours| !ours.holds_owner)
+        };
+        // SAFETY: `Equivalence` promises that the datatype alone makes a value.
+        owns_nothing.then_some(unsafe { Plain::assume() })
+    }
+}
+
+/// The arguments of `MPI_Type_create_struct`. Nested structs are flattened and neighbouring runs
+/// of one type joined, which keeps the type signature and gives MPI less to walk.
+#[derive(Default)]
+struct Blocks {
+    blocks: Vec<Block>,
+    /// The datatypes that `blocks` borrows.
+    parts: Vec<Datatype>,
+}
+
+impl Blocks {
+    fn of(shape: &Shape) -> Self {
+        let mut blocks = Self::default();
+        blocks.add(shape, 0, 1);
+        blocks
+    }
+
+    /// Adds `len` consecutive values at `offset`, in a number of blocks that does not grow with `len`.
+    fn add(&mut self, shape: &Shape, offset: usize, len: usize) {
+        match shape.kind {
+            Kind::Skipped => {}
+            _ if len == 0 || shape.payload == 0 => {}
+            Kind::Basic(basic) => self.add_run(basic, offset, len * shape.size),
+            Kind::Struct { as_bytes: true, .. } => {
+                self.add_run(Basic::BYTE, offset, len * shape.size)
+            }
+            Kind::Array {
+                len: inner,
+                element,
+            } => self.add(element, offset, len * inner),
+            Kind::Struct { members, .. } if len == 1 => {
+                members
+                    .iter()
+                    .for_each(|member| self.add(&member.shape, offset + member.offset, 1));
+            }
+            Kind::Struct { .. } => {
+                self.add_part(Self::of(shape).finish(shape.size), shape.size, offset, len)
+            }
+            Kind::Foreign(lend) => lend(&mut |datatype| {
+                // SAFETY: the datatype is live while it is lent.
+                self.add_part(
+                    unsafe { Datatype::resized(datatype, shape.size) },
+                    shape.size,
+                    offset,
+                    len,
+                );
+            }),
+        }
+    }
+
+    fn add_run(&mut self, basic: Basic, offset: usize, bytes: usize) {
+        let (datatype, extent) = (predefined(basic), basic.size());
+        let len = bytes / extent;
+        match self.blocks.last_mut() {
+            Some(last)
+                if last.datatype == datatype && last.offset + last.len * extent == offset =>
+            {
+                last.len += len
+            }
+            _ => self.blocks.push(Block {
+                datatype,
+                offset,
+                len,
+                extent,
+            }),
+        }
+    }
+
+    fn add_part(&mut self, part: Datatype, extent: usize, offset: usize, len: usize) {
+        self.blocks.push(Block {
+            datatype: part.raw(),
+            offset,
+            len,
+            extent,
+        });
+        self.parts.push(part);
+    }
+
+    fn finish(self, extent: usize) -> Datatype {
+        // SAFETY: each datatype is predefined or in `self.parts`, and `structure` outlives its use.
+        unsafe {
+            let structure = Datatype::structure(&self.blocks);
+            Datatype::resized(structure.raw(), extent)
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! A type's reduction as an operation for rsmpi's own calls, on its struct datatype.
+
+use super::datatype::datatype;
+use crate::layout::bytes::with_room_for_two;
+use crate::layout::runs::for_each_run;
+use crate::layout::shape::RawDatatype;
+use crate::layout::wire::Wire;
+use crate::reduce::nested::Reduce;
+use crate::reduce::packing::{Loops, Prepend};
+use crate::reduce::reducer::{Native, Reducer, Rules};
+use crate::sys::abort::{abort, combining};
+use crate::sys::cache::TypeMap;
+use crate::sys::callback::{Operator, create_operation};
+use crate::sys::handles::{RawOperation, Shared, true_span};
+use crate::sys::library;
+use crate::sys::state::Family;
+use mpi::collective::Operation;
+use mpi::raw::AsRaw;
+use std::any::type_name;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::{ptr, slice};
+
+/// The reduction of `T` as an rsmpi `Operation`, for slices of `T` or their [`view`](crate::view).
+///
+/// The [`Collectives`](crate::Collectives) methods are faster and check their arguments; use this
+/// for a call that they lack. A field that is sent but not reduced ends up with some rank's value.
+/// If MPI applies the operation to a buffer of another type, the job ends with a message.
+///
+/// ```no_run
+/// use mpi_derive_core::prelude::*;
+///
+/// let universe = mpi::initialize().unwrap();
+/// let mut highest = [Max(0_u64); 2];
+/// universe.world().all_reduce_into(&[Max(3_u64), Max(7)], &mut highest, operation::<Max<u64>>());
+/// ```
+///
+/// # Panics
+///
+/// If MPI is not running, or this is the first use and the thread may not call MPI.
+#[must_use]
+#[track_caller]
+pub fn operation<T: Reduce + Wire>() -> ReduceOperation {
+    let commutative = <Rules as Reducer<T>>::FACTS.commutative;
+    let datatype = Shared(datatype::<T>().as_raw());
+    let slot = OPERATIONS.slot::<T>();
+    if let Some(cached) = slot.get() {
+        return ReduceOperation(cached.op);
+    }
+    let library = library::enter_to_create(&format!("the operation of `{}`", type_name::<T>()));
+    let create = || {
+        // SAFETY: the datatype is live.
+        let span = unsafe { true_span(datatype.0) };
+        // Open MPI's commutative algorithms overrun their buffers when the data starts past 0.
+        let commutative = commutative && (span.start == 0 || library.family == Family::Mpich);
+        Cached {
+            op: create_operation::<OnStructs<T>>(commutative),
+            datatype,
+            span,
+        }
+    };
+    ReduceOperation(slot.get_or_init(create).op)
+}
+
+/// What [`operation`] returns. It is made once per type, and freed at finalization.
+#[derive(Clone, Copy, Debug)]
+pub struct ReduceOperation(Shared<RawOperation>);
+
+// SAFETY: the handle is live for as long as MPI is.
+unsafe impl AsRaw for ReduceOperation {
+    type Raw = RawOperation;
+
+    fn as_raw(&self) -> RawOperation {
+        self.0.0
+    }
+}
+
+impl Operation for ReduceOperation {}
+
+struct Cached {
+    op: Shared<RawOperation>,
+    datatype: Shared<RawDatatype>,
+    /// From the first to the last byte of one value that the datatype holds.
+    span: Range<usize>,
+}
+
+static OPERATIONS: TypeMap<Cached> = TypeMap::new();
+
+/// The rules of `T`, on buffers of its struct datatype.
+struct OnStructs<T>(PhantomData<T>);
+
+impl<T: Reduce + Wire> Operator for OnStructs<T> {
+    unsafe fn apply(earlier: *const u8, later: *mut u8, len: usize, datatype: RawDatatype) {
+        let cached = OPERATIONS.slot::<T>().get();
+        let Some(Cached { span, .. }) = cached.filter(|cached| cached.datatype.0 == datatype)
+        else {
+            abort(format_args!(
+                "applied `operation::<{}>()` to a buffer with another datatype; it only takes values \
+                 of that type, or their `view`",
+                type_name::<T>()
+            ));
+        };
+        let (earlier, later) = (earlier.cast::<T>(), later.cast::<T>());
+        // SAFETY: both buffers hold `len` values of `T`'s datatype, and every byte between the first
+        // one's span and the last one's.
+        combining(type_name::<T>, || unsafe {
+            if *span == (0..size_of::<T>()) {
+                return combine(earlier, later, len);
+            }
+            if len > 0 {
+                combine_edge(earlier, later, span);
+            }
+            if len > 1 {
+                combine(earlier.wrapping_add(1), later.wrapping_add(1), len - 2);
+                combine_edge(
+                    earlier.wrapping_add(len - 1),
+                    later.wrapping_add(len - 1),
+                    span,
+                );
+            }
+        });
+    }
+}
+
+/// # Safety
+///
+/// Each address must have all the bytes of `len` values, whose reduced fields are initialised.
+unsafe fn combine<T: Reduce + Wire>(earlier: *const T, later: *mut T, len: usize) {
+    let bytes = len * size_of::<T>();
+    if bytes > 0 {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let earlier = slice::from_raw_parts(earlier.cast(), bytes);
+            let later = slice::from_raw_parts_mut(later.cast(), bytes);
+            Loops::<Rules, T, Native>::of(&Rules).prepend(earlier, later);
+        }
+    }
+}
+
+/// Combines a buffer's first or last value on copies. MPI allocates nothing outside the span there,
+/// while a `with` function takes its argument whole, padding included.
+///
+/// # Safety
+///
+/// Both addresses must hold the bytes of `T`'s datatype, whose span is `span`.
+unsafe fn combine_edge<T: Reduce + Wire>(earlier: *const T, later: *mut T, span: &Range<usize>) {
+    let copy_sent = |from: *const T, to: *mut T| {
+        for_each_run(const { &T::__SHAPE }, 0, &mut |offset, len| {
+            let (start, end) = (offset.max(span.start), (offset + len).min(span.end));
+            let (from, to) = (
+                from.cast::<u8>().wrapping_add(start),
+                to.cast::<u8>().wrapping_add(start),
+            );
+            // SAFETY: these bytes are within the span, and one end is our own room.
+            unsafe { ptr::copy_nonoverlapping(from, to, end.saturating_sub(start)) };
+        });
+    };
+    with_room_for_two(|earlier_copy: *mut T, later_copy: *mut T| {
+        copy_sent(earlier, earlier_copy);
+        copy_sent(later, later_copy);
+        // SAFETY: each copy has all the fields that are sent, and so all that are reduced.
+        unsafe { combine(earlier_copy, later_copy, 1) };
+        copy_sent(later_copy, later);
+    });
+}

@@ -1,0 +1,114 @@
+//! Bytes that may be uninitialised, and temporary room for them.
+
+use std::mem::MaybeUninit;
+use std::slice;
+
+/// Bytes of which any may be uninitialised, as padding is.
+pub(crate) type Bytes = [MaybeUninit<u8>];
+
+/// Temporaries of up to this many bytes are on the stack.
+pub(crate) const ON_STACK: usize = 4096;
+
+pub(crate) const WORD: usize = size_of::<u64>();
+
+/// The bytes of `values`, padding included.
+#[inline]
+pub(crate) fn bytes_of<T>(values: &[T]) -> &Bytes {
+    // SAFETY: any byte is a `MaybeUninit<u8>`, and the result takes over the borrow.
+    unsafe { slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) }
+}
+
+/// The bytes of room for values.
+#[inline]
+pub(crate) fn bytes_of_room<T>(room: &mut [MaybeUninit<T>]) -> &mut Bytes {
+    // SAFETY: any bytes are a `MaybeUninit<T>`, and the result takes over the borrow.
+    unsafe { slice::from_raw_parts_mut(room.as_mut_ptr().cast(), size_of_val(room)) }
+}
+
+/// Bytes on the heap, aligned for any float.
+#[derive(Default)]
+pub(crate) struct Buffer {
+    words: Vec<MaybeUninit<u64>>,
+    len: usize,
+}
+
+impl Buffer {
+    pub(crate) fn new(len: usize) -> Self {
+        let words = Box::new_uninit_slice(len.div_ceil(WORD)).into_vec();
+        Self { words, len }
+    }
+
+    /// Changes the length, and forgets the contents. It allocates only to grow past any earlier length.
+    #[inline]
+    pub(crate) fn reset(&mut self, len: usize) {
+        if len > self.words.len() * WORD {
+            *self = Self::new(len);
+        }
+        self.len = len;
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> &Bytes {
+        &bytes_of(&self.words)[..self.len]
+    }
+
+    #[inline]
+    pub(crate) fn get_mut(&mut self) -> &mut Bytes {
+        &mut bytes_of_room(&mut self.words)[..self.len]
+    }
+}
+
+/// Lends `len` uninitialised bytes, aligned for any float.
+#[inline]
+pub(crate) fn with_scratch<R>(len: usize, work: impl FnOnce(&mut Bytes) -> R) -> R {
+    let mut stack = [MaybeUninit::<u64>::uninit(); ON_STACK / WORD];
+    let mut heap;
+    work(if len <= ON_STACK {
+        &mut bytes_of_room(&mut stack)[..len]
+    } else {
+        heap = Buffer::new(len);
+        heap.get_mut()
+    })
+}
+
+/// Lends aligned room for two values, which are never dropped. A value can be bigger than the stack.
+#[inline(always)]
+pub(crate) fn with_room_for_two<T>(work: impl FnOnce(*mut T, *mut T)) {
+    #[inline(always)]
+    fn on_stack<T>(work: impl FnOnce(*mut T, *mut T)) {
+        let (mut first, mut second) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+        work(first.as_mut_ptr(), second.as_mut_ptr());
+    }
+
+    // A debug build reserves the stack of both branches, so the large one is only reached by pointer.
+    let lend: fn(_) = const {
+        if size_of::<T>() <= ON_STACK {
+            on_stack
+        } else {
+            on_heap
+        }
+    };
+    lend(work);
+
+    fn on_heap<T>(work: impl FnOnce(*mut T, *mut T)) {
+        let (mut first, mut second) = (Box::new_uninit(), Box::new_uninit());
+        work(first.as_mut_ptr(), second.as_mut_ptr());
+    }
+}
+
+/// The `index`th word of `bytes`.
+///
+/// # Safety
+///
+/// It must be initialised.
+#[inline]
+pub(crate) unsafe fn read_word(bytes: &Bytes, index: usize) -> u64 {
+    let word = bytes[index * WORD..][..WORD].as_ptr().cast::<u64>();
+    // SAFETY: the slicing checks the bounds, and the caller the rest.
+    unsafe { word.read_unaligned() }
+}
+
+#[inline]
+pub(crate) fn write_word(bytes: &mut Bytes, index: usize, word: u64) {
+    bytes[index * WORD..][..WORD].copy_from_slice(bytes_of(&[word]));
+}

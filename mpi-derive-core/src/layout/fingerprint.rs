@@ -1,0 +1,45 @@
+//! Numbers by which ranks compare their types and arguments.
+
+use std::hash::{Hash, Hasher};
+
+/// A number for `T` that is the same in every process of one build. Type names are not unique.
+#[inline]
+pub(crate) fn fingerprint<T: ?Sized>() -> u64 {
+    let mut digest = Digest::default();
+    typeid::of::<T>().hash(&mut digest);
+    digest.finish()
+}
+
+/// A hash of `words`.
+#[inline]
+pub(crate) fn digest(words: impl IntoIterator<Item = u64>) -> u64 {
+    let mut digest = Digest::default();
+    words.into_iter().for_each(|word| digest.write_u64(word));
+    digest.finish()
+}
+
+/// A hash of words that costs a few cycles each, and nothing for constants. Each step is a
+/// bijection, so inputs that differ in one word never collide.
+#[derive(Default)]
+struct Digest(u64);
+
+impl Hasher for Digest {
+    #[inline]
+    fn write_u64(&mut self, word: u64) {
+        const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+        let mixed = (self.0 ^ word).wrapping_add(ODD).wrapping_mul(ODD);
+        let mixed = (mixed ^ mixed >> 32).wrapping_mul(ODD);
+        self.0 = mixed ^ mixed >> 29;
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        bytes
+            .iter()
+            .for_each(|byte| self.write_u64(u64::from(*byte)));
+    }
+
+    #[inline]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}

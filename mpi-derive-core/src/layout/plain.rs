@@ -1,0 +1,130 @@
+//! The fact that a copy of a value's bytes, made on another rank, is a value of its own.
+
+use super::probe::{Pod, Probe};
+use super::shape::{Bitwise, Shape};
+use super::wire::{Whole, Wire};
+use mpi::datatype::Equivalence;
+use std::marker::PhantomData;
+
+/// Proves that whole values of `T` can travel as bytes.
+pub struct Plain<T>(PhantomData<fn(T) -> T>);
+
+impl<T> Plain<T> {
+    /// # Safety
+    ///
+    /// The bytes of a `T` must mean the same on every rank, and own no memory.
+    pub(crate) const unsafe fn assume() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<T: Whole> Plain<T> {
+    /// Fails to compile if `T` may own memory.
+    pub(crate) const WHOLE: Self = {
+        require_no_owner::<T>();
+        Self(PhantomData)
+    };
+}
+
+/// Fails to compile if a field of `T` that is not skipped may own memory.
+pub(super) const fn require_no_owner<T: Wire>() {
+    assert!(
+        !T::__SHAPE.holds.owner,
+        "a field that only has rsmpi's `Equivalence` and needs `Drop` can't be sent as bytes; use \
+         this crate's derive on its type, or move the values with serde, as `migrate` does"
+    );
+}
+
+/// Says, if it is `Some(n)`, that a `T` is plain data inside `n` containers such as `Vec`. This is
+/// how `all_reduce_deep`, whose only bound is `Reduce`, learns what may travel as bytes.
+pub struct PlainInside<T>(pub(crate) Option<u8>, PhantomData<fn(T) -> T>);
+
+impl<T> PlainInside<T> {
+    const fn new(depth: Option<u8>) -> Self {
+        Self(depth, PhantomData)
+    }
+
+    /// For a field with `#[mpi(unsafe(bytes))]`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Shape::bytes`].
+    pub const unsafe fn bytes() -> Self
+    where
+        T: Bitwise,
+    {
+        Self::new(Some(0))
+    }
+
+    /// Whichever of the two knows more.
+    #[must_use]
+    pub const fn or(self, other: Self) -> Self {
+        if self.0.is_some() { self } else { other }
+    }
+}
+
+/// A `Whole` type, alone or inside containers whose length is only known at run time.
+///
+/// # Safety
+///
+/// `DEPTH` must be as [`PlainInside`] says.
+pub unsafe trait HoldsWhole {
+    /// The number of containers.
+    const DEPTH: Option<u8>;
+}
+
+// SAFETY: `Whole` promises this of all but a foreign owner.
+unsafe impl<T: Whole> HoldsWhole for T {
+    const DEPTH: Option<u8> = unless_owner(&T::__SHAPE);
+}
+
+const fn unless_owner(shape: &Shape) -> Option<u8> {
+    if shape.holds.owner { None } else { Some(0) }
+}
+
+macro_rules! sequences {
+    ($($(#[$only:meta])? [$($params:tt)*] $ty:ty;)+) => {$(
+        $(#[$only])?
+        // SAFETY: this is one more container around the `T`s.
+        unsafe impl<T: HoldsWhole, $($params)*> HoldsWhole for $ty {
+            const DEPTH: Option<u8> = match T::DEPTH {
+                Some(depth) => depth.checked_add(1),
+                None => None,
+            };
+        }
+    )+};
+}
+
+sequences! {
+    [] Vec<T>;
+    [] Box<[T]>;
+    #[cfg(feature = "ndarray")] [D] ndarray::Array<T, D>;
+    #[cfg(feature = "nalgebra")] [R: nalgebra::Dim, C: nalgebra::Dim] nalgebra::Matrix<T, R, C, nalgebra::VecStorage<T, R, C>>;
+}
+
+/// The answers for a type that no inherent item of [`Probe`] covers.
+pub trait NotKnownPlain<T> {
+    /// What `Whole` says of the type.
+    const AS_WHOLE: PlainInside<T> = PlainInside::new(None);
+    /// What rsmpi's `Equivalence` says of the type.
+    const AS_FOREIGN: PlainInside<T> = PlainInside::new(None);
+    /// What `bytemuck::Pod` says of the type.
+    const AS_POD: PlainInside<T> = PlainInside::new(None);
+}
+
+impl<T> NotKnownPlain<T> for Probe<T> {}
+
+impl<T: HoldsWhole> Probe<T> {
+    /// The type is `Whole`, or holds such values.
+    pub const AS_WHOLE: PlainInside<T> = PlainInside::new(T::DEPTH);
+}
+
+impl<T: Equivalence> Probe<T> {
+    /// The type has rsmpi's `Equivalence`.
+    pub const AS_FOREIGN: PlainInside<T> = PlainInside::new(unless_owner(&Shape::foreign::<T>()));
+}
+
+impl<T: Pod> Probe<T> {
+    /// The type is `bytemuck::Pod`.
+    pub const AS_POD: PlainInside<T> = PlainInside::new(Some(0));
+}

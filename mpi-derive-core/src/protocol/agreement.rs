@@ -1,0 +1,263 @@
+//! The check that starts every blocking collective, and the proof that it passed.
+
+use super::call::{Call, Terms};
+use super::envelope::{self, Carried, Envelope, HEADER, Header};
+use super::error::{Error, ErrorKind, Problem};
+use super::mismatch;
+use crate::layout::bytes::Bytes;
+use crate::sys::abort::combining;
+use crate::sys::callback::Kernel;
+use crate::sys::comm::Comm;
+use crate::sys::context::Access;
+use crate::sys::node::Node;
+use crate::sys::private::Private;
+use crate::sys::reductions::Flow;
+use crate::sys::slots::{HEAD, Slots};
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+/// The note of a rank that has a [`Problem`].
+const PROBLEM: u64 = 1;
+/// A note whose meaning is up to the method.
+const MARKED: u64 = 2;
+
+/// A call that has the communicator to itself, and may send things along with its check.
+pub(super) struct Open<'a, T> {
+    call: Call<'a, T>,
+    access: Access<'a>,
+    problem: Option<Problem>,
+    is_marked: bool,
+}
+
+/// Proves that every rank is making this call, on `T` and with the same terms. Only the check makes
+/// one, and reading bytes as `T` takes one.
+pub(crate) struct Agreed<'a, T> {
+    call: Call<'a, T>,
+    pub(super) access: Access<'a>,
+    /// Whether any rank called [`Open::mark_if`] with `true`.
+    pub(super) is_marked: bool,
+}
+
+impl<'a, T> Deref for Agreed<'a, T> {
+    type Target = Terms<'a>;
+
+    fn deref(&self) -> &Terms<'a> {
+        &self.call
+    }
+}
+
+impl<'a, T> Call<'a, T> {
+    #[inline]
+    pub(super) fn open(self, problem: Option<Problem>) -> Open<'a, T> {
+        Open {
+            call: self,
+            access: Access::for_collective(self.comm, self.method.name()),
+            problem,
+            is_marked: false,
+        }
+    }
+
+    /// Checks that all ranks make this call, with a root that exists. If any has a `problem`, all
+    /// get the error of the lowest such rank.
+    pub(crate) fn agree(self, problem: Option<Problem>) -> Result<Agreed<'a, T>, Error> {
+        self.open(problem).check()
+    }
+}
+
+/// Where `len` bytes go in a slot: in the cache line of the flag and the header, if they fit.
+#[inline]
+pub(super) fn in_slot(len: usize) -> Range<usize> {
+    let start = if len <= HEAD - HEADER { HEADER } else { HEAD };
+    start..start + len
+}
+
+/// The slots, if every rank has one there.
+#[inline]
+pub(super) fn slots_of_all<'s>(access: &'s mut Access) -> Option<&'s mut Slots> {
+    let node = access.node().filter(|node| node.across.is_none())?;
+    Some(&mut node.slots)
+}
+
+impl<'a, T> Open<'a, T> {
+    /// If all ranks are on one node, their slots. What is written there is posted by the check.
+    #[inline]
+    pub(super) fn slots(&mut self) -> Option<&mut Slots> {
+        slots_of_all(&mut self.access)
+    }
+
+    /// Whether values in an envelope would be combined in rank order.
+    #[inline]
+    pub(super) fn keeps_order(&mut self) -> bool {
+        let across = self.access.node().and_then(|node| node.across.as_ref());
+        across.is_none_or(|across| across.in_blocks)
+    }
+
+    pub(super) fn mark_if(&mut self, condition: bool) {
+        self.is_marked |= condition;
+    }
+
+    #[inline]
+    pub(super) fn check(self) -> Result<Agreed<'a, T>, Error> {
+        // SAFETY: nothing is carried.
+        unsafe { self.check_carrying(None) }
+    }
+
+    /// As [`Self::check`], and all-reduces the values in the envelope. Not where there are [`Self::slots`].
+    ///
+    /// # Safety
+    ///
+    /// The envelope must hold what is carried, and that must follow from the call's terms.
+    #[inline]
+    pub(super) unsafe fn check_carrying(
+        mut self,
+        carried: Option<(&mut Envelope, Carried)>,
+    ) -> Result<Agreed<'a, T>, Error> {
+        let marked = if self.is_marked { MARKED } else { 0 };
+        // SAFETY: the caller's promise.
+        let notes = unsafe { check(&mut self.access, &self.call, self.problem, marked, carried)? };
+        Ok(Agreed {
+            call: self.call,
+            access: self.access,
+            is_marked: notes & MARKED != 0,
+        })
+    }
+}
+
+impl<T> Agreed<'_, T> {
+    /// Collective. If any rank has a `problem`, all get the error of the lowest such rank.
+    pub(crate) fn share(&mut self, problem: Option<Problem>) -> Result<(), Error> {
+        // SAFETY: nothing is carried.
+        unsafe { check(&mut self.access, &self.call, problem, 0, None).map(drop) }
+    }
+
+    /// Collective: a private duplicate of a communicator of several ranks.
+    pub(super) fn channel(&mut self) -> Result<Arc<Private>, Error> {
+        self.access.channel().ok_or_else(|| self.no_communicator())
+    }
+
+    pub(super) fn no_communicator(&self) -> Error {
+        self.error(
+            ErrorKind::TooManyCommunicators,
+            "this needs a private communicator, and MPI has none left (MPICH has about 2,000); drop \
+             some communicators or halos",
+        )
+    }
+}
+
+/// Gives the notes of all ranks.
+///
+/// # Safety
+///
+/// As for [`Open::check_carrying`].
+#[inline]
+unsafe fn check(
+    access: &mut Access,
+    terms: &Terms,
+    problem: Option<Problem>,
+    notes: u64,
+    carried: Option<(&mut Envelope, Carried)>,
+) -> Result<u64, Error> {
+    let own = Header {
+        digest: terms.digest(),
+        notes: notes | if problem.is_some() { PROBLEM } else { 0 },
+    };
+    let all = if terms.comm.size == 1 {
+        own
+    } else if let Some(slots) = slots_of_all(access) {
+        own.write(slots.open().1);
+        slots.step(&terms.comm);
+        let (ranks, posted) = (slots.len(), slots.open().0);
+        // SAFETY: a rank's first step of any call posts a header, as does each later check.
+        (0..ranks).fold(own, |all, rank| {
+            all.join(unsafe { Header::read(posted.by(rank)) })
+        })
+    } else {
+        // SAFETY: the caller's promise.
+        unsafe { through_mpi(access.node(), terms, own, carried) }
+    };
+    if all.digest != own.digest {
+        return Err(mismatch::explain(terms));
+    }
+    if let Some(root) = terms
+        .root
+        .filter(|root| !(0..terms.comm.size).contains(root))
+    {
+        let problem = format_args!("root {root} is out of range for {} ranks", terms.comm.size);
+        return Err(terms.error(ErrorKind::RankOutOfRange, problem));
+    }
+    if all.notes & PROBLEM != 0 {
+        return Err(first_problem(terms, problem));
+    }
+    Ok(all.notes)
+}
+
+/// Joins the envelopes of each node, and all-reduces those among one rank per node.
+///
+/// # Safety
+///
+/// As for [`Open::check_carrying`].
+unsafe fn through_mpi(
+    node: Option<&mut Node>,
+    terms: &Terms,
+    own: Header,
+    carried: Option<(&mut Envelope, Carried)>,
+) -> Header {
+    let mut empty;
+    let (envelope, carried) = match carried {
+        Some((envelope, carried)) => (&mut envelope.0[..], Some(carried)),
+        None => {
+            empty = Envelope::new();
+            (&mut empty.0[..], None)
+        }
+    };
+    own.write(envelope);
+    // SAFETY: every rank's first message of any call is an envelope, and the caller vouches for ours.
+    let join = |earlier: &Bytes, later: &mut Bytes| unsafe {
+        envelope::join(own.digest, carried, earlier, later)
+    };
+    let all_reduce = |comm: Comm, envelope: &mut Bytes| {
+        comm.reduce(
+            Flow::All,
+            &Kernel::new(&Envelope::facts(terms.type_name), &join),
+            envelope,
+        );
+    };
+    match node {
+        Some(Node {
+            slots,
+            across: Some(across),
+        }) => {
+            let used = HEADER + carried.map_or(0, |(len, _)| len);
+            slots.open().1[..used].copy_from_slice(&envelope[..used]);
+            slots.step(&terms.comm);
+            if slots.rank() == 0 {
+                let (last, (posted, outgoing)) = (slots.len() - 1, slots.open());
+                envelope.copy_from_slice(&posted.by(last)[..envelope::SIZE]);
+                combining(terms.type_name, || {
+                    (0..last)
+                        .rev()
+                        .for_each(|rank| join(posted.by(rank), envelope))
+                });
+                all_reduce(across.lane.comm(), envelope);
+                outgoing[..used].copy_from_slice(&envelope[..used]);
+            }
+            slots.step(&terms.comm);
+            envelope[..used].copy_from_slice(&slots.open().0.by(0)[..used]);
+        }
+        _ => all_reduce(terms.comm, envelope),
+    }
+    // SAFETY: the result is an envelope.
+    unsafe { Header::read(envelope) }
+}
+
+/// Collective, for when every rank knows that some rank has a problem.
+#[cold]
+fn first_problem(terms: &Terms, own: Option<Problem>) -> Error {
+    let rank = terms.comm.lowest(own.is_some()).unwrap_or(0);
+    let (kind, text) = own.map(|problem| (problem.kind, problem.text)).unzip();
+    let place = Problem::KINDS.iter().position(|known| Some(*known) == kind);
+    let mut place = Vec::from_iter(place);
+    terms.comm.broadcast(rank, &mut place);
+    let text = terms.comm.broadcast_text(rank, &text.unwrap_or_default());
+    terms.error(Problem::KINDS[place[0]], format_args!("rank {rank} {text}"))
+}

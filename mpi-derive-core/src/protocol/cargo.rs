@@ -1,0 +1,136 @@
+//! What a halo's message holds for each link.
+
+use crate::layout::runs::{AllFields, Choice, Copier};
+use crate::layout::wire::{Whole, Wire};
+use crate::reduce::nested::Reduce;
+use crate::reduce::reducer::{Native, Packed, Reducer, Rules};
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+/// What each item of a message is.
+///
+/// # Safety
+///
+/// `write` and `read` must stay within `SIZE` bytes.
+pub(crate) unsafe trait Cargo {
+    /// Tells it from others. What one `Cargo` writes, any with the same label can read.
+    type Label;
+    const SIZE: usize;
+}
+
+/// A cargo that is made from an `S`.
+pub(crate) trait Write<S>: Cargo {
+    /// # Safety
+    ///
+    /// `out` must be room for `SIZE` bytes.
+    unsafe fn write(&mut self, item: &S, out: *mut u8);
+}
+
+/// A cargo that changes a `D`.
+pub(crate) trait Read<D>: Cargo {
+    /// # Safety
+    ///
+    /// `bytes` must be what a cargo with this label wrote, on any rank.
+    unsafe fn read(&mut self, bytes: *const u8, item: &mut D);
+}
+
+/// The fields of a `T` that `C` chooses, which overwrite those at the other end.
+pub(crate) struct Fields<T, C>(PhantomData<(T, C)>);
+
+impl<T: Wire, C: Choice<T>> Fields<T, C> {
+    /// Fails to compile if a field may own memory.
+    pub(crate) const NEW: Self = {
+        _ = Self::SIZE;
+        Self(PhantomData)
+    };
+}
+
+// SAFETY: `Copier` stays within its size.
+unsafe impl<T: Wire, C: Choice<T>> Cargo for Fields<T, C> {
+    type Label = Self;
+    const SIZE: usize = Copier::<T, C>::SIZE;
+}
+
+impl<T: Wire, C: Choice<T>> Write<T> for Fields<T, C> {
+    #[inline(always)]
+    unsafe fn write(&mut self, item: &T, out: *mut u8) {
+        // SAFETY: the caller's promise.
+        unsafe { Copier::<T, C>::pack(item, out) }
+    }
+}
+
+impl<T: Wire, C: Choice<T>> Read<T> for Fields<T, C> {
+    #[inline(always)]
+    unsafe fn read(&mut self, bytes: *const u8, item: &mut T) {
+        // SAFETY: the caller's promise.
+        unsafe { Copier::<T, C>::unpack(bytes, item) }
+    }
+}
+
+/// The reduced fields of a `T`, which are combined into those at the other end.
+pub(crate) struct Reduced<T>(PhantomData<T>);
+
+impl<T: Reduce + Wire> Reduced<T> {
+    /// Fails to compile unless the reduced fields have a fixed size.
+    pub(crate) const NEW: Self = {
+        _ = Self::SIZE;
+        Self(PhantomData)
+    };
+}
+
+// SAFETY: a reducer stays within its size.
+unsafe impl<T: Reduce + Wire> Cargo for Reduced<T> {
+    type Label = Self;
+    const SIZE: usize = <Rules as Reducer<T>>::FACTS.size;
+}
+
+impl<T: Reduce + Wire> Write<T> for Reduced<T> {
+    #[inline(always)]
+    unsafe fn write(&mut self, item: &T, out: *mut u8) {
+        // SAFETY: the caller's promise.
+        unsafe { Rules::pack(item, out) }
+    }
+}
+
+impl<T: Reduce + Wire> Read<T> for Reduced<T> {
+    #[inline(always)]
+    unsafe fn read(&mut self, bytes: *const u8, item: &mut T) {
+        let item = std::ptr::from_mut(item).cast();
+        // SAFETY: the caller's promise.
+        unsafe {
+            <Rules as Reducer<T>>::combine::<Native, Native, Packed>(&Rules, item, item, bytes)
+        }
+    }
+}
+
+/// A `P` that the closure `F` makes or takes.
+pub(crate) struct Part<P, F>(pub(crate) F, pub(crate) PhantomData<P>);
+
+// SAFETY: `Copier` stays within its size.
+unsafe impl<P: Whole, F> Cargo for Part<P, F> {
+    type Label = Part<P, ()>;
+    const SIZE: usize = Copier::<P, AllFields>::SIZE;
+}
+
+impl<S, P: Whole, F: FnMut(&S) -> P> Write<S> for Part<P, F> {
+    #[inline(always)]
+    unsafe fn write(&mut self, item: &S, out: *mut u8) {
+        // The value moves to the other end, which drops it.
+        let part = MaybeUninit::new(self.0(item));
+        // SAFETY: the caller's promise.
+        unsafe { Copier::<P, AllFields>::pack(part.as_ptr(), out) }
+    }
+}
+
+impl<D, P: Whole, F: FnMut(&mut D, P)> Read<D> for Part<P, F> {
+    #[inline(always)]
+    unsafe fn read(&mut self, bytes: *const u8, item: &mut D) {
+        let mut part = MaybeUninit::uninit();
+        // SAFETY: the caller's promise, and the fields of a `Whole` type are all of it but padding.
+        let part = unsafe {
+            Copier::<P, AllFields>::unpack(bytes, part.as_mut_ptr());
+            part.assume_init()
+        };
+        self.0(item, part);
+    }
+}

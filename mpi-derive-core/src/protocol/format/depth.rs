@@ -1,0 +1,77 @@
+//! Values that nest deeper than the stack allows.
+
+use super::fault::Fault;
+
+/// The deepest nesting. Each field, element, `Some` and newtype is a level.
+const MOST: usize = 1 << 17;
+/// Up to here, any stack will do.
+const SHALLOW: usize = 48;
+/// More than a level takes to combine or drop in a debug build.
+const BYTES_PER_LEVEL: usize = 4096;
+/// What is left for one level, and for the MPI call at the end of a piece.
+const MARGIN: usize = 256 << 10;
+
+/// How deep an encoder or a decoder is.
+#[derive(Default)]
+pub(super) struct Depth {
+    now: usize,
+    pub(super) deepest: Deepest,
+}
+
+/// Something that has a [`Depth`].
+pub(super) trait Nesting: Sized {
+    fn depth(&mut self) -> &mut Depth;
+
+    /// Runs `work` one level down, on a new stack if this one is running out.
+    #[inline]
+    fn nested<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R, Fault>) -> Result<R, Fault> {
+        self.depth().now += 1;
+        let result = if self.depth().now < SHALLOW {
+            work(self)
+        } else {
+            self.deeply_nested(work)
+        };
+        self.depth().now -= 1;
+        result
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn deeply_nested<R>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<R, Fault>,
+    ) -> Result<R, Fault> {
+        let depth = self.depth();
+        depth.deepest = depth.deepest.max(Deepest(depth.now));
+        if depth.now > MOST {
+            return Err(Fault::new(format_args!(
+                "it nests deeper than {MOST} levels, which is the limit"
+            )));
+        }
+        stacker::maybe_grow(MARGIN, 16 * MARGIN, || work(self))
+    }
+}
+
+/// The depth of a value, or 0 if it is shallow.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Deepest(usize);
+
+impl Deepest {
+    /// Runs `work`, which may recurse through a value this deep.
+    #[inline]
+    pub(crate) fn with_room<R>(self, work: impl FnOnce() -> R) -> R {
+        match self.0 * BYTES_PER_LEVEL {
+            0 => work(),
+            bytes => stacker::maybe_grow(bytes + MARGIN, bytes + 2 * MARGIN, work),
+        }
+    }
+
+    /// Drops a value this deep. One that is past the limit leaks, as no stack is known to be enough.
+    pub(crate) fn discard<T>(self, value: T) {
+        if self.0 > MOST {
+            std::mem::forget(value);
+        } else {
+            self.with_room(|| drop(value));
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Reading tags, numbers and text from pieces, which may be any bytes at all.
+
+use super::fault::Fault;
+use super::tags::*;
+
+/// Replaces its argument by the next piece.
+pub(crate) type Source<'a> = &'a mut dyn FnMut(&mut Vec<u8>);
+
+pub(super) struct Reader<'a> {
+    source: Source<'a>,
+    piece: Vec<u8>,
+    read: usize,
+    /// The last byte of this piece.
+    end: u8,
+    /// Holds text that spans pieces.
+    joined: Vec<u8>,
+}
+
+#[cold]
+pub(super) fn malformed() -> Fault {
+    Fault::new("its `Deserialize` does not read what its `Serialize` wrote")
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(source: Source<'a>) -> Self {
+        Self {
+            source,
+            piece: Vec::new(),
+            read: 0,
+            end: MORE,
+            joined: Vec::new(),
+        }
+    }
+
+    /// Takes the remaining pieces. It is a fault if they hold anything, or say that there is no value.
+    pub(super) fn finish<R>(mut self, result: Result<R, Fault>) -> Result<R, Fault> {
+        let mut left_over = self.read < self.piece.len();
+        while self.next_piece().is_ok() {
+            left_over |= !self.piece.is_empty();
+        }
+        match result {
+            _ if self.end == FAILED => Err(Fault::at_sender()),
+            Ok(_) if left_over => Err(malformed()),
+            result => result,
+        }
+    }
+
+    #[cold]
+    fn next_piece(&mut self) -> Result<(), Fault> {
+        if self.end != MORE {
+            return Err(malformed());
+        }
+        (self.source)(&mut self.piece);
+        (self.end, self.read) = (self.piece.pop().unwrap_or(FAILED), 0);
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn peek(&mut self) -> Result<u8, Fault> {
+        loop {
+            match self.piece.get(self.read) {
+                Some(tag) => return Ok(*tag),
+                None => self.next_piece()?,
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn tag(&mut self) -> Result<u8, Fault> {
+        let tag = self.peek()?;
+        self.read += 1;
+        Ok(tag)
+    }
+
+    /// Takes the next tag if it is this one.
+    #[inline]
+    pub(super) fn take_if(&mut self, tag: u8) -> Result<bool, Fault> {
+        let is_next = self.peek()? == tag;
+        self.read += usize::from(is_next);
+        Ok(is_next)
+    }
+
+    #[inline]
+    pub(super) fn array<const N: usize>(&mut self) -> Result<[u8; N], Fault> {
+        let bytes = self
+            .piece
+            .get(self.read..)
+            .and_then(<[u8]>::first_chunk)
+            .ok_or_else(malformed)?;
+        self.read += N;
+        Ok(*bytes)
+    }
+
+    /// A number of `len` bytes, up to 8.
+    #[inline]
+    pub(super) fn trimmed(&mut self, len: u8) -> Result<u64, Fault> {
+        let (rest, len) = (
+            self.piece.get(self.read..).unwrap_or_default(),
+            usize::from(len),
+        );
+        let number = match rest.first_chunk() {
+            Some(word) => u64::from_le_bytes(*word) & ((1_u128 << (8 * len)) - 1) as u64,
+            None => {
+                let bytes = rest.get(..len).ok_or_else(malformed)?;
+                bytes
+                    .iter()
+                    .rev()
+                    .fold(0, |high, byte| high << 8 | u64::from(*byte))
+            }
+        };
+        self.read += len;
+        Ok(number)
+    }
+
+    #[inline]
+    pub(super) fn number(&mut self) -> Result<u64, Fault> {
+        match self.tag()? {
+            small @ ..UNSIGNED => Ok(small.into()),
+            tag @ ..=LAST_UNSIGNED => self.trimmed(tag - UNSIGNED),
+            _ => Err(malformed()),
+        }
+    }
+
+    /// The length of a sequence or a map, if it is known. It is never more than a last piece can hold.
+    #[inline]
+    pub(super) fn len(&mut self) -> Result<Option<usize>, Fault> {
+        let most = if self.end == MORE {
+            usize::MAX
+        } else {
+            self.piece.len()
+        };
+        Ok((self.number()? as usize)
+            .checked_sub(1)
+            .map(|len| len.min(most)))
+    }
+
+    #[inline]
+    pub(super) fn bytes(&mut self) -> Result<&[u8], Fault> {
+        let len = self.number()? as usize;
+        if len > self.piece.len() - self.read {
+            return self.bytes_across(len);
+        }
+        self.read += len;
+        Ok(&self.piece[self.read - len..self.read])
+    }
+
+    #[inline]
+    pub(super) fn text(&mut self) -> Result<&str, Fault> {
+        str::from_utf8(self.bytes()?).map_err(Fault::new)
+    }
+
+    /// The buffer grows with what arrives, not with what `len` claims.
+    #[cold]
+    fn bytes_across(&mut self, len: usize) -> Result<&[u8], Fault> {
+        self.joined.clear();
+        while self.joined.len() < len {
+            self.peek()?;
+            let end = self
+                .piece
+                .len()
+                .min(self.read.saturating_add(len - self.joined.len()));
+            self.joined.extend_from_slice(&self.piece[self.read..end]);
+            self.read = end;
+        }
+        Ok(&self.joined)
+    }
+}

@@ -1,0 +1,51 @@
+//! The byte that starts each value, and the one that ends each piece.
+//!
+//! Only the text of a string or of bytes goes on from one piece to the next. A *number* is a byte
+//! below `UNSIGNED`, or `UNSIGNED + n` and then `n` bytes, the lowest first.
+
+pub(super) const UNSIGNED: u8 = 0x80;
+pub(super) const LAST_UNSIGNED: u8 = UNSIGNED + 8;
+/// As for `UNSIGNED`, with the sign in the lowest bit.
+pub(super) const SIGNED: u8 = 0x90;
+pub(super) const LAST_SIGNED: u8 = SIGNED + 8;
+
+pub(super) const U128: u8 = 0xa0;
+pub(super) const I128: u8 = 0xa1;
+pub(super) const F32: u8 = 0xa2;
+pub(super) const F64: u8 = 0xa3;
+pub(super) const FALSE: u8 = 0xa4;
+pub(super) const TRUE: u8 = 0xa5;
+/// Then a number.
+pub(super) const CHAR: u8 = 0xa6;
+/// Then a number, and that many bytes.
+pub(super) const STRING: u8 = 0xa7;
+pub(super) const BYTES: u8 = 0xa8;
+pub(super) const NONE: u8 = 0xa9;
+/// Then a value.
+pub(super) const SOME: u8 = 0xaa;
+pub(super) const UNIT: u8 = 0xab;
+/// Then a number, which is 1 more than the length or else 0, and values until `END`.
+pub(super) const SEQUENCE: u8 = 0xac;
+/// As for `SEQUENCE`, with a key before each value.
+pub(super) const MAP: u8 = 0xad;
+/// As for `MAP`, with names for keys.
+pub(super) const STRUCT: u8 = 0xae;
+pub(super) const END: u8 = 0xaf;
+/// In place of a field that `skip_serializing_if` left out.
+pub(super) const SKIPPED: u8 = 0xb0;
+/// Then a name.
+pub(super) const UNIT_VARIANT: u8 = 0xb1;
+/// Then a name and a value.
+pub(super) const VARIANT: u8 = 0xb2;
+
+/// A name is a `STRING`, or the same with this tag, which gives it the next place in a table.
+pub(super) const NEW_NAME: u8 = 0xb3;
+/// `KNOWN_NAME + n` is the name at place `n`.
+pub(super) const KNOWN_NAME: u8 = 0xc0;
+pub(super) const MOST_NAMES: usize = 64;
+
+/// Another piece follows.
+pub(super) const MORE: u8 = 0;
+pub(super) const LAST: u8 = 1;
+/// The sender has no value.
+pub(super) const FAILED: u8 = 2;

@@ -1,0 +1,414 @@
+//! Moving plain items, with a count per rank: first the counts, with the check, and then the bytes.
+
+use super::agreement::{Agreed, Open, in_slot, slots_of_all};
+use super::call::Call;
+use super::envelope::{self, Envelope};
+use super::error::{Error, ErrorKind, Problem};
+use crate::layout::bytes::{Bytes, WORD, bytes_of, bytes_of_room, read_word, write_word};
+use crate::layout::plain::Plain;
+use crate::reduce::packing::Loops;
+use crate::reduce::reducer::{Packed, Rules};
+use crate::reducers::wrappers::Or;
+use crate::sys::handles::MOST_COUNTED;
+use crate::sys::messages::Part;
+use crate::sys::slots::ROOM;
+use mpi::Rank;
+use std::mem::MaybeUninit;
+use std::{iter, ptr};
+
+/// Why `counts` can't split `len` values among the ranks.
+pub(crate) fn invalid_counts(counts: &[usize], ranks: usize, len: usize) -> Option<String> {
+    if counts.len() != ranks {
+        Some(format!(
+            "there are {} counts for {ranks} ranks; pass one count per rank",
+            counts.len()
+        ))
+    } else if total(counts) != len as u128 {
+        Some(format!(
+            "the counts add up to {}, but the slice has {len} values",
+            total(counts)
+        ))
+    } else {
+        None
+    }
+}
+
+fn counts_problem(counts: &[usize], ranks: usize, len: usize) -> Option<Problem> {
+    let text = invalid_counts(counts, ranks, len)?;
+    Some(Problem::new(
+        ErrorKind::InvalidCounts,
+        format_args!("passes counts that don't fit: {text}"),
+    ))
+}
+
+#[inline]
+fn total(counts: &[usize]) -> u128 {
+    counts.iter().map(|count| *count as u128).sum()
+}
+
+/// The end of a sentence about more than `most` items.
+fn past_the_limit(items: u128, most: usize) -> String {
+    format!(
+        "{items} items, but this method stops at {most}; move them in several calls{}",
+        if most == MOST_COUNTED {
+            ", or with `all_gather` or `all_to_all`"
+        } else {
+            ""
+        }
+    )
+}
+
+/// Posts `numbers` with the check, if all ranks are on one node. It says whether it did.
+#[inline]
+fn post<T>(open: &mut Open<T>, room_for: usize, numbers: &[usize]) -> bool {
+    let Some(slots) = open.slots().filter(|_| room_for * WORD <= ROOM) else {
+        return false;
+    };
+    let out = &mut slots.open().1[in_slot(room_for * WORD)];
+    numbers
+        .iter()
+        .enumerate()
+        .for_each(|(index, number)| write_word(out, index, *number as u64));
+    true
+}
+
+/// Gives the number at an index that a rank posted.
+///
+/// # Safety
+///
+/// It must only be asked for numbers that were posted, with the same `room_for`.
+#[inline]
+unsafe fn posted<'s, T>(
+    agreed: &'s mut Agreed<T>,
+    room_for: usize,
+) -> impl Fn(usize, usize) -> usize + 's {
+    let posted = slots_of_all(&mut agreed.access)
+        .expect("the slots stay")
+        .open()
+        .0;
+    // SAFETY: the caller's promise.
+    move |rank, index| unsafe {
+        read_word(&posted.by(rank)[in_slot(room_for * WORD)], index) as usize
+    }
+}
+
+/// Checks the call, and gives what each rank has in its `numbers` for this one. A rank with a problem
+/// need not have one number per rank.
+pub(super) fn swap_numbers<'a, T>(
+    mut open: Open<'a, T>,
+    ranks: usize,
+    numbers: &[usize],
+) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
+    let is_posted = post(&mut open, ranks, &numbers[..ranks.min(numbers.len())]);
+    let mut agreed = open.check()?;
+    let (comm, mut received) = (agreed.comm, numbers.to_vec());
+    assert_eq!(numbers.len(), ranks);
+    if is_posted {
+        // SAFETY: every rank posted a number for each, or else it panics above.
+        let posted = unsafe { posted(&mut agreed, ranks) };
+        received
+            .iter_mut()
+            .enumerate()
+            .for_each(|(rank, number)| *number = posted(rank, comm.index()));
+    } else if ranks > 1 {
+        comm.swap_numbers(numbers, &mut received);
+    }
+    Ok((agreed, received))
+}
+
+/// Checks the call, and gives what each rank has in its `counts` for this one.
+pub(crate) fn swap_counts<'a, T>(
+    call: Call<'a, T>,
+    counts: &[usize],
+    problem: Option<Problem>,
+) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
+    swap_numbers(call.open(problem), call.comm.len(), counts)
+}
+
+/// Checks the call, and gives every rank's `number`.
+fn gather_numbers<T>(call: Call<T>, number: usize) -> Result<(Agreed<T>, Vec<usize>), Error> {
+    let (comm, mut open) = (call.comm, call.open(None));
+    let (ranks, bytes) = (0..comm.len(), comm.len() * WORD);
+    if post(&mut open, 1, &[number]) {
+        let mut agreed = open.check()?;
+        // SAFETY: every rank posted one number.
+        let posted = unsafe { posted(&mut agreed, 1) };
+        let all = ranks.map(move |rank| posted(rank, 0)).collect();
+        Ok((agreed, all))
+    } else if bytes <= envelope::ROOM {
+        let mut envelope = Envelope::new();
+        write_word(envelope.values(bytes), comm.index(), number as u64);
+        let carried = (bytes, Loops::<Rules, Or<u64>, Packed>::of(&Rules) as _);
+        // SAFETY: the envelope has a word for each rank, which is 0 on all the others.
+        unsafe {
+            let agreed = open.check_carrying(Some((&mut envelope, carried)))?;
+            Ok((
+                agreed,
+                ranks
+                    .map(|rank| read_word(envelope.values(bytes), rank) as usize)
+                    .collect(),
+            ))
+        }
+    } else {
+        let agreed = open.check()?;
+        let all = comm.all_gather([number as u64]);
+        Ok((
+            agreed,
+            all.iter().map(|[number]| *number as usize).collect(),
+        ))
+    }
+}
+
+/// The `len` items whose bytes `receive` writes.
+///
+/// # Safety
+///
+/// It must write them all, with the bytes of `T`s from any rank.
+#[inline]
+unsafe fn collect<T>(_: Plain<T>, len: usize, receive: impl FnOnce(&mut Bytes)) -> Vec<T> {
+    let mut items = Vec::with_capacity(len);
+    receive(bytes_of_room(&mut items.spare_capacity_mut()[..len]));
+    // SAFETY: the caller's promise, and a copy of a plain value is a value.
+    unsafe { items.set_len(len) };
+    items
+}
+
+/// The bytes of each count of `T`s.
+#[inline]
+fn in_bytes<T>(counts: &[usize]) -> impl Iterator<Item = usize> {
+    counts.iter().map(|count| count * size_of::<T>())
+}
+
+fn parts<'b, T>(mut bytes: &'b Bytes, counts: &[usize]) -> impl Iterator<Item = Part<&'b Bytes>> {
+    (0..).zip(in_bytes::<T>(counts).map_while(move |len| bytes.split_off(..len)))
+}
+
+fn parts_mut<'b, T>(
+    mut bytes: &'b mut Bytes,
+    counts: &[usize],
+) -> impl Iterator<Item = Part<&'b mut Bytes>> {
+    (0..).zip(in_bytes::<T>(counts).map_while(move |len| bytes.split_off_mut(..len)))
+}
+
+/// Gives the root, or every rank if there is none, all ranks' `values` and their lengths. Other
+/// ranks get no items. More than `most` in all is an error.
+pub(crate) fn gather<T>(
+    call: Call<T>,
+    plain: Plain<T>,
+    values: &[T],
+    most: usize,
+) -> Result<(Vec<T>, Vec<usize>), Error> {
+    let (mut agreed, lens) = gather_numbers(call, values.len())?;
+    let (comm, own, total) = (call.comm, bytes_of(values), total(&lens));
+    if total > most as u128 {
+        let problem = format_args!("the result would have {}", past_the_limit(total, most));
+        return Err(call.error(ErrorKind::TooManyItems, problem));
+    }
+    let is_large = comm.size > 1 && total * size_of::<T>() as u128 > MOST_COUNTED as u128;
+    let channel = is_large.then(|| agreed.channel()).transpose()?;
+    let gets = usize::from(call.gets_result());
+    // SAFETY: the ranks agree on `T` and the root, and each sends as many items as it has said.
+    let items = unsafe {
+        collect(plain, total as usize * gets, |all| match &channel {
+            _ if comm.size == 1 => all.copy_from_slice(own),
+            None => comm.gather(
+                call.root,
+                own,
+                all,
+                agreed.access.partitions()[0].set(in_bytes::<T>(&lens).map(|len| len * gets)),
+            ),
+            // MPI's counts stop at 2 GiB, but one message need not.
+            Some(channel) => {
+                let takers =
+                    (0..comm.size).filter(|rank| call.root.is_none_or(|root| root == *rank));
+                channel
+                    .comm()
+                    .exchange(takers.map(|rank| (rank, own)), parts_mut::<T>(all, &lens));
+            }
+        })
+    };
+    Ok((items, lens))
+}
+
+/// Gives each rank its count of the `values` of `root`, which must be the call's.
+pub(crate) fn scatter<T>(
+    call: Call<T>,
+    plain: Plain<T>,
+    values: &[T],
+    counts: &[usize],
+) -> Result<Vec<T>, Error> {
+    let (comm, root) = (call.comm, call.root.unwrap_or(0));
+    let problem = call
+        .gets_result()
+        .then(|| counts_problem(counts, comm.len(), values.len()))
+        .flatten();
+    let (all, counts) = match call.gets_result() && problem.is_none() {
+        true => (bytes_of(values), counts),
+        false => (&[][..], &[][..]),
+    };
+    let mut open = call.open(problem);
+    open.mark_if(comm.size > 1 && all.len() > MOST_COUNTED);
+    let is_posted = post(&mut open, comm.len(), counts);
+    let mut agreed = open.check()?;
+
+    let len = match comm.size {
+        1 => values.len(),
+        // SAFETY: the root has no problem, so it posted a count for each rank.
+        _ if is_posted => unsafe { posted(&mut agreed, comm.len())(root as usize, comm.index()) },
+        _ => comm.deal_numbers(root, counts),
+    };
+    let channel = agreed.is_marked.then(|| agreed.channel()).transpose()?;
+    // SAFETY: the ranks agree on `T` and the root, which sends as many items as it has said.
+    Ok(unsafe {
+        collect(plain, len, |own| match &channel {
+            _ if comm.size == 1 => own.copy_from_slice(all),
+            None => {
+                let lens = in_bytes::<T>(counts)
+                    .chain(iter::repeat(0))
+                    .take(comm.len());
+                comm.scatter(root, all, agreed.access.partitions()[0].set(lens), own);
+            }
+            Some(channel) => channel
+                .comm()
+                .exchange(parts::<T>(all, counts), iter::once((root, own))),
+        })
+    })
+}
+
+/// Sends each rank its count of `values`, and gives what arrives, with the count from each rank.
+/// It is an error if a rank has a `problem`.
+#[inline]
+pub(crate) fn all_to_all<'a, T>(
+    call: Call<'a, T>,
+    plain: Plain<T>,
+    values: &[T],
+    counts: &[usize],
+    problem: Option<Problem>,
+) -> Result<(Agreed<'a, T>, Vec<T>, Vec<usize>), Error> {
+    let problem = problem.or_else(|| counts_problem(counts, call.comm.len(), values.len()));
+    // SAFETY: these are `T`s, and the counts add up to them unless there is a problem.
+    unsafe { all_to_all_bytes(call, plain, bytes_of(values), counts, problem, usize::MAX) }
+}
+
+/// As [`all_to_all`], sending each of `values` to its `destination`. It is an error if a rank would
+/// send or receive more than `most`.
+pub(crate) fn all_to_all_unsorted<T>(
+    call: Call<T>,
+    plain: Plain<T>,
+    values: &[T],
+    mut destination: impl FnMut(&T) -> Rank,
+    most: usize,
+) -> Result<Vec<T>, Error> {
+    let ranks = call.comm.len();
+    let mut problem = (values.len() > most).then(|| {
+        let text = past_the_limit(values.len() as u128, most);
+        Problem::new(ErrorKind::TooManyItems, format_args!("would send {text}"))
+    });
+    let values = if problem.is_some() { &[] } else { values };
+    // The last count is of the ranks out of range. The closure is asked once per value, as it need
+    // not give the same answer twice.
+    let mut counts = vec![0; 2 * ranks + 1];
+    let (counts, next) = counts.split_at_mut(ranks + 1);
+    let destinations = tally(values, &mut destination, counts);
+
+    let mut sorted: Box<[MaybeUninit<T>]> = Box::new_uninit_slice(values.len());
+    if counts[ranks] > 0 {
+        let mut all = destinations.iter().enumerate();
+        problem = all.find_map(|(item, rank)| stray(item, *rank, ranks));
+    } else {
+        (1..ranks).for_each(|rank| next[rank] = next[rank - 1] + counts[rank - 1]);
+        for (value, rank) in values.iter().zip(&destinations) {
+            let next = &mut next[*rank as usize];
+            // SAFETY: the counts leave each value a place of its own. The copy is never dropped.
+            unsafe { ptr::copy_nonoverlapping(value, sorted.as_mut_ptr().add(*next).cast(), 1) };
+            *next += 1;
+        }
+    }
+    // SAFETY: unless there is a problem, every place has a `T`, and the counts add up to them.
+    let (_, items, _) = unsafe {
+        all_to_all_bytes(
+            call,
+            plain,
+            bytes_of(&sorted),
+            &counts[..ranks],
+            problem,
+            most,
+        )?
+    };
+    Ok(items)
+}
+
+/// Each value's destination, tallied in `counts`.
+#[inline(never)]
+fn tally<T>(
+    values: &[T],
+    destination: &mut impl FnMut(&T) -> Rank,
+    counts: &mut [usize],
+) -> Vec<Rank> {
+    let last = counts.len() - 1;
+    let tallied = |value| {
+        let rank = destination(value);
+        counts[last.min(rank as u32 as usize)] += 1;
+        rank
+    };
+    values.iter().map(tallied).collect()
+}
+
+/// The problem with sending an item to `rank`, if there is no such rank.
+#[inline]
+pub(super) fn stray(item: usize, rank: Rank, ranks: usize) -> Option<Problem> {
+    (rank as u32 as usize >= ranks).then(|| {
+        let text = format_args!(
+            "sends item {item} to rank {rank}, which is out of range for {ranks} ranks"
+        );
+        Problem::new(ErrorKind::RankOutOfRange, text)
+    })
+}
+
+/// # Safety
+///
+/// Unless there is a problem, `sent` must be `T`s, and `counts` one per rank that add up to them.
+unsafe fn all_to_all_bytes<'a, T>(
+    call: Call<'a, T>,
+    plain: Plain<T>,
+    sent: &Bytes,
+    counts: &[usize],
+    problem: Option<Problem>,
+    most: usize,
+) -> Result<(Agreed<'a, T>, Vec<T>, Vec<usize>), Error> {
+    let (comm, mut open) = (call.comm, call.open(problem));
+    // If no rank sends another this many, then what each sends and receives fits in a count.
+    let many = MOST_COUNTED / size_of::<T>().max(1) / comm.len();
+    open.mark_if(comm.size > 1 && counts.iter().any(|count| *count > many));
+    let (mut agreed, lens) = swap_numbers(open, comm.len(), counts)?;
+
+    let (total, mut channel) = (total(&lens), None);
+    if agreed.is_marked {
+        agreed.share((total > most as u128).then(|| {
+            Problem::new(
+                ErrorKind::TooManyItems,
+                format_args!("would receive {}", past_the_limit(total, most)),
+            )
+        }))?;
+        channel = Some(agreed.channel()?);
+    }
+    // SAFETY: the ranks agree on `T`, and each sends as many items as it has said.
+    let items = unsafe {
+        collect(plain, total as usize, |received| match &channel {
+            _ if comm.size == 1 => received.copy_from_slice(sent),
+            None => {
+                let [out, into] = agreed.access.partitions();
+                comm.all_to_all(
+                    sent,
+                    out.set(in_bytes::<T>(counts)),
+                    received,
+                    into.set(in_bytes::<T>(&lens)),
+                );
+            }
+            Some(channel) => channel
+                .comm()
+                .exchange(parts::<T>(sent, counts), parts_mut::<T>(received, &lens)),
+        })
+    };
+    Ok((agreed, items, lens))
+}

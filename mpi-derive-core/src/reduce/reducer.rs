@@ -1,0 +1,255 @@
+//! A way to combine values of a fixed size, as a value: a type's derived rules, or a closure.
+
+use super::by::Nested;
+use super::nested::Reduce;
+use super::plan::{Float, Leaf};
+use super::walk::{Offsets, Visitor, walk};
+use crate::layout::bytes::with_room_for_two;
+use crate::layout::plain::Plain;
+use crate::layout::runs::{AllFields, Copier};
+use crate::layout::wire::{Whole, Wire};
+use std::marker::PhantomData;
+use std::ptr;
+
+/// What the algorithms need to know of a reducer.
+#[derive(Clone, Copy)]
+pub(crate) struct Facts {
+    /// The bytes of one packed value.
+    pub(crate) size: usize,
+    pub(crate) commutative: bool,
+    /// Set if a packed value is nothing but floats to sum. Of MPI's built-in operations only this
+    /// one is right everywhere, and networks can offload it.
+    pub(crate) summed: Option<Float>,
+    pub(crate) type_name: fn() -> &'static str,
+}
+
+/// How a value lies at an address, which need not be aligned. Only its reduced fields need be there.
+pub(crate) trait Form: Copy + 'static {
+    /// `false` if each field is where Rust puts it, and `true` if they follow one another.
+    const IS_PACKED: bool;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Native;
+
+impl Form for Native {
+    const IS_PACKED: bool = false;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Packed;
+
+impl Form for Packed {
+    const IS_PACKED: bool = true;
+}
+
+/// Packs, combines and unpacks single values of `T`.
+///
+/// # Safety
+///
+/// The constants must be true, and the functions may only touch the reduced fields.
+pub(crate) unsafe trait Reducer<T>: Sync {
+    /// Fails to compile unless the reduced fields of a `T` can travel as bytes.
+    const FACTS: Facts;
+    /// Whether a packed value is the same as a native one.
+    const IS_DENSE: bool;
+    /// Whether every field is reduced.
+    const IS_COMPLETE: bool;
+    /// Whether [`Self::combine`] may write its result over any value, without [`Self::unpack`].
+    const WRITES_ONLY_RESULTS: bool;
+
+    /// # Safety
+    ///
+    /// `value` must be a `T`, and `out` other room for a packed one.
+    unsafe fn pack(value: *const T, out: *mut u8);
+
+    /// # Safety
+    ///
+    /// `packed` must hold a packed `T`, from any rank, and `value` be another `T` that may be written.
+    unsafe fn unpack(packed: *const u8, value: *mut T);
+
+    /// Writes the combination of `earlier` and `later` to `out`.
+    ///
+    /// # Safety
+    ///
+    /// Each must be a `T` of its form, from any rank, or room for one in `out`. That may be one of the
+    /// other two, in the same form.
+    unsafe fn combine<O: Form, E: Form, L: Form>(
+        &self,
+        out: *mut u8,
+        earlier: *const u8,
+        later: *const u8,
+    );
+}
+
+/// The rules that `T` derives, or its hand-written `combine`.
+pub(crate) struct Rules;
+
+impl Rules {
+    /// The rules of `T`. In a `const` block, this makes the error for a type that has no fixed size
+    /// point at the user's call, rather than at its first use in here.
+    pub(crate) const fn of<T: Reduce + Wire>() -> &'static Self {
+        _ = <Self as Reducer<T>>::FACTS;
+        &Self
+    }
+}
+
+// SAFETY: the constants are those of the plan, whose leaves are the reduced fields. `fixed_size`
+// has checked that they may be duplicated.
+unsafe impl<T: Reduce + Wire> Reducer<T> for Rules {
+    const FACTS: Facts = Facts {
+        size: T::__PLAN.node.fixed_size(&T::__SHAPE),
+        commutative: T::COMMUTATIVE,
+        summed: T::__PLAN.node.summed,
+        type_name: std::any::type_name::<T>,
+    };
+    const IS_DENSE: bool = T::__PLAN.node.is_dense();
+    const IS_COMPLETE: bool = T::__PLAN.node.complete;
+    const WRITES_ONLY_RESULTS: bool = !T::__PLAN.node.skips_in_leaf;
+
+    #[inline(always)]
+    unsafe fn pack(value: *const T, out: *mut u8) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if const { <Self as Reducer<T>>::IS_DENSE } {
+                ptr::copy_nonoverlapping(value.cast(), out, size_of::<T>());
+            } else {
+                walk::<T, Nested, _>(Pack(value.cast(), out));
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn unpack(packed: *const u8, value: *mut T) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if const { <Self as Reducer<T>>::IS_DENSE } {
+                ptr::copy_nonoverlapping(packed, value.cast(), size_of::<T>());
+            } else {
+                walk::<T, Nested, _>(Unpack(packed, value.cast()));
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn combine<O: Form, E: Form, L: Form>(
+        &self,
+        out: *mut u8,
+        earlier: *const u8,
+        later: *const u8,
+    ) {
+        // SAFETY: the caller's promise. A dense value is packed by copying it as it is.
+        unsafe {
+            if const { <Self as Reducer<T>>::IS_DENSE } {
+                let forms = PhantomData::<(Native, Native, Native)>;
+                walk::<T, Nested, _>(Fold(out, earlier, later, forms));
+            } else {
+                walk::<T, Nested, _>(Fold(out, earlier, later, PhantomData::<(O, E, L)>));
+            }
+        }
+    }
+}
+
+/// A native value, and room for a packed one.
+#[derive(Clone, Copy)]
+struct Pack(*const u8, *mut u8);
+
+impl Visitor for Pack {
+    #[inline(always)]
+    unsafe fn visit(self, leaf: &Leaf, at: Offsets) {
+        // SAFETY: the leaf has its size in both forms.
+        unsafe { ptr::copy_nonoverlapping(self.0.add(at.native), self.1.add(at.packed), leaf.size) }
+    }
+}
+
+/// A packed value, and a native one.
+#[derive(Clone, Copy)]
+struct Unpack(*const u8, *mut u8);
+
+impl Visitor for Unpack {
+    #[inline(always)]
+    unsafe fn visit(self, leaf: &Leaf, at: Offsets) {
+        // SAFETY: both hold the leaf, which may be duplicated.
+        unsafe { (leaf.take_result_bytes)(self.1.add(at.native), self.0.add(at.packed)) }
+    }
+}
+
+/// The addresses of [`Reducer::combine`], and their forms.
+#[derive(Clone, Copy)]
+struct Fold<Forms>(*mut u8, *const u8, *const u8, PhantomData<Forms>);
+
+impl<O: Form, E: Form, L: Form> Visitor for Fold<(O, E, L)> {
+    #[inline(always)]
+    unsafe fn visit(self, leaf: &Leaf, at: Offsets) {
+        let offset = |is_packed: bool| if is_packed { at.packed } else { at.native };
+        // SAFETY: each has the leaf at its offset. A buffer of MPI's may start after the value's
+        // first padding, which `wrapping_add` allows for.
+        unsafe {
+            (leaf.combine_bytes)(
+                self.0.wrapping_add(offset(O::IS_PACKED)),
+                self.1.wrapping_add(offset(E::IS_PACKED)),
+                self.2.wrapping_add(offset(L::IS_PACKED)),
+                1,
+            );
+        }
+    }
+}
+
+/// A function on whole values, which is applied in rank order.
+pub(crate) struct Closure<F>(F);
+
+impl<F> Closure<F> {
+    pub(crate) fn new<T>(_: Plain<T>, combine: F) -> Self {
+        Self(combine)
+    }
+}
+
+type Fields<T> = Copier<T, AllFields>;
+
+// SAFETY: the fields of a `Whole` type are all of it but padding, and `Copier` refuses an owner.
+unsafe impl<T: Whole, F: Fn(&mut T, &T) + Sync> Reducer<T> for Closure<F> {
+    const FACTS: Facts = Facts {
+        size: Fields::<T>::SIZE,
+        commutative: false,
+        summed: None,
+        type_name: std::any::type_name::<T>,
+    };
+    const IS_DENSE: bool = Fields::<T>::IS_DENSE;
+    const IS_COMPLETE: bool = true;
+    const WRITES_ONLY_RESULTS: bool = true;
+
+    #[inline(always)]
+    unsafe fn pack(value: *const T, out: *mut u8) {
+        // SAFETY: the caller's promise.
+        unsafe { Fields::pack(value, out) }
+    }
+
+    #[inline(always)]
+    unsafe fn unpack(packed: *const u8, value: *mut T) {
+        // SAFETY: the caller's promise.
+        unsafe { Fields::unpack(packed, value) }
+    }
+
+    #[inline(always)]
+    unsafe fn combine<O: Form, E: Form, L: Form>(
+        &self,
+        out: *mut u8,
+        earlier: *const u8,
+        later: *const u8,
+    ) {
+        // SAFETY: the caller's promise. The room is aligned, and gets every field before the call.
+        with_room_for_two(|a: *mut T, b: *mut T| unsafe {
+            for (is_packed, from, to) in [(E::IS_PACKED, earlier, a), (L::IS_PACKED, later, b)] {
+                match is_packed {
+                    true => Fields::unpack(from, to),
+                    false => Fields::copy(from.cast(), to),
+                }
+            }
+            self.0(&mut *a, &*b);
+            match O::IS_PACKED {
+                true => Fields::pack(a, out),
+                false => Fields::copy(a, out.cast()),
+            }
+        });
+    }
+}

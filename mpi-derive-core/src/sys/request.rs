@@ -1,0 +1,120 @@
+//! Non-blocking collectives.
+
+use super::callback::{Fold, Kernel};
+use super::comm::Comm;
+use super::handles::{Shared, count, source, target};
+use super::messages::advance;
+use crate::layout::bytes::{Buffer, Bytes};
+use crate::reduce::reducer::Facts;
+use mpi::ffi::{self, MPI_Request};
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+/// An `MPI_Iallreduce` that owns what MPI uses. If it is never completed, that leaks.
+pub(crate) struct Reduction {
+    active: Option<ManuallyDrop<Active>>,
+    result: ManuallyDrop<Buffer>,
+}
+
+struct Active {
+    request: Shared<MPI_Request>,
+    _sent: Buffer,
+    _kernel: Kernel<'static>,
+    _fold: Arc<dyn Fn(&Bytes, &mut Bytes) + Send + Sync>,
+}
+
+impl Reduction {
+    /// Reduces the values in `sent`, into a buffer of its own.
+    pub(crate) fn start(
+        comm: &Comm,
+        facts: &Facts,
+        fold: impl Fn(&Bytes, &mut Bytes) + Send + Sync + 'static,
+        sent: Buffer,
+    ) -> Self {
+        let mut result = Buffer::new(sent.get().len());
+        // SAFETY: the buffer is on the heap, and is not read or freed while the request is active.
+        let mut started = unsafe { Self::start_into(comm, facts, fold, sent, result.get_mut()) };
+        *started.result = result;
+        started
+    }
+
+    /// As [`Self::start`], into `result`.
+    ///
+    /// # Safety
+    ///
+    /// `result` must not be touched or freed until the reduction is complete.
+    pub(crate) unsafe fn start_into(
+        comm: &Comm,
+        facts: &Facts,
+        fold: impl Fn(&Bytes, &mut Bytes) + Send + Sync + 'static,
+        sent: Buffer,
+        result: &mut Bytes,
+    ) -> Self {
+        assert_eq!(sent.get().len(), result.len());
+        let fold = Arc::new(fold);
+        // SAFETY: `Active` keeps the function and `sent` on the heap until the request is complete.
+        // Never in place, for which Open MPI has only its slowest algorithm.
+        unsafe {
+            let kernel = Kernel::new(facts, &*(Arc::as_ptr(&fold) as *const Fold<'static>));
+            let (datatype, op) = (kernel.datatype.0, kernel.operation.0);
+            let (len, mut request) = (count(result.len() / kernel.unit), ffi::RSMPI_REQUEST_NULL);
+            call!(MPI_Iallreduce(
+                source(sent.get()),
+                target(result),
+                len,
+                datatype,
+                op,
+                comm.raw,
+                &mut request
+            ));
+            let active = Active {
+                request: Shared(request),
+                _sent: sent,
+                _kernel: kernel,
+                _fold: fold,
+            };
+            Self {
+                active: Some(ManuallyDrop::new(active)),
+                result: ManuallyDrop::default(),
+            }
+        }
+    }
+
+    /// The result in the reduction's own buffer, once it is complete. If `block` is set, it waits.
+    pub(crate) fn advance(&mut self, block: bool) -> Option<&Bytes> {
+        // SAFETY: the request's buffers are there for as long as it is active.
+        let done = self
+            .active
+            .take_if(|active| unsafe { advance(&mut active.request.0, block) });
+        drop(done.map(ManuallyDrop::into_inner));
+        self.active.is_none().then(|| self.result.get())
+    }
+}
+
+impl Drop for Reduction {
+    fn drop(&mut self) {
+        if self.active.is_none() {
+            drop(std::mem::take(&mut *self.result));
+        }
+    }
+}
+
+/// An `MPI_Ibarrier`.
+pub(crate) struct Barrier(MPI_Request);
+
+impl Barrier {
+    pub(crate) fn start(comm: &Comm) -> Self {
+        // SAFETY: the call has no buffer.
+        unsafe {
+            let mut request = ffi::RSMPI_REQUEST_NULL;
+            call!(MPI_Ibarrier(comm.raw, &mut request));
+            Self(request)
+        }
+    }
+
+    /// Whether every rank has started it. If `block` is set, it waits for that.
+    pub(crate) fn advance(&mut self, block: bool) -> bool {
+        // SAFETY: the request has no buffer.
+        unsafe { advance(&mut self.0, block) }
+    }
+}
