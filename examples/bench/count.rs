@@ -5,8 +5,9 @@ use libloading::os::unix::Library;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
 use std::error::Error;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// Prints a table row for this number of ranks, after the heading if that is 2. Each cell has the
+/// Prints a table row for this number of ranks, after the heading if that is 8. Each cell has the
 /// most calls and the most bytes of any rank.
 pub fn print(world: &SimpleCommunicator) -> Result<(), Box<dyn Error>> {
     // SAFETY: this is the type of the counters.
@@ -50,17 +51,23 @@ pub fn print(world: &SimpleCommunicator) -> Result<(), Box<dyn Error>> {
             drop(world.all_merge(Sum(vec![1.0; 1000])).unwrap())
         }),
     ];
-    let mut row = format!("| {ranks} |");
+    let mut row = format!(
+        "| {ranks} | {:.2} | {:.2} |",
+        combined::<true>(world)?,
+        combined::<false>(world)?
+    );
     for (_, run) in cases {
+        // The first call may make a communicator.
+        run();
         let before = read();
         run();
         let Max([calls, bytes]) =
             world.all_reduce(&Max([0, 1].map(|index| read()[index] - before[index])))?;
         row += &format!(" {calls}; {bytes} |");
     }
-    if world.rank() == 0 && ranks == 2 {
+    if world.rank() == 0 && ranks == 8 {
         println!(
-            "| ranks | {} |\n|--:|{}",
+            "| ranks | combined, commutative | combined, in order | {} |\n|--:|--:|--:|{}",
             cases.map(|case| case.0).join(" | "),
             "--:|".repeat(cases.len())
         );
@@ -69,4 +76,25 @@ pub fn print(world: &SimpleCommunicator) -> Result<(), Box<dyn Error>> {
         println!("{row}");
     }
     Ok(())
+}
+
+/// How many values the busiest rank combines for each element of a long slice.
+fn combined<const COMMUTATIVE: bool>(world: &SimpleCommunicator) -> Result<f64, Box<dyn Error>> {
+    const LEN: usize = 200_000;
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+
+    #[derive(Clone, Equivalence)]
+    struct Counting<const COMMUTATIVE: bool>(u64);
+
+    impl<const C: bool> Reduce for Counting<C> {
+        const COMMUTATIVE: bool = C;
+
+        fn combine(&mut self, later: &Self) {
+            CALLS.fetch_add(1, Relaxed);
+            self.0 += later.0;
+        }
+    }
+
+    world.all_reduce_in_place(&mut vec![Counting::<COMMUTATIVE>(1); LEN])?;
+    Ok(world.all_reduce(&Max(CALLS.swap(0, Relaxed)))?.0 as f64 / LEN as f64)
 }

@@ -66,6 +66,8 @@ pub fn all_reduce<T: Element>(bench: &Bench, lens: &[usize]) {
             world.all_reduce_into(send, receive, &user_operation);
         };
         let mut reducers: Vec<Reducer<T>> = vec![("ours", Box::new(ours))];
+        let closure = |values: &mut [T]| T::by_closure(world, values);
+        reducers.extend(T::HAS_CLOSURE.then(|| ("closure", Box::new(closure) as _)));
         reducers.extend(peer(bench, "C", &format!("c_{symbol}")));
         reducers.push(("rsmpi", Box::new(rsmpi)));
         reducers.extend(peer(bench, "Boost", &format!("boost_{symbol}")));
@@ -85,13 +87,14 @@ pub fn all_reduce<T: Element>(bench: &Bench, lens: &[usize]) {
                 case,
                 len,
                 timed
-                    .chain([limit(bench, len * layout::<T>().payload())])
+                    .chain([built_in(bench, len * layout::<T>().payload())])
                     .collect(),
             );
         };
         race("all_reduce_in_place", &reducers);
         if len == 1 {
             reducers[0].1 = Box::new(|values| values[0] = world.all_reduce(&values[0]).unwrap());
+            reducers.retain(|(name, _)| *name != "closure");
             race("all_reduce", &reducers);
         }
     }
@@ -112,8 +115,8 @@ fn check<T: Element>(bench: &Bench, (name, reduce): &Reducer<T>, own: &[T], valu
 }
 
 /// Built-in `MPI_SUM` on as many bytes of doubles.
-fn limit<'a>(bench: &'a Bench, bytes: usize) -> Contender<'a> {
-    let (name, sum) = peer::<f64>(bench, "limit", "limit").expect("the peers have it");
+fn built_in<'a>(bench: &'a Bench, bytes: usize) -> Contender<'a> {
+    let (name, sum) = peer::<f64>(bench, "built-in", "built_in").expect("the peers have it");
     let mut doubles = vec![1.0; bytes.div_ceil(8)];
     sum(&mut doubles);
     assert!(

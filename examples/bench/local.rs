@@ -1,10 +1,12 @@
 //! The cases that send nothing: `ExactSum`, and the serde formats that a merge could use.
 
 use crate::timing::Bench;
-use crate::variable::{scramble, word};
+use crate::types::{scramble, word};
+use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_describe::SelfDescribed;
 use std::collections::HashMap;
 use std::hint::black_box;
 use xsum::{Xsum, XsumSmall};
@@ -75,7 +77,7 @@ fn exact_sum(bench: &Bench, case: &str, term: impl Fn(usize) -> f64) {
     );
 }
 
-fn formats<T: Serialize + DeserializeOwned + PartialEq>(
+fn formats<T: Serialize + DeserializeOwned + PartialEq + Clone>(
     bench: &Bench,
     case: &str,
     len: usize,
@@ -86,10 +88,15 @@ fn formats<T: Serialize + DeserializeOwned + PartialEq>(
         ciborium::into_writer(value, &mut bytes).unwrap();
         ciborium::from_reader(&bytes[..]).unwrap()
     };
-    let round_trips: [(&str, &dyn Fn() -> T); 4] = [
-        ("ours", &|| {
+    let described = || {
+        let bytes = postcard::to_stdvec(&SelfDescribed(value)).unwrap();
+        postcard::from_bytes::<SelfDescribed<T>>(&bytes).unwrap().0
+    };
+    let round_trips: [(&str, &dyn Fn() -> T); 5] = [
+        ("postcard", &|| {
             postcard::from_bytes(&postcard::to_stdvec(value).unwrap()).unwrap()
         }),
+        ("serde_describe", &described),
         ("bitcode", &|| {
             bitcode::deserialize(&bitcode::serialize(value).unwrap()).unwrap()
         }),
@@ -103,12 +110,17 @@ fn formats<T: Serialize + DeserializeOwned + PartialEq>(
             .iter()
             .all(|(_, round_trip)| round_trip() == *value)
     );
-    let contenders = round_trips
+    // On one rank, a broadcast encodes and decodes the value, drops that copy, and gives the value back.
+    let (alone, mut own) = (SimpleCommunicator::self_comm(), Some(value.clone()));
+    let ours = bench.repeating("ours", || {
+        own = Some(alone.broadcast_from(0, own.take()).unwrap())
+    });
+    let others = round_trips
         .map(|(name, round_trip)| bench.repeating(name, move || drop(black_box(round_trip()))));
     bench.compare(
-        "encoding and decoding (ours is postcard)",
+        "encoding and decoding",
         case,
         len,
-        contenders.into(),
+        [ours].into_iter().chain(others).collect(),
     );
 }

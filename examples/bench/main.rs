@@ -1,18 +1,23 @@
 //! The benchmark. `scripts/bench` builds the peers and runs each of these:
 //!
 //! - `bench time PEERS [PART...]`, on ranks: prints a line per sample.
-//! - `bench tcp PEERS`, on ranks: a few cases of the same.
+//! - `bench few PEERS`, on ranks: a few of the fixed-size cases, for TCP and for no shared memory.
+//! - `bench crowded PEERS`, on more ranks than cores: two of them.
 //! - `bench count`, on ranks with `count.c` preloaded: prints a row of calls and bytes.
 //! - `bench report DIRECTORY`: prints tables of the samples there, and draws `speed.svg`.
 
 mod count;
+mod dynamic;
 mod fixed;
+mod growth;
+mod halo;
 mod local;
+mod moving;
+mod owned;
 mod plot;
 mod report;
 mod timing;
 mod types;
-mod variable;
 
 use mpi_derive_core::prelude::*;
 use std::error::Error;
@@ -29,30 +34,24 @@ fn main() -> Result<(), Box<dyn Error>> {
     let world = universe.world();
     let (mode, peers, only) = match arguments[..] {
         ["count"] => return count::print(&world),
-        [mode @ ("time" | "tcp"), peers, ref only @ ..] => (mode, peers, only),
+        [mode @ ("time" | "few" | "crowded"), peers, ref only @ ..] => (mode, peers, only),
         _ => return Err("run this through scripts/bench".into()),
     };
-    if world.size() as usize
-        > std::fs::read_to_string("/proc/cpuinfo")?
-            .matches("processor\t")
-            .count()
-    {
+    let cores = std::fs::read_to_string("/proc/cpuinfo")?
+        .matches("processor\t")
+        .count();
+    if world.size() as usize > cores && mode != "crowded" {
         return Err("timings mean nothing with more ranks than cores".into());
     }
 
-    // SAFETY: the library is our own peers. It is never unloaded, as MPI keeps its callbacks.
-    let peers = Box::leak(Box::new(unsafe { libloading::Library::new(peers)? }));
-    let bench = Bench {
-        world: &world,
-        peers,
-    };
-    let lens: &[usize] = if mode == "tcp" {
-        &[1, 1000, 100_000]
-    } else {
-        &[1, 10, 1000, 100_000, 1_000_000, 10_000_000]
+    let bench = Bench::new(&world, Path::new(peers))?;
+    let (lens, part_count): (&[usize], usize) = match mode {
+        "few" => (&[1, 1000, 100_000], 4),
+        "crowded" => (&[1, 100_000], 1),
+        _ => (&[1, 10, 1000, 100_000, 1_000_000], usize::MAX),
     };
     type Part<'a> = (&'a str, &'a dyn Fn());
-    let parts: [Part; 7] = [
+    let parts: [Part; 11] = [
         ("Padded", &|| {
             fixed::all_reduce::<types::Padded>(&bench, lens)
         }),
@@ -64,12 +63,18 @@ fn main() -> Result<(), Box<dyn Error>> {
             fixed::all_reduce::<types::Partial>(&bench, lens)
         }),
         ("broadcast", &|| fixed::broadcast(&bench)),
-        ("variable", &|| variable::run(&bench)),
+        ("dynamic", &|| dynamic::run(&bench)),
+        ("moving", &|| moving::run(&bench)),
+        ("owned", &|| owned::run(&bench)),
+        ("growth", &|| growth::run(&bench)),
         ("local", &|| local::run(&bench)),
+        ("halo", &|| {
+            halo::run(&bench, &Path::new(peers).with_extension("petsc.so"))
+        }),
     ];
-    let parts = &parts[..if mode == "tcp" { 4 } else { parts.len() }];
     parts
         .iter()
+        .take(part_count)
         .filter(|(name, _)| only.is_empty() || only.contains(name))
         .for_each(|(_, run)| run());
     Ok(())

@@ -1,22 +1,21 @@
-//! The README's plot: how much faster than the C peer, by type and length.
+//! The README's plot: how much faster than the built-in sum, by type and length.
 
 use crate::report::{Series, length};
 use plotters::prelude::*;
 use std::error::Error;
 use std::path::Path;
 
-const COLOURS: [(&str, RGBColor); 4] = [
+const COLOURS: [(&str, RGBColor); 3] = [
     ("padded", RGBColor(0, 114, 178)),
     ("mixed", RGBColor(230, 159, 0)),
     ("vector", RGBColor(0, 158, 115)),
-    ("partial", RGBColor(204, 121, 167)),
 ];
 
 pub fn draw(all: &[Series], path: &Path) -> Result<(), Box<dyn Error>> {
     let canvas = SVGBackend::new(path, (880, 360)).into_drawing_area();
     canvas.fill(&WHITE)?;
     let canvas = canvas.titled(
-        "all_reduce_in_place against hand-written C with a struct datatype",
+        "all_reduce_in_place against MPI_SUM on as many bytes of doubles",
         ("sans-serif", 22),
     )?;
     for (panel, library) in canvas
@@ -30,10 +29,10 @@ pub fn draw(all: &[Series], path: &Path) -> Result<(), Box<dyn Error>> {
             .x_label_area_size(40)
             .y_label_area_size(52)
             .build_cartesian_2d(
-                (1.0..1e7_f64).log_scale(),
-                (0.5..200.0_f64)
+                (1.0..1e6_f64).log_scale(),
+                (0.7..20.0_f64)
                     .log_scale()
-                    .with_key_points(vec![1.0, 3.0, 10.0, 30.0, 100.0]),
+                    .with_key_points(vec![1.0, 2.0, 4.0, 8.0, 16.0]),
             )?;
         chart
             .configure_mesh()
@@ -50,7 +49,7 @@ pub fn draw(all: &[Series], path: &Path) -> Result<(), Box<dyn Error>> {
                 (&*ours.library, &*ours.group, &*ours.case, &*ours.contender) == wanted
             });
             let points: Vec<(f64, f64)> = ours
-                .filter_map(|ours| Some((ours.len as f64, ours.ratio(all, "C")?)))
+                .filter_map(|ours| Some((ours.len as f64, ours.ratio(all, "built-in")?)))
                 .collect();
             chart.draw_series(
                 points
@@ -66,7 +65,7 @@ pub fn draw(all: &[Series], path: &Path) -> Result<(), Box<dyn Error>> {
         }
         chart
             .configure_series_labels()
-            .position(SeriesLabelPosition::UpperLeft)
+            .position(SeriesLabelPosition::UpperRight)
             .label_font(("sans-serif", 15))
             .background_style(WHITE)
             .draw()?;

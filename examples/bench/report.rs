@@ -127,5 +127,50 @@ pub fn print(directory: &Path) -> Result<(), Box<dyn Error>> {
         }
         println!();
     }
+    print_against_built_in(&all);
+    print_growth(&all);
     crate::plot::draw(&all, &directory.join("speed.svg"))
+}
+
+/// Our time over that of the built-in sum, for the types without skipped fields, up to a million.
+fn print_against_built_in(all: &[Series]) {
+    println!("### time over the built-in's\n\n| MPI | geometric mean | worst |\n|---|--:|--:|");
+    for library in distinct(all.iter().map(|series| &series.library)) {
+        let is_counted = |ours: &&Series| {
+            (&*ours.library, &*ours.group, &*ours.contender)
+                == (library, "all_reduce_in_place", "ours")
+                && ours.case != "partial"
+                && ours.len <= 1_000_000
+        };
+        let ratios = all
+            .iter()
+            .filter(is_counted)
+            .filter_map(|ours| ours.ratio(all, "built-in"));
+        let shares: Vec<f64> = ratios.map(f64::recip).collect();
+        if let Some(worst) = shares.iter().copied().reduce(f64::max) {
+            let mean =
+                (shares.iter().map(|share| share.ln()).sum::<f64>() / shares.len() as f64).exp();
+            println!("| {library} | {mean:.2} | {worst:.2} |");
+        }
+    }
+    println!();
+}
+
+/// How many times as long ten times the keys take.
+fn print_growth(all: &[Series]) {
+    println!(
+        "### from 1e6 to 1e7 keys\n\n| MPI | case | contender | times as long |\n|---|---|---|--:|"
+    );
+    let rows = |len: usize| {
+        all.iter()
+            .filter(move |series| series.group == "growth" && series.len == len)
+    };
+    for (small, large) in rows(1_000_000).zip(rows(10_000_000)) {
+        let growth = large.median() / small.median();
+        println!(
+            "| {} | {} | {} | {growth:.1} |",
+            small.library, small.case, small.contender
+        );
+    }
+    println!();
 }

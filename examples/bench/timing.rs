@@ -3,6 +3,7 @@
 use libloading::Library;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
+use std::path::Path;
 
 /// A sample repeats a short call for about this long.
 const SAMPLE_SECONDS: f64 = 0.002;
@@ -20,6 +21,12 @@ pub struct Bench<'a> {
 pub type Contender<'a> = (&'a str, Box<dyn FnMut(usize) -> f64 + 'a>);
 
 impl<'a> Bench<'a> {
+    pub fn new(world: &'a SimpleCommunicator, peers: &Path) -> Result<Self, libloading::Error> {
+        // SAFETY: the library is our own peers. It is never unloaded, as MPI keeps its callbacks.
+        let peers = Box::leak(Box::new(unsafe { Library::new(peers)? }));
+        Ok(Self { world, peers })
+    }
+
     /// The peers' function `name`, if this build of them has it.
     ///
     /// # Safety
@@ -48,6 +55,14 @@ impl<'a> Bench<'a> {
         (
             name,
             Box::new(move |calls| self.time(|| (0..calls).for_each(|_| call()))),
+        )
+    }
+
+    /// A contender that times each call itself, to leave out what it does around it.
+    pub fn each<'b>(name: &'b str, mut call: impl FnMut() -> f64 + 'b) -> Contender<'b> {
+        (
+            name,
+            Box::new(move |calls| (0..calls).map(|_| call()).sum()),
         )
     }
 

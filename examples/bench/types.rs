@@ -13,6 +13,18 @@ pub trait Element: Reduce + Wire + Copy {
     fn of(n: i32) -> Self;
 
     fn reduced_fields(&self) -> impl PartialEq + Debug;
+
+    /// Whether it is `Whole`, which [`Self::by_closure`] needs.
+    const HAS_CLOSURE: bool = true;
+
+    /// Its own rules, as a closure.
+    fn by_closure(world: &impl Communicator, values: &mut [Self]);
+}
+
+fn by_closure<T: Reduce + Whole + Clone>(world: &impl Communicator, values: &mut [T]) {
+    world
+        .all_reduce_in_place_with(values, |a, b| a.combine(b))
+        .unwrap();
 }
 
 #[derive(Clone, Copy, Equivalence, Reduce)]
@@ -30,6 +42,10 @@ pub struct PaddedTwin(f64, i32);
 impl Element for Padded {
     const NAMES: (&str, &str) = ("Padded", "padded");
     type Twin = PaddedTwin;
+
+    fn by_closure(world: &impl Communicator, values: &mut [Self]) {
+        by_closure(world, values);
+    }
 
     fn of(n: i32) -> Self {
         Self { x: n.into(), n }
@@ -65,6 +81,10 @@ impl Element for Mixed {
     const NAMES: (&str, &str) = ("Mixed", "mixed");
     type Twin = MixedTwin;
 
+    fn by_closure(world: &impl Communicator, values: &mut [Self]) {
+        by_closure(world, values);
+    }
+
     fn of(n: i32) -> Self {
         let x = f64::from(n);
         Self {
@@ -94,6 +114,10 @@ impl Element for Vector {
     const NAMES: (&str, &str) = ("Vector", "vector");
     type Twin = VectorTwin;
 
+    fn by_closure(world: &impl Communicator, values: &mut [Self]) {
+        by_closure(world, values);
+    }
+
     fn of(n: i32) -> Self {
         Self([n, -n, 1].map(f64::from))
     }
@@ -121,7 +145,12 @@ pub struct PartialTwin([i32; 101], [f32; 344]);
 
 impl Element for Partial {
     const NAMES: (&str, &str) = ("Partial", "partial");
+    const HAS_CLOSURE: bool = false;
     type Twin = PartialTwin;
+
+    fn by_closure(_: &impl Communicator, _: &mut [Self]) {
+        unreachable!("a closure takes whole values");
+    }
 
     fn of(n: i32) -> Self {
         Self {
@@ -135,4 +164,13 @@ impl Element for Partial {
     fn reduced_fields(&self) -> impl PartialEq + Debug {
         (self.nb, self.fnb)
     }
+}
+
+/// A 40-bit number that looks random.
+pub fn scramble(index: usize) -> u64 {
+    (index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 24
+}
+
+pub fn word(index: usize) -> String {
+    format!("w{}", scramble(index))
 }

@@ -25,6 +25,12 @@ fn same_everywhere(outputs: [String; 5]) -> String {
     outputs[0].clone()
 }
 
+fn numbers(text: &str) -> Vec<f64> {
+    text.split_whitespace()
+        .filter_map(|word| word.parse().ok())
+        .collect()
+}
+
 #[test]
 fn diagnostics() {
     let on_four = "Step { energy: 15.0, momentum: [10.0, 0.0, 0.0], dt: 0.25, converged: true }\n";
@@ -51,10 +57,12 @@ fn matrix_product() {
 
 #[test]
 fn halo_exchange() {
-    assert_eq!(
-        outputs!("halo_exchange")[2],
-        "4 ghosts from rank 2, the first at [2.75, 0.0, 0.0]\n"
-    );
+    // The chance that a lazy random walk is back at its start, from the eigenvalues of one step.
+    let cosine = |mode: i32| (std::f64::consts::TAU * f64::from(mode) / 24.0).cos();
+    let back = |mode: i32| (0.5 + 0.25 * (cosine(mode / 24) + cosine(mode))).powi(50);
+    let expected = 1000.0 * (0..576).map(back).sum::<f64>() / 576.0;
+    let output = same_everywhere(outputs!("halo_exchange"));
+    assert!((numbers(&output)[1] - expected).abs() < 1e-9, "{output}");
 }
 
 #[test]
@@ -88,12 +96,34 @@ fn char_frequencies() {
 }
 
 #[test]
-fn char_frequencies_of_a_bad_file() {
-    for (path, cause) in [
-        (file("latin1.txt", b"caf\xe9"), "UTF-8"),
-        ("missing.txt".into(), "No such file"),
+fn a_bad_file_is_named_once() {
+    let (latin1, typo) = (
+        file("latin1.txt", b"ok\ncaf\xe9"),
+        file("typo.toml", b"stpes = 1"),
+    );
+    for (example, path, cause) in [
+        (
+            env!("CARGO_BIN_EXE_char_frequencies"),
+            &*latin1,
+            "latin1.txt: stream did not contain valid UTF-8",
+        ),
+        (
+            env!("CARGO_BIN_EXE_char_frequencies"),
+            Path::new("missing.txt"),
+            "missing.txt: No such file",
+        ),
+        (
+            env!("CARGO_BIN_EXE_word_count"),
+            &latin1,
+            "latin1.txt: stream did not contain valid UTF-8",
+        ),
+        (
+            env!("CARGO_BIN_EXE_molecular_dynamics"),
+            &typo,
+            "unknown field `stpes`",
+        ),
     ] {
-        let outcome = Job::new(3).run(&[Path::new(env!("CARGO_BIN_EXE_char_frequencies")), &path]);
+        let outcome = Job::new(3).run(&[Path::new(example), path]);
         assert!(!outcome.success);
         assert_eq!(
             outcome.stderr.matches(cause).count(),
@@ -101,8 +131,28 @@ fn char_frequencies_of_a_bad_file() {
             "{}",
             outcome.stderr
         );
-        assert!(outcome.stderr.contains(path.to_str().unwrap()));
     }
+}
+
+#[test]
+fn word_count() {
+    let windows = file(
+        "windows.txt",
+        "\u{feff}One, two\r\n\r\nTWO été two".as_bytes(),
+    );
+    assert_eq!(
+        same_everywhere(outputs!("word_count", &windows)),
+        "5 words, 3 different\ntwo 3\none 1\nété 1\n"
+    );
+}
+
+#[test]
+fn k_means() {
+    let output = same_everywhere(outputs!("k_means"));
+    assert!(
+        output.ends_with("400 points around [8.37, 16.37]\n"),
+        "{output}"
+    );
 }
 
 #[test]
@@ -117,6 +167,12 @@ fn concat_lists() {
 
 #[test]
 fn molecular_dynamics() {
-    let first_line = |output: String| output.lines().next().unwrap().to_owned();
-    assert!(same_everywhere(outputs!("molecular_dynamics").map(first_line)).contains(" = 0x"));
+    let output = same_everywhere(outputs!("molecular_dynamics"));
+    let [atoms, _, first, last, ..] = numbers(&output)[..] else {
+        panic!("{output}")
+    };
+    assert!(
+        atoms == 216.0 && (last / first - 1.0).abs() < 1e-3,
+        "{output}"
+    );
 }

@@ -37,5 +37,5 @@ WRAP(MPI_Alltoall, n * ranks(comm), (SEND, int n, TYPE, void *to, int m, MPI_Dat
 WRAP(MPI_Alltoallv, total(n, comm), (SEND, const int *n, const int *from, TYPE, void *to, const int *m, const int *at, MPI_Datatype got, COMM), send, n, from, type, to, m, at, got, comm)
 WRAP(MPI_Bcast, n, (void *data, int n, TYPE, int root, COMM), data, n, type, root, comm)
 WRAP(MPI_Send, n, (SEND, int n, TYPE, int rank, int tag, COMM), send, n, type, rank, tag, comm)
-WRAP(MPI_Recv, n, (void *to, int n, TYPE, int rank, int tag, COMM, MPI_Status *status), to, n, type, rank, tag, comm, status)
+WRAP(MPI_Reduce_scatter, total(n, comm), (SEND, void *to, const int *n, TYPE, MPI_Op op, COMM), send, to, n, type, op, comm)
 WRAP(MPI_Isend, n, (SEND, int n, TYPE, int rank, int tag, COMM, MPI_Request *request), send, n, type, rank, tag, comm, request)

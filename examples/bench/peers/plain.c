@@ -52,8 +52,14 @@ static char *scratch(size_t size) {
 #define COLUMN_PEER(T) void columns_##T(T *values, int len) { FIELDS_##T(COLUMN) }
 EACH_TYPE(COLUMN_PEER)
 
-void limit(double *values, int len) {
+void built_in(double *values, int len) {
     MPI_Allreduce(MPI_IN_PLACE, values, len, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+}
+
+void immediate_built_in(const double *values, double *sums, int len) {
+    MPI_Request request;
+    MPI_Iallreduce(values, sums, len, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 /* Fills `starts` from `counts`, and returns their sum. */
@@ -63,7 +69,7 @@ static int partition(const int *counts, int *starts, int ranks) {
     return total;
 }
 
-/* Counts, then bytes. Each of the next two returns a malloc'd array and sets its length. */
+/* Counts, then bytes. Each of the rest returns a malloc'd array and sets its length. */
 Padded *concat(const Padded *values, int *len) {
     int ranks, bytes = *len * sizeof *values;
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
@@ -95,6 +101,35 @@ Padded *redistribute(const Padded *values, int *len) {
     MPI_Alltoallv(sorted, counts, starts, MPI_BYTE, mine, incoming, places, MPI_BYTE, MPI_COMM_WORLD);
     free(sorted);
     free(destinations);
+    *len = total / sizeof *values;
+    return mine;
+}
+
+/* Rank 0 deals its values out in equal parts. */
+Padded *scatter(const Padded *values, int *len) {
+    int ranks, bytes;
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    int counts[ranks], starts[ranks];
+    for (int rank = 0; rank < ranks; rank++) counts[rank] = *len / ranks * sizeof *values;
+    partition(counts, starts, ranks);
+    MPI_Scatter(counts, 1, MPI_INT, &bytes, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    Padded *mine = malloc(bytes);
+    MPI_Scatterv(values, counts, starts, MPI_BYTE, mine, bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
+    *len = bytes / sizeof *values;
+    return mine;
+}
+
+/* Every rank deals its values out in equal parts. */
+Padded *all_to_all(const Padded *values, int *len) {
+    int ranks;
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    int counts[ranks], starts[ranks], incoming[ranks], places[ranks];
+    for (int rank = 0; rank < ranks; rank++) counts[rank] = *len / ranks * sizeof *values;
+    partition(counts, starts, ranks);
+    MPI_Alltoall(counts, 1, MPI_INT, incoming, 1, MPI_INT, MPI_COMM_WORLD);
+    int total = partition(incoming, places, ranks);
+    Padded *mine = malloc(total);
+    MPI_Alltoallv(values, counts, starts, MPI_BYTE, mine, incoming, places, MPI_BYTE, MPI_COMM_WORLD);
     *len = total / sizeof *values;
     return mine;
 }

@@ -9,42 +9,31 @@ use std::process::ExitCode;
 
 const DEFAULT: &str = "many ranks\none answer\n";
 
-fn main() -> Result<ExitCode, mpi_derive_core::Error> {
-    let universe = mpi::initialize().unwrap();
-    let world = universe.world();
+fn main() -> ExitCode {
+    mpi_derive_core::run(|world| {
+        let text = match std::env::args_os().nth(1) {
+            Some(path) => std::fs::read_to_string(&path)
+                .map_err(|error| format!("{}: {error}", path.display()))?,
+            None => DEFAULT.to_owned(),
+        };
 
-    let text = match std::env::args_os().nth(1) {
-        Some(path) => {
-            std::fs::read_to_string(&path).map_err(|error| format!("{}: {error}", path.display()))
+        let share = text
+            .split_inclusive('\n')
+            .skip(world.rank() as usize)
+            .step_by(world.size() as usize);
+        let mut counts: HashMap<char, usize> = HashMap::new();
+        share
+            .flat_map(str::chars)
+            .for_each(|character| *counts.entry(character).or_default() += 1);
+
+        if let Some(Sum(counts)) = world.merge_to(0, Sum(counts))? {
+            assert_eq!(counts.values().sum::<usize>(), text.chars().count());
+            let mut counts = Vec::from_iter(counts);
+            counts.sort_by_key(|&(character, count)| (Reverse(count), character));
+            counts
+                .iter()
+                .for_each(|(character, count)| println!("{character:?} {count}"));
         }
-        None => Ok(DEFAULT.to_owned()),
-    };
-    // A file may be missing on some nodes only, so the ranks decide together whether to go on.
-    let failure = text.is_err().then(|| Min(world.rank()));
-    if let Some(Min(first)) = world.all_reduce(&failure)? {
-        if let (Err(message), true) = (text, world.rank() == first) {
-            eprintln!("char_frequencies: {message}");
-        }
-        return Ok(ExitCode::FAILURE);
-    }
-    let text = text.unwrap_or_default();
-
-    let share = text
-        .split_inclusive('\n')
-        .skip(world.rank() as usize)
-        .step_by(world.size() as usize);
-    let mut counts: HashMap<char, usize> = HashMap::new();
-    share
-        .flat_map(str::chars)
-        .for_each(|character| *counts.entry(character).or_default() += 1);
-
-    if let Some(Sum(counts)) = world.merge_to(0, Sum(counts))? {
-        assert_eq!(counts.values().sum::<usize>(), text.chars().count());
-        let mut counts = Vec::from_iter(counts);
-        counts.sort_by_key(|&(character, count)| (Reverse(count), character));
-        counts
-            .iter()
-            .for_each(|(character, count)| println!("{character:?} {count}"));
-    }
-    Ok(ExitCode::SUCCESS)
+        Ok(())
+    })
 }

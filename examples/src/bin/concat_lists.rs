@@ -11,24 +11,24 @@ fn list_of(rank: i32) -> Vec<i32> {
     }
 }
 
-fn main() -> Result<(), mpi_derive_core::Error> {
-    let universe = mpi::initialize().unwrap();
-    let world = universe.world();
-    let own = list_of(world.rank());
+fn main() -> std::process::ExitCode {
+    mpi_derive_core::run(|world| {
+        let own = list_of(world.rank());
 
-    let all = world.all_concat(&own)?;
-    assert_eq!(all, Vec::from_iter((0..world.size()).flat_map(list_of)));
+        let all = world.all_concat(&own)?;
+        assert_eq!(all, Vec::from_iter((0..world.size()).flat_map(list_of)));
 
-    let owner = |item: &i32| item % world.size();
-    let dealt = world.redistribute(&own, owner)?;
-    assert!(
-        dealt
-            .iter()
-            .eq(all.iter().filter(|item| owner(item) == world.rank()))
-    );
+        let owner = |item: &i32| item % world.size();
+        let dealt = world.redistribute(&own, owner)?;
+        assert!(
+            dealt
+                .iter()
+                .eq(all.iter().filter(|item| owner(item) == world.rank()))
+        );
 
-    if world.rank() == 0 {
-        println!("{all:?}");
-    }
-    Ok(())
+        if world.rank() == 0 {
+            println!("{all:?}");
+        }
+        Ok(())
+    })
 }

@@ -1,64 +1,96 @@
-//! Sends the position and velocity of boundary particles to the next rank, through a named view.
+//! Heat spreading over a mesh. The interior is computed while the border's values travel.
+//!
+//! The mesh is a periodic grid, but the code only knows each cell's list of neighbours.
 
-use mpi::point_to_point::send_receive_into;
 use mpi_derive_core::prelude::*;
+use std::collections::HashMap;
+use std::process::ExitCode;
 
-#[derive(Clone, Debug, Default, PartialEq, Equivalence)]
-#[mpi(view(Ghost(pos, vel)))]
-struct Particle {
-    pos: [f64; 3],
-    vel: [f64; 3],
-    force: [f64; 3],
-    #[mpi(skip)]
-    neighbours: Vec<usize>,
+const SIDE: usize = 24;
+const CELLS: usize = SIDE * SIDE;
+const STEPS: usize = 50;
+
+struct Cell {
+    heat: f64,
+    neighbours: Vec<Place>,
 }
 
-const HALO: usize = 4;
+#[derive(Clone, Copy)]
+enum Place {
+    Owned(usize),
+    Ghost(usize),
+}
 
-fn particles_of(rank: i32) -> Vec<Particle> {
-    let particle = |index: u8| Particle {
-        pos: [f64::from(rank) + f64::from(index) / 16.0, 0.0, 0.0],
-        vel: [0.0, f64::from(rank), 0.0],
-        force: [9.0; 3],
-        neighbours: vec![index.into()],
+fn neighbours_of(id: usize) -> [usize; 4] {
+    let steps = [(1, 0), (SIDE - 1, 0), (0, 1), (0, SIDE - 1)];
+    steps.map(|(down, right)| (id / SIDE + down) % SIDE * SIDE + (id + right) % SIDE)
+}
+
+fn next_heat(cell: &Cell, cells: &[Cell], ghosts: &[f64]) -> f64 {
+    let heat_at = |place: &Place| match *place {
+        Place::Owned(index) => cells[index].heat,
+        Place::Ghost(index) => ghosts[index],
     };
-    (0..16).map(particle).collect()
+    0.5 * cell.heat + 0.125 * cell.neighbours.iter().map(heat_at).sum::<f64>()
 }
 
-fn main() {
-    let universe = mpi::initialize().unwrap();
-    let world = universe.world();
-    let neighbour =
-        |step: i32| world.process_at_rank((world.rank() + step).rem_euclid(world.size()));
-    let (left, right) = (neighbour(-1), neighbour(1));
+fn main() -> ExitCode {
+    mpi_derive_core::run(|world| {
+        // Each rank owns a run of ids, and wants a ghost of each neighbour that another rank has.
+        let each = CELLS.div_ceil(world.size() as usize);
+        let (mut links, mut ghost_of) = (Vec::new(), HashMap::new());
+        let mut place_of = |id: usize| match (id / each) as i32 {
+            owner if owner == world.rank() => Place::Owned(id % each),
+            owner => Place::Ghost(*ghost_of.entry(id).or_insert_with(|| {
+                links.push((owner, id % each));
+                links.len() - 1
+            })),
+        };
+        let ids = (0..CELLS).skip(world.rank() as usize * each).take(each);
+        let mut cells = Vec::from_iter(ids.map(|id| Cell {
+            heat: if id == 0 { 1000.0 } else { 0.0 },
+            neighbours: neighbours_of(id).map(&mut place_of).into(),
+        }));
+        let mut halo = Halo::wanting(world, cells.len(), links)?;
 
-    let own = particles_of(world.rank());
-    let mut ghosts = vec![Particle::default(); HALO];
-    send_receive_into(
-        &Ghost::of(&own[own.len() - HALO..]),
-        &right,
-        &mut Ghost::of_mut(&mut ghosts),
-        &left,
-    );
+        let is_inside = |index: &usize| {
+            cells[*index]
+                .neighbours
+                .iter()
+                .all(|place| matches!(place, Place::Owned(_)))
+        };
+        let (interior, border): (Vec<usize>, Vec<usize>) = (0..cells.len()).partition(is_inside);
+        let (mut ghosts, mut next) = (vec![0.0; halo.ghost_count()], vec![0.0; cells.len()]);
+        for _ in 0..STEPS {
+            let exchange = halo.forward(&cells, |cell| cell.heat)?;
+            interior
+                .iter()
+                .for_each(|index| next[*index] = next_heat(&cells[*index], &cells, &[]));
+            exchange.wait(&mut ghosts, |ghost, heat| *ghost = heat)?;
+            border
+                .iter()
+                .for_each(|index| next[*index] = next_heat(&cells[*index], &cells, &ghosts));
+            cells
+                .iter_mut()
+                .zip(&next)
+                .for_each(|(cell, heat)| cell.heat = *heat);
+        }
 
-    for (ghost, sent) in ghosts
-        .iter()
-        .zip(&particles_of(left.rank())[own.len() - HALO..])
-    {
-        assert_eq!(
-            *ghost,
-            Particle {
-                pos: sent.pos,
-                vel: sent.vel,
-                ..Particle::default()
-            }
+        let own = (
+            ExactSum::from_iter(next.iter().copied()),
+            Max(next.iter().copied().fold(0.0, f64::max)),
         );
-    }
-    if world.rank() == 0 {
-        println!(
-            "{HALO} ghosts from rank {}, the first at {:?}",
-            left.rank(),
-            ghosts[0].pos
+        let (total, Max(hottest)) = world.all_reduce(&own)?;
+        assert!(
+            (total.value() - 1000.0).abs() < 1e-9,
+            "heat is not conserved"
         );
-    }
+        if world.rank() == 0 {
+            println!(
+                "after {STEPS} steps the hottest cell has {hottest} of {:.3}",
+                total.value()
+            );
+        }
+        Ok(())
+    })
 }

@@ -1,171 +1,187 @@
-//! A small cluster of atoms with an embedded-atom potential, integrated by velocity Verlet.
+//! Lennard-Jones atoms in a periodic box, which is cut into one slab per rank.
 //!
-//! Every rank holds all the atoms and computes its share of the pairs. The potential is
-//! `E = sum over pairs of exp(-6 (r - 1)) / 4 - sum over atoms of sqrt(rho)`, where an atom's density
-//! `rho` is the sum of `exp(-3 (r - 1))` over the others.
+//! Usage: `molecular_dynamics [CONFIG]`, where the default is `examples/argon.toml`.
 
-use mpi::topology::SimpleCommunicator;
-use mpi_derive_core::Error;
 use mpi_derive_core::prelude::*;
+use serde::{Deserialize, Serialize};
+use std::error::Error;
+use std::process::ExitCode;
 
-const SIDE: usize = 4;
-const STEPS: usize = 20;
-const DT: f64 = 0.005;
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Config {
+    atoms_per_side: u16,
+    spacing: f64,
+    cutoff: f64,
+    top_speed: f64,
+    dt: f64,
+    steps: usize,
+}
 
-#[derive(Clone, Copy, Default, Equivalence)]
+#[derive(Clone, Default, Equivalence, Reduce, Serialize, Deserialize)]
+#[mpi(view(Position(id, pos)))]
+#[reduce(skip)]
 struct Atom {
     id: usize,
     pos: [f64; 3],
     vel: [f64; 3],
+    #[reduce(sum)]
     force: [f64; 3],
-    rho: f64,
 }
 
 #[derive(Clone, Default, Equivalence, Reduce)]
-struct Diagnostics {
+struct Step {
     energy: ExactSum,
     speed: Moments,
     fastest: Option<ArgMax<f64, usize>>,
 }
 
-/// Two atoms, the unit vector from the first to the second, and their terms of the potential.
-struct Pair {
-    atoms: [usize; 2],
-    direction: [f64; 3],
-    density: f64,
-    repulsion: f64,
-}
-
-fn share(world: &SimpleCommunicator) -> impl Iterator<Item = usize> + use<> {
-    (world.rank() as usize..SIDE.pow(3)).step_by(world.size() as usize)
-}
-
-fn length(vector: [f64; 3]) -> f64 {
-    vector.iter().map(|x| x * x).sum::<f64>().sqrt()
-}
-
-/// Each rank makes some of the atoms, and numbers them after those of the ranks before it.
-fn create_atoms(world: &SimpleCommunicator) -> Result<Vec<Atom>, Error> {
-    let count = share(world).count();
-    let first_id = world.exclusive_scan(&Sum(count))?.map_or(0, |sum| sum.0);
-    let atom = |id: usize| {
-        let pos = [id % SIDE, id / SIDE % SIDE, id / SIDE / SIDE].map(|cell| cell as f64);
-        Atom {
-            id,
-            pos: pos.map(|x| x + 0.05 * (id as f64 + x).sin()),
-            ..Atom::default()
-        }
+fn read_config() -> Result<Config, Box<dyn Error>> {
+    let text = match std::env::args_os().nth(1) {
+        Some(path) => std::fs::read_to_string(&path)
+            .map_err(|error| format!("{}: {error}", path.display()))?,
+        None => include_str!("../../argon.toml").to_owned(),
     };
-    world.all_concat(&Vec::from_iter((first_id..first_id + count).map(atom)))
+    let config: Config = toml::from_str(&text)?;
+    // Past half the box, an atom would meet two images of another.
+    match config.cutoff > 0.0 && config.cutoff <= config.side() / 2.0 && config.steps > 0 {
+        true => Ok(config),
+        false => {
+            Err("`steps` and `cutoff` must be positive, and `cutoff` at most half the box".into())
+        }
+    }
 }
 
-fn pairs(world: &SimpleCommunicator, atoms: &[Atom]) -> Vec<Pair> {
-    let pair = |i: usize, j: usize| {
-        let apart = [0, 1, 2].map(|axis| atoms[j].pos[axis] - atoms[i].pos[axis]);
-        let r = length(apart);
-        let density = (-3.0 * (r - 1.0)).exp();
-        Pair {
-            atoms: [i, j],
-            direction: apart.map(|x| x / r),
-            density,
-            repulsion: density * density / 4.0,
-        }
+impl Config {
+    fn side(&self) -> f64 {
+        f64::from(self.atoms_per_side) * self.spacing
+    }
+
+    /// The shortest way to go `distance` along an axis of the periodic box.
+    fn shortest(&self, distance: f64) -> f64 {
+        distance - self.side() * (distance / self.side()).round()
+    }
+
+    fn owner(&self, atom: &Atom, ranks: i32) -> i32 {
+        ((atom.pos[0] / self.side() * f64::from(ranks)) as i32).min(ranks - 1)
+    }
+
+    /// Whether `atom` is within the cutoff of a rank's slab.
+    fn is_near(&self, atom: &Atom, rank: i32, ranks: i32) -> bool {
+        let width = self.side() / f64::from(ranks);
+        self.shortest(atom.pos[0] - (f64::from(rank) + 0.5) * width)
+            .abs()
+            <= width / 2.0 + self.cutoff
+    }
+}
+
+/// A share of a cubic lattice. The first migration takes the atoms to their slabs.
+fn place(config: &Config, rank: i32, ranks: i32) -> Vec<Atom> {
+    let side = usize::from(config.atoms_per_side);
+    let atom = |id: usize| Atom {
+        id,
+        pos: [id % side, id / side % side, id / side / side]
+            .map(|cell| cell as f64 * config.spacing),
+        vel: [1, 2, 3]
+            .map(|axis| config.top_speed / 3_f64.sqrt() * ((id * id + axis) as f64).sin()),
+        force: [0.0; 3],
     };
-    share(world)
-        .flat_map(|i| (0..i).map(move |j| pair(i, j)))
+    (rank as usize..side.pow(3))
+        .step_by(ranks as usize)
+        .map(atom)
         .collect()
 }
 
-/// The forces need every atom's whole density, so this takes two reductions.
-fn compute_forces(world: &SimpleCommunicator, atoms: &mut [Atom]) -> Result<Vec<Pair>, Error> {
-    let pairs = pairs(world, atoms);
-    atoms
-        .iter_mut()
-        .for_each(|atom| (atom.rho, atom.force) = (0.0, [0.0; 3]));
-    for pair in &pairs {
-        pair.atoms
-            .iter()
-            .for_each(|index| atoms[*index].rho += pair.density);
+/// Adds the forces between two atoms, and gives their energy, which is shifted to 0 at the cutoff.
+fn interact(config: &Config, a: &mut Atom, b: &mut Atom) -> Option<f64> {
+    let apart = [0, 1, 2].map(|axis| config.shortest(b.pos[axis] - a.pos[axis]));
+    let squared = Some(apart.iter().map(|x| x * x).sum::<f64>())
+        .filter(|squared| *squared < config.cutoff.powi(2))?;
+    let push = 24.0 * (2.0 * squared.powi(-7) - squared.powi(-4));
+    for (axis, component) in apart.iter().enumerate() {
+        a.force[axis] -= push * component;
+        b.force[axis] += push * component;
     }
-    world.all_reduce_field(atoms, |atom| Sum::from_mut(&mut atom.rho))?;
-
-    for pair in &pairs {
-        let [i, j] = pair.atoms;
-        let embedding = 0.5 / atoms[i].rho.sqrt() + 0.5 / atoms[j].rho.sqrt();
-        let pull = 3.0 * pair.density * embedding - 6.0 * pair.repulsion;
-        for (axis, component) in pair.direction.iter().enumerate() {
-            atoms[i].force[axis] += pull * component;
-            atoms[j].force[axis] -= pull * component;
-        }
-    }
-    world.all_reduce_field(atoms, |atom| Sum::from_mut(&mut atom.force))?;
-    Ok(pairs)
+    let potential = |squared: f64| 4.0 * (squared.powi(-6) - squared.powi(-3));
+    Some(potential(squared) - potential(config.cutoff.powi(2)))
 }
 
-fn diagnose(world: &SimpleCommunicator, atoms: &[Atom], pairs: &[Pair]) -> Diagnostics {
-    let mut own = Diagnostics::default();
-    own.energy.extend(pairs.iter().map(|pair| pair.repulsion));
-    for atom in share(world).map(|index| &atoms[index]) {
-        let speed = length(atom.vel);
-        own.energy.push(0.5 * speed * speed - atom.rho.sqrt());
-        own.speed.push(speed);
-        own.fastest.combine(&Some(ArgMax {
+/// Gives the potential energy of the pairs that this rank computes.
+fn compute_forces(config: &Config, mut atoms: &mut [Atom], ghosts: &mut [Atom]) -> ExactSum {
+    let mut energy = ExactSum::default();
+    atoms.iter_mut().for_each(|atom| atom.force = [0.0; 3]);
+    while let Some(atom) = atoms.split_off_first_mut() {
+        // Both owners of a pair across a border see it, and the one with the lower id computes it.
+        let id = atom.id;
+        let others = atoms
+            .iter_mut()
+            .chain(ghosts.iter_mut().filter(|ghost| ghost.id > id));
+        energy.extend(others.filter_map(|other| interact(config, atom, other)));
+    }
+    energy
+}
+
+/// One leapfrog step. It adds the speeds, which it takes halfway through the kick, to `step`.
+fn advance(config: &Config, atoms: &mut [Atom], step: &mut Step) {
+    for atom in atoms {
+        let kicked = |share: f64| {
+            [0, 1, 2].map(|axis| atom.vel[axis] + share * config.dt * atom.force[axis])
+        };
+        let speed = kicked(0.5).iter().map(|x| x * x).sum::<f64>().sqrt();
+        step.energy += 0.5 * speed * speed;
+        step.speed.push(speed);
+        step.fastest.combine(&Some(ArgMax {
             value: speed,
             index: atom.id,
         }));
-    }
-    own
-}
-
-/// Half a step of the velocities, and then `drift` of a step of the positions.
-fn advance(atoms: &mut [Atom], drift: f64) {
-    for atom in atoms {
-        atom.vel = [0, 1, 2].map(|axis| atom.vel[axis] + 0.5 * DT * atom.force[axis]);
-        atom.pos = [0, 1, 2].map(|axis| atom.pos[axis] + drift * DT * atom.vel[axis]);
+        atom.vel = kicked(1.0);
+        atom.pos = [0, 1, 2]
+            .map(|axis| (atom.pos[axis] + config.dt * atom.vel[axis]).rem_euclid(config.side()));
     }
 }
 
-fn main() -> Result<(), Error> {
-    let universe = mpi::initialize().unwrap();
-    let world = universe.world();
+fn main() -> ExitCode {
+    mpi_derive_core::run(|world| {
+        let (rank, ranks) = (world.rank(), world.size());
+        let on_root = world.all_ok((rank == 0).then(read_config).transpose())?;
+        let config: Config = world.broadcast_from(0, on_root)?;
+        let mut atoms = place(&config, rank, ranks);
 
-    let mut atoms = create_atoms(&world)?;
-    assert!(atoms.iter().map(|atom| atom.id).eq(0..SIDE.pow(3)));
-    let mut pairs = compute_forces(&world, &mut atoms)?;
+        let mut history = Vec::new();
+        for _ in 0..config.steps {
+            world.migrate(&mut atoms, |atom| config.owner(atom, ranks))?;
+            let others = (0..ranks).filter(|other| *other != rank);
+            let links = others.flat_map(|other| (0..atoms.len()).map(move |index| (other, index)));
+            let near_borders =
+                links.filter(|(other, index)| config.is_near(&atoms[*index], *other, ranks));
+            let mut halo = Halo::offering(world, atoms.len(), near_borders)?;
+            let mut ghosts = vec![Atom::default(); halo.ghost_count()];
+            halo.update_view(Position, &atoms, &mut ghosts)?;
 
-    // These terms don't depend on the number of ranks, so neither does any bit of their sum.
-    let repulsion: ExactSum =
-        world.all_reduce(&pairs.iter().map(|pair| pair.repulsion).collect())?;
+            let energy = compute_forces(&config, &mut atoms, &mut ghosts);
+            halo.reduce(&mut atoms, &ghosts)?;
+            let mut step = Step {
+                energy,
+                ..Step::default()
+            };
+            advance(&config, &mut atoms, &mut step);
+            history.push(world.all_reduce(&step)?);
+        }
 
-    let mut history = Vec::new();
-    for _ in 0..STEPS {
-        // This step's diagnostics travel while the next step is computed.
-        let pending = world.immediate_all_reduce(&diagnose(&world, &atoms, &pairs))?;
-        advance(&mut atoms, 1.0);
-        pairs = compute_forces(&world, &mut atoms)?;
-        advance(&mut atoms, 0.0);
-        history.push(pending.wait()?);
-    }
-
-    let (first, last) = (&history[0], &history[STEPS - 1]);
-    let kinetic = 0.5 * atoms.len() as f64 * (last.speed.variance() + last.speed.mean().powi(2));
-    let drift = (last.energy.value() - first.energy.value()).abs();
-    assert!(
-        drift < 1e-3 * kinetic,
-        "energy is not conserved: {drift} against {kinetic}"
-    );
-    if world.rank() == 0 {
-        println!(
-            "initial repulsion {} = {:#018x}",
-            repulsion.value(),
-            repulsion.value().to_bits()
-        );
-        println!(
-            "energy {:.6}, of which kinetic {kinetic:.6}",
-            last.energy.value()
-        );
-        last.fastest
-            .inspect(|atom| println!("fastest atom {} at speed {:.6}", atom.index, atom.value));
-    }
-    Ok(())
+        if let (0, Some(first), Some(last)) = (rank, history.first(), history.last()) {
+            println!(
+                "{} atoms, with a mean speed of {:.6}",
+                last.speed.count(),
+                last.speed.mean()
+            );
+            println!(
+                "energy {:.6} at the start and {:.6} at the end",
+                first.energy.value(),
+                last.energy.value()
+            );
+            last.fastest
+                .inspect(|atom| println!("fastest atom {} at speed {:.6}", atom.index, atom.value));
+        }
+        Ok(())
+    })
 }

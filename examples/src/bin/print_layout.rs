@@ -19,13 +19,15 @@ struct Cell {
     index: u32,
 }
 
-fn main() {
+fn main() -> std::process::ExitCode {
     let layout = layout::<Particle>();
     assert_eq!((layout.extent(), layout.payload()), (64, 30));
 
     // `layout` needs no MPI; this only keeps the other ranks quiet.
-    let universe = mpi::initialize().unwrap();
-    if universe.world().rank() == 0 {
-        println!("{layout}");
-    }
+    mpi_derive_core::run(|world| {
+        if world.rank() == 0 {
+            println!("{layout}");
+        }
+        Ok(())
+    })
 }

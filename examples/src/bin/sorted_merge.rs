@@ -39,22 +39,21 @@ fn count<'a>(words: impl Iterator<Item = &'a str>) -> Table {
     Table(entries)
 }
 
-fn main() -> Result<(), mpi_derive_core::Error> {
-    let universe = mpi::initialize().unwrap();
-    let world = universe.world();
+fn main() -> std::process::ExitCode {
+    mpi_derive_core::run(|world| {
+        let share = WORDS
+            .into_iter()
+            .skip(world.rank() as usize)
+            .step_by(world.size() as usize);
+        let table = world.all_merge(count(share))?;
 
-    let share = WORDS
-        .into_iter()
-        .skip(world.rank() as usize)
-        .step_by(world.size() as usize);
-    let table = world.all_merge(count(share))?;
-
-    assert_eq!(table, count(WORDS.into_iter()));
-    if world.rank() == 0 {
-        table
-            .0
-            .iter()
-            .for_each(|entry| println!("{:?} {}", entry.character, entry.frequency));
-    }
-    Ok(())
+        assert_eq!(table, count(WORDS.into_iter()));
+        if world.rank() == 0 {
+            table
+                .0
+                .iter()
+                .for_each(|entry| println!("{:?} {}", entry.character, entry.frequency));
+        }
+        Ok(())
+    })
 }

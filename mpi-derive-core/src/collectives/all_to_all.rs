@@ -1,11 +1,11 @@
 //! `all_to_all` and `redistribute`, on `MPI_Alltoallv`. The ranks must agree on the type.
 
-use super::gather::{Counted, require_plain};
+use super::gather::require_plain;
 use crate::interop::datatype::HasEquivalence;
 use crate::layout::plain::Plain;
 use crate::protocol::call::Call;
 use crate::protocol::error::Error;
-use crate::protocol::moving;
+use crate::protocol::moving::{self, Counted};
 use crate::sys::handles::MOST_COUNTED;
 use mpi::Rank;
 
@@ -15,9 +15,7 @@ pub(super) fn all_to_all<T>(
     values: &[T],
     counts: &[usize],
 ) -> Result<Counted<T>, Error> {
-    let (_, items, counts) =
-        call.guard(|| moving::all_to_all(call, plain, values, counts, None))?;
-    Ok((items, counts))
+    call.guard(|| Ok(moving::all_to_all(&call, plain, values, counts, None)?.1))
 }
 
 pub(super) fn redistribute<T: HasEquivalence>(

@@ -5,11 +5,8 @@ use crate::interop::datatype::HasEquivalence;
 use crate::layout::plain::Plain;
 use crate::protocol::call::Call;
 use crate::protocol::error::{Error, ErrorKind};
-use crate::protocol::moving;
+use crate::protocol::moving::{self, Counted};
 use crate::sys::handles::MOST_COUNTED;
-
-/// Items in rank order, and how many came from each rank.
-pub(super) type Counted<T> = (Vec<T>, Vec<usize>);
 
 /// Without items on a rank that gets no result.
 pub(super) fn gather<T>(call: Call<T>, plain: Plain<T>, values: &[T]) -> Result<Counted<T>, Error> {

@@ -18,8 +18,8 @@ pub(super) fn wanting(
     links: &[Link],
 ) -> Result<Neighbours, Error> {
     let (wanted, counts, problem) = by_rank(links, call.comm.len());
-    let (mut agreed, asked, asked_counts) =
-        all_to_all(call, Plain::WHOLE, &wanted, &counts, problem)?;
+    let (mut agreed, (asked, asked_counts)) =
+        all_to_all(&call, Plain::WHOLE, &wanted, &counts, problem)?;
 
     let mut requests = (0..).zip(split(&asked, &asked_counts));
     let problem = requests.find_map(|(rank, entries): (Rank, &[Entry])| {
@@ -61,7 +61,7 @@ pub(super) fn offering(
             format_args!("has {owned_len} items, but its link {number} is {link:?}"),
         ))
     });
-    let (mut agreed, ghost_counts) = swap_counts(call, &counts, problem)?;
+    let (mut agreed, ghost_counts) = swap_counts(&call, &counts, problem)?;
 
     let owned =
         split(&offered, &counts).map(|entries| entries.iter().map(|[index, _]| *index).collect());

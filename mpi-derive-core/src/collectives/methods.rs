@@ -1,6 +1,6 @@
 //! The trait `Collectives`.
 
-use super::gather::{self, Counted};
+use super::gather;
 use super::immediate::{self, Pending};
 #[cfg(feature = "merge")]
 use super::merge_by_key::{self, KeyedMap};
@@ -16,6 +16,7 @@ use crate::layout::plain::Plain;
 use crate::layout::wire::{Whole, Wire};
 use crate::protocol::call::{Call, Method};
 use crate::protocol::error::Error;
+use crate::protocol::moving::Counted;
 use crate::protocol::reduction::Extent;
 use crate::reduce::deep::Leaves;
 use crate::reduce::nested::Reduce;

@@ -21,10 +21,8 @@ pub(super) fn reduce_scatter<'a, T: Clone>(
         None => call.guard(|| values[counts[..rank].iter().sum()..][..counts[rank]].to_vec()),
         Some(_) => Vec::new(),
     };
-    let mut agreed = call
-        .with_counts(counts)
-        .with_len(values.len())
-        .agree(None)?;
+    let call = call.with_counts(counts).with_len(values.len());
+    let mut agreed = call.agree(None)?;
     // The ranks agree on the arguments, so they all fail alike.
     if let Some(problem) = problem {
         return Err(call.error(ErrorKind::InvalidCounts, problem));

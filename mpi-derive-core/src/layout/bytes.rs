@@ -112,3 +112,14 @@ pub(crate) unsafe fn read_word(bytes: &Bytes, index: usize) -> u64 {
 pub(crate) fn write_word(bytes: &mut Bytes, index: usize, word: u64) {
     bytes[index * WORD..][..WORD].copy_from_slice(bytes_of(&[word]));
 }
+
+/// Hints that the cache line at `address` will be wanted soon. Any address will do.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    _ = address;
+}

@@ -23,16 +23,16 @@ const MARKED: u64 = 2;
 
 /// A call that has the communicator to itself, and may send things along with its check.
 pub(super) struct Open<'a, T> {
-    call: Call<'a, T>,
+    call: &'a Call<'a, T>,
     access: Access<'a>,
     problem: Option<Problem>,
-    is_marked: bool,
+    header: Header,
 }
 
 /// Proves that every rank is making this call, on `T` and with the same terms. Only the check makes
 /// one, and reading bytes as `T` takes one.
 pub(crate) struct Agreed<'a, T> {
-    call: Call<'a, T>,
+    call: &'a Call<'a, T>,
     pub(super) access: Access<'a>,
     /// Whether any rank called [`Open::mark_if`] with `true`.
     pub(super) is_marked: bool,
@@ -42,25 +42,35 @@ impl<'a, T> Deref for Agreed<'a, T> {
     type Target = Terms<'a>;
 
     fn deref(&self) -> &Terms<'a> {
-        &self.call
+        self.call
     }
 }
 
 impl<'a, T> Call<'a, T> {
-    #[inline]
-    pub(super) fn open(self, problem: Option<Problem>) -> Open<'a, T> {
+    #[inline(always)]
+    pub(super) fn open(&'a self, problem: Option<Problem>) -> Open<'a, T> {
         Open {
             call: self,
-            access: Access::for_collective(self.comm, self.method.name()),
+            access: Access::for_collective(&self.comm, self.method.name()),
+            header: Header::of(self, problem.as_ref()),
             problem,
-            is_marked: false,
         }
     }
 
     /// Checks that all ranks make this call, with a root that exists. If any has a `problem`, all
     /// get the error of the lowest such rank.
-    pub(crate) fn agree(self, problem: Option<Problem>) -> Result<Agreed<'a, T>, Error> {
+    pub(crate) fn agree(&'a self, problem: Option<Problem>) -> Result<Agreed<'a, T>, Error> {
         self.open(problem).check()
+    }
+}
+
+impl Header {
+    #[inline]
+    fn of(terms: &Terms, problem: Option<&Problem>) -> Self {
+        Self {
+            digest: terms.digest(),
+            notes: if problem.is_some() { PROBLEM } else { 0 },
+        }
     }
 }
 
@@ -93,10 +103,10 @@ impl<'a, T> Open<'a, T> {
     }
 
     pub(super) fn mark_if(&mut self, condition: bool) {
-        self.is_marked |= condition;
+        self.header.notes |= if condition { MARKED } else { 0 };
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn check(self) -> Result<Agreed<'a, T>, Error> {
         // SAFETY: nothing is carried.
         unsafe { self.check_carrying(None) }
@@ -107,14 +117,21 @@ impl<'a, T> Open<'a, T> {
     /// # Safety
     ///
     /// The envelope must hold what is carried, and that must follow from the call's terms.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn check_carrying(
         mut self,
         carried: Option<(&mut Envelope, Carried)>,
     ) -> Result<Agreed<'a, T>, Error> {
-        let marked = if self.is_marked { MARKED } else { 0 };
         // SAFETY: the caller's promise.
-        let notes = unsafe { check(&mut self.access, &self.call, self.problem, marked, carried)? };
+        let notes = unsafe {
+            check(
+                &mut self.access,
+                self.call,
+                self.header,
+                self.problem,
+                carried,
+            )?
+        };
         Ok(Agreed {
             call: self.call,
             access: self.access,
@@ -126,8 +143,9 @@ impl<'a, T> Open<'a, T> {
 impl<T> Agreed<'_, T> {
     /// Collective. If any rank has a `problem`, all get the error of the lowest such rank.
     pub(crate) fn share(&mut self, problem: Option<Problem>) -> Result<(), Error> {
+        let header = Header::of(self.call, problem.as_ref());
         // SAFETY: nothing is carried.
-        unsafe { check(&mut self.access, &self.call, problem, 0, None).map(drop) }
+        unsafe { check(&mut self.access, self.call, header, problem, None).map(drop) }
     }
 
     /// Collective: a private duplicate of a communicator of several ranks.
@@ -149,46 +167,51 @@ impl<T> Agreed<'_, T> {
 /// # Safety
 ///
 /// As for [`Open::check_carrying`].
-#[inline]
+#[inline(always)]
 unsafe fn check(
     access: &mut Access,
     terms: &Terms,
+    own: Header,
     problem: Option<Problem>,
-    notes: u64,
     carried: Option<(&mut Envelope, Carried)>,
 ) -> Result<u64, Error> {
-    let own = Header {
-        digest: terms.digest(),
-        notes: notes | if problem.is_some() { PROBLEM } else { 0 },
-    };
     let all = if terms.comm.size == 1 {
         own
     } else if let Some(slots) = slots_of_all(access) {
         own.write(slots.open().1);
         slots.step(&terms.comm);
-        let (ranks, posted) = (slots.len(), slots.open().0);
+        let (rank, ranks, posted) = (slots.rank(), slots.len(), slots.open().0);
         // SAFETY: a rank's first step of any call posts a header, as does each later check.
-        (0..ranks).fold(own, |all, rank| {
-            all.join(unsafe { Header::read(posted.by(rank)) })
-        })
+        let header = |rank: usize| unsafe { Header::read(posted.by(rank, 0..HEADER)) };
+        // A rank's own line has just been taken by those that read it.
+        (0..ranks)
+            .filter(|other| *other != rank)
+            .map(header)
+            .fold(own, Header::join)
     } else {
         // SAFETY: the caller's promise.
         unsafe { through_mpi(access.node(), terms, own, carried) }
     };
-    if all.digest != own.digest {
-        return Err(mismatch::explain(terms));
-    }
-    if let Some(root) = terms
+    let has_root = terms
         .root
-        .filter(|root| !(0..terms.comm.size).contains(root))
-    {
-        let problem = format_args!("root {root} is out of range for {} ranks", terms.comm.size);
-        return Err(terms.error(ErrorKind::RankOutOfRange, problem));
+        .is_none_or(|root| (0..terms.comm.size).contains(&root));
+    match all.digest == own.digest && has_root && all.notes & PROBLEM == 0 {
+        true => Ok(all.notes),
+        false => Err(refusal(terms, all.digest == own.digest, problem)),
     }
-    if all.notes & PROBLEM != 0 {
-        return Err(first_problem(terms, problem));
+}
+
+/// Collective: the error of a check that has failed.
+#[cold]
+fn refusal(terms: &Terms, ranks_agree: bool, problem: Option<Problem>) -> Error {
+    match terms.root {
+        _ if !ranks_agree => mismatch::explain(terms),
+        Some(root) if !(0..terms.comm.size).contains(&root) => {
+            let problem = format_args!("root {root} is out of range for {} ranks", terms.comm.size);
+            terms.error(ErrorKind::RankOutOfRange, problem)
+        }
+        _ => first_problem(terms, problem),
     }
-    Ok(all.notes)
 }
 
 /// Joins the envelopes of each node, and all-reduces those among one rank per node.
@@ -215,7 +238,7 @@ unsafe fn through_mpi(
     let join = |earlier: &Bytes, later: &mut Bytes| unsafe {
         envelope::join(own.digest, carried, earlier, later)
     };
-    let all_reduce = |comm: Comm, envelope: &mut Bytes| {
+    let all_reduce = |comm: &Comm, envelope: &mut Bytes| {
         comm.reduce(
             Flow::All,
             &Kernel::new(&Envelope::facts(terms.type_name), &join),
@@ -232,19 +255,19 @@ unsafe fn through_mpi(
             slots.step(&terms.comm);
             if slots.rank() == 0 {
                 let (last, (posted, outgoing)) = (slots.len() - 1, slots.open());
-                envelope.copy_from_slice(&posted.by(last)[..envelope::SIZE]);
+                envelope[..used].copy_from_slice(posted.by(last, 0..used));
                 combining(terms.type_name, || {
                     (0..last)
                         .rev()
-                        .for_each(|rank| join(posted.by(rank), envelope))
+                        .for_each(|rank| join(posted.by(rank, 0..used), envelope))
                 });
-                all_reduce(across.lane.comm(), envelope);
+                all_reduce(&across.lane.comm(), envelope);
                 outgoing[..used].copy_from_slice(&envelope[..used]);
             }
             slots.step(&terms.comm);
-            envelope[..used].copy_from_slice(&slots.open().0.by(0)[..used]);
+            envelope[..used].copy_from_slice(slots.open().0.by(0, 0..used));
         }
-        _ => all_reduce(terms.comm, envelope),
+        _ => all_reduce(&terms.comm, envelope),
     }
     // SAFETY: the result is an envelope.
     unsafe { Header::read(envelope) }
@@ -254,7 +277,7 @@ unsafe fn through_mpi(
 #[cold]
 fn first_problem(terms: &Terms, own: Option<Problem>) -> Error {
     let rank = terms.comm.lowest(own.is_some()).unwrap_or(0);
-    let (kind, text) = own.map(|problem| (problem.kind, problem.text)).unzip();
+    let (kind, text) = own.map(|problem| *problem.0).unzip();
     let place = Problem::KINDS.iter().position(|known| Some(*known) == kind);
     let mut place = Vec::from_iter(place);
     terms.comm.broadcast(rank, &mut place);

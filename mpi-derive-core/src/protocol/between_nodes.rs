@@ -77,9 +77,10 @@ pub(super) unsafe fn reduce_chunk(
     let received = chunk.len().div_ceil(ranks) * size * ranks;
     let has_long_shares = values.len() / ranks >= LEAST_SHARE && received <= 4 * CHUNK;
     // Given a user's operation, both libraries have every rank combine the whole slice at each level
-    // of a tree. That is no loss on two ranks, and does not happen to their own sum.
+    // of a tree. That does not happen to their own sum, and is little loss on two ranks, where only
+    // Open MPI's way of keeping the rank order is slow.
     let is_scattered = flow == Flow::All
-        && ranks > 2
+        && (ranks > 2 || (ranks == 2 && !facts.commutative && values.len() >= 8 * LONG))
         && facts.summed.is_none()
         && values.len() >= LONG
         && (has_long_shares || (facts.commutative && chunk.len() >= ranks));

@@ -179,7 +179,11 @@ impl Terms<'_> {
     /// Never 0, which says that ranks disagree.
     #[inline]
     pub(super) fn digest(&self) -> u64 {
-        digest(self.words()).max(1)
+        // The words are hashed side by side, which is quicker than in a chain.
+        let salted = (0..)
+            .zip(self.words())
+            .map(|(place, word): (u64, u64)| digest([word ^ place << 56]));
+        salted.fold(0, u64::wrapping_add).max(1)
     }
 
     #[cold]

@@ -43,11 +43,9 @@ pub enum ErrorKind {
 }
 
 /// Something wrong that only this rank knows of, until the check shares it.
-pub(crate) struct Problem {
-    pub(super) kind: ErrorKind,
-    /// Follows "rank N".
-    pub(super) text: String,
-}
+///
+/// The text follows "rank N". It is boxed, as every call passes room for one along.
+pub(crate) struct Problem(pub(super) Box<(ErrorKind, String)>);
 
 impl Problem {
     /// The kinds that a problem may have. One travels as its place here.
@@ -65,8 +63,7 @@ impl Problem {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, text: impl Display) -> Self {
         assert!(Self::KINDS.contains(&kind));
-        let text = text.to_string();
-        Self { kind, text }
+        Self(Box::new((kind, text.to_string())))
     }
 }
 

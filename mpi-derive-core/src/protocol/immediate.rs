@@ -109,7 +109,7 @@ impl<V> InFlight<V> {
     ) -> Self {
         let flight = (call.comm.size > 1).then(|| {
             make_room();
-            let access = Access::take(call.comm, call.method.name());
+            let access = Access::take(&call.comm, call.method.name());
             let values = values_of(&mut value);
             // SAFETY: the values are only touched or freed after waiting, and leak if this is forgotten.
             let flight =

@@ -11,10 +11,16 @@ use crate::reduce::reducer::{Packed, Rules};
 use crate::reducers::wrappers::Or;
 use crate::sys::handles::MOST_COUNTED;
 use crate::sys::messages::Part;
-use crate::sys::slots::ROOM;
+use crate::sys::slots::{HEAD, ROOM};
 use mpi::Rank;
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 use std::{iter, ptr};
+
+/// The most bytes that are scattered through the slots.
+const SHORT: usize = 4 << 10;
+
+/// Items in rank order, and how many came from each rank.
+pub(crate) type Counted<T> = (Vec<T>, Vec<usize>);
 
 /// Why `counts` can't split `len` values among the ranks.
 pub(crate) fn invalid_counts(counts: &[usize], ranks: usize, len: usize) -> Option<String> {
@@ -88,7 +94,7 @@ unsafe fn posted<'s, T>(
         .0;
     // SAFETY: the caller's promise.
     move |rank, index| unsafe {
-        read_word(&posted.by(rank)[in_slot(room_for * WORD)], index) as usize
+        read_word(posted.by(rank, in_slot(room_for * WORD)), index) as usize
     }
 }
 
@@ -106,10 +112,11 @@ pub(super) fn swap_numbers<'a, T>(
     if is_posted {
         // SAFETY: every rank posted a number for each, or else it panics above.
         let posted = unsafe { posted(&mut agreed, ranks) };
-        received
+        let others = received
             .iter_mut()
             .enumerate()
-            .for_each(|(rank, number)| *number = posted(rank, comm.index()));
+            .filter(|(rank, _)| *rank != comm.index());
+        others.for_each(|(rank, number)| *number = posted(rank, comm.index()));
     } else if ranks > 1 {
         comm.swap_numbers(numbers, &mut received);
     }
@@ -118,7 +125,7 @@ pub(super) fn swap_numbers<'a, T>(
 
 /// Checks the call, and gives what each rank has in its `counts` for this one.
 pub(crate) fn swap_counts<'a, T>(
-    call: Call<'a, T>,
+    call: &'a Call<'a, T>,
     counts: &[usize],
     problem: Option<Problem>,
 ) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
@@ -126,14 +133,25 @@ pub(crate) fn swap_counts<'a, T>(
 }
 
 /// Checks the call, and gives every rank's `number`.
-fn gather_numbers<T>(call: Call<T>, number: usize) -> Result<(Agreed<T>, Vec<usize>), Error> {
+fn gather_numbers<'a, T>(
+    call: &'a Call<'a, T>,
+    number: usize,
+) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
     let (comm, mut open) = (call.comm, call.open(None));
     let (ranks, bytes) = (0..comm.len(), comm.len() * WORD);
     if post(&mut open, 1, &[number]) {
         let mut agreed = open.check()?;
         // SAFETY: every rank posted one number.
         let posted = unsafe { posted(&mut agreed, 1) };
-        let all = ranks.map(move |rank| posted(rank, 0)).collect();
+        let all = ranks
+            .map(move |rank| {
+                if rank == comm.index() {
+                    number
+                } else {
+                    posted(rank, 0)
+                }
+            })
+            .collect();
         Ok((agreed, all))
     } else if bytes <= envelope::ROOM {
         let mut envelope = Envelope::new();
@@ -197,8 +215,8 @@ pub(crate) fn gather<T>(
     plain: Plain<T>,
     values: &[T],
     most: usize,
-) -> Result<(Vec<T>, Vec<usize>), Error> {
-    let (mut agreed, lens) = gather_numbers(call, values.len())?;
+) -> Result<Counted<T>, Error> {
+    let (mut agreed, lens) = gather_numbers(&call, values.len())?;
     let (comm, own, total) = (call.comm, bytes_of(values), total(&lens));
     if total > most as u128 {
         let problem = format_args!("the result would have {}", past_the_limit(total, most));
@@ -249,19 +267,50 @@ pub(crate) fn scatter<T>(
     let mut open = call.open(problem);
     open.mark_if(comm.size > 1 && all.len() > MOST_COUNTED);
     let is_posted = post(&mut open, comm.len(), counts);
+    // A few items go with the counts. The root of `MPI_Scatterv` would not wait for the others, so
+    // next to that alone, the check would show.
+    let start = HEAD.max(in_slot(comm.len() * WORD).end);
+    let is_short = |bytes: usize| is_posted && bytes <= SHORT && start + bytes <= ROOM;
+    if let Some(slots) = open.slots().filter(|_| is_short(all.len())) {
+        slots.open().1[start..][..all.len()].copy_from_slice(all);
+    }
     let mut agreed = open.check()?;
 
-    let len = match comm.size {
-        1 => values.len(),
-        // SAFETY: the root has no problem, so it posted a count for each rank.
-        _ if is_posted => unsafe { posted(&mut agreed, comm.len())(root as usize, comm.index()) },
-        _ => comm.deal_numbers(root, counts),
+    let (rank, ranks) = (comm.index(), comm.len());
+    // This rank's count, the sum of those before it, and the sum of all.
+    let tally = |count: &dyn Fn(usize) -> usize| {
+        (
+            count(rank),
+            (0..rank).map(count).sum(),
+            (0..ranks).map(count).sum(),
+        )
     };
+    let (len, before, total): (usize, usize, usize) =
+        if ranks == 1 || (is_posted && call.gets_result()) {
+            tally(&|rank| counts[rank])
+        } else if is_posted {
+            // SAFETY: the root has no problem, so it posted a count for each rank.
+            let posted = unsafe { posted(&mut agreed, ranks) };
+            tally(&|rank| posted(root as usize, rank))
+        } else {
+            (comm.deal_numbers(root, counts), 0, 0)
+        };
+    let is_here = ranks == 1 || is_short(total * size_of::<T>());
+    let place = before * size_of::<T>()..(before + len) * size_of::<T>();
     let channel = agreed.is_marked.then(|| agreed.channel()).transpose()?;
     // SAFETY: the ranks agree on `T` and the root, which sends as many items as it has said.
     Ok(unsafe {
         collect(plain, len, |own| match &channel {
-            _ if comm.size == 1 => own.copy_from_slice(all),
+            _ if is_here && call.gets_result() => own.copy_from_slice(&all[place]),
+            _ if is_here => {
+                let posted = slots_of_all(&mut agreed.access)
+                    .expect("the slots stay")
+                    .open()
+                    .0;
+                own.copy_from_slice(
+                    posted.by(root as usize, start + place.start..start + place.end),
+                );
+            }
             None => {
                 let lens = in_bytes::<T>(counts)
                     .chain(iter::repeat(0))
@@ -279,12 +328,12 @@ pub(crate) fn scatter<T>(
 /// It is an error if a rank has a `problem`.
 #[inline]
 pub(crate) fn all_to_all<'a, T>(
-    call: Call<'a, T>,
+    call: &'a Call<'a, T>,
     plain: Plain<T>,
     values: &[T],
     counts: &[usize],
     problem: Option<Problem>,
-) -> Result<(Agreed<'a, T>, Vec<T>, Vec<usize>), Error> {
+) -> Result<(Agreed<'a, T>, Counted<T>), Error> {
     let problem = problem.or_else(|| counts_problem(counts, call.comm.len(), values.len()));
     // SAFETY: these are `T`s, and the counts add up to them unless there is a problem.
     unsafe { all_to_all_bytes(call, plain, bytes_of(values), counts, problem, usize::MAX) }
@@ -296,7 +345,7 @@ pub(crate) fn all_to_all_unsorted<T>(
     call: Call<T>,
     plain: Plain<T>,
     values: &[T],
-    mut destination: impl FnMut(&T) -> Rank,
+    destination: impl FnMut(&T) -> Rank,
     most: usize,
 ) -> Result<Vec<T>, Error> {
     let ranks = call.comm.len();
@@ -307,27 +356,34 @@ pub(crate) fn all_to_all_unsorted<T>(
     let values = if problem.is_some() { &[] } else { values };
     // The last count is of the ranks out of range. The closure is asked once per value, as it need
     // not give the same answer twice.
-    let mut counts = vec![0; 2 * ranks + 1];
-    let (counts, next) = counts.split_at_mut(ranks + 1);
-    let destinations = tally(values, &mut destination, counts);
+    let mut counts = vec![0; ranks + 1];
+    let destinations = tally(values, destination, &mut counts);
 
     let mut sorted: Box<[MaybeUninit<T>]> = Box::new_uninit_slice(values.len());
     if counts[ranks] > 0 {
         let mut all = destinations.iter().enumerate();
         problem = all.find_map(|(item, rank)| stray(item, *rank, ranks));
     } else {
-        (1..ranks).for_each(|rank| next[rank] = next[rank - 1] + counts[rank - 1]);
+        let advance = |start: &mut *mut T, count: &usize| {
+            Some(mem::replace(start, start.wrapping_add(*count)))
+        };
+        let mut next: Vec<*mut T> = counts
+            .iter()
+            .scan(sorted.as_mut_ptr().cast(), advance)
+            .collect();
         for (value, rank) in values.iter().zip(&destinations) {
-            let next = &mut next[*rank as usize];
-            // SAFETY: the counts leave each value a place of its own. The copy is never dropped.
-            unsafe { ptr::copy_nonoverlapping(value, sorted.as_mut_ptr().add(*next).cast(), 1) };
-            *next += 1;
+            // SAFETY: every rank is in range, and the counts leave each value a place of its own. The
+            // copy is never dropped.
+            unsafe {
+                let next = next.get_unchecked_mut(*rank as usize);
+                ptr::copy_nonoverlapping(value, mem::replace(next, next.add(1)), 1);
+            }
         }
     }
     // SAFETY: unless there is a problem, every place has a `T`, and the counts add up to them.
-    let (_, items, _) = unsafe {
+    let (_, (items, _)) = unsafe {
         all_to_all_bytes(
-            call,
+            &call,
             plain,
             bytes_of(&sorted),
             &counts[..ranks],
@@ -342,16 +398,18 @@ pub(crate) fn all_to_all_unsorted<T>(
 #[inline(never)]
 fn tally<T>(
     values: &[T],
-    destination: &mut impl FnMut(&T) -> Rank,
+    mut destination: impl FnMut(&T) -> Rank,
     counts: &mut [usize],
 ) -> Vec<Rank> {
-    let last = counts.len() - 1;
-    let tallied = |value| {
-        let rank = destination(value);
-        counts[last.min(rank as u32 as usize)] += 1;
-        rank
-    };
-    values.iter().map(tallied).collect()
+    let mut destinations = vec![0; values.len()];
+    for (value, rank) in values.iter().zip(&mut destinations) {
+        *rank = destination(value);
+        match counts.get_mut(*rank as u32 as usize) {
+            Some(count) => *count += 1,
+            None => counts[counts.len() - 1] += 1,
+        }
+    }
+    destinations
 }
 
 /// The problem with sending an item to `rank`, if there is no such rank.
@@ -369,13 +427,13 @@ pub(super) fn stray(item: usize, rank: Rank, ranks: usize) -> Option<Problem> {
 ///
 /// Unless there is a problem, `sent` must be `T`s, and `counts` one per rank that add up to them.
 unsafe fn all_to_all_bytes<'a, T>(
-    call: Call<'a, T>,
+    call: &'a Call<'a, T>,
     plain: Plain<T>,
     sent: &Bytes,
     counts: &[usize],
     problem: Option<Problem>,
     most: usize,
-) -> Result<(Agreed<'a, T>, Vec<T>, Vec<usize>), Error> {
+) -> Result<(Agreed<'a, T>, Counted<T>), Error> {
     let (comm, mut open) = (call.comm, call.open(problem));
     // If no rank sends another this many, then what each sends and receives fits in a count.
     let many = MOST_COUNTED / size_of::<T>().max(1) / comm.len();
@@ -410,5 +468,5 @@ unsafe fn all_to_all_bytes<'a, T>(
                 .exchange(parts::<T>(sent, counts), parts_mut::<T>(received, &lens)),
         })
     };
-    Ok((agreed, items, lens))
+    Ok((agreed, (items, lens)))
 }

@@ -7,7 +7,7 @@ use super::agreement::Agreed;
 use super::cargo::{Read, Write};
 use super::envelope::{HEADER, Header};
 use super::error::{Error, ErrorKind};
-use crate::layout::bytes::Bytes;
+use crate::layout::bytes::{Bytes, prefetch};
 use crate::layout::fingerprint::fingerprint;
 use crate::sys::abort::{if_panicking, on_panic};
 use crate::sys::mailbox::{KINDS, MOST_MAILBOXES, Mailbox};
@@ -137,9 +137,9 @@ impl Neighbours {
             let room = message[HEADER..][..sent(index).len() * C::SIZE]
                 .as_mut_ptr()
                 .cast::<u8>();
-            for (place, item) in sent(index).iter().enumerate() {
+            for (place, item) in looking_ahead(sent(index), items.as_ptr()) {
                 // SAFETY: the slicing checks that there is room for them all.
-                unsafe { cargo.write(&items[*item], room.add(place * C::SIZE)) };
+                unsafe { cargo.write(&items[item], room.add(place * C::SIZE)) };
             }
         };
         let mut mailbox = self.mailbox.enter(WHAT);
@@ -177,9 +177,9 @@ impl Neighbours {
             let bytes = message[HEADER..][..linked.len() * C::SIZE]
                 .as_ptr()
                 .cast::<u8>();
-            for (place, item) in linked.iter().enumerate() {
+            for (place, item) in looking_ahead(linked, items.as_ptr()) {
                 // SAFETY: the header says that this is our cargo, of which there is one per link.
-                unsafe { cargo.read(bytes.add(place * C::SIZE), &mut items[*item]) };
+                unsafe { cargo.read(bytes.add(place * C::SIZE), &mut items[item]) };
             }
         }
         Ok(())
@@ -225,6 +225,29 @@ impl Neighbours {
         }
         mailbox.advance(true);
     }
+}
+
+/// The `indices` with their places. It fetches the `items` that come a little later, as they are too
+/// scattered for the processor to foresee.
+#[inline(always)]
+fn looking_ahead<T>(indices: &[usize], items: *const T) -> impl Iterator<Item = (usize, usize)> {
+    const AHEAD: usize = 16;
+    const MANY: usize = 4096;
+    let later = indices
+        .get(AHEAD..)
+        .filter(|_| indices.len() > MANY)
+        .unwrap_or_default();
+    indices
+        .iter()
+        .copied()
+        .enumerate()
+        .inspect(move |(place, _)| {
+            if let Some(index) = later.get(*place) {
+                let item = items.wrapping_add(*index);
+                prefetch(item);
+                prefetch(item.wrapping_byte_add(size_of::<T>().min(128).saturating_sub(1)));
+            }
+        })
 }
 
 impl Drop for Neighbours {

@@ -4,8 +4,9 @@
 use super::call::Call;
 use super::error::{Error, Problem};
 use super::format::decoder::decode;
-use super::format::encoder::{Encoder, Sink};
+use super::format::encoder::Encoder;
 use super::format::reader::Source;
+use super::format::writer::Sink;
 use super::moving::{stray, swap_numbers};
 use super::schedules::outward;
 use super::stream::problem;

@@ -5,10 +5,11 @@ use super::between_nodes;
 use super::call::{Call, SomeType};
 use super::envelope::{self, Envelope};
 use super::error::Error;
-use super::on_node::Passage;
+use super::on_node::{self, values_per_chunk};
 use crate::reduce::operand::{Erased, Operand};
 use crate::sys::node::Node;
 use crate::sys::reductions::Flow;
+use std::mem::MaybeUninit;
 
 /// Which ranks' values make up a rank's result.
 #[derive(Clone, Copy)]
@@ -22,36 +23,51 @@ pub(crate) enum Extent {
 /// Checks the call and reduces the operand in place. It says whether this rank got a result; on the
 /// others the values stay as they are.
 #[inline]
-pub(crate) fn reduce<T>(call: Call<T>, extent: Extent, operand: Operand<T>) -> Result<bool, Error> {
-    reduce_erased(call.erase(), extent, operand.erased)
-}
-
-/// The operand must be of the call's type.
-fn reduce_erased(call: Call<SomeType>, extent: Extent, mut operand: Erased) -> Result<bool, Error> {
+pub(crate) fn reduce<T>(
+    call: Call<T>,
+    extent: Extent,
+    mut operand: Operand<T>,
+) -> Result<bool, Error> {
     let flow = match extent {
         Extent::All => call.root.map_or(Flow::All, Flow::To),
         Extent::UpToOwn => Flow::Scan,
         Extent::BeforeOwn => Flow::ExclusiveScan,
     };
-    call.guard(|| check_and_reduce(call.with_len(operand.len), flow, &mut operand))?;
+    let call = call.with_len(operand.erased.len).erase();
+    reduce_erased(&call, flow, &mut operand.erased)?;
     Ok(flow.reaches(&call.comm))
 }
 
+/// The operand must be of the call's type and length.
+fn reduce_erased(call: &Call<SomeType>, flow: Flow, operand: &mut Erased) -> Result<(), Error> {
+    call.guard(|| check_and_reduce(call, flow, operand))
+}
+
 #[inline]
-fn check_and_reduce(call: Call<SomeType>, flow: Flow, operand: &mut Erased) -> Result<(), Error> {
-    let (comm, bytes) = (call.comm, operand.len * operand.facts.size);
+fn check_and_reduce(call: &Call<SomeType>, flow: Flow, operand: &mut Erased) -> Result<(), Error> {
+    let (comm, bytes) = (&call.comm, operand.len * operand.facts.size);
     let mut open = call.open(None);
     if bytes == 0 || comm.size == 1 {
         return open.check().map(drop);
     }
 
     if let Some(slots) = open.slots() {
-        if let Some(passage) = Passage::of(slots, flow, operand) {
-            passage.begin(slots, operand);
+        if on_node::is_short(slots, bytes) {
+            let mut own = [MaybeUninit::uninit(); on_node::SHORT];
+            on_node::write_whole(slots, operand, &mut own);
             let mut agreed = open.check()?;
             let slots = slots_of_all(&mut agreed.access).expect("the slots stay");
             // SAFETY: the ranks agree on the method and the root, hence the flow, and on the type and length.
-            unsafe { passage.finish(slots, &comm, flow, operand) };
+            unsafe {
+                on_node::combine_whole(slots, flow.sources(comm), operand, &mut own[..bytes])
+            };
+            return Ok(());
+        } else if let Some(most) = values_per_chunk(operand) {
+            on_node::write_first(slots, flow, operand, most);
+            let mut agreed = open.check()?;
+            let slots = slots_of_all(&mut agreed.access).expect("the slots stay");
+            // SAFETY: as above.
+            unsafe { on_node::by_shares(slots, comm, flow, operand, most) };
             return Ok(());
         }
     } else if bytes <= envelope::ROOM
@@ -64,7 +80,7 @@ fn check_and_reduce(call: Call<SomeType>, flow: Flow, operand: &mut Erased) -> R
         // is what comes back.
         unsafe {
             let _agreed = open.check_carrying(Some((&mut envelope, (bytes, operand.combiner))))?;
-            if flow.reaches(&comm) {
+            if flow.reaches(comm) {
                 operand.store.unpack(0, envelope.values(bytes));
             }
         }
@@ -82,11 +98,11 @@ fn check_and_reduce(call: Call<SomeType>, flow: Flow, operand: &mut Erased) -> R
             && across.is_even
             && (across.in_blocks || operand.facts.commutative)
             && !flow.is_scan()
-            && let Some(passage) = Passage::of(slots, flow, operand)
+            && let Some(most) = values_per_chunk(operand)
         {
-            passage.across(slots, &comm, &across.lane.comm(), flow, operand);
+            on_node::across(slots, comm, &across.lane.comm(), flow, operand, most);
         } else {
-            between_nodes::reduce(&comm, flow, operand);
+            between_nodes::reduce(comm, flow, operand);
         }
     }
     Ok(())

@@ -6,7 +6,6 @@ use super::on_node::combine_slots;
 use crate::layout::bytes::{Bytes, with_scratch};
 use crate::reduce::packing::{self, Loops, Prepend};
 use crate::reduce::reducer::{Packed, Reducer};
-use crate::sys::abort::combining;
 use crate::sys::callback::Kernel;
 use crate::sys::slots::{HEAD, ROOM};
 
@@ -68,9 +67,7 @@ fn reduce_pieces<T, R: Reducer<T>>(
             pack_all(&mut slots.open().1[HEAD..]);
             slots.step(&comm);
             let (posted, place) = (slots.open().0, HEAD + before..HEAD + before + len);
-            combining(R::FACTS.type_name, || {
-                combine_slots(posted, comm.len(), place, combiner, result)
-            });
+            combine_slots(posted, comm.len(), place, &R::FACTS, combiner, result);
         } else {
             let prepend = |earlier: &Bytes, later: &mut Bytes| combiner.prepend(earlier, later);
             with_scratch(lens().sum(), |all| {

@@ -184,6 +184,7 @@ impl<'a, T: Reduce> Leaves<'a, T> {
                 },
                 len: group.len(),
                 stride: group.leaf.size,
+                combines_directly: group.node.complete,
                 store: group,
             })
         })
@@ -308,15 +309,19 @@ impl Store for Group {
         });
     }
 
-    unsafe fn unpack_combined(&mut self, start: usize, earlier: &Bytes, later: &Bytes) -> bool {
-        if self.node.complete {
-            let (first, second) = (earlier.as_ptr().cast::<u8>(), later.as_ptr().cast::<u8>());
-            // SAFETY: the caller's promise, and a result is a whole leaf.
-            self.for_runs(start, earlier.len(), |leaves, at, len| unsafe {
-                (self.leaf.combine_bytes)(leaves, first.add(at), second.add(at), len)
-            });
-        }
-        self.node.complete
+    unsafe fn combine_with(&mut self, start: usize, other: &mut Bytes, own_first: bool) {
+        let (leaf, bytes, others) = (self.leaf, other.len(), other.as_mut_ptr().cast::<u8>());
+        // SAFETY: the caller's promise, and a result is a whole leaf.
+        self.for_runs(start, bytes, |own, at, len| unsafe {
+            let other = others.add(at);
+            let (earlier, later) = if own_first {
+                (own, other)
+            } else {
+                (other, own)
+            };
+            (leaf.combine_bytes)(own, earlier, later, len);
+            ptr::copy_nonoverlapping(own, other, len * leaf.size);
+        });
     }
 }
 

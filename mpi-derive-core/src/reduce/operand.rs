@@ -18,13 +18,13 @@ pub(crate) trait Store {
     /// `packed` must hold values of this store's type, packed on any rank.
     unsafe fn unpack(&mut self, start: usize, packed: &Bytes);
 
-    /// Combines and unpacks in one pass. `false` if this store can't, and did nothing.
+    /// Combines the values with the `other` ones, and leaves the results in both, in one pass.
     ///
     /// # Safety
     ///
-    /// As for [`Self::unpack`], of both buffers, which have one length.
-    unsafe fn unpack_combined(&mut self, _start: usize, _earlier: &Bytes, _later: &Bytes) -> bool {
-        false
+    /// As for [`Self::unpack`], and the operand must say that it [can](Erased::combines_directly).
+    unsafe fn combine_with(&mut self, _start: usize, _other: &mut Bytes, _own_first: bool) {
+        unreachable!("this store only packs and unpacks");
     }
 
     /// The values' own memory, if sending that beats packing it.
@@ -52,6 +52,8 @@ pub(crate) struct Erased<'a> {
     pub(crate) len: usize,
     /// About how far apart the values are in memory.
     pub(crate) stride: usize,
+    /// Whether the store has [`Store::combine_with`].
+    pub(crate) combines_directly: bool,
 }
 
 impl<'a, T> Operand<'a, T> {
@@ -71,6 +73,7 @@ impl<'a, T> Operand<'a, T> {
             facts: R::FACTS,
             len,
             stride,
+            combines_directly: false,
         };
         Self::of(erased)
     }
@@ -95,7 +98,9 @@ impl<T, R: Reducer<T>> Slice<'_, T, R> {
     #[inline]
     pub(crate) fn operand(&mut self) -> Operand<'_, T> {
         let (reducer, len) = (self.reducer, self.values.len());
-        Operand::new(self, reducer, len, size_of::<T>())
+        let mut operand = Operand::new(self, reducer, len, size_of::<T>());
+        operand.erased.combines_directly = R::WRITES_ONLY_RESULTS;
+        operand
     }
 
     #[inline]
@@ -119,13 +124,10 @@ impl<T, R: Reducer<T>> Store for Slice<'_, T, R> {
         unsafe { packing::unpack::<R, T>(packed, self.part(start, packed)) }
     }
 
-    unsafe fn unpack_combined(&mut self, start: usize, earlier: &Bytes, later: &Bytes) -> bool {
-        if const { R::WRITES_ONLY_RESULTS } {
-            let reducer = self.reducer;
-            // SAFETY: the caller's promise, and the condition above.
-            unsafe { packing::unpack_combined(reducer, earlier, later, self.part(start, earlier)) };
-        }
-        R::WRITES_ONLY_RESULTS
+    unsafe fn combine_with(&mut self, start: usize, other: &mut Bytes, own_first: bool) {
+        let reducer = self.reducer;
+        // SAFETY: the caller's promise.
+        unsafe { packing::combine_with(reducer, self.part(start, other), other, own_first) }
     }
 
     unsafe fn in_place(&mut self) -> Option<(&mut Bytes, Facts, &dyn Prepend)> {

@@ -46,14 +46,14 @@ impl<R: Reducer<T>, T, F: Form> Loops<R, T, F> {
 impl<R: Reducer<T>, T, F: Form> Prepend for Loops<R, T, F> {
     unsafe fn prepend(&self, earlier: &Bytes, later: &mut Bytes) {
         // SAFETY: the caller's promise.
-        unsafe { vectorized::<R, T, IntoLater<F>>(&self.0, later, earlier, &[]) }
+        unsafe { vectorized::<R, T, IntoLater<F>>(&self.0, earlier, later) }
     }
 }
 
 impl<R: Reducer<T>, T> Combiner for Loops<R, T, Packed> {
     unsafe fn append(&self, earlier: &mut Bytes, later: &Bytes) {
         // SAFETY: the caller's promise.
-        unsafe { vectorized::<R, T, IntoEarlier>(&self.0, earlier, later, &[]) }
+        unsafe { vectorized::<R, T, IntoEarlier>(&self.0, earlier, later) }
     }
 }
 
@@ -97,20 +97,25 @@ pub(crate) unsafe fn unpack<R: Reducer<T>, T>(packed: &Bytes, values: &mut [T]) 
     }
 }
 
-/// Overwrites the reduced fields of `values` with the combinations of `earlier` and `later`.
+/// Combines `values` with the `other` ones, and leaves the results in both.
 ///
 /// # Safety
 ///
-/// Each must hold that many packed `T`s, from any rank, and `R::WRITES_ONLY_RESULTS` be set.
+/// `other` must hold that many packed `T`s, from any rank, and `R::WRITES_ONLY_RESULTS` be set.
 #[inline]
-pub(crate) unsafe fn unpack_combined<R: Reducer<T>, T>(
+pub(crate) unsafe fn combine_with<R: Reducer<T>, T>(
     reducer: &R,
-    earlier: &Bytes,
-    later: &Bytes,
     values: &mut [T],
+    other: &mut Bytes,
+    own_first: bool,
 ) {
     // SAFETY: the caller's promise. Only whole results are written to the values.
-    unsafe { vectorized::<R, T, IntoValues>(reducer, native(values), earlier, later) }
+    unsafe {
+        match own_first {
+            true => vectorized::<R, T, IntoBoth<Native, Packed>>(reducer, native(values), other),
+            false => vectorized::<R, T, IntoBoth<Packed, Native>>(reducer, other, native(values)),
+        }
+    }
 }
 
 /// The bytes of `values`, padding included.
@@ -124,37 +129,66 @@ pub(crate) unsafe fn native<T>(values: &mut [T]) -> &mut Bytes {
     unsafe { slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
 }
 
-/// Which of a loop's three buffers are its operands, and the forms of its result and its operands.
+/// The forms of a loop's two buffers, and which of them get the results.
 trait Direction {
-    type Out: Form;
-    type In: Form;
+    type Earlier: Form;
+    type Later: Form;
+    /// How each buffer is borrowed. The optimiser needs to know that they don't overlap.
+    type EarlierBytes<'a>: Borrowed;
+    type LaterBytes<'a>: Borrowed;
+}
 
-    /// The earlier and the later operand.
-    fn operands(out: *const u8, first: *const u8, second: *const u8) -> (*const u8, *const u8);
+trait Borrowed {
+    const IS_WRITTEN: bool;
+
+    /// The address and the length. It may only be written if it [is](Self::IS_WRITTEN).
+    fn raw(self) -> (*mut u8, usize);
+}
+
+impl Borrowed for &Bytes {
+    const IS_WRITTEN: bool = false;
+
+    #[inline(always)]
+    fn raw(self) -> (*mut u8, usize) {
+        (self.as_ptr().cast_mut().cast(), self.len())
+    }
+}
+
+impl Borrowed for &mut Bytes {
+    const IS_WRITTEN: bool = true;
+
+    #[inline(always)]
+    fn raw(self) -> (*mut u8, usize) {
+        (self.as_mut_ptr().cast(), self.len())
+    }
 }
 
 struct IntoLater<F>(PhantomData<F>);
-struct IntoEarlier;
-struct IntoValues;
 
-macro_rules! directions {
-    ($([$($params:tt)*] $name:ty: $in:ty => $out:ty, |$a:pat_param, $b:pat_param, $c:pat_param| $operands:expr;)+) => {$(
-        impl<$($params)*> Direction for $name {
-            type Out = $out;
-            type In = $in;
-
-            #[inline(always)]
-            fn operands($a: *const u8, $b: *const u8, $c: *const u8) -> (*const u8, *const u8) {
-                $operands
-            }
-        }
-    )+};
+impl<F: Form> Direction for IntoLater<F> {
+    type Earlier = F;
+    type Later = F;
+    type EarlierBytes<'a> = &'a Bytes;
+    type LaterBytes<'a> = &'a mut Bytes;
 }
 
-directions! {
-    [F: Form] IntoLater<F>: F => F, |out, first, _| (first, out);
-    [] IntoEarlier: Packed => Packed, |out, first, _| (out, first);
-    [] IntoValues: Packed => Native, |_, first, second| (first, second);
+struct IntoEarlier;
+
+impl Direction for IntoEarlier {
+    type Earlier = Packed;
+    type Later = Packed;
+    type EarlierBytes<'a> = &'a mut Bytes;
+    type LaterBytes<'a> = &'a Bytes;
+}
+
+/// One form must be native and the other packed.
+struct IntoBoth<E, L>(PhantomData<(E, L)>);
+
+impl<E: Form, L: Form> Direction for IntoBoth<E, L> {
+    type Earlier = E;
+    type Later = L;
+    type EarlierBytes<'a> = &'a mut Bytes;
+    type LaterBytes<'a> = &'a mut Bytes;
 }
 
 /// Runs [`combine_all`] with the widest vectors that pay. Users seldom set `target-cpu`, so the
@@ -166,9 +200,8 @@ directions! {
 #[inline]
 unsafe fn vectorized<R: Reducer<T>, T, D: Direction>(
     reducer: &R,
-    out: &mut Bytes,
-    first: &Bytes,
-    second: &Bytes,
+    earlier: D::EarlierBytes<'_>,
+    later: D::LaterBytes<'_>,
 ) {
     /// # Safety
     ///
@@ -177,40 +210,41 @@ unsafe fn vectorized<R: Reducer<T>, T, D: Direction>(
     #[target_feature(enable = "avx2")]
     unsafe fn with_avx2<R: Reducer<T>, T, D: Direction>(
         reducer: &R,
-        out: &mut Bytes,
-        first: &Bytes,
-        second: &Bytes,
+        earlier: D::EarlierBytes<'_>,
+        later: D::LaterBytes<'_>,
     ) {
         // SAFETY: the caller's promise.
-        unsafe { combine_all::<R, T, D>(reducer, out, first, second) }
+        unsafe { combine_all::<R, T, D>(reducer, earlier, later) }
     }
 
     // SAFETY: the caller's promise.
     unsafe {
         #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
         if is_x86_feature_detected!("avx2") {
-            return with_avx2::<R, T, D>(reducer, out, first, second);
+            return with_avx2::<R, T, D>(reducer, earlier, later);
         }
-        combine_all::<R, T, D>(reducer, out, first, second);
+        combine_all::<R, T, D>(reducer, earlier, later);
     }
 }
 
 /// # Safety
 ///
-/// The buffers that `D` uses must hold the same number of `T`s, in its forms.
+/// The buffers must hold the same number of `T`s, in the forms of `D`.
 #[inline(always)]
 unsafe fn combine_all<R: Reducer<T>, T, D: Direction>(
     reducer: &R,
-    out: &mut Bytes,
-    first: &Bytes,
-    second: &Bytes,
+    earlier: D::EarlierBytes<'_>,
+    later: D::LaterBytes<'_>,
 ) {
-    let (bytes, out) = (out.len(), out.as_mut_ptr().cast::<u8>());
-    let (earlier, later) = D::operands(out, first.as_ptr().cast(), second.as_ptr().cast());
-    let (out_stride, stride) =
-        const { (Loops::<R, T, D::Out>::STRIDE, Loops::<R, T, D::In>::STRIDE) };
+    let ((earlier, bytes), (later, _)) = (earlier.raw(), later.raw());
+    let (earlier_stride, later_stride) = const {
+        (
+            Loops::<R, T, D::Earlier>::STRIDE,
+            Loops::<R, T, D::Later>::STRIDE,
+        )
+    };
     let floats = const {
-        match R::IS_DENSE || (D::Out::IS_PACKED && D::In::IS_PACKED) {
+        match R::IS_DENSE || (D::Earlier::IS_PACKED && D::Later::IS_PACKED) {
             true => R::FACTS.summed,
             false => None,
         }
@@ -219,15 +253,21 @@ unsafe fn combine_all<R: Reducer<T>, T, D: Direction>(
     // vectorises whatever their number.
     unsafe {
         match floats {
-            Some(Float::F32) => add_floats::<f32>(out, earlier, later, bytes),
-            Some(Float::F64) => add_floats::<f64>(out, earlier, later, bytes),
+            Some(Float::F32) => add_floats::<f32, D>(earlier.cast(), later.cast(), bytes),
+            Some(Float::F64) => add_floats::<f64, D>(earlier.cast(), later.cast(), bytes),
             None => {
-                for index in 0..bytes.checked_div(out_stride).unwrap_or(0) {
-                    reducer.combine::<D::Out, D::In, D::In>(
-                        out.add(index * out_stride),
-                        earlier.add(index * stride),
-                        later.add(index * stride),
+                for index in 0..bytes.checked_div(earlier_stride).unwrap_or(0) {
+                    let (a, b) = (
+                        earlier.add(index * earlier_stride),
+                        later.add(index * later_stride),
                     );
+                    if const { !D::EarlierBytes::IS_WRITTEN } {
+                        reducer.combine::<D::Later, D::Earlier, D::Later>(b, a, b);
+                    } else if const { !D::LaterBytes::IS_WRITTEN } {
+                        reducer.combine::<D::Earlier, D::Earlier, D::Later>(a, a, b);
+                    } else {
+                        reducer.combine_into_both::<D::Earlier, D::Later>(a, b);
+                    }
                 }
             }
         }
@@ -236,20 +276,24 @@ unsafe fn combine_all<R: Reducer<T>, T, D: Direction>(
 
 /// # Safety
 ///
-/// Each address must have that many `bytes` of `F`s.
+/// Each address must have that many `bytes` of `F`s, borrowed as `D` says.
 #[inline(always)]
-unsafe fn add_floats<F: std::ops::Add<Output = F>>(
-    out: *mut u8,
-    earlier: *const u8,
-    later: *const u8,
+unsafe fn add_floats<F: Copy + std::ops::Add<Output = F>, D: Direction>(
+    earlier: *mut F,
+    later: *mut F,
     bytes: usize,
 ) {
-    let (out, earlier, later) = (out.cast::<F>(), earlier.cast::<F>(), later.cast::<F>());
     for index in 0..bytes / size_of::<F>() {
         // SAFETY: the caller's promise.
         unsafe {
-            let sum = earlier.add(index).read_unaligned() + later.add(index).read_unaligned();
-            out.add(index).write_unaligned(sum);
+            let (a, b) = (earlier.add(index), later.add(index));
+            let sum = a.read_unaligned() + b.read_unaligned();
+            if D::EarlierBytes::IS_WRITTEN {
+                a.write_unaligned(sum);
+            }
+            if D::LaterBytes::IS_WRITTEN {
+                b.write_unaligned(sum);
+            }
         }
     }
 }

@@ -80,6 +80,26 @@ pub(crate) unsafe trait Reducer<T>: Sync {
         earlier: *const u8,
         later: *const u8,
     );
+
+    /// Writes the combination of `earlier` and `later` over both.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::combine`]. One form must be native and the other packed, and
+    /// [`Self::WRITES_ONLY_RESULTS`] be set.
+    #[inline(always)]
+    unsafe fn combine_into_both<E: Form, L: Form>(&self, earlier: *mut u8, later: *mut u8) {
+        let (native, packed) = if L::IS_PACKED {
+            (earlier, later)
+        } else {
+            (later, earlier)
+        };
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.combine::<Native, E, L>(native, earlier, later);
+            Self::pack(native.cast(), packed);
+        }
+    }
 }
 
 /// The rules that `T` derives, or its hand-written `combine`.
@@ -237,19 +257,73 @@ unsafe impl<T: Whole, F: Fn(&mut T, &T) + Sync> Reducer<T> for Closure<F> {
         earlier: *const u8,
         later: *const u8,
     ) {
-        // SAFETY: the caller's promise. The room is aligned, and gets every field before the call.
+        // SAFETY: the caller's promise.
+        unsafe { self.apply::<T, E, L>(earlier, later, |result| write::<T, O>(result, out)) }
+    }
+
+    #[inline(always)]
+    unsafe fn combine_into_both<E: Form, L: Form>(&self, earlier: *mut u8, later: *mut u8) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.apply::<T, E, L>(earlier, later, |result| {
+                write::<T, E>(result, earlier);
+                write::<T, L>(result, later);
+            });
+        }
+    }
+}
+
+impl<F> Closure<F> {
+    /// Calls the function on aligned copies, and lends `finish` the result.
+    ///
+    /// # Safety
+    ///
+    /// Each address must hold a `T` of its form.
+    #[inline(always)]
+    unsafe fn apply<T: Whole, E: Form, L: Form>(
+        &self,
+        earlier: *const u8,
+        later: *const u8,
+        finish: impl FnOnce(*const T),
+    ) where
+        F: Fn(&mut T, &T),
+    {
+        // SAFETY: the caller's promise. The room gets every field before the call.
         with_room_for_two(|a: *mut T, b: *mut T| unsafe {
-            for (is_packed, from, to) in [(E::IS_PACKED, earlier, a), (L::IS_PACKED, later, b)] {
-                match is_packed {
-                    true => Fields::unpack(from, to),
-                    false => Fields::copy(from.cast(), to),
-                }
-            }
+            read::<T, E>(earlier, a);
+            read::<T, L>(later, b);
             self.0(&mut *a, &*b);
-            match O::IS_PACKED {
-                true => Fields::pack(a, out),
-                false => Fields::copy(a, out.cast()),
-            }
+            finish(a);
         });
+    }
+}
+
+/// # Safety
+///
+/// `from` must hold a `T` in the form `F`, and `to` be other room for a native one.
+#[inline(always)]
+unsafe fn read<T: Whole, F: Form>(from: *const u8, to: *mut T) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if F::IS_PACKED {
+            Fields::unpack(from, to)
+        } else {
+            Fields::copy(from.cast(), to)
+        }
+    }
+}
+
+/// # Safety
+///
+/// `from` must hold a native `T`, and `to` be other room for one in the form `F`.
+#[inline(always)]
+unsafe fn write<T: Whole, F: Form>(from: *const T, to: *mut u8) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if F::IS_PACKED {
+            Fields::pack(from, to)
+        } else {
+            Fields::copy(from, to.cast())
+        }
     }
 }

@@ -128,7 +128,7 @@ fn clear_up() {
 
 /// The sole right to send our messages on a communicator.
 pub(crate) struct Access<'a> {
-    pub(crate) comm: Comm<'a>,
+    comm: &'a Comm<'a>,
     /// `None` on one rank, which sends nothing.
     context: Option<&'a Context>,
 }
@@ -136,8 +136,8 @@ pub(crate) struct Access<'a> {
 impl<'a> Access<'a> {
     /// Ends the job if another call is under way, as `what` would then take that one's messages.
     #[inline]
-    pub(crate) fn take(comm: Comm<'a>, what: &str) -> Self {
-        let context = (comm.size > 1).then(|| Context::of(&comm));
+    pub(crate) fn take(comm: &'a Comm<'a>, what: &str) -> Self {
+        let context = (comm.size > 1).then(|| Context::of(comm));
         if context.is_some_and(|context| context.is_busy.swap(true, Ordering::Acquire)) {
             abort(format_args!(
                 "called {what} on a communicator where it overlaps the messages of another call; a \
@@ -149,11 +149,11 @@ impl<'a> Access<'a> {
 
     /// As [`Self::take`], for a blocking collective. All ranks set up shared memory at the same one.
     #[inline]
-    pub(crate) fn for_collective(comm: Comm<'a>, what: &str) -> Self {
+    pub(crate) fn for_collective(comm: &'a Comm<'a>, what: &str) -> Self {
         let mut access = Self::take(comm, what);
         if let Some(kept) = access.kept().filter(|kept| kept.node.is_none()) {
             if kept.calls >= kept.next_try {
-                kept.node = Node::find(&comm);
+                kept.node = Node::find(comm);
                 kept.next_try = (kept.calls + CALLS_FOR_SHARED_MEMORY).saturating_mul(64);
             }
             kept.calls += 1;
@@ -199,7 +199,7 @@ impl<'a> Access<'a> {
         if kept.channel.is_some() {
             return kept.channel.clone();
         }
-        let channel = Arc::new(Private::duplicate(&comm)?);
+        let channel = Arc::new(Private::duplicate(comm)?);
         kept.channel = comm
             .on_all(Private::live() <= MOST_KEPT)
             .then(|| channel.clone());

@@ -162,10 +162,10 @@ impl Outstanding for Mailbox {
                     self.await_peer(&channel.comm(), index, rank);
                 }
             }
-            // SAFETY: each request's buffer is its peer's.
-            self.peers
-                .iter_mut()
-                .for_each(|peer| _ = unsafe { advance(&mut peer.send.0, true) });
+            for peer in &mut self.peers {
+                // SAFETY: the request's buffer is the peer's.
+                unsafe { advance(&mut peer.send.0, true) };
+            }
         }
         true
     }

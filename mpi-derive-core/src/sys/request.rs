@@ -20,7 +20,7 @@ struct Active {
     request: Shared<MPI_Request>,
     _sent: Buffer,
     _kernel: Kernel<'static>,
-    _fold: Arc<dyn Fn(&Bytes, &mut Bytes) + Send + Sync>,
+    _fold: Shared<Arc<Fold<'static>>>,
 }
 
 impl Reduction {
@@ -71,7 +71,7 @@ impl Reduction {
                 request: Shared(request),
                 _sent: sent,
                 _kernel: kernel,
-                _fold: fold,
+                _fold: Shared(fold),
             };
             Self {
                 active: Some(ManuallyDrop::new(active)),

@@ -5,8 +5,9 @@ use super::mapping;
 use super::turns::Turns;
 use crate::layout::bytes::{Bytes, WORD};
 use memmap2::MmapRaw;
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
-use std::{hint, slice, thread};
+use std::{hint, ptr, slice, thread};
 
 const LINE: usize = 64;
 
@@ -32,12 +33,38 @@ pub(crate) struct Slots {
 pub(crate) struct Posted<'a>(&'a Slots);
 
 impl<'a> Posted<'a> {
+    /// The bytes at `place` in the side of `rank`.
     #[inline]
-    pub(crate) fn by(self, rank: usize) -> &'a Bytes {
-        assert!(rank < self.0.len());
-        let side = self.0.side(rank, self.0.turns.readable());
-        // SAFETY: no rank writes this side until we take another step, which needs the slots mutably.
-        unsafe { slice::from_raw_parts(side.add(WORD).cast(), HEAD + ROOM) }
+    pub(crate) fn by(self, rank: usize, place: Range<usize>) -> &'a Bytes {
+        // SAFETY: no rank writes these until we take another step, which needs the slots mutably.
+        unsafe { &*self.0.posted(rank, &place) }
+    }
+}
+
+/// One rank's part of all the posted sides, which no other rank touches.
+pub(crate) struct Claimed<'a> {
+    slots: &'a mut Slots,
+    place: Range<usize>,
+}
+
+impl Claimed<'_> {
+    /// The part in the side of `source`, and that in the side of another rank, `target`.
+    #[inline]
+    pub(crate) fn pair(&mut self, source: usize, target: usize) -> (&Bytes, &mut Bytes) {
+        assert!(source != target);
+        // SAFETY: the parts are this rank's until its next step, and are in different sides.
+        unsafe {
+            (
+                &*self.slots.posted(source, &self.place),
+                &mut *self.slots.posted(target, &self.place),
+            )
+        }
+    }
+
+    #[inline]
+    pub(crate) fn of(&mut self, rank: usize) -> &mut Bytes {
+        // SAFETY: the part is this rank's until its next step.
+        unsafe { &mut *self.slots.posted(rank, &self.place) }
     }
 }
 
@@ -71,6 +98,13 @@ impl Slots {
             .wrapping_add((2 * rank + side) * SIDE)
     }
 
+    #[inline]
+    fn posted(&self, rank: usize, place: &Range<usize>) -> *mut Bytes {
+        assert!(rank < self.len() && place.end <= HEAD + ROOM);
+        let side = self.side(rank, self.turns.readable());
+        ptr::slice_from_raw_parts_mut(side.wrapping_add(WORD + place.start).cast(), place.len())
+    }
+
     /// What was posted in the last step, and this rank's side for the next one.
     #[inline]
     pub(crate) fn open(&mut self) -> (Posted<'_>, &mut Bytes) {
@@ -78,6 +112,14 @@ impl Slots {
         // SAFETY: no other rank touches this side until we take a step, and it is not one of those posted.
         let outgoing = unsafe { slice::from_raw_parts_mut(side.add(WORD).cast(), HEAD + ROOM) };
         (Posted(self), outgoing)
+    }
+
+    /// The bytes at `place` in every posted side, to change them. The ranks must claim places that
+    /// don't overlap, and read nothing else past the head. After the next step, each rank finds the
+    /// changes in its outgoing side.
+    #[inline]
+    pub(crate) fn claim(&mut self, place: Range<usize>) -> Claimed<'_> {
+        Claimed { slots: self, place }
     }
 
     /// Posts this rank's side, and waits for those of the others.

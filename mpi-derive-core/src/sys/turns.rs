@@ -1,9 +1,9 @@
 //! The flags by which the ranks of a node take turns, apart from the memory that they guard.
 //!
 //! Each rank has two *sides*, each with a flag. In step `s` it writes side `s % 2`, raises that flag
-//! to `s`, and waits until every rank has. It may then read those sides until its next step. A side
-//! is written again two steps later, by when every rank has raised the flag of the step in between,
-//! and so has finished reading.
+//! to `s`, and waits until every rank has. Until its next step it may then read those sides, or
+//! change a part of each that is its alone. A rank gets its side back after that next step, by when
+//! every rank has raised another flag, and so has finished with it.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -88,36 +88,57 @@ mod tests {
     #[derive(Default)]
     struct Side {
         flag: loom::sync::atomic::AtomicU64,
-        data: UnsafeCell<usize>,
+        /// One part for each rank.
+        parts: [UnsafeCell<usize>; 3],
     }
 
-    /// loom fails if any access to a side is not ordered after the last write, or a write after the reads.
-    fn model(ranks: usize, steps: usize, preemptions: usize) {
+    impl Side {
+        fn read(&self, part: usize) -> usize {
+            // SAFETY: loom fails the test if this races with a write.
+            self.parts[part].with(|part| unsafe { *part })
+        }
+
+        fn write(&self, part: usize, value: usize) {
+            // SAFETY: loom fails the test if this races with any access.
+            self.parts[part].with_mut(|part| unsafe { *part = value });
+        }
+    }
+
+    /// In each round the ranks post, and then either read everything or change their own parts.
+    fn model(ranks: usize, rounds: &'static [bool], preemptions: usize) {
+        let run = move |rank: usize, sides: Arc<Vec<Side>>| {
+            let mut turns = Turns::new(rank, ranks);
+            let side = |rank: usize, side: usize| &sides[2 * rank + side];
+            let step = |turns: &mut Turns| {
+                turns.step(
+                    |rank, which| &side(rank, which).flag,
+                    loom::thread::yield_now,
+                )
+            };
+            for (round, changes) in rounds.iter().enumerate() {
+                (0..ranks)
+                    .for_each(|part| side(rank, turns.writable()).write(part, 10 * round + rank));
+                step(&mut turns);
+                for other in 0..ranks {
+                    let posted = side(other, turns.readable());
+                    assert_eq!(
+                        posted.read(if *changes { rank } else { 0 }),
+                        10 * round + other
+                    );
+                    changes.then(|| posted.write(rank, 100 + rank));
+                }
+                if *changes {
+                    step(&mut turns);
+                    (0..ranks).for_each(|part| {
+                        assert_eq!(side(rank, turns.writable()).read(part), 100 + part)
+                    });
+                }
+            }
+        };
         let mut model = loom::model::Builder::new();
         model.preemption_bound = Some(preemptions);
         model.check(move || {
             let sides = Arc::new(Vec::from_iter((0..2 * ranks).map(|_| Side::default())));
-            let run = move |rank: usize, sides: Arc<Vec<Side>>| {
-                let mut turns = Turns::new(rank, ranks);
-                let side = |rank: usize, side: usize| &sides[2 * rank + side];
-                for step in 0..steps {
-                    // SAFETY: loom checks this.
-                    side(rank, turns.writable())
-                        .data
-                        .with_mut(|data| unsafe { *data = 10 * step + rank });
-                    turns.step(
-                        |rank, which| &side(rank, which).flag,
-                        loom::thread::yield_now,
-                    );
-                    for other in 0..ranks {
-                        // SAFETY: loom checks this.
-                        let read = side(other, turns.readable())
-                            .data
-                            .with(|data| unsafe { *data });
-                        assert_eq!(read, 10 * step + other);
-                    }
-                }
-            };
             let others = Vec::from_iter((1..ranks).map(|rank| {
                 let sides = sides.clone();
                 loom::thread::spawn(move || run(rank, sides))
@@ -128,7 +149,8 @@ mod tests {
     }
 
     #[test]
-    fn two_ranks_use_each_side_twice() {
-        model(2, 4, 3);
+    fn no_access_to_a_side_races() {
+        model(2, &[false, false, false, false], 3);
+        model(2, &[true, false, true, true], 2);
     }
 }

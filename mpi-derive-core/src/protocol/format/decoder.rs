@@ -8,6 +8,7 @@ use bumpalo::Bump;
 use serde::de::value::{BorrowedStrDeserializer, StrDeserializer, U64Deserializer};
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Visitor};
 use std::collections::BTreeSet;
+use std::marker::PhantomData;
 use std::ptr;
 
 type Names = &'static [&'static str];
@@ -43,7 +44,7 @@ impl<'de> Decoder<'de, '_> {
     /// Takes one value.
     #[inline]
     pub(crate) fn read<T: Deserialize<'de>>(&mut self) -> Result<T, Fault> {
-        self.seeded(std::marker::PhantomData)
+        self.seeded(PhantomData)
     }
 
     pub(crate) fn deepest(&self) -> Deepest {
@@ -52,7 +53,7 @@ impl<'de> Decoder<'de, '_> {
 
     #[inline]
     fn seeded<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
-        self.nested(|decoder| seed.deserialize(decoder))
+        seed.deserialize(self)
     }
 
     /// A name, and whether it is one of `known`.
@@ -92,7 +93,15 @@ impl<'de> Decoder<'de, '_> {
     #[inline]
     fn sequence<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
         let len = self.reader.len()?;
-        let value = visitor.visit_seq(Items { decoder: self, len })?;
+        let value = self.nested(|decoder| visitor.visit_seq(Items { decoder, len }))?;
+        self.close(value)
+    }
+
+    /// Visits what follows the tag `MAP`.
+    #[inline]
+    fn map<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
+        let len = self.reader.len()?;
+        let value = self.nested(|decoder| visitor.visit_map(Items { decoder, len }))?;
         self.close(value)
     }
 
@@ -180,28 +189,22 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
             F64 => visitor.visit_f64(f64::from_le_bytes(self.reader.array()?)),
             FALSE => visitor.visit_bool(false),
             TRUE => visitor.visit_bool(true),
-            CHAR => visitor
-                .visit_char(char::from_u32(self.reader.number()? as u32).ok_or_else(malformed)?),
+            CHAR => visitor.visit_char(
+                char::from_u32(u32::from_le_bytes(self.reader.array()?)).ok_or_else(malformed)?,
+            ),
             STRING => visitor.visit_str(self.reader.text()?),
             BYTES => visitor.visit_bytes(self.reader.bytes()?),
             NONE => visitor.visit_none(),
             SOME => self.nested(|decoder| visitor.visit_some(decoder)),
             UNIT => visitor.visit_unit(),
             SEQUENCE => self.sequence(visitor),
-            MAP => {
-                let len = self.reader.len()?;
-                let value = visitor.visit_map(Items { decoder: self, len })?;
-                self.close(value)
-            }
-            STRUCT => self.structure(None, visitor),
+            MAP => self.map(visitor),
+            STRUCT => self.nested(|decoder| decoder.structure(None, visitor)),
             // These two are how serde's own buffer, for `flatten`, `tag` and `untagged`, takes an enum.
             UNIT_VARIANT => visitor.visit_borrowed_str(self.name(&[])?.0),
             VARIANT => {
                 let name = Some(self.name(&[])?.0);
-                visitor.visit_map(OneEntry {
-                    decoder: self,
-                    name,
-                })
+                self.nested(|decoder| visitor.visit_map(OneEntry { decoder, name }))
             }
             _ => Err(malformed()),
         }
@@ -214,6 +217,10 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
             |decoder, visitor| SIGNED..=LAST_SIGNED => visitor.visit_i64(decoder.reader.tag().and_then(|tag| decoder.signed(tag))?);
         deserialize_f64():
             |decoder, visitor| F64 => visitor.visit_f64(f64::from_le_bytes(decoder.reader.tag().and_then(|_| decoder.reader.array())?));
+        deserialize_map():
+            |decoder, visitor| MAP => decoder.reader.tag().and_then(|_| decoder.map(visitor));
+        deserialize_string():
+            |decoder, visitor| STRING => visitor.visit_str(decoder.reader.tag().and_then(|_| decoder.reader.text())?);
         deserialize_str():
             |decoder, visitor| STRING => visitor.visit_borrowed_str(decoder.lent.alloc_str(decoder.reader.tag().and_then(|_| decoder.reader.text())?));
         deserialize_bytes():
@@ -249,7 +256,7 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
         visitor: V,
     ) -> Result<V::Value, Fault> {
         match self.reader.take_if(STRUCT)? {
-            true => self.structure(Some(fields), visitor),
+            true => self.nested(|decoder| decoder.structure(Some(fields), visitor)),
             false => self.deserialize_any(visitor),
         }
     }
@@ -282,15 +289,17 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
                 .find(|known| letters(known).eq(letters(name)))
                 .unwrap_or(name);
         }
-        visitor.visit_enum(Variant {
-            decoder: self,
-            name,
-            has_value,
+        self.nested(|decoder| {
+            visitor.visit_enum(Variant {
+                decoder,
+                name,
+                has_value,
+            })
         })
     }
 
     serde::forward_to_deserialize_any! {
-        bool i128 u128 f32 char string byte_buf unit unit_struct map identifier ignored_any
+        bool i128 u128 f32 char byte_buf unit unit_struct identifier ignored_any
     }
 }
 
@@ -303,7 +312,7 @@ struct Items<'b, 'de, 'a> {
 impl<'de> de::SeqAccess<'de> for Items<'_, 'de, '_> {
     type Error = Fault;
 
-    #[inline]
+    #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
@@ -313,6 +322,12 @@ impl<'de> de::SeqAccess<'de> for Items<'_, 'de, '_> {
         }
         self.len = self.len.map(|len| len.saturating_sub(1));
         self.decoder.seeded(seed).map(Some)
+    }
+
+    // serde's own version is not inlined into a loop over numbers.
+    #[inline(always)]
+    fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>, Fault> {
+        self.next_element_seed(PhantomData)
     }
 
     #[inline]

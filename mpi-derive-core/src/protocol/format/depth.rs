@@ -2,7 +2,7 @@
 
 use super::fault::Fault;
 
-/// The deepest nesting. Each field, element, `Some` and newtype is a level.
+/// The deepest nesting. Each struct, sequence, map, variant, `Some` and newtype is a level.
 const MOST: usize = 1 << 17;
 /// Up to here, any stack will do.
 const SHALLOW: usize = 48;
@@ -14,7 +14,7 @@ const MARGIN: usize = 256 << 10;
 /// How deep an encoder or a decoder is.
 #[derive(Default)]
 pub(super) struct Depth {
-    now: usize,
+    pub(super) now: usize,
     pub(super) deepest: Deepest,
 }
 
@@ -22,17 +22,26 @@ pub(super) struct Depth {
 pub(super) trait Nesting: Sized {
     fn depth(&mut self) -> &mut Depth;
 
-    /// Runs `work` one level down, on a new stack if this one is running out.
+    /// Runs `work` one level down.
     #[inline]
     fn nested<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R, Fault>) -> Result<R, Fault> {
         self.depth().now += 1;
-        let result = if self.depth().now < SHALLOW {
+        let result = self.with_stack(work);
+        self.depth().now -= 1;
+        result
+    }
+
+    /// Runs `work`, on a new stack if this one is running out.
+    #[inline]
+    fn with_stack<R>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<R, Fault>,
+    ) -> Result<R, Fault> {
+        if self.depth().now < SHALLOW {
             work(self)
         } else {
             self.deeply_nested(work)
-        };
-        self.depth().now -= 1;
-        result
+        }
     }
 
     #[cold]

@@ -3,27 +3,13 @@
 use super::depth::{Deepest, Depth, Nesting};
 use super::fault::Fault;
 use super::tags::*;
+use super::writer::{Sink, Writer};
 use serde::Serialize;
 use serde::ser::{self, Serializer};
-use std::{mem, ptr};
-
-/// The most bytes in a piece.
-const PIECE: usize = 1 << 16;
-/// A piece is full at this length. The rest is for what is written before the next look.
-const FULL: usize = PIECE - 256;
-
-/// Where full pieces go.
-pub(crate) enum Sink<'a> {
-    /// To this function, which leaves them as they are.
-    Pass(&'a mut dyn FnMut(&mut Vec<u8>)),
-    /// To the result of [`Encoder::finish`].
-    Keep(Vec<Vec<u8>>),
-}
+use std::ptr;
 
 pub(crate) struct Encoder<'a> {
-    piece: Vec<u8>,
-    full: usize,
-    sink: Sink<'a>,
+    out: Writer<'a>,
     names: Vec<&'static str>,
     /// The place of the name that is likely to come next.
     next_name: usize,
@@ -32,29 +18,31 @@ pub(crate) struct Encoder<'a> {
 
 impl<'a> Encoder<'a> {
     pub(crate) fn new(sink: Sink<'a>) -> Self {
+        Self::on(Writer::new(sink))
+    }
+
+    /// Makes a single piece of any length, which starts with `prefix`.
+    pub(crate) fn unbroken(prefix: Vec<u8>) -> Self {
+        Self::on(Writer::unbroken(prefix))
+    }
+
+    fn on(out: Writer<'a>) -> Self {
         Self {
-            piece: Vec::with_capacity(64),
-            full: FULL,
-            sink,
+            out,
             names: Vec::new(),
             next_name: 0,
             depth: Depth::default(),
         }
     }
 
-    /// Makes a single piece of any length, which starts with `prefix`.
-    pub(crate) fn unbroken(prefix: Vec<u8>) -> Self {
-        Self {
-            piece: prefix,
-            full: usize::MAX,
-            ..Self::new(Sink::Keep(Vec::new()))
-        }
-    }
-
     /// Adds one value.
     #[inline]
     pub(crate) fn write<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Fault> {
-        self.make_room();
+        self.with_stack(|encoder| value.serialize(encoder))
+    }
+
+    #[inline]
+    fn write_inside<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Fault> {
         self.nested(|encoder| value.serialize(encoder))
     }
 
@@ -63,94 +51,12 @@ impl<'a> Encoder<'a> {
     }
 
     /// Ends the last piece, with the news that there is no value unless `is_whole`.
-    pub(crate) fn finish(mut self, is_whole: bool) -> Vec<Vec<u8>> {
-        self.piece.push(if is_whole { LAST } else { FAILED });
-        match self.sink {
-            Sink::Pass(pass) => {
-                pass(&mut self.piece);
-                Vec::new()
-            }
-            Sink::Keep(mut pieces) => {
-                self.piece.shrink_to_fit();
-                pieces.push(self.piece);
-                pieces
-            }
-        }
+    pub(crate) fn finish(self, is_whole: bool) -> Vec<Vec<u8>> {
+        self.out.finish(if is_whole { LAST } else { FAILED })
     }
 
     #[inline]
-    fn make_room(&mut self) {
-        if self.piece.len() >= self.full {
-            self.next_piece();
-        }
-    }
-
-    #[cold]
-    fn next_piece(&mut self) {
-        self.piece.push(MORE);
-        match &mut self.sink {
-            Sink::Pass(pass) => pass(&mut self.piece),
-            Sink::Keep(pieces) => {
-                pieces.push(mem::replace(&mut self.piece, Vec::with_capacity(PIECE)))
-            }
-        }
-        self.piece.clear();
-    }
-
-    #[inline]
-    fn tag(&mut self, tag: u8) -> Result<(), Fault> {
-        self.piece.push(tag);
-        Ok(())
-    }
-
-    /// `tag`, and then the first `len` of `bytes`.
-    #[inline]
-    fn tagged(&mut self, tag: u8, bytes: u64, len: usize) -> Result<(), Fault> {
-        let (mut all, end) = ([tag; 9], self.piece.len() + 1 + len);
-        all[1..].copy_from_slice(&bytes.to_le_bytes());
-        self.piece.extend_from_slice(&all);
-        self.piece.truncate(end);
-        Ok(())
-    }
-
-    #[inline]
-    fn trimmed(&mut self, tag: u8, number: u64) -> Result<(), Fault> {
-        let len = (u64::BITS - number.leading_zeros()).div_ceil(8);
-        self.tagged(tag + len as u8, number, len as usize)
-    }
-
-    #[inline]
-    fn number(&mut self, number: u64) -> Result<(), Fault> {
-        match number < u64::from(UNSIGNED) {
-            true => self.tag(number as u8),
-            false => self.trimmed(UNSIGNED, number),
-        }
-    }
-
-    fn wide(&mut self, tag: u8, bytes: [u8; 16]) -> Result<(), Fault> {
-        self.piece.push(tag);
-        self.piece.extend_from_slice(&bytes);
-        Ok(())
-    }
-
-    #[inline]
-    fn text(&mut self, tag: u8, mut bytes: &[u8]) -> Result<(), Fault> {
-        self.tag(tag)?;
-        self.number(bytes.len() as u64)?;
-        while bytes.len() > self.full.saturating_sub(self.piece.len()) {
-            let fitting;
-            (fitting, bytes) = bytes.split_at(self.full.saturating_sub(self.piece.len()));
-            self.piece
-                .reserve_exact(PIECE.saturating_sub(self.piece.len()));
-            self.piece.extend_from_slice(fitting);
-            self.next_piece();
-        }
-        self.piece.extend_from_slice(bytes);
-        Ok(())
-    }
-
-    #[inline]
-    fn name(&mut self, name: &'static str) -> Result<(), Fault> {
+    fn name(&mut self, name: &'static str) {
         let is_it = |known: &&str| ptr::eq(*known, name);
         let place = match self.names.get(self.next_name).is_some_and(is_it) {
             true => Some(self.next_name),
@@ -160,30 +66,32 @@ impl<'a> Encoder<'a> {
             return self.new_name(name);
         };
         self.next_name = place + 1;
-        self.tag(KNOWN_NAME + place as u8)
+        self.out.tag(KNOWN_NAME + place as u8);
     }
 
     #[inline(never)]
-    fn new_name(&mut self, name: &'static str) -> Result<(), Fault> {
+    fn new_name(&mut self, name: &'static str) {
         if self.names.len() == MOST_NAMES {
-            return self.text(STRING, name.as_bytes());
+            return self.out.text(STRING, name.as_bytes());
         }
         self.names.push(name);
-        self.text(NEW_NAME, name.as_bytes())
+        self.out.text(NEW_NAME, name.as_bytes());
     }
 
     #[inline]
     fn open(&mut self, tag: u8, len: Option<usize>) -> Result<&mut Self, Fault> {
-        self.tag(tag)?;
-        self.number(len.map_or(0, |len| (len as u64).wrapping_add(1)))?;
+        self.depth.now += 1;
+        self.out.tag(tag);
+        self.out
+            .number(len.map_or(0, |len| (len as u64).wrapping_add(1)));
         Ok(self)
     }
 
     #[inline]
-    fn variant(&mut self, name: &'static str) -> Result<&mut Self, Fault> {
-        self.tag(VARIANT)?;
-        self.name(name)?;
-        Ok(self)
+    fn variant(&mut self, tag: u8, name: &'static str) -> &mut Self {
+        self.out.tag(tag);
+        self.name(name);
+        self
     }
 
     /// Writes what serde's own impl for a collection hands over.
@@ -198,7 +106,7 @@ impl<'a> Encoder<'a> {
         let mut items = items.into_iter();
         let (least, most) = items.size_hint();
         self.open(tag, most.filter(|most| *most == least))?;
-        if least > 1 << 14 && is_hash_table::<I>() {
+        if least > 1 << 14 && may_hash_alike::<I>() {
             // The receiver's table starts small. If it hashes alike, filling it in our order would crowd one end
             // of it, which takes quadratic time, while thin sweeps fill it evenly.
             let items: Vec<I::Item> = items.collect();
@@ -212,16 +120,27 @@ impl<'a> Encoder<'a> {
 
     #[inline]
     fn close(&mut self) -> Result<(), Fault> {
-        self.make_room();
-        self.tag(END)
+        self.depth.now -= 1;
+        self.out.tag(END);
+        Ok(())
     }
 }
 
-/// Whether `T` is a hash table, whose order means nothing. The name is all that serde shows of it,
-/// and missing one only costs time.
-fn is_hash_table<T>() -> bool {
+/// Whether `T` is a hash table, whose order means nothing, that another rank's may hash alike. Its
+/// name is all that serde shows of it, and a wrong guess about the hasher only costs time.
+fn may_hash_alike<T>() -> bool {
     let name = std::any::type_name::<T>();
-    name.starts_with("&std::collections::hash::") || name.starts_with("&hashbrown::")
+    let mut depth = 0;
+    let commas = name.chars().filter(|character| {
+        depth += i32::from("<([".contains(*character)) - i32::from(">)]".contains(*character));
+        *character == ',' && depth == 1
+    });
+    // The standard hasher has a random seed, and as the default it has no place in the name.
+    match (name.split('<').next(), commas.count()) {
+        (Some("&std::collections::hash::map::HashMap"), commas) => commas > 1,
+        (Some("&std::collections::hash::set::HashSet"), commas) => commas > 0,
+        _ => name.starts_with("&hashbrown::"),
+    }
 }
 
 impl Nesting for Encoder<'_> {
@@ -236,7 +155,8 @@ macro_rules! simple {
         #[inline]
         fn $method(self, $($argument: $ty),*) -> Result<(), Fault> {
             let $encoder = self;
-            $write
+            $write;
+            Ok(())
         }
     )+};
 }
@@ -253,32 +173,32 @@ impl Serializer for &mut Encoder<'_> {
     type SerializeStructVariant = Self;
 
     simple! {
-        serialize_bool(value: bool) |out| out.tag(if value { TRUE } else { FALSE });
-        serialize_u8(value: u8) |out| out.number(value.into());
-        serialize_u16(value: u16) |out| out.number(value.into());
-        serialize_u32(value: u32) |out| out.number(value.into());
-        serialize_u64(value: u64) |out| out.number(value);
-        serialize_u128(value: u128) |out| out.wide(U128, value.to_le_bytes());
-        serialize_i8(value: i8) |out| out.serialize_i64(value.into());
-        serialize_i16(value: i16) |out| out.serialize_i64(value.into());
-        serialize_i32(value: i32) |out| out.serialize_i64(value.into());
-        serialize_i64(value: i64) |out| out.trimmed(SIGNED, (value << 1 ^ value >> 63) as u64);
-        serialize_i128(value: i128) |out| out.wide(I128, value.to_le_bytes());
-        serialize_f32(value: f32) |out| out.tagged(F32, value.to_bits().into(), 4);
-        serialize_f64(value: f64) |out| out.tagged(F64, value.to_bits(), 8);
-        serialize_char(value: char) |out| out.tag(CHAR).and_then(|()| out.number(value.into()));
-        serialize_str(value: &str) |out| out.text(STRING, value.as_bytes());
-        serialize_bytes(value: &[u8]) |out| out.text(BYTES, value);
-        serialize_none() |out| out.tag(NONE);
-        serialize_unit() |out| out.tag(UNIT);
-        serialize_unit_struct(_: &'static str) |out| out.tag(UNIT);
-        serialize_unit_variant(_: &'static str, _: u32, name: &'static str) |out| out.tag(UNIT_VARIANT).and_then(|()| out.name(name));
+        serialize_bool(value: bool) |to| to.out.tag(if value { TRUE } else { FALSE });
+        serialize_u8(value: u8) |to| to.out.number(value.into());
+        serialize_u16(value: u16) |to| to.out.number(value.into());
+        serialize_u32(value: u32) |to| to.out.number(value.into());
+        serialize_u64(value: u64) |to| to.out.number(value);
+        serialize_u128(value: u128) |to| to.out.tagged(U128, value.to_le_bytes(), 16);
+        serialize_i8(value: i8) |to| to.serialize_i64(value.into())?;
+        serialize_i16(value: i16) |to| to.serialize_i64(value.into())?;
+        serialize_i32(value: i32) |to| to.serialize_i64(value.into())?;
+        serialize_i64(value: i64) |to| to.out.trimmed(SIGNED, (value << 1 ^ value >> 63) as u64);
+        serialize_i128(value: i128) |to| to.out.tagged(I128, value.to_le_bytes(), 16);
+        serialize_f32(value: f32) |to| to.out.tagged(F32, value.to_le_bytes(), 4);
+        serialize_f64(value: f64) |to| to.out.tagged(F64, value.to_le_bytes(), 8);
+        serialize_char(value: char) |to| to.out.tagged(CHAR, u32::from(value).to_le_bytes(), 4);
+        serialize_str(value: &str) |to| to.out.text(STRING, value.as_bytes());
+        serialize_bytes(value: &[u8]) |to| to.out.text(BYTES, value);
+        serialize_none() |to| to.out.tag(NONE);
+        serialize_unit() |to| to.out.tag(UNIT);
+        serialize_unit_struct(_: &'static str) |to| to.out.tag(UNIT);
+        serialize_unit_variant(_: &'static str, _: u32, name: &'static str) |to| to.variant(UNIT_VARIANT, name);
     }
 
     #[inline]
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<(), Fault> {
-        self.tag(SOME)?;
-        self.write(value)
+        self.out.tag(SOME);
+        self.write_inside(value)
     }
 
     #[inline]
@@ -287,7 +207,7 @@ impl Serializer for &mut Encoder<'_> {
         _: &'static str,
         value: &T,
     ) -> Result<(), Fault> {
-        self.write(value)
+        self.write_inside(value)
     }
 
     #[inline]
@@ -298,7 +218,7 @@ impl Serializer for &mut Encoder<'_> {
         name: &'static str,
         value: &T,
     ) -> Result<(), Fault> {
-        self.variant(name)?.write(value)
+        self.variant(VARIANT, name).write_inside(value)
     }
 
     #[inline]
@@ -324,7 +244,7 @@ impl Serializer for &mut Encoder<'_> {
         name: &'static str,
         len: usize,
     ) -> Result<Self, Fault> {
-        self.variant(name)?.open(SEQUENCE, Some(len))
+        self.variant(VARIANT, name).open(SEQUENCE, Some(len))
     }
 
     #[inline]
@@ -345,7 +265,7 @@ impl Serializer for &mut Encoder<'_> {
         name: &'static str,
         len: usize,
     ) -> Result<Self, Fault> {
-        self.variant(name)?.open(STRUCT, Some(len))
+        self.variant(VARIANT, name).open(STRUCT, Some(len))
     }
 
     #[inline]
@@ -382,12 +302,13 @@ macro_rules! compound {
             $(
                 #[inline]
                 fn $field_method<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Result<(), Fault> {
-                    self.name(name)?;
+                    self.name(name);
                     self.write(value)
                 }
 
                 fn skip_field(&mut self, _: &'static str) -> Result<(), Fault> {
-                    self.tag(SKIPPED)
+                    self.out.tag(SKIPPED);
+                    Ok(())
                 }
             )?
 
@@ -407,4 +328,22 @@ compound! {
     SerializeMap { serialize_key serialize_value }
     SerializeStruct { ; serialize_field }
     SerializeStructVariant { ; serialize_field }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::may_hash_alike;
+    use std::collections::{BTreeMap, HashMap, HashSet};
+    use std::hash::{BuildHasherDefault, DefaultHasher};
+
+    #[test]
+    fn only_hash_tables_without_a_seed_are_reordered() {
+        type Unseeded = BuildHasherDefault<DefaultHasher>;
+        assert!(
+            may_hash_alike::<&HashMap<u8, u8, Unseeded>>()
+                && may_hash_alike::<&HashSet<u8, Unseeded>>()
+        );
+        assert!(!may_hash_alike::<&HashMap<(u8, u8), u8>>() && !may_hash_alike::<&HashSet<u8>>());
+        assert!(!may_hash_alike::<&BTreeMap<u8, HashSet<u8, Unseeded>>>());
+    }
 }

@@ -12,3 +12,4 @@ pub(super) mod encoder;
 pub(super) mod fault;
 pub(super) mod reader;
 mod tags;
+pub(super) mod writer;

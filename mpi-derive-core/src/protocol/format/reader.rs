@@ -57,12 +57,18 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub(super) fn peek(&mut self) -> Result<u8, Fault> {
-        loop {
-            match self.piece.get(self.read) {
-                Some(tag) => return Ok(*tag),
-                None => self.next_piece()?,
-            }
+        match self.piece.get(self.read) {
+            Some(tag) => Ok(*tag),
+            None => self.peek_further(),
         }
+    }
+
+    #[cold]
+    fn peek_further(&mut self) -> Result<u8, Fault> {
+        while self.read == self.piece.len() {
+            self.next_piece()?;
+        }
+        Ok(self.piece[self.read])
     }
 
     #[inline]

@@ -15,7 +15,6 @@ pub(super) const F32: u8 = 0xa2;
 pub(super) const F64: u8 = 0xa3;
 pub(super) const FALSE: u8 = 0xa4;
 pub(super) const TRUE: u8 = 0xa5;
-/// Then a number.
 pub(super) const CHAR: u8 = 0xa6;
 /// Then a number, and that many bytes.
 pub(super) const STRING: u8 = 0xa7;

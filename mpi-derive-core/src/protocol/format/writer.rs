@@ -1,0 +1,132 @@
+//! Writing tags, numbers and text to pieces.
+
+use super::tags::*;
+use std::mem;
+
+/// The most bytes in a piece.
+const PIECE: usize = 1 << 16;
+/// The most bytes in a tag and its number, and one for the end of the piece.
+const LONGEST: usize = 18;
+
+/// Where full pieces go.
+pub(crate) enum Sink<'a> {
+    /// To this function, which leaves them as they are.
+    Pass(&'a mut dyn FnMut(&mut Vec<u8>)),
+    /// To the result of [`Writer::finish`].
+    Keep(Vec<Vec<u8>>),
+}
+
+pub(super) struct Writer<'a> {
+    /// All of it is room. It doubles until it is the `longest`, and is then passed on.
+    piece: Vec<u8>,
+    written: usize,
+    longest: usize,
+    sink: Sink<'a>,
+}
+
+impl<'a> Writer<'a> {
+    pub(super) fn new(sink: Sink<'a>) -> Self {
+        Self {
+            piece: vec![0; 64],
+            written: 0,
+            longest: PIECE,
+            sink,
+        }
+    }
+
+    /// Makes a single piece of any length, which starts with `prefix`.
+    pub(super) fn unbroken(mut prefix: Vec<u8>) -> Self {
+        let written = prefix.len();
+        prefix.resize(2 * written + LONGEST, 0);
+        Self {
+            piece: prefix,
+            written,
+            longest: usize::MAX,
+            sink: Sink::Keep(Vec::new()),
+        }
+    }
+
+    /// Ends the last piece with this byte, and gives the pieces that were kept.
+    pub(super) fn finish(mut self, end: u8) -> Vec<Vec<u8>> {
+        self.pass_on(end);
+        match self.sink {
+            Sink::Pass(_) => Vec::new(),
+            Sink::Keep(pieces) => pieces,
+        }
+    }
+
+    fn pass_on(&mut self, end: u8) {
+        self.piece.truncate(mem::take(&mut self.written));
+        self.piece.push(end);
+        match &mut self.sink {
+            Sink::Pass(pass) => pass(&mut self.piece),
+            Sink::Keep(pieces) => {
+                self.piece.shrink_to_fit();
+                pieces.push(mem::take(&mut self.piece));
+            }
+        }
+    }
+
+    #[cold]
+    fn make_room(&mut self) {
+        let len = if self.piece.len() < self.longest {
+            2 * self.piece.len()
+        } else {
+            self.pass_on(MORE);
+            self.longest
+        };
+        self.piece.resize(len, 0);
+    }
+
+    /// Writes `tag`, and keeps the first `len` of `bytes` after it.
+    #[inline(always)]
+    pub(super) fn tagged<const N: usize>(&mut self, tag: u8, bytes: [u8; N], len: usize) {
+        loop {
+            let at = self.written;
+            if let Some(room) = self.piece.get_mut(at..at.wrapping_add(LONGEST)) {
+                room[0] = tag;
+                room[1..=N].copy_from_slice(&bytes);
+                self.written = at + 1 + len;
+                return;
+            }
+            self.make_room();
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn tag(&mut self, tag: u8) {
+        self.tagged(tag, [], 0);
+    }
+
+    /// Writes `number` in as few bytes as it needs, after `tag` plus that many.
+    #[inline(always)]
+    pub(super) fn trimmed(&mut self, tag: u8, number: u64) {
+        let len = (u64::BITS - number.leading_zeros()).div_ceil(8);
+        self.tagged(tag + len as u8, number.to_le_bytes(), len as usize);
+    }
+
+    #[inline(always)]
+    pub(super) fn number(&mut self, number: u64) {
+        match number < u64::from(UNSIGNED) {
+            true => self.tag(number as u8),
+            false => self.trimmed(UNSIGNED, number),
+        }
+    }
+
+    #[inline]
+    pub(super) fn text(&mut self, tag: u8, mut bytes: &[u8]) {
+        self.tag(tag);
+        self.number(bytes.len() as u64);
+        loop {
+            let room = &mut self.piece[self.written..];
+            let fitting;
+            (fitting, bytes) = bytes.split_at(bytes.len().min(room.len() - 1));
+            room[..fitting.len()].copy_from_slice(fitting);
+            self.written += fitting.len();
+            if bytes.is_empty() {
+                return;
+            }
+            self.make_room();
+        }
+    }
+}
