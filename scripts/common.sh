@@ -15,8 +15,12 @@ need() {
     ((${#missing[@]})) || return 0
     ((EUID == 0)) || sudo=(sudo)
     echo "Installing ${missing[*]}" >&2
-    "${sudo[@]}" apt-get update -qq >&2
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}" >&2
+    local log
+    if ! log=$({ "${sudo[@]}" apt-get update -qq &&
+        "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}"; } 2>&1); then
+        echo "$log" >&2
+        exit 1
+    fi
 }
 
 # Selects an MPI: `openmpi` or `mpich` on Debian, or any `mpicc` by name or path. Each gets its own

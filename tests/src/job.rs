@@ -4,15 +4,15 @@ use crate::Library;
 use std::ffi::{OsStr, OsString};
 use std::io::Read;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 /// How to start a job.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Job {
     pub(crate) ranks: usize,
-    limit: Duration,
+    pub(crate) limit: Duration,
     env: Vec<(String, OsString)>,
     wrapper: Vec<OsString>,
     may_leak: bool,
@@ -82,6 +82,22 @@ impl Job {
         self.env("MPI_DERIVE_SHARED_MEMORY", "0")
     }
 
+    /// Has MPICH spread the ranks over this many nodes, in blocks or else dealt in turn.
+    pub fn on_nodes(self, nodes: usize, in_blocks: bool) -> Self {
+        self.env("MPIR_CVAR_NUM_CLIQUES", nodes.to_string()).env(
+            "MPIR_CVAR_CLIQUES_BY_BLOCK",
+            u8::from(in_blocks).to_string(),
+        )
+    }
+
+    /// Has Open MPI use UCX, as InfiniBand clusters do, on shared memory. Debian's MPICH always does.
+    pub fn over_ucx(self) -> Self {
+        self.env("OMPI_MCA_pml", "ucx")
+            .env("OMPI_MCA_pml_ucx_tls", "any")
+            .env("OMPI_MCA_pml_ucx_devices", "any")
+            .env("UCX_TLS", "sm,self")
+    }
+
     /// Makes the ranks talk over TCP on the loopback interface.
     pub fn over_tcp(self) -> Self {
         self.without_shared_memory()
@@ -99,14 +115,17 @@ impl Job {
 
     /// Runs a program with its arguments. Panics at the time limit.
     pub fn run(&self, program: &[impl AsRef<OsStr>]) -> Outcome {
-        // Waiting ranks spin, so two jobs at once would starve each other.
-        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = one_at_a_time();
+        self.start(program).finish(self.limit)
+    }
 
+    pub(crate) fn start(&self, program: &[impl AsRef<OsStr>]) -> Running {
         let library = Library::linked();
         let mut command = Command::new(library.launcher());
         if library == Library::OpenMpi {
             command.args(["--oversubscribe", "--allow-run-as-root"]);
+            // It would wait a second for each signal to the ranks of a job that has failed.
+            command.env("OMPI_MCA_odls_base_sigkill_timeout", "0");
         }
         command
             .args(["-n", &self.ranks.to_string()])
@@ -122,7 +141,43 @@ impl Job {
             .unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let readers = [read_all(child.stdout.take()), read_all(child.stderr.take())];
 
-        let success = wait(&mut child, self.limit);
+        Running {
+            command,
+            child,
+            readers,
+            may_leak: self.may_leak,
+        }
+    }
+}
+
+/// Waiting ranks spin, so two jobs at once would starve each other.
+pub(crate) fn one_at_a_time() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A job that has been started.
+pub(crate) struct Running {
+    command: Command,
+    child: Child,
+    readers: [JoinHandle<String>; 2],
+    may_leak: bool,
+}
+
+impl Running {
+    pub(crate) fn is_running(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    /// Waits for the end of the job. Panics if that takes longer than `limit`.
+    pub(crate) fn finish(self, limit: Duration) -> Outcome {
+        let Self {
+            command,
+            mut child,
+            readers,
+            may_leak,
+        } = self;
+        let success = wait(&mut child, limit);
         if success.is_none() {
             // Asked nicely, the launcher takes its ranks with it.
             _ = Command::new("sh")
@@ -135,13 +190,10 @@ impl Job {
         }
         let [stdout, stderr] = readers.map(|reader| reader.join().unwrap_or_default());
         let Some(success) = success else {
-            panic!(
-                "{command:?} timed out after {:?}:\n{stdout}\n{stderr}",
-                self.limit
-            )
+            panic!("{command:?} timed out after {limit:?}:\n{stdout}\n{stderr}")
         };
         Outcome {
-            success: success && (self.may_leak || !stderr.contains("leaked")),
+            success: success && (may_leak || !stderr.contains("leaked")),
             stdout,
             stderr,
         }

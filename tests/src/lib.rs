@@ -4,6 +4,7 @@ mod datatype;
 mod job;
 mod library;
 mod ranks;
+mod shared;
 
 pub use datatype::{measure, pass};
 pub use job::{Job, Outcome};

@@ -3,6 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::OnceLock;
 
 /// An MPI implementation. A launcher of the other one would start unconnected single ranks.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,7 +31,10 @@ impl Library {
             return launcher.into();
         }
         let is_open_mpi = |text: &str| text.contains("Open MPI") || text.contains("OpenRTE");
-        self.find("mpirun", "--version", is_open_mpi)
+        static FOUND: OnceLock<PathBuf> = OnceLock::new();
+        FOUND
+            .get_or_init(|| self.find("mpirun", "--version", is_open_mpi))
+            .clone()
     }
 
     /// The C compiler that belongs to this library.

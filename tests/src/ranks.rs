@@ -3,6 +3,7 @@
 //! The test launches its own executable, filtered to itself. On the ranks it starts again from the
 //! top, passes over its other launches, runs the body of this one and exits.
 
+use crate::shared::{self, SOCKET};
 use crate::{Job, Outcome};
 use mpi::topology::SimpleCommunicator;
 use std::cell::Cell;
@@ -16,15 +17,29 @@ pub const RANK_COUNTS: [usize; 5] = [1, 2, 3, 4, 7];
 const LAUNCH: &str = "MPI_DERIVE_TEST_LAUNCH";
 const FINISHED: &str = "[rank finished]";
 
-/// Runs `body` on the world of a job of each size.
+/// Runs `body` on the world of a [shared](Job::shared) job of each size.
 #[track_caller]
-pub fn on_ranks(counts: &[usize], body: impl Fn(&SimpleCommunicator)) {
-    for ranks in counts {
-        Job::new(*ranks).on_world(&body);
-    }
+pub fn on_ranks(counts: &[usize], body: impl Fn(&SimpleCommunicator) + Copy) {
+    counts
+        .iter()
+        .for_each(|ranks| Job::new(*ranks).shared(body));
 }
 
 impl Job {
+    /// Runs `body` on a job that other tests use too, or on one of its own if it captures something.
+    #[track_caller]
+    pub fn shared<F: Fn(&SimpleCommunicator) + Copy>(self, body: F) {
+        if size_of::<F>() > 0 {
+            return self.on_world(body);
+        }
+        serve_if_asked();
+        if !Self::is_rank() {
+            // SAFETY: an `F` has no data, and is a copy of the one that we were given.
+            let call = |world: &SimpleCommunicator| unsafe { std::mem::zeroed::<F>() }(world);
+            shared::run(self, &this_test(), call);
+        }
+    }
+
     /// Initializes MPI and runs `body`, which must finish on every rank.
     #[track_caller]
     pub fn on_world(self, body: impl FnOnce(&SimpleCommunicator)) {
@@ -56,24 +71,32 @@ impl Job {
     #[track_caller]
     pub fn aborts(self, phrases: &[&str], body: impl FnOnce(&SimpleCommunicator)) {
         let on_world = || body(&mpi::initialize().expect("a new process").world());
-        if let Some(Outcome {
-            success, stderr, ..
-        }) = self.within(30).launch(&[], on_world)
-        {
-            assert!(!success, "the job succeeded:\n{stderr}");
+        if let Some(stderr) = self.fails(on_world) {
             for phrase in phrases {
                 assert!(stderr.contains(phrase), "`{phrase}` is not in:\n{stderr}");
             }
         }
     }
 
+    /// Runs `body`, which must initialize MPI itself and end the job promptly. Gives the standard
+    /// error, except on a rank.
+    #[track_caller]
+    pub fn fails(self, body: impl FnOnce()) -> Option<String> {
+        let Outcome {
+            success, stderr, ..
+        } = self.within(30).launch(&[], body)?;
+        assert!(!success, "the job succeeded:\n{stderr}");
+        Some(stderr)
+    }
+
     /// Whether this process is a rank, rather than the test that launches them.
     pub fn is_rank() -> bool {
-        env::var_os(LAUNCH).is_some()
+        env::var_os(LAUNCH).or(env::var_os(SOCKET)).is_some()
     }
 
     /// `None` on a rank that was started for another launch.
     fn launch(self, beside: &[OsString], body: impl FnOnce()) -> Option<Outcome> {
+        serve_if_asked();
         thread_local!(static LAUNCHES: Cell<u32> = const { Cell::new(0) });
         let number = LAUNCHES.replace(LAUNCHES.get() + 1).to_string();
         match env::var(LAUNCH) {
@@ -84,19 +107,7 @@ impl Job {
             }
             Ok(_) => None,
             Err(_) => {
-                let test = thread::current();
-                let flags = [
-                    test.name().expect("a test's thread"),
-                    "--exact",
-                    "--nocapture",
-                    "--include-ignored",
-                ];
-                let mut words = vec![
-                    env::current_exe()
-                        .expect("the test's path")
-                        .into_os_string(),
-                ];
-                words.extend(flags.map(OsString::from));
+                let mut words = this_test();
                 if !beside.is_empty() {
                     words.extend([":", "-n", "1"].map(OsString::from));
                     words.extend_from_slice(beside);
@@ -104,5 +115,30 @@ impl Job {
                 Some(self.env(LAUNCH, number).run(&words))
             }
         }
+    }
+}
+
+/// The command that runs this test alone.
+fn this_test() -> Vec<OsString> {
+    let (test, program) = (
+        thread::current(),
+        env::current_exe().expect("the test's path"),
+    );
+    let flags = [
+        test.name().expect("a test's thread"),
+        "--exact",
+        "--nocapture",
+        "--include-ignored",
+    ];
+    [program.into()]
+        .into_iter()
+        .chain(flags.map(OsString::from))
+        .collect()
+}
+
+/// The ranks of a shared job leave their test at its first launch.
+fn serve_if_asked() {
+    if let Some(socket) = env::var_os(SOCKET) {
+        shared::serve(&socket);
     }
 }

@@ -15,7 +15,7 @@ use mpi::Rank;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, HashMap, btree_map, hash_map};
-use std::hash::{BuildHasher, Hash};
+use std::hash::{BuildHasher, Hash, RandomState};
 
 /// A map that [`merge_by_key`](crate::Collectives::merge_by_key) takes: a `HashMap` with any hasher,
 /// or a `BTreeMap`. Only this crate implements it.
@@ -98,8 +98,9 @@ impl<M: Table> Recipient<(M::Key, M::Value)> for Merging<M> {
 }
 
 /// The part of [`Table`] that is the same for both maps, whose entries are in this module.
+/// The function gives the part of the result that has a key.
 macro_rules! table {
-    ($module:ident) => {
+    ($module:ident, $part:path) => {
         type Key = K;
         type Value = V;
 
@@ -109,7 +110,7 @@ macro_rules! table {
 
         #[inline]
         fn add(merged: &mut Self::Merged, (key, value): (K, V), combine: impl FnOnce(&mut V, V)) {
-            match merged.entry(key) {
+            match $part(merged, &key).entry(key) {
                 $module::Entry::Occupied(entry) => combine(entry.into_mut(), value),
                 $module::Entry::Vacant(entry) => _ = entry.insert(value),
             }
@@ -117,12 +118,40 @@ macro_rules! table {
 
         fn lend(&mut self, merged: &mut Self::Merged) {
             for (key, own) in self {
-                if let Some(result) = merged.get_mut(key) {
+                if let Some(result) = $part(merged, key).get_mut(key) {
                     lend_skipped::<Nested, V>(own, result);
                 }
             }
         }
     };
+}
+
+const SHARDS: usize = 8;
+
+/// A hash table in parts, as one that grows has its old and its new memory at once. They have seeds
+/// of their own, as filling a table in the order of one that hashes alike can take quadratic time.
+pub struct Shards<K, V> {
+    chooser: RandomState,
+    tables: [HashMap<K, V>; SHARDS],
+}
+
+impl<K, V> Default for Shards<K, V> {
+    fn default() -> Self {
+        Self {
+            chooser: RandomState::new(),
+            tables: Default::default(),
+        }
+    }
+}
+
+impl<K: Hash, V> Shards<K, V> {
+    fn of(&mut self, key: &K) -> &mut HashMap<K, V> {
+        &mut self.tables[self.chooser.hash_one(key) as usize % SHARDS]
+    }
+}
+
+fn whole<'a, K, V>(map: &'a mut BTreeMap<K, V>, _: &K) -> &'a mut BTreeMap<K, V> {
+    map
 }
 
 impl<K, V, S> Table for HashMap<K, V, S>
@@ -131,23 +160,26 @@ where
     V: Reduce + Serialize + DeserializeOwned,
     S: BuildHasher,
 {
-    /// With a seed of its own, as filling a table in the order of one that hashes alike can take
-    /// quadratic time.
-    type Merged = HashMap<K, V>;
+    type Merged = Shards<K, V>;
 
-    table!(hash_map);
+    table!(hash_map, Shards::of);
 
     fn make_room(merged: &mut Self::Merged, len: usize) {
-        merged.reserve(len);
+        merged
+            .tables
+            .iter_mut()
+            .for_each(|table| table.reserve(len / SHARDS));
     }
 
     fn replace(&mut self, merged: Self::Merged) {
         self.clear();
-        if self.capacity() < merged.len() || self.capacity() / 4 > merged.len() {
+        let len = merged.tables.iter().map(HashMap::len).sum();
+        if self.capacity() < len || self.capacity() / 4 > len {
             // The old table goes before the new one comes.
             self.shrink_to_fit();
         }
-        self.extend(merged);
+        self.reserve(len);
+        self.extend(merged.tables.into_iter().flatten());
     }
 }
 
@@ -158,7 +190,7 @@ where
 {
     type Merged = Self;
 
-    table!(btree_map);
+    table!(btree_map, whole);
 
     fn make_room(_: &mut Self, _: usize) {}
 

@@ -94,11 +94,22 @@ impl Datatype {
             return Self::bytes(0);
         }
         let (mut counts, mut offsets, mut types) = (Vec::new(), Vec::new(), Vec::new());
+        let mut runs = Vec::new();
         for block in blocks {
             for start in (0..block.len).step_by(MOST_COUNTED) {
-                counts.push(count(MOST_COUNTED.min(block.len - start)));
+                let (mut len, mut datatype) =
+                    (count(MOST_COUNTED.min(block.len - start)), block.datatype);
+                // Open MPI would join neighbouring blocks of one datatype again, and overflow their count.
+                if block.len > MOST_COUNTED {
+                    // SAFETY: the caller's promise.
+                    let run =
+                        Self::new(|new| unsafe { call!(MPI_Type_contiguous(len, datatype, new)) });
+                    (len, datatype) = (1, run.raw());
+                    runs.push(run);
+                }
+                counts.push(len);
                 offsets.push((block.offset + start * block.extent) as mpi::Address);
-                types.push(block.datatype);
+                types.push(datatype);
             }
         }
         let len = count(counts.len());

@@ -84,3 +84,20 @@ fn wrappers_borrow_in_place() {
     Min::from_mut(&mut values[0][1]).combine(&Min(-1.0));
     assert_eq!(values, [[1.0, -1.0], [4.0, 5.0]]);
 }
+
+#[test]
+fn a_mean_far_from_the_first_value_is_as_accurate_as_welfords() {
+    let values =
+        || std::iter::once(1e12).chain((0..1_000_000).map(|n| 0.003 + f64::from(n % 7) * 1e-4));
+    let exact = values().collect::<ExactSum>().value() / 1_000_001.0;
+    let welford = (1..)
+        .zip(values())
+        .fold(0.0, |mean, (count, x): (u32, f64)| {
+            mean + (x - mean) / f64::from(count)
+        });
+    let mean = values().collect::<Moments>().mean();
+    assert!(
+        (mean - exact).abs() <= (welford - exact).abs().max(exact * f64::EPSILON),
+        "{mean} for {exact}"
+    );
+}

@@ -217,3 +217,45 @@ fn packed() {
     );
     assert_eq!((bits, sums, inner), (3, [4.0, 6.0], Inner(3, 7)));
 }
+
+#[test]
+fn more_types_and_shapes_of_function() {
+    #[derive(Clone, Debug, PartialEq)]
+    struct Owned(Vec<u8>);
+
+    impl std::ops::AddAssign<&Self> for Owned {
+        fn add_assign(&mut self, later: &Self) {
+            self.0[0] += later.0[0];
+        }
+    }
+
+    let [one, two, three] = [1, 2, 3].map(Duration::from_secs);
+    both!(sum, true, Duration: one, two => three);
+    both!(max, false, [Duration; 2]: [one, three], [two, one] => [two, three]);
+    both!(sum, true, Box<[i32]>: [1].into(), [2, 3].into() => Box::<[_]>::from([3, 3]));
+    concrete!(sum, true, Box<[Owned]>: [Owned(vec![1])].into(), [Owned(vec![2])].into() => Box::<[_]>::from([Owned(vec![3])]));
+    concrete!(with = f64::max, false, f64: 1.0, 2.0 => 2.0);
+    concrete!(with = std::cmp::min, false, (u8, u8): (1, 9), (2, 0) => (1, 9));
+
+    // With its feature, an array still means what `+=` does.
+    let (grid, row) = (
+        ndarray::array![[1.0, 2.0], [3.0, 4.0]],
+        ndarray::array![[1.0, 1.0]],
+    );
+    both!(sum, true, ndarray::Array2<f64>: grid.clone(), row.clone() => &grid + &row);
+
+    let mut sum = ExactSum::default();
+    sum += 1e100;
+    sum += combined(Sum(sum), Sum([1.0, -2e100].into_iter().collect())).0;
+    assert_eq!(sum.value(), 1.0);
+}
+
+#[test]
+#[expect(
+    deprecated,
+    reason = "this is the warning that the order is lexicographic"
+)]
+fn another_crates_container_compares_as_a_whole() {
+    use smallvec::{SmallVec, smallvec};
+    concrete!(max, false, SmallVec<[u8; 2]>: smallvec![1, 9], smallvec![2, 0] => SmallVec::from([2_u8, 0]));
+}

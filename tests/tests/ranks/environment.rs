@@ -90,6 +90,10 @@ fn sixteen_threads_at_once() {
             comm.immediate_all_reduce(&Sum(number)).unwrap().wait(),
             Ok(Sum(2 * number))
         );
+        // Enough calls that the communicator gets shared memory on the way.
+        (0..35).for_each(|step| {
+            crate::any_operation::sums_modulo(&comm, 2 + number as u64 + step % 2)
+        });
         assert_eq!(comm.all_merge(Sum(vec![number])).unwrap().0, [2 * number]);
     }
 

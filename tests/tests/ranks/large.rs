@@ -63,6 +63,46 @@ fn merge() {
 
 #[test]
 #[ignore = "needs 12 GiB"]
+fn more_bytes_from_one_rank_than_a_count_holds() {
+    job().on_world(|world| {
+        let is_first = world.rank() == 0;
+        let own = vec![7_u8; if is_first { PAST_COUNTS } else { 0 }];
+        let len = |bytes: Vec<u8>| bytes.iter().filter(|byte| **byte == 7).count();
+        let on_second = if is_first { 0 } else { PAST_COUNTS };
+        assert_eq!(len(world.all_gather(&own).unwrap().0), PAST_COUNTS);
+        assert_eq!(
+            world
+                .gather_to(1, &own)
+                .unwrap()
+                .map_or(0, |all| len(all.0)),
+            on_second
+        );
+        assert_eq!(
+            len(world.scatter_from(0, &own, &[0, own.len()]).unwrap()),
+            on_second
+        );
+        assert_eq!(
+            len(world.all_to_all(&own, &[0, own.len()]).unwrap().0),
+            on_second
+        );
+
+        let mut texts = vec![String::from_utf8(own).unwrap()];
+        world.migrate(&mut texts, |_| 1).unwrap();
+        if is_first {
+            let (text, _) = world.process_at_rank(1).receive_value::<String>().unwrap();
+            assert_eq!(len(text.into_bytes()), PAST_COUNTS);
+        } else {
+            world.process_at_rank(0).send_value(&texts[1]).unwrap();
+        }
+        assert_eq!(
+            len(world.broadcast_from(1, texts.pop()).unwrap().into_bytes()),
+            PAST_COUNTS
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs 12 GiB"]
 fn moving() {
     job().on_world(|world| {
         let len = if world.rank() == 1 {

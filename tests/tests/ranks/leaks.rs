@@ -131,11 +131,20 @@ fn extra_memory_is_bounded() {
         );
     }
 
-    on_ranks(&[2], |world| {
-        let mut whole = vec![Padded::of(1, 1); 4_000_000];
-        check(world, &mut whole);
-        check(world, &mut vec![FirstSkipped::of(1, 1); 4_000_000]);
-    });
+    // The peak is that of the process, so these can't share one.
+    for job in [Job::new(2), Job::new(3).without_shared_memory()] {
+        job.on_world(|world| {
+            // Even the shorter slices are more than the bound.
+            let len = if cfg!(debug_assertions) {
+                1_100_000
+            } else {
+                4_000_000
+            };
+            let mut whole = vec![Padded::of(1, 1); len];
+            check(world, &mut whole);
+            check(world, &mut vec![FirstSkipped::of(1, 1); len]);
+        });
+    }
 }
 
 #[test]
@@ -166,6 +175,72 @@ fn a_merge_peaks_below_three_results() {
 }
 
 #[test]
+fn a_merge_by_key_peaks_below_three_maps() {
+    on_ranks(&[2, 3, 16], |world| {
+        let (rank, size) = (world.rank() as u64, world.size() as u64);
+        // A full table and a half-empty one; keys apart and shared; spread out, and all to one rank.
+        for len in [57_000, 29_000] {
+            for (shift, owners) in [(len, size), (0, size), (0, 1), (len / 8, 1)] {
+                let before = IN_USE.load(Relaxed);
+                let key = |index: u64| (index + rank * shift).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                let mut map: HashMap<_, _> = (0..len).map(|index| (key(index), Sum(0.5))).collect();
+                let input = IN_USE.load(Relaxed) - before;
+                PEAK.store(0, Relaxed);
+                world
+                    .merge_by_key(&mut map, |key| ((key >> 20) % owners) as i32)
+                    .unwrap();
+                let (peak, output) = (PEAK.load(Relaxed) - before, IN_USE.load(Relaxed) - before);
+                assert!(
+                    peak <= 3 * input.max(output),
+                    "{peak} for {input} and {output}"
+                );
+            }
+        }
+    });
+}
+
+/// How often `work` allocates the second time.
+fn allocations(mut work: impl FnMut()) -> usize {
+    work();
+    let before = ALLOCATIONS.load(Relaxed);
+    work();
+    ALLOCATIONS.load(Relaxed) - before
+}
+
+#[test]
+fn exchanges_allocate_only_their_results() {
+    let body = |world: &SimpleCommunicator| {
+        let (mut own, mut ghosts) = (Padded::many(0, 2000), Padded::many(1, 2000));
+        assert_eq!(allocations(|| drop(world.all_to_all(&own, &[1000; 2]))), 2);
+        let links = (0..2000).map(|index| (index as i32 % 2, index));
+        let mut halo = Halo::wanting(world, 2000, links).unwrap();
+        let step = || {
+            halo.update(&own, &mut ghosts).unwrap();
+            halo.reduce(&mut own, &ghosts).unwrap();
+            let exchange = halo.forward(&own, |item| item.n).unwrap();
+            exchange.wait(&mut ghosts, |ghost, n| ghost.n = n).unwrap();
+        };
+        assert_eq!(allocations(step), 0);
+    };
+    Job::new(2).shared(body);
+    Job::new(2).without_shared_memory().shared(body);
+}
+
+#[test]
+fn ten_thousand_halos() {
+    on_ranks(&[2], |world| {
+        let halo =
+            |comm: &SimpleCommunicator| Halo::offering(comm, 1, [(1 - comm.rank(), 0)]).unwrap();
+        let used = |mut halo: Halo| halo.update(&[1], &mut [0]).unwrap();
+        stays_level(10_000, || used(halo(world)));
+        stays_level(3000, || used(halo(&world.duplicate())));
+        Vec::from_iter((0..10_000).map(|_| halo(world)))
+            .into_iter()
+            .for_each(used);
+    });
+}
+
+#[test]
 fn valgrind_finds_no_invalid_access() {
     // Padding is sent on purpose, and the libraries have uninitialised bytes of their own.
     let valgrind = [
@@ -184,6 +259,10 @@ fn valgrind_finds_no_invalid_access() {
         one_of_each(world);
         let pending = world.duplicate().immediate_all_reduce(&Sum(1)).unwrap();
         assert_eq!(pending.wait(), Ok(Sum(2)));
+        crate::halo::drops_in_any_order(world);
+        crate::counts::moves(world, 3, |from, to, index| (from as u8, to, index));
+        let mut deep = vec![Sum(vec![[1_u8; 3]; 5]); 3];
+        world.all_reduce_deep(&mut deep).unwrap();
         for len in [1, 2, 700] {
             through_rsmpi::<Aligned>(world, len);
             through_rsmpi::<FirstSkipped>(world, len);

@@ -152,7 +152,7 @@ fn long_values_are_moved_in_pieces() {
             "語".repeat(100_000 * ranks.len()),
         )
     };
-    on_ranks(&[3], |world| {
+    on_ranks(&[3], move |world| {
         assert!(
             world
                 .all_merge(words(world.rank()..world.rank() + 1))
@@ -162,7 +162,7 @@ fn long_values_are_moved_in_pieces() {
     });
     on_ranks(&[2], |world| {
         // Encodings that end just before, at and just after the end of a piece.
-        for len in 65_525..65_540 {
+        for len in 65_270..65_285 {
             assert!(world.all_merge(Sum(vec![1_u8; len])).unwrap().0 == vec![2; len]);
         }
     });
@@ -191,14 +191,18 @@ fn never_matches_other_messages() {
 }
 
 /// Fails to encode at 100, and to decode at 200, after enough bytes to fill several pieces.
-#[derive(Debug, Reduce, Serialize, Deserialize)]
-struct Fussy(
+#[derive(Debug, PartialEq, Reduce, Serialize, Deserialize)]
+pub struct Fussy(
     #[reduce(sum)] Vec<u8>,
     #[reduce(sum)]
     #[serde(serialize_with = "not_100", deserialize_with = "not_200")]
     i32,
     #[reduce(sum)] Vec<u8>,
 );
+
+pub fn fussy(n: i32) -> Fussy {
+    Fussy(vec![0; 70_000], n, vec![0; 70_000])
+}
 
 fn not_100<S: Serializer>(n: &i32, serializer: S) -> Result<S::Ok, S::Error> {
     if *n == 100 {
@@ -220,11 +224,13 @@ fn not_200<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i32, D::Error> 
 
 #[test]
 fn a_failure_on_one_rank_reaches_all() {
-    let fussy = |n: i32| Fussy(vec![0; 70_000], n, vec![0; 70_000]);
     on_ranks(&[1, 3, 4], |world| {
         let (rank, size) = (world.rank(), world.size());
         for culprit in 0..size {
-            let phrases = [&format!("rank {culprit} could not encode")[..], "Fussy"];
+            let phrases = [
+                &format!("rank {culprit} could not encode")[..],
+                "Fussy`: 100",
+            ];
             let own = || fussy(if rank == culprit { 100 } else { 1 });
             same_error(world, world.all_merge(own()), Encoding, &phrases);
             same_error(world, world.merge_to(size - 1, own()), Encoding, &phrases);

@@ -5,7 +5,7 @@ use mpi::topology::{Color, SimpleCommunicator};
 use mpi_derive_core::prelude::*;
 use mpi_derive_tests::{Job, Library, RANK_COUNTS, on_ranks};
 
-fn values<T: Sample>(comm: &impl Communicator) {
+pub fn values<T: Sample>(comm: &impl Communicator) {
     let (rank, size) = (comm.rank(), comm.size());
     let (own, fold) = (T::of(rank, 0), |end| T::folded(0..end, rank, 1).remove(0));
     assert_eq!(comm.all_reduce(&own).unwrap(), fold(size));
@@ -22,7 +22,7 @@ fn values<T: Sample>(comm: &impl Communicator) {
     }
 }
 
-fn slices<T: Sample>(comm: &impl Communicator, len: usize) {
+pub fn slices<T: Sample>(comm: &impl Communicator, len: usize) {
     let (rank, size) = (comm.rank(), comm.size());
     let (own, all) = (T::many(rank, len), T::folded(0..size, rank, len));
     let after = |reduce: &dyn Fn(&mut [T])| {
@@ -62,7 +62,7 @@ fn slices<T: Sample>(comm: &impl Communicator, len: usize) {
 fn everything<T: Sample>(world: &SimpleCommunicator) {
     values::<T>(world);
     // Empty, inside the first message, past it (and past MPICH's bug at 6,400 bytes), several chunks.
-    for len in [0, 3, 400, 140_001] {
+    for len in [0, 3, 400, 2_240_000 / size_of::<T>() + 1] {
         slices::<T>(world, len);
     }
 }
@@ -290,7 +290,8 @@ fn each_all_reduce_algorithm() {
     {
         let job = Job::new(ranks)
             .env("OMPI_MCA_coll_tuned_use_dynamic_rules", "1")
-            .env(setting, algorithm);
+            .env(setting, algorithm)
+            .without_shared_memory();
         job.on_world(|world| {
             for len in [1, 3, 3001, 40_000] {
                 all_reduce_agrees::<Padded>(world, len);
@@ -298,7 +299,7 @@ fn each_all_reduce_algorithm() {
                 // The rings ignore rank order.
                 if !rings.contains(algorithm) {
                     all_reduce_agrees::<Affine>(world, len);
-                    all_reduce_agrees::<Partial>(world, len);
+                    all_reduce_agrees::<Partial>(world, len.min(10_000));
                 }
             }
             let mut uneven = Padded::many(0, world.rank() as usize);

@@ -1,6 +1,6 @@
 use mpi_derive_core::prelude::*;
 
-type Times = [std::time::Duration; 2];
+type Times = [std::net::Ipv4Addr; 2];
 type Pair = (f64, u32);
 
 #[derive(Reduce)]

@@ -1,0 +1,254 @@
+//! Closures, and reductions whose size is known at run time.
+
+use crate::common::*;
+use crate::shared_memory::on_any_nodes;
+use mpi::topology::SimpleCommunicator;
+use mpi_derive_core::ErrorKind::*;
+use mpi_derive_core::prelude::*;
+use mpi_derive_tests::{Job, on_ranks};
+use nalgebra::{DMatrix, DVector};
+use ndarray::{Array2, ShapeBuilder, s};
+
+/// Every call is of one closure type.
+pub fn sums_modulo(comm: &SimpleCommunicator, modulus: u64) {
+    let add = |a: &mut u64, b: &u64| *a = (*a + b) % modulus;
+    let term = |rank: i32, index: u64| (index * 7 + rank as u64 * 5) % modulus;
+    let sum = |index| (0..comm.size()).map(|rank| term(rank, index)).sum::<u64>() % modulus;
+    assert_eq!(comm.all_reduce_with(&term(comm.rank(), 1), add), Ok(sum(1)));
+    let mut values = Vec::from_iter((0..3000).map(|index| term(comm.rank(), index)));
+    comm.all_reduce_in_place_with(&mut values, add).unwrap();
+    assert!(values.into_iter().eq((0..3000).map(sum)));
+}
+
+#[test]
+fn closures() {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Equivalence)]
+    struct Key(u8, Option<u64>, [(u8, u32); 2]);
+
+    for ranks in [1, 2, 3, 4] {
+        on_any_nodes(ranks, |world| {
+            let (rank, size) = (world.rank(), world.size());
+            [11, 13]
+                .into_iter()
+                .for_each(|modulus| sums_modulo(world, modulus));
+            let key = |rank: i32| Key(rank as u8 % 3, Some(rank as u64), [(1, 2); 2]);
+            let largest = world.all_reduce_with(&key(rank), |a, b| *a = (*a).max(*b));
+            assert_eq!(largest.ok(), (0..size).map(key).max());
+
+            let mut maps = Affine::many(rank, 2000);
+            world
+                .all_reduce_in_place_with(&mut maps, Affine::combine)
+                .unwrap();
+            assert!(maps == Affine::folded(0..size, 0, 2000));
+
+            let k = 3.min(size as usize);
+            let top = world.all_merge_with(vec![rank], |top, more| {
+                top.splice(0..0, more);
+                top.truncate(k);
+            });
+            assert!(top.unwrap().into_iter().eq((0..size).rev().take(k)));
+        });
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Reduce)]
+#[reduce(sum)]
+struct Cluster {
+    sum: Vec<f64>,
+    count: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Reduce)]
+struct Model {
+    clusters: Vec<Cluster>,
+    #[reduce(min)]
+    low: Box<[[i32; 2]]>,
+    order: Vec<Vec<Affine>>,
+    partial: Vec<Partial>,
+    #[reduce(sum)]
+    exact: [Vec<ExactSum>; 2],
+    #[reduce(max)]
+    best: Option<u8>,
+    #[reduce(with = f64::max)]
+    peak: f64,
+    #[reduce(last)]
+    last: (u8, u16),
+    #[mpi(pod)]
+    #[reduce(sum)]
+    force: glam::DVec3,
+    #[reduce(skip)]
+    name: String,
+    parts: Vec<Model>,
+}
+
+fn model(rank: i32, len: usize) -> Model {
+    let cluster = |index: usize| Cluster {
+        sum: vec![f64::from(rank) + index as f64; index % 130],
+        count: 1,
+    };
+    Model {
+        clusters: (0..len).map(cluster).collect(),
+        low: vec![[rank, -rank]; len].into(),
+        order: vec![Affine::many(rank, len), vec![], Affine::many(rank, 2)],
+        partial: Partial::many(rank, 3),
+        exact: [vec![], vec![[0.1, rank.into()].into_iter().collect()]],
+        best: (rank % 2 == 1).then_some(rank as u8),
+        peak: rank.into(),
+        last: (rank as u8, 7),
+        force: glam::DVec3::splat(rank.into()),
+        name: String::new(),
+        parts: Vec::from_iter((len > 1).then(|| model(rank, 1))),
+    }
+}
+
+#[test]
+fn deep_values_equal_a_serial_fold() {
+    fn own_skipped(model: &mut Model, rank: i32) {
+        model
+            .partial
+            .iter_mut()
+            .for_each(|value| *value = value.clone().on(rank, 0));
+        model
+            .parts
+            .iter_mut()
+            .for_each(|part| own_skipped(part, rank));
+    }
+    for ranks in [1, 2, 3] {
+        on_any_nodes(ranks, |world| {
+            for len in [0, 700] {
+                let mut value = model(world.rank(), len);
+                let mut expected = serial((0..world.size()).map(|rank| model(rank, len)));
+                own_skipped(&mut expected, world.rank());
+                (value.name, expected.name) = (world.rank().to_string(), world.rank().to_string());
+                world.all_reduce_deep(&mut value).unwrap();
+                assert!(value == expected);
+            }
+            world.all_reduce_deep(&mut Vec::<Cluster>::new()).unwrap();
+        });
+    }
+}
+
+#[test]
+fn deep_lengths_that_differ_name_the_field() {
+    on_ranks(&[3], |world| {
+        let cluster = |len| Cluster {
+            sum: vec![1.0; len],
+            count: 1,
+        };
+        let is_odd = world.rank() == 1;
+        // The totals are equal, so only the lengths themselves can tell.
+        let own = if is_odd { [1, 3, 2] } else { [1, 2, 3] }
+            .map(cluster)
+            .to_vec();
+        let mut value = own.clone();
+        let phrases = [
+            "rank 1 has length 3 in `Cluster::sum` (number 1",
+            "rank 0 has length 2",
+        ];
+        same_error(
+            world,
+            world.all_reduce_deep(&mut value),
+            LengthMismatch,
+            &phrases,
+        );
+        assert_eq!(value, own);
+        value.truncate(usize::from(!is_odd));
+        same_error(
+            world,
+            world.all_reduce_deep(&mut value),
+            LengthMismatch,
+            &["rank 1 has length 0"],
+        );
+
+        let mut grid = Sum(Array2::<f64>::zeros(if is_odd { (3, 2) } else { (2, 3) }));
+        same_error(
+            world,
+            world.all_reduce_deep(&mut grid),
+            LengthMismatch,
+            &["shape [3, 2]"],
+        );
+    });
+}
+
+#[test]
+fn deep_arrays_in_any_memory_order() {
+    #[derive(Debug, PartialEq, Reduce)]
+    struct Fields {
+        #[reduce(sum)]
+        grid: Array2<(f64, f64)>,
+        #[reduce(max)]
+        matrix: DMatrix<i32>,
+        #[reduce(min)]
+        vector: DVector<f32>,
+    }
+
+    on_ranks(&[3], |world| {
+        let cell = |scale: f64| {
+            move |(i, j): (usize, usize)| (scale * (10 * i + j) as f64, scale * j as f64)
+        };
+        let grid = match world.rank() {
+            0 => Array2::from_shape_fn((3, 4), cell(1.0)),
+            1 => Array2::from_shape_fn((3, 4).f(), cell(1.0)),
+            _ => Array2::from_shape_fn((3, 8), |(i, j)| cell(1.0)((i, (7 - j) / 2)))
+                .slice_move(s![.., ..;-2]),
+        };
+        let fields = |grid, high: i32, low: f32| Fields {
+            grid,
+            matrix: DMatrix::from_fn(2, 3, |i, j| high * (i + 2 * j) as i32),
+            vector: DVector::from_element(5, low),
+        };
+        let mut value = fields(grid, world.rank(), world.rank() as f32);
+        world.all_reduce_deep(&mut value).unwrap();
+        assert_eq!(
+            value,
+            fields(Array2::from_shape_fn((3, 4), cell(3.0)), 2, 0.0)
+        );
+    });
+}
+
+#[test]
+fn vecs_in_flight() {
+    on_ranks(&[1, 2, 4], |world| {
+        let (rank, size) = (world.rank(), world.size());
+        for len in [0, 3, 31, 40_000] {
+            let dots = world.immediate_all_reduce_vec(vec![Sum(0.5); len]).unwrap();
+            let partial = world
+                .immediate_all_reduce_vec(Partial::many(rank, len))
+                .unwrap();
+            drop(world.immediate_all_reduce_vec(vec![Sum(1.0_f32); len]));
+            assert!(partial.wait().unwrap() == Partial::folded(0..size, rank, len));
+            assert!(dots.wait().unwrap() == vec![Sum(0.5 * f64::from(size)); len]);
+        }
+        if size > 1 {
+            let uneven = world
+                .immediate_all_reduce_vec(vec![Sum(1.0); rank as usize])
+                .unwrap();
+            same_error(world, uneven.wait(), LengthMismatch, &["the length"]);
+        }
+    });
+}
+
+#[test]
+fn long_vecs_of_different_lengths_end_the_job() {
+    fn ends<T: Reduce + Wire + Clone>(lens: [usize; 2], value: T) {
+        let body = || {
+            let universe = mpi::initialize().unwrap();
+            let values = vec![value; lens[universe.world().rank() as usize]];
+            _ = universe
+                .world()
+                .immediate_all_reduce_vec(values)
+                .unwrap()
+                .wait();
+        };
+        if let Some(stderr) = Job::new(2).fails(body) {
+            // MPI may notice first.
+            assert!(
+                stderr.contains("or the length") || stderr.to_lowercase().contains("truncate"),
+                "{stderr}"
+            );
+        }
+    }
+    ends([3, 1000], Sum(1.0));
+    ends([100_000, 200_000], Sum(1.0));
+    ends([200_000, 1000], Or(true));
+}

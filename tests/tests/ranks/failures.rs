@@ -1,0 +1,246 @@
+//! `run` and `all_ok`, and the mistakes that end the job with a message.
+
+use crate::common::*;
+use mpi::Threading;
+use mpi::collective::SystemOperation;
+use mpi::topology::SimpleCommunicator;
+use mpi_derive_core::prelude::*;
+use mpi_derive_core::{ErrorKind, run, run_with_threading};
+use mpi_derive_tests::{Job, Library, on_ranks};
+use std::error::Error;
+use std::num::NonZero;
+use std::process::{Command, ExitCode};
+use std::{fmt, io, thread};
+
+type Outcome = Result<(), Box<dyn Error>>;
+
+/// The standard error of a job under `run` that must fail, once each of `phrases` is in it once.
+fn run_fails(ranks: usize, phrases: &[&str], job: impl FnOnce(&SimpleCommunicator) -> Outcome) {
+    let exit = || {
+        if run(job) != ExitCode::SUCCESS {
+            std::process::exit(1);
+        }
+    };
+    if let Some(stderr) = Job::new(ranks).fails(exit) {
+        for phrase in phrases {
+            assert_eq!(
+                stderr.matches(phrase).count(),
+                1,
+                "`{phrase}` in:\n{stderr}"
+            );
+        }
+    }
+}
+
+#[derive(Debug)]
+struct NoInput(io::Error);
+
+impl fmt::Display for NoInput {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("no input")
+    }
+}
+
+impl Error for NoInput {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        Some(&self.0)
+    }
+}
+
+#[test]
+fn one_ranks_error_ends_the_job() {
+    run_fails(
+        3,
+        &["rank 1 failed: no input", "caused by: No such file"],
+        |world| {
+            if world.rank() == 1 {
+                std::fs::read_to_string("missing").map_err(NoInput)?;
+            }
+            world.all_reduce(&Sum(1))?;
+            Ok(())
+        },
+    );
+}
+
+#[test]
+fn an_error_that_ranks_share_is_printed_once() {
+    run_fails(
+        4,
+        &[
+            "rank 0 failed, as did 2 more",
+            "out of range",
+            "rank 3 failed: odd",
+        ],
+        |world| {
+            let error = world.reduce_to(9, &Sum(1)).unwrap_err();
+            Err(if world.rank() == 3 {
+                "odd".into()
+            } else {
+                error.into()
+            })
+        },
+    );
+    run_fails(1, &["rank 0 failed: alone"], |_| Err("alone".into()));
+}
+
+#[test]
+fn a_job_that_succeeds() {
+    Job::new(2).succeeds(|| {
+        let code = run_with_threading(Threading::Multiple, |world| {
+            assert_eq!(world.all_reduce(&Sum(1))?, Sum(2));
+            let on_thread = || SimpleCommunicator::world().all_reduce(&Sum(2));
+            assert_eq!(thread::spawn(on_thread).join().unwrap()?, Sum(4));
+            Ok(())
+        });
+        assert_eq!(code, ExitCode::SUCCESS);
+        assert_eq!(run(|_| Ok(())), ExitCode::FAILURE);
+    });
+}
+
+#[test]
+fn panics_that_the_universe_would_sit_on() {
+    run_fails(2, &["rank 1 panicked in the job: in a worker"], |world| {
+        if world.rank() == 1 {
+            let worker = thread::spawn(|| std::panic::resume_unwind(Box::new("in a worker")));
+            std::panic::resume_unwind(worker.join().map(|()| ()).unwrap_err());
+        }
+        world.barrier();
+        Ok(())
+    });
+    run_fails(2, &["rank 1 panicked in the job: buffered"], |world| {
+        if world.rank() == 1 {
+            let buffer = vec![0_u8; 2 << 20].leak();
+            // SAFETY: the buffer is never freed.
+            unsafe { mpi::ffi::MPI_Buffer_attach(buffer.as_mut_ptr().cast(), 2 << 20) };
+            world.process_at_rank(0).buffered_send(&vec![0_u8; 1 << 20]);
+            panic!("buffered");
+        }
+        world.barrier();
+        Ok(())
+    });
+}
+
+#[test]
+fn a_panic_in_a_spawned_job() {
+    // Debian's MPICH can't spawn, so there the job panics without a parent.
+    let can_spawn = Library::linked() == Library::OpenMpi;
+    run_fails(1, &["panicked in the job: spawned"], |world| {
+        assert!(can_spawn && world.parent().is_none(), "spawned");
+        let mut again = Command::new(std::env::current_exe()?);
+        again.args(std::env::args_os().skip(1));
+        let child = world.process_at_rank(0).spawn(&again, 1)?;
+        child.process_at_rank(0).receive::<u8>();
+        Ok(())
+    });
+}
+
+#[test]
+fn all_ok_gives_the_lowest_ranks_error() {
+    on_ranks(&[1, 4], |world| {
+        let (rank, first) = (world.rank(), world.size() / 2);
+        assert_eq!(world.all_ok(Ok::<_, String>(rank)), Ok(rank));
+        let own = if rank < first {
+            Ok(())
+        } else {
+            Err(format!("no file {rank}"))
+        };
+        let phrase = format!("rank {first} failed: no file {first}");
+        same_error(world, world.all_ok(own), ErrorKind::Failed, &[&phrase]);
+    });
+}
+
+#[test]
+fn a_call_that_overlaps_another() {
+    let overlaps = ["rank 1 called `all_reduce`", "overlaps"];
+    for job in [Job::new(2), Job::new(2).without_shared_memory()] {
+        job.clone().aborts(&overlaps, |world| {
+            _ = world.all_reduce_field(&mut [0; 1000], |value| {
+                (world.rank() == 1).then(|| world.all_reduce(&Max(false)));
+                Sum::from_mut(value)
+            });
+        });
+        job.aborts(&["inside the reduction of `u8`"], |world| {
+            _ = world.all_reduce_with(&0_u8, |_, _| {
+                _ = SimpleCommunicator::world().all_reduce(&Sum(1))
+            });
+        });
+    }
+
+    // Rank 0 never joins, so rank 1's first thread is still in its call when the second comes.
+    let two_threads = || {
+        let (universe, _) = mpi::initialize_with_threading(Threading::Multiple).unwrap();
+        if universe.world().rank() == 1 {
+            let reduce = || SimpleCommunicator::world().all_reduce(&Sum(1));
+            _ = (thread::spawn(reduce), reduce());
+        }
+        loop {
+            thread::park();
+        }
+    };
+    if let Some(stderr) = Job::new(2).fails(two_threads) {
+        assert!(
+            overlaps.iter().all(|phrase| stderr.contains(phrase)),
+            "{stderr}"
+        );
+    }
+}
+
+#[test]
+fn a_closure_before_the_check_may_communicate() {
+    on_ranks(&[2], |world| {
+        let last = |_: &i32| world.all_reduce(&Max(world.rank())).unwrap().0;
+        let (own, all) = (vec![world.rank()], [vec![], vec![0, 1]]);
+        assert_eq!(
+            world.redistribute(&own, last).unwrap(),
+            all[world.rank() as usize]
+        );
+        let mut moved = own;
+        world.migrate(&mut moved, last).unwrap();
+        assert_eq!(moved.len(), all[world.rank() as usize].len());
+    });
+}
+
+#[test]
+fn a_built_in_operation_makes_no_invalid_value() {
+    fn refuses<T: Wire + Copy>(value: T) {
+        let refusal = if Library::linked() == Library::OpenMpi {
+            "MPI_ERR_OP"
+        } else {
+            "MPI_Op"
+        };
+        Job::new(2).aborts(&[refusal], |world| {
+            // SAFETY: a valid handler. A fatal error's own message can be lost with the job.
+            unsafe {
+                mpi::ffi::MPI_Comm_set_errhandler(world.as_raw(), mpi::ffi::RSMPI_ERRORS_RETURN)
+            };
+            let (sent, mut sum) = ([value], [value]);
+            let (send, mut receive) = (view(&sent), view_mut(&mut sum));
+            let (datatype, op) = (send.as_datatype().as_raw(), SystemOperation::sum().as_raw());
+            let (mut text, mut len) = (vec![0_u8; 4096], 0);
+            // SAFETY: this is the call that rsmpi makes, and there is room for any error's text.
+            unsafe {
+                let code = mpi::ffi::MPI_Allreduce(
+                    send.pointer(),
+                    receive.pointer_mut(),
+                    1,
+                    datatype,
+                    op,
+                    world.as_raw(),
+                );
+                mpi::ffi::MPI_Error_string(code, text.as_mut_ptr().cast(), &mut len);
+            }
+            panic!("{}", String::from_utf8_lossy(&text[..len as usize]));
+        });
+    }
+    refuses(NonZero::new(128_u8).unwrap());
+    refuses('\u{10ffff}');
+}
+
+#[test]
+fn an_error_of_mpis_has_its_text() {
+    Job::new(1).aborts(&["got an error from MPI_Send", "nvalid tag"], |world| {
+        // SAFETY: a valid handler, which is mpi4py's choice.
+        unsafe { mpi::ffi::MPI_Comm_set_errhandler(world.as_raw(), mpi::ffi::RSMPI_ERRORS_RETURN) };
+        _ = world.this_process().send_value_with_tag(&1, -5);
+    });
+}
