@@ -49,5 +49,10 @@ pub fn impl_header(
     let name = &input.item.ident;
     let (params, arguments, _) = input.item.generics.split_for_impl();
     let clause = where_clause(input, bounds);
-    quote!(impl #params #implemented for #name #arguments #clause)
+    // If the trait's path looks generated, the compiler advises implementing the trait by hand.
+    let implemented = implemented.clone().into_iter().map(|mut token| {
+        token.set_span(name.span());
+        token
+    });
+    quote!(impl #params #(#implemented)* for #name #arguments #clause)
 }

@@ -36,7 +36,6 @@ pub trait Table: Sized {
     type Merged: Default;
 
     fn entries(&self) -> impl Iterator<Item = (&Self::Key, &Self::Value)>;
-    fn make_room(merged: &mut Self::Merged, len: usize);
     /// Adds an entry, or gives `combine` the value that is there and the new one.
     fn add(
         merged: &mut Self::Merged,
@@ -81,11 +80,6 @@ struct Merging<M: Table> {
 }
 
 impl<M: Table> Recipient<(M::Key, M::Value)> for Merging<M> {
-    fn expect(&mut self, counts: &[usize]) {
-        // The ranks may all have the same keys, so this is all that is certain.
-        M::make_room(&mut self.merged, counts.iter().copied().max().unwrap_or(0));
-    }
-
     #[inline]
     fn accept(&mut self, source: Rank, entry: (M::Key, M::Value)) {
         M::add(&mut self.merged, entry, |known, mut new| {
@@ -164,13 +158,6 @@ where
 
     table!(hash_map, Shards::of);
 
-    fn make_room(merged: &mut Self::Merged, len: usize) {
-        merged
-            .tables
-            .iter_mut()
-            .for_each(|table| table.reserve(len / SHARDS));
-    }
-
     fn replace(&mut self, merged: Self::Merged) {
         self.clear();
         let len = merged.tables.iter().map(HashMap::len).sum();
@@ -191,8 +178,6 @@ where
     type Merged = Self;
 
     table!(btree_map, whole);
-
-    fn make_room(_: &mut Self, _: usize) {}
 
     fn replace(&mut self, merged: Self) {
         *self = merged;

@@ -39,7 +39,7 @@ pub(crate) enum Order {
 /// Takes the items that arrive.
 pub(crate) trait Recipient<I> {
     /// Learns how many items each rank sends.
-    fn expect(&mut self, counts: &[usize]);
+    fn expect(&mut self, _counts: &[usize]) {}
 
     fn accept(&mut self, source: Rank, item: I);
 }
@@ -196,6 +196,10 @@ impl<'a> Post<'a> {
                 .and_then(|own| own.waiting.next())
                 .unwrap_or_default();
             return;
+        }
+        // The source is most likely taking our parcel at the same pace, so this frees some of it.
+        if let Some(queue) = self.queues.get_mut(&source) {
+            queue.advance(&self.comm, source);
         }
         while self.advance() && !self.comm.has_message(source, IN_ORDER) {
             thread::yield_now();

@@ -6,6 +6,7 @@ mod laws;
 mod layout;
 mod reducers;
 mod rules;
+mod structure;
 
 use mpi_derive_core::Reduce;
 

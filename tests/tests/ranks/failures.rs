@@ -14,14 +14,14 @@ use std::{fmt, io, thread};
 
 type Outcome = Result<(), Box<dyn Error>>;
 
-/// The standard error of a job under `run` that must fail, once each of `phrases` is in it once.
-fn run_fails(ranks: usize, phrases: &[&str], job: impl FnOnce(&SimpleCommunicator) -> Outcome) {
+/// Runs a job under `run` that must fail, with each of `phrases` once in its standard error.
+fn run_fails(on: Job, phrases: &[&str], job: impl FnOnce(&SimpleCommunicator) -> Outcome) {
     let exit = || {
         if run(job) != ExitCode::SUCCESS {
             std::process::exit(1);
         }
     };
-    if let Some(stderr) = Job::new(ranks).fails(exit) {
+    if let Some(stderr) = on.fails(exit) {
         for phrase in phrases {
             assert_eq!(
                 stderr.matches(phrase).count(),
@@ -50,7 +50,7 @@ impl Error for NoInput {
 #[test]
 fn one_ranks_error_ends_the_job() {
     run_fails(
-        3,
+        Job::new(3),
         &["rank 1 failed: no input", "caused by: No such file"],
         |world| {
             if world.rank() == 1 {
@@ -65,7 +65,7 @@ fn one_ranks_error_ends_the_job() {
 #[test]
 fn an_error_that_ranks_share_is_printed_once() {
     run_fails(
-        4,
+        Job::new(4),
         &[
             "rank 0 failed, as did 2 more",
             "out of range",
@@ -80,7 +80,9 @@ fn an_error_that_ranks_share_is_printed_once() {
             })
         },
     );
-    run_fails(1, &["rank 0 failed: alone"], |_| Err("alone".into()));
+    run_fails(Job::new(1), &["rank 0 failed: alone"], |_| {
+        Err("alone".into())
+    });
 }
 
 #[test]
@@ -99,39 +101,52 @@ fn a_job_that_succeeds() {
 
 #[test]
 fn panics_that_the_universe_would_sit_on() {
-    run_fails(2, &["rank 1 panicked in the job: in a worker"], |world| {
-        if world.rank() == 1 {
-            let worker = thread::spawn(|| std::panic::resume_unwind(Box::new("in a worker")));
-            std::panic::resume_unwind(worker.join().map(|()| ()).unwrap_err());
-        }
-        world.barrier();
-        Ok(())
-    });
-    run_fails(2, &["rank 1 panicked in the job: buffered"], |world| {
-        if world.rank() == 1 {
-            let buffer = vec![0_u8; 2 << 20].leak();
-            // SAFETY: the buffer is never freed.
-            unsafe { mpi::ffi::MPI_Buffer_attach(buffer.as_mut_ptr().cast(), 2 << 20) };
-            world.process_at_rank(0).buffered_send(&vec![0_u8; 1 << 20]);
-            panic!("buffered");
-        }
-        world.barrier();
-        Ok(())
-    });
+    run_fails(
+        Job::new(2),
+        &["rank 1 panicked in the job: in a worker"],
+        |world| {
+            if world.rank() == 1 {
+                let worker = thread::spawn(|| std::panic::resume_unwind(Box::new("in a worker")));
+                std::panic::resume_unwind(worker.join().map(|()| ()).unwrap_err());
+            }
+            world.barrier();
+            Ok(())
+        },
+    );
+    run_fails(
+        Job::new(2),
+        &["rank 1 panicked in the job: buffered"],
+        |world| {
+            if world.rank() == 1 {
+                let buffer = vec![0_u8; 2 << 20].leak();
+                // SAFETY: the buffer is never freed.
+                unsafe { mpi::ffi::MPI_Buffer_attach(buffer.as_mut_ptr().cast(), 2 << 20) };
+                world.process_at_rank(0).buffered_send(&vec![0_u8; 1 << 20]);
+                panic!("buffered");
+            }
+            world.barrier();
+            Ok(())
+        },
+    );
 }
 
 #[test]
 fn a_panic_in_a_spawned_job() {
     // Debian's MPICH can't spawn, so there the job panics without a parent.
     let can_spawn = Library::linked() == Library::OpenMpi;
-    run_fails(1, &["panicked in the job: spawned"], |world| {
-        assert!(can_spawn && world.parent().is_none(), "spawned");
-        let mut again = Command::new(std::env::current_exe()?);
-        again.args(std::env::args_os().skip(1));
-        let child = world.process_at_rank(0).spawn(&again, 1)?;
-        child.process_at_rank(0).receive::<u8>();
-        Ok(())
-    });
+    // Open MPI connects two jobs by TCP.
+    run_fails(
+        Job::new(1).over_tcp(),
+        &["panicked in the job: spawned"],
+        |world| {
+            assert!(can_spawn && world.parent().is_none(), "spawned");
+            let mut again = Command::new(std::env::current_exe()?);
+            again.args(std::env::args_os().skip(1));
+            let child = world.process_at_rank(0).spawn(&again, 1)?;
+            child.process_at_rank(0).receive::<u8>();
+            Ok(())
+        },
+    );
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 #[derive(Reduce)]
 struct Log(#[reduce(concat)] Vec<u8>);
 
-#[derive(Reduce)]
+#[derive(Clone, Reduce)]
 struct Named(#[reduce(first)] &'static str);
 
 fn main() {

@@ -1,0 +1,102 @@
+//! The structure that `docs/architecture.md` describes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const LAYERS: [&str; 7] = [
+    "layout",
+    "reduce",
+    "reducers",
+    "sys",
+    "interop",
+    "protocol",
+    "collectives",
+];
+
+/// Each file's module path, and its code without comments or tests.
+fn modules(directory: &Path, prefix: &str, all: &mut BTreeMap<String, String>) {
+    for path in fs::read_dir(directory)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
+        let name = format!("{prefix}{}", path.file_stem().unwrap().display());
+        if path.is_dir() {
+            modules(&path, &format!("{name}::"), all);
+        } else if !["lib", "private"].contains(&&*name) {
+            let text = fs::read_to_string(path).unwrap();
+            let lines = text.split("#[cfg(test)]").next().unwrap().lines();
+            all.insert(
+                name,
+                lines
+                    .filter(|line| !line.trim().starts_with("//"))
+                    .collect(),
+            );
+        }
+    }
+}
+
+fn source(package: &str) -> BTreeMap<String, String> {
+    let mut all = BTreeMap::new();
+    modules(
+        &PathBuf::from_iter([env!("CARGO_MANIFEST_DIR"), "..", package, "src"]),
+        "",
+        &mut all,
+    );
+    all
+}
+
+/// The modules that `name` refers to, by a path from `crate` or `super`.
+fn imports<'a>(all: &'a BTreeMap<String, String>, name: &str) -> Vec<&'a String> {
+    let parent = name
+        .rsplit_once("::")
+        .map_or(String::new(), |(parent, _)| format!("{parent}::"));
+    let code = all[name].replace("super::", &format!("crate::{parent}"));
+    let is_named = |other: &&String| {
+        let (folder, file) = other.split_at(other.rfind(':').map_or(0, |at| at + 1));
+        code.split(&format!("crate::{folder}")).skip(1).any(|rest| {
+            let list = rest
+                .strip_prefix('{')
+                .map_or(rest, |list| list.split('}').next().unwrap());
+            let mut words = list.split(|c: char| !c.is_alphanumeric() && c != '_');
+            words.next() == Some(file) || (rest.starts_with('{') && words.any(|word| word == file))
+        })
+    };
+    all.keys()
+        .filter(|other| *other != name)
+        .filter(is_named)
+        .collect()
+}
+
+#[test]
+fn no_files_form_a_circle() {
+    for all in ["mpi-derive", "mpi-derive-core"].map(source) {
+        let mut left: BTreeMap<_, _> = all.keys().map(|name| (name, imports(&all, name))).collect();
+        assert!(left.values().flatten().count() > all.len());
+        while !left.is_empty() {
+            let names: BTreeSet<_> = left.keys().copied().collect();
+            left.retain(|_, imported| imported.iter().any(|other| names.contains(other)));
+            assert!(left.len() < names.len(), "a circle among {names:?}");
+        }
+    }
+}
+
+#[test]
+fn folders_import_from_above_and_only_sys_calls_mpi() {
+    let all = source("mpi-derive-core");
+    let layer = |name: &str| {
+        LAYERS
+            .iter()
+            .position(|layer| name.split("::").next() == Some(layer))
+            .unwrap()
+    };
+    for (name, code) in &all {
+        for other in imports(&all, name) {
+            assert!(layer(other) <= layer(name), "{name} imports {other}");
+        }
+        assert!(
+            name.starts_with("sys::") || !code.contains("ffi::"),
+            "{name}"
+        );
+    }
+}
