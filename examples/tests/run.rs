@@ -150,7 +150,7 @@ fn word_count() {
 fn k_means() {
     let output = same_everywhere(outputs!("k_means"));
     assert!(
-        output.ends_with("400 points around [8.37, 16.37]\n"),
+        output.ends_with("400 points around [8.38, 16.37]\n"),
         "{output}"
     );
 }

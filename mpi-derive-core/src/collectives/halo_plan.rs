@@ -2,8 +2,9 @@
 
 use crate::layout::plain::Plain;
 use crate::protocol::call::Call;
+use crate::protocol::counts::swap_counts;
 use crate::protocol::error::{Error, ErrorKind, Problem};
-use crate::protocol::moving::{all_to_all, swap_counts};
+use crate::protocol::moving::all_to_all;
 use crate::protocol::neighbours::{Neighbour, Neighbours};
 use mpi::Rank;
 

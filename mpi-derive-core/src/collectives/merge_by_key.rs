@@ -4,9 +4,10 @@
 //! leaves that as it was.
 
 use super::merge::require_serialized;
+use super::shards::Shards;
 use crate::protocol::call::Call;
 use crate::protocol::error::Error;
-use crate::protocol::parcels::{Order, Parcels, Recipient};
+use crate::protocol::parcels::{Entry, Order, Parcels, Recipient};
 use crate::reduce::by::Nested;
 use crate::reduce::leaf::swap;
 use crate::reduce::nested::Reduce;
@@ -15,7 +16,7 @@ use mpi::Rank;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, HashMap, btree_map, hash_map};
-use std::hash::{BuildHasher, Hash, RandomState};
+use std::hash::{BuildHasher, Hash};
 
 /// A map that [`merge_by_key`](crate::Collectives::merge_by_key) takes: a `HashMap` with any hasher,
 /// or a `BTreeMap`. Only this crate implements it.
@@ -55,8 +56,8 @@ pub(super) fn merge_by_key<M: Table>(
     require_serialized::<M::Value, _>(call)?;
     call.guard(|| {
         let mut parcels = Parcels::new(call.comm.len());
-        for (number, entry) in map.entries().enumerate() {
-            parcels.add::<(M::Key, M::Value)>(number, owner(entry.0), &entry);
+        for (number, (key, value)) in map.entries().enumerate() {
+            parcels.add_entry(number, owner(key), key, value);
         }
 
         let mut merging = Merging::<M> {
@@ -79,10 +80,12 @@ struct Merging<M: Table> {
     merged: M::Merged,
 }
 
-impl<M: Table> Recipient<(M::Key, M::Value)> for Merging<M> {
+impl<M: Table> Recipient for Merging<M> {
+    type Item = Entry<M::Key, M::Value>;
+
     #[inline]
-    fn accept(&mut self, source: Rank, entry: (M::Key, M::Value)) {
-        M::add(&mut self.merged, entry, |known, mut new| {
+    fn accept(&mut self, source: Rank, Entry(key, value): Self::Item) {
+        M::add(&mut self.merged, (key, value), |known, mut new| {
             if source < self.rank {
                 swap(known, &mut new);
             }
@@ -120,30 +123,6 @@ macro_rules! table {
     };
 }
 
-const SHARDS: usize = 8;
-
-/// A hash table in parts, as one that grows has its old and its new memory at once. They have seeds
-/// of their own, as filling a table in the order of one that hashes alike can take quadratic time.
-pub struct Shards<K, V> {
-    chooser: RandomState,
-    tables: [HashMap<K, V>; SHARDS],
-}
-
-impl<K, V> Default for Shards<K, V> {
-    fn default() -> Self {
-        Self {
-            chooser: RandomState::new(),
-            tables: Default::default(),
-        }
-    }
-}
-
-impl<K: Hash, V> Shards<K, V> {
-    fn of(&mut self, key: &K) -> &mut HashMap<K, V> {
-        &mut self.tables[self.chooser.hash_one(key) as usize % SHARDS]
-    }
-}
-
 fn whole<'a, K, V>(map: &'a mut BTreeMap<K, V>, _: &K) -> &'a mut BTreeMap<K, V> {
     map
 }
@@ -160,13 +139,13 @@ where
 
     fn replace(&mut self, merged: Self::Merged) {
         self.clear();
-        let len = merged.tables.iter().map(HashMap::len).sum();
+        let len = merged.len();
         if self.capacity() < len || self.capacity() / 4 > len {
             // The old table goes before the new one comes.
             self.shrink_to_fit();
         }
         self.reserve(len);
-        self.extend(merged.tables.into_iter().flatten());
+        self.extend(merged.into_entries());
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) fn migrate<T: Serialize + DeserializeOwned>(
         for (index, item) in items.iter().enumerate() {
             let rank = destination(item);
             if rank != call.comm.rank {
-                parcels.add::<T>(index, rank, item);
+                parcels.add(index, rank, item);
                 leaving.push(index);
             }
         }
@@ -39,7 +39,9 @@ pub(super) fn migrate<T: Serialize + DeserializeOwned>(
     })
 }
 
-impl<T> Recipient<T> for Vec<T> {
+impl<T: Serialize + DeserializeOwned> Recipient for Vec<T> {
+    type Item = T;
+
     fn expect(&mut self, counts: &[usize]) {
         self.reserve_exact(counts.iter().sum());
     }

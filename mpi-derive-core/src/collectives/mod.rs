@@ -27,3 +27,5 @@ pub(crate) mod run;
 mod scatter;
 #[cfg(feature = "merge")]
 pub(crate) mod send_value;
+#[cfg(feature = "merge")]
+mod shards;

@@ -1,8 +1,8 @@
 //! `reduce_scatter`. The ranks must agree on the type, the length and the counts.
 
 use crate::protocol::call::Call;
+use crate::protocol::counts::invalid_counts;
 use crate::protocol::error::{Error, ErrorKind};
-use crate::protocol::moving::invalid_counts;
 use crate::protocol::scattering::reduce_shares;
 use crate::reduce::reducer::Reducer;
 

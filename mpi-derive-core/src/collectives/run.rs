@@ -4,8 +4,10 @@ use crate::sys::abort::{abort, end_job, on_panic};
 use crate::sys::comm::Comm;
 use crate::sys::private::Private;
 use crate::sys::request::Barrier;
+#[cfg(unix)]
+use crate::sys::unwinding::watched;
 use mpi::Threading;
-use mpi::topology::{Communicator, SimpleCommunicator};
+use mpi::topology::SimpleCommunicator;
 use std::error::Error;
 use std::process::{self, ExitCode};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -55,22 +57,20 @@ pub fn run_with_threading(
     let Some(private) = Private::duplicate(&Comm::of(&world, "`run`")) else {
         abort("could not duplicate the world");
     };
+    let attempt = || match provided >= level {
+        true => job(&world).err().map(|error| describe(&*error)),
+        false => Some(format!(
+            "the job needs `Threading::{level:?}`, but MPI provides `{provided:?}`"
+        )),
+    };
     // The panic is caught before it drops the `Universe`, which can block ahead of finalization.
-    let failure = on_panic(
-        || "the job".to_owned(),
-        || match provided >= level {
-            true => job(&world).err().map(|error| describe(&*error)),
-            false => Some(format!(
-                "the job needs `Threading::{level:?}`, but MPI provides `{provided:?}`"
-            )),
-        },
-    );
+    let failure = watched(|| on_panic(|| "the job".to_owned(), attempt));
 
     wait_for_all(&private.comm(), failure.as_deref());
     if !report(&private.comm(), failure) {
         return ExitCode::SUCCESS;
     }
-    if world.parent().is_some() {
+    if private.comm().was_spawned() {
         end_job("the job that spawned this one may be waiting for it");
     }
     // What the failure left unfinished, such as a buffered send, can keep finalization waiting.
@@ -82,6 +82,11 @@ pub fn run_with_threading(
     });
     drop((private, universe, finalized));
     ExitCode::FAILURE
+}
+
+#[cfg(not(unix))]
+fn watched<R>(work: impl FnOnce() -> R) -> R {
+    work()
 }
 
 fn describe(error: &dyn Error) -> String {

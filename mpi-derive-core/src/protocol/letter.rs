@@ -49,7 +49,10 @@ pub(crate) fn write<T: Serialize>(sender: Rank, value: &T) -> (Vec<u8>, Result<(
 }
 
 /// The value in a message from the rank `sender`, which may be any bytes.
-pub(crate) fn read<T: DeserializeOwned>(sender: Rank, mut message: Vec<u8>) -> Result<T, Error> {
+pub(crate) fn read<T: Serialize + DeserializeOwned>(
+    sender: Rank,
+    mut message: Vec<u8>,
+) -> Result<T, Error> {
     let error =
         |kind, problem: String| Err(Error::new(kind, format!("`receive_value`: {problem}")));
     let parts = message

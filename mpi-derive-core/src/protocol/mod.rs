@@ -6,6 +6,7 @@ pub(crate) mod agreement;
 mod between_nodes;
 pub(crate) mod call;
 pub(crate) mod cargo;
+pub(crate) mod counts;
 mod envelope;
 pub(crate) mod error;
 #[cfg(feature = "merge")]
@@ -21,6 +22,8 @@ pub(crate) mod neighbours;
 mod on_node;
 #[cfg(feature = "merge")]
 pub(crate) mod parcels;
+#[cfg(feature = "merge")]
+mod post;
 pub(crate) mod reduction;
 pub(crate) mod scattering;
 #[cfg(feature = "merge")]

@@ -2,24 +2,19 @@
 //! that have one exchange messages.
 
 use super::call::Call;
+use super::counts::{stray, swap_numbers};
 use super::error::{Error, Problem};
-use super::format::decoder::decode;
+use super::format::decoder::{Decoder, decode};
 use super::format::encoder::Encoder;
+use super::format::fault::Fault;
 use super::format::reader::Source;
 use super::format::writer::Sink;
-use super::moving::{stray, swap_numbers};
+use super::post::Post;
 use super::schedules::outward;
 use super::stream::problem;
-use crate::sys::comm::Comm;
-use crate::sys::messages::{IN_ORDER, Sending};
 use mpi::Rank;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::collections::{BTreeMap, VecDeque};
-use std::{thread, vec};
-
-/// The most pieces that are under way to one rank.
-const WINDOW: usize = 8;
 
 /// The parcels that this rank sends.
 pub(crate) struct Parcels {
@@ -36,12 +31,43 @@ pub(crate) enum Order {
     Outward,
 }
 
+/// What a parcel holds: values, or else [`Entry`]s.
+pub(crate) trait Item: Sized {
+    /// The type that an error names.
+    type Named;
+
+    fn read(decoder: &mut Decoder) -> Result<Self, Fault>;
+}
+
+impl<T: Serialize + DeserializeOwned> Item for T {
+    type Named = T;
+
+    #[inline]
+    fn read(decoder: &mut Decoder) -> Result<T, Fault> {
+        decoder.read()
+    }
+}
+
+/// A key and its value. As a tuple, small ones would take more bytes than they do in a map.
+pub(crate) struct Entry<K, V>(pub(crate) K, pub(crate) V);
+
+impl<K: Item, V: Item> Item for Entry<K, V> {
+    type Named = (K, V);
+
+    #[inline]
+    fn read(decoder: &mut Decoder) -> Result<Self, Fault> {
+        Ok(Self(K::read(decoder)?, V::read(decoder)?))
+    }
+}
+
 /// Takes the items that arrive.
-pub(crate) trait Recipient<I> {
+pub(crate) trait Recipient {
+    type Item: Item;
+
     /// Learns how many items each rank sends.
     fn expect(&mut self, _counts: &[usize]) {}
 
-    fn accept(&mut self, source: Rank, item: I);
+    fn accept(&mut self, source: Rank, item: Self::Item);
 }
 
 impl Parcels {
@@ -53,27 +79,50 @@ impl Parcels {
         }
     }
 
-    /// Encodes this rank's `number`th item for the rank `to`. It is named `I` in an error, and nothing
-    /// is encoded after one.
+    /// Encodes this rank's `number`th item for the rank `to`. Nothing is encoded after a problem.
     #[inline]
-    pub(crate) fn add<I>(&mut self, number: usize, to: Rank, item: &impl Serialize) {
+    pub(crate) fn add<T: Serialize>(&mut self, number: usize, to: Rank, item: &T) {
+        self.encode::<T>(number, to, |encoder| encoder.write(item));
+    }
+
+    /// As [`Self::add`], for an [`Entry`].
+    #[inline]
+    pub(crate) fn add_entry<K: Serialize, V: Serialize>(
+        &mut self,
+        number: usize,
+        to: Rank,
+        key: &K,
+        value: &V,
+    ) {
+        self.encode::<(K, V)>(number, to, |encoder| {
+            encoder.write(key).and_then(|()| encoder.write(value))
+        });
+    }
+
+    #[inline]
+    fn encode<Named>(
+        &mut self,
+        number: usize,
+        to: Rank,
+        write: impl FnOnce(&mut Encoder) -> Result<(), Fault>,
+    ) {
         if self.problem.is_none() {
             self.problem = stray(number, to, self.counts.len()).or_else(|| {
                 self.counts[to as usize] += 1;
                 let encoder = self.encoders[to as usize]
                     .get_or_insert_with(|| Box::new(Encoder::new(Sink::Keep(Vec::new()))));
-                problem::<I>("encode", &encoder.write(item).err()?)
+                problem::<Named>("encode", &write(encoder).err()?)
             });
         }
     }
 
     /// Checks the call, sends the parcels, and gives the `recipient` the items that arrive. After an
     /// error, which every rank gets, it may have been given some.
-    pub(crate) fn deliver<T, I: DeserializeOwned>(
+    pub(crate) fn deliver<T, I: Item>(
         self,
         call: Call<T>,
         order: Order,
-        recipient: &mut impl Recipient<I>,
+        recipient: &mut impl Recipient<Item = I>,
     ) -> Result<(), Error> {
         let comm = call.comm;
         let mut open = call.open(self.problem);
@@ -99,7 +148,7 @@ impl Parcels {
                 let pieces: Source = &mut |piece| post.receive(source, piece);
                 let outcome = decode(pieces, |decoder| {
                     (0..count).try_for_each(|_| {
-                        let item = decoder.read()?;
+                        let item = I::read(decoder)?;
                         decoder
                             .deepest()
                             .with_room(|| recipient.accept(source, item));
@@ -108,7 +157,7 @@ impl Parcels {
                 });
                 first_problem = first_problem
                     .take()
-                    .or_else(|| problem::<I>("decode", &outcome.err()?));
+                    .or_else(|| problem::<I::Named>("decode", &outcome.err()?));
             }
         };
         match order {
@@ -126,101 +175,5 @@ impl Parcels {
         }
         (0..comm.size).for_each(|rank| post.finish(rank));
         agreed.share(first_problem)
-    }
-}
-
-/// The pieces on their way out. Every wait here keeps them moving, so no order of waits can deadlock.
-struct Post<'a> {
-    comm: Comm<'a>,
-    queues: BTreeMap<Rank, Queue<'a>>,
-    /// The other ranks for which pieces are still waiting.
-    backlog: Vec<Rank>,
-}
-
-struct Queue<'a> {
-    waiting: vec::IntoIter<Vec<u8>>,
-    under_way: VecDeque<Sending<'a>>,
-}
-
-impl<'a> Queue<'a> {
-    fn advance(&mut self, comm: &Comm<'a>, to: Rank) {
-        while self.under_way.front_mut().is_some_and(Sending::is_done) {
-            self.under_way.pop_front();
-        }
-        let next = self.waiting.by_ref().take(WINDOW - self.under_way.len());
-        self.under_way
-            .extend(next.map(|piece| comm.send_later(to, piece)));
-    }
-}
-
-impl<'a> Post<'a> {
-    fn new(comm: Comm<'a>, parcels: impl Iterator<Item = (Rank, Vec<Vec<u8>>)>) -> Self {
-        let queue = |pieces: Vec<Vec<u8>>| Queue {
-            waiting: pieces.into_iter(),
-            under_way: VecDeque::new(),
-        };
-        let queues: BTreeMap<_, _> = parcels
-            .map(|(rank, pieces)| (rank, queue(pieces)))
-            .collect();
-        let backlog = queues
-            .keys()
-            .copied()
-            .filter(|rank| *rank != comm.rank)
-            .collect();
-        let mut post = Self {
-            comm,
-            queues,
-            backlog,
-        };
-        post.advance();
-        post
-    }
-
-    /// Sends what there is room for, and says whether any piece is still waiting.
-    fn advance(&mut self) -> bool {
-        self.backlog.retain(|rank| {
-            self.queues.get_mut(rank).is_some_and(|queue| {
-                queue.advance(&self.comm, *rank);
-                queue.waiting.len() > 0
-            })
-        });
-        !self.backlog.is_empty()
-    }
-
-    fn receive(&mut self, source: Rank, piece: &mut Vec<u8>) {
-        if source == self.comm.rank {
-            self.advance();
-            *piece = self
-                .queues
-                .get_mut(&source)
-                .and_then(|own| own.waiting.next())
-                .unwrap_or_default();
-            return;
-        }
-        // The source is most likely taking our parcel at the same pace, so this frees some of it.
-        if let Some(queue) = self.queues.get_mut(&source) {
-            queue.advance(&self.comm, source);
-        }
-        while self.advance() && !self.comm.has_message(source, IN_ORDER) {
-            thread::yield_now();
-        }
-        self.comm.receive(source, IN_ORDER, piece);
-    }
-
-    /// Waits until `rank` has its parcel, and frees that.
-    fn finish(&mut self, rank: Rank) {
-        while let Some(queue) = self
-            .queues
-            .get_mut(&rank)
-            .filter(|_| rank != self.comm.rank)
-        {
-            queue.advance(&self.comm, rank);
-            if queue.under_way.is_empty() {
-                break;
-            }
-            self.advance();
-            thread::yield_now();
-        }
-        self.queues.remove(&rank);
     }
 }

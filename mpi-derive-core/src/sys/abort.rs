@@ -11,23 +11,41 @@ use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 use std::{process, thread};
 
-/// Prints "rank N `what`" and ends every rank, with the exit code of a Rust panic.
+/// That of a Rust panic.
+const EXIT_CODE: c_int = 101;
+
+/// Prints "rank N `what`" and ends every rank.
 #[cold]
 pub(crate) fn abort(what: impl Display) -> ! {
-    let rank = LIBRARY.get().map_or(0, |library| library.world_rank);
-    end_job(format_args!("rank {rank} {what}"))
+    end_job(of_this_rank(what))
+}
+
+/// As [`abort`], from a thread that may not call MPI. The launcher ends the other ranks.
+#[cfg(unix)]
+pub(super) fn exit(what: impl Display) -> ! {
+    announce(of_this_rank(what));
+    process::exit(EXIT_CODE)
 }
 
 /// Prints `message` and ends every rank.
 #[cold]
 pub(crate) fn end_job(message: impl Display) -> ! {
+    announce(message);
+    // SAFETY: we only get here while MPI is running.
+    unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, EXIT_CODE) };
+    process::abort()
+}
+
+fn of_this_rank(what: impl Display) -> String {
+    let rank = LIBRARY.get().map_or(0, |library| library.world_rank);
+    format!("rank {rank} {what}")
+}
+
+fn announce(message: impl Display) {
     let message = format!("mpi-derive: {message}\nmpi-derive: ending the job\n");
     _ = std::io::stderr().write_all(message.as_bytes());
-    // A launcher that learns of the abort first drops the output that it has not forwarded.
+    // A launcher that learns of the end first drops the output that it has not forwarded.
     thread::sleep(Duration::from_millis(200));
-    // SAFETY: we only get here while MPI is running.
-    unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, 101) };
-    process::abort()
 }
 
 #[inline]

@@ -77,6 +77,16 @@ impl<'a> Comm<'a> {
         self.raw == unsafe { ffi::RSMPI_COMM_WORLD }
     }
 
+    /// Whether this job is connected to one that spawned it. Dropping rsmpi's `parent()` would wait for that.
+    pub(crate) fn was_spawned(&self) -> bool {
+        // SAFETY: the call only writes the handle, which stays MPI's.
+        unsafe {
+            let mut parent = ffi::RSMPI_COMM_NULL;
+            call!(MPI_Comm_get_parent(&mut parent));
+            parent != ffi::RSMPI_COMM_NULL
+        }
+    }
+
     /// Runs the collective `what`. If it panics while other ranks wait for this one, the job ends.
     #[inline]
     pub(crate) fn guard<R>(&self, what: &str, work: impl FnOnce() -> R) -> R {

@@ -28,3 +28,5 @@ pub(crate) mod request;
 pub(crate) mod slots;
 pub(crate) mod state;
 mod turns;
+#[cfg(unix)]
+pub(crate) mod unwinding;

@@ -95,7 +95,7 @@ fn folders_import_from_above_and_only_sys_calls_mpi() {
             assert!(layer(other) <= layer(name), "{name} imports {other}");
         }
         assert!(
-            name.starts_with("sys::") || !code.contains("ffi::"),
+            name.starts_with("sys::") || !code.replace("std::ffi", "").contains("ffi"),
             "{name}"
         );
     }

@@ -32,6 +32,7 @@ struct Stats<const D: usize> {
     pose: Isometry3<f64>,
     #[reduce(sum)]
     energy: ExactSum,
+    // SAFETY: an address is four numbers.
     #[mpi(unsafe(bytes))]
     #[reduce(with = Ord::max)]
     address: Ipv4Addr,

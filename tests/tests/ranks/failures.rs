@@ -3,14 +3,15 @@
 use crate::common::*;
 use mpi::Threading;
 use mpi::collective::SystemOperation;
-use mpi::topology::SimpleCommunicator;
+use mpi::topology::{InterCommunicator, SimpleCommunicator};
 use mpi_derive_core::prelude::*;
 use mpi_derive_core::{ErrorKind, run, run_with_threading};
 use mpi_derive_tests::{Job, Library, on_ranks};
 use std::error::Error;
 use std::num::NonZero;
 use std::process::{Command, ExitCode};
-use std::{fmt, io, thread};
+use std::time::Duration;
+use std::{fmt, io, mem, thread};
 
 type Outcome = Result<(), Box<dyn Error>>;
 
@@ -107,7 +108,7 @@ fn panics_that_the_universe_would_sit_on() {
         |world| {
             if world.rank() == 1 {
                 let worker = thread::spawn(|| std::panic::resume_unwind(Box::new("in a worker")));
-                std::panic::resume_unwind(worker.join().map(|()| ()).unwrap_err());
+                std::panic::resume_unwind(worker.join().unwrap_err());
             }
             world.barrier();
             Ok(())
@@ -131,22 +132,47 @@ fn panics_that_the_universe_would_sit_on() {
 }
 
 #[test]
-fn a_panic_in_a_spawned_job() {
-    // Debian's MPICH can't spawn, so there the job panics without a parent.
-    let can_spawn = Library::linked() == Library::OpenMpi;
-    // Open MPI connects two jobs by TCP.
-    run_fails(
-        Job::new(1).over_tcp(),
-        &["panicked in the job: spawned"],
-        |world| {
-            assert!(can_spawn && world.parent().is_none(), "spawned");
+fn a_failure_in_a_spawned_job() {
+    type Failure = fn(Option<InterCommunicator>) -> Outcome;
+    let failures: [(&str, Failure); 3] = [
+        ("panicked in the job: spawned", |parent| {
+            mem::forget(parent);
+            panic!("spawned")
+        }),
+        ("rank 0 failed: spawned", |parent| {
+            mem::forget(parent);
+            Err("spawned".into())
+        }),
+        ("mpi-derive: rank 0 panicked", |_parent| panic!("spawned")),
+    ];
+    for (phrase, fail) in failures {
+        // Open MPI connects two jobs by TCP.
+        run_fails(Job::new(1).over_tcp(), &[phrase], |world| {
+            // Debian's MPICH can't spawn, so there the job fails without a parent.
+            let parent = world.parent();
+            if parent.is_some() || Library::linked() != Library::OpenMpi {
+                return fail(parent);
+            }
             let mut again = Command::new(std::env::current_exe()?);
             again.args(std::env::args_os().skip(1));
             let child = world.process_at_rank(0).spawn(&again, 1)?;
             child.process_at_rank(0).receive::<u8>();
             Ok(())
-        },
-    );
+        });
+    }
+}
+
+#[test]
+fn a_panic_that_is_caught_is_left_alone() {
+    Job::new(2).succeeds(|| {
+        let code = run(|world| {
+            assert!(std::panic::catch_unwind(|| panic!("caught")).is_err());
+            thread::sleep(Duration::from_secs(6));
+            assert_eq!(world.all_reduce(&Sum(1))?, Sum(2));
+            Ok(())
+        });
+        assert_eq!(code, ExitCode::SUCCESS);
+    });
 }
 
 #[test]

@@ -162,7 +162,7 @@ fn long_values_are_moved_in_pieces() {
     });
     on_ranks(&[2], |world| {
         // Encodings that end just before, at and just after the end of a piece.
-        for len in 65_270..65_285 {
+        for len in 65_505..65_525 {
             assert!(world.all_merge(Sum(vec![1_u8; len])).unwrap().0 == vec![2; len]);
         }
     });

@@ -167,6 +167,8 @@ fn names_that_differ_between_writing_and_reading() {
     #[serde(rename_all(serialize = "snake_case"))]
     enum Method {
         RungeKutta,
+        #[serde(rename(serialize = "AB"))]
+        AdamsBashforth(u8),
     }
 
     #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -185,7 +187,7 @@ fn names_that_differ_between_writing_and_reading() {
                     time_step: 1,
                     energy: 2,
                 },
-                Method::RungeKutta,
+                [Method::RungeKutta, Method::AdamsBashforth(3)],
             ),
         );
         travels(
@@ -195,6 +197,103 @@ fn names_that_differ_between_writing_and_reading() {
                 both: 3,
             },
         );
+    });
+}
+
+#[test]
+fn a_number_is_not_trusted_after_a_skipped_variant() {
+    #[derive(Clone, Debug, Serialize, Deserialize)]
+    enum Shifted {
+        #[serde(skip_deserializing)]
+        Old,
+        #[serde(rename(serialize = "B"))]
+        Second,
+        Third,
+    }
+
+    on_ranks(&[1, 2], |world| {
+        for value in [Shifted::Old, Shifted::Second] {
+            let sent = world.broadcast_from(0, Some((Shifted::Third, value)));
+            same_error(world, sent, Encoding, &["unknown variant"]);
+        }
+    });
+}
+
+#[test]
+fn visitors_written_for_a_format_without_names() {
+    use serde::de::{Deserializer, EnumAccess, SeqAccess, VariantAccess, Visitor};
+    use std::fmt::{self, Formatter};
+
+    #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+    struct Cell {
+        id: u32,
+        side: Side,
+    }
+
+    #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+    enum Side {
+        Left,
+        Right,
+    }
+
+    struct Reading<T>(PhantomData<T>);
+
+    impl<'de> Visitor<'de> for Reading<Cell> {
+        type Value = Cell;
+
+        fn expecting(&self, f: &mut Formatter) -> fmt::Result {
+            f.write_str("a cell")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Cell, A::Error> {
+            let (id, side) = (
+                fields.next_element()?.unwrap(),
+                fields.next_element()?.unwrap(),
+            );
+            Ok(Cell { id, side })
+        }
+    }
+
+    impl<'de> Visitor<'de> for Reading<Side> {
+        type Value = Side;
+
+        fn expecting(&self, f: &mut Formatter) -> fmt::Result {
+            f.write_str("a side")
+        }
+
+        fn visit_enum<A: EnumAccess<'de>>(self, data: A) -> Result<Side, A::Error> {
+            let (number, variant): (u32, _) = data.variant()?;
+            variant.unit_variant()?;
+            Ok([Side::Left, Side::Right][number as usize].clone())
+        }
+    }
+
+    impl<'de> Deserialize<'de> for Cell {
+        fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+            from.deserialize_struct("Cell", &["id", "side"], Reading::<Self>(PhantomData))
+        }
+    }
+
+    impl<'de> Deserialize<'de> for Side {
+        fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+            from.deserialize_enum("Side", &["Left", "Right"], Reading::<Self>(PhantomData))
+        }
+    }
+
+    on_ranks(&[1, 2], |world| {
+        let cell = |id: u32| Cell {
+            id,
+            side: [Side::Left, Side::Right][id as usize % 2].clone(),
+        };
+        travels(world, (cell(1), cell(2)));
+        travels(world, Some(Some(Box::new(cell(3)))));
+        travels(world, BTreeMap::from([(cell(4), 5)]));
+        travels(world, BTreeMap::from([(5, cell(7))]));
+        travels(world, Ok::<_, u8>(cell(9)));
+        // The first one may start at the end of a piece.
+        for len in 65_490..65_525 {
+            travels(world, ("x".repeat(len), Some(cell(1))));
+        }
     });
 }
 

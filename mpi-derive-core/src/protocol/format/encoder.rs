@@ -3,6 +3,7 @@
 use super::depth::{Deepest, Depth, Nesting};
 use super::fault::Fault;
 use super::tags::*;
+use super::variants::Variants;
 use super::writer::{Sink, Writer};
 use serde::Serialize;
 use serde::ser::{self, Serializer};
@@ -14,6 +15,16 @@ pub(crate) struct Encoder<'a> {
     /// The place of the name that is likely to come next.
     next_name: usize,
     depth: Depth,
+    /// Only kept for [`variants_of`].
+    variants: Option<Variants>,
+}
+
+/// The variants that `value` writes.
+pub(super) fn variants_of(value: &impl Serialize) -> Option<Variants> {
+    let mut discard = |_: &mut Vec<u8>| ();
+    let mut encoder = Encoder::new(Sink::Pass(&mut discard));
+    encoder.variants = Some(Variants::default());
+    encoder.write(value).ok().and(encoder.variants)
 }
 
 impl<'a> Encoder<'a> {
@@ -32,6 +43,7 @@ impl<'a> Encoder<'a> {
             names: Vec::new(),
             next_name: 0,
             depth: Depth::default(),
+            variants: None,
         }
     }
 
@@ -81,16 +93,19 @@ impl<'a> Encoder<'a> {
     #[inline]
     fn open(&mut self, tag: u8, len: Option<usize>) -> Result<&mut Self, Fault> {
         self.depth.now += 1;
-        self.out.tag(tag);
         self.out
-            .number(len.map_or(0, |len| (len as u64).wrapping_add(1)));
+            .counted(tag, len.map_or(0, |len| (len as u64).wrapping_add(1)));
         Ok(self)
     }
 
     #[inline]
-    fn variant(&mut self, tag: u8, name: &'static str) -> &mut Self {
+    fn variant(&mut self, tag: u8, number: u32, name: &'static str) -> &mut Self {
         self.out.tag(tag);
         self.name(name);
+        self.out.number(number.into());
+        if let Some(variants) = &mut self.variants {
+            variants.add(name);
+        }
         self
     }
 
@@ -192,7 +207,7 @@ impl Serializer for &mut Encoder<'_> {
         serialize_none() |to| to.out.tag(NONE);
         serialize_unit() |to| to.out.tag(UNIT);
         serialize_unit_struct(_: &'static str) |to| to.out.tag(UNIT);
-        serialize_unit_variant(_: &'static str, _: u32, name: &'static str) |to| to.variant(UNIT_VARIANT, name);
+        serialize_unit_variant(_: &'static str, number: u32, name: &'static str) |to| to.variant(UNIT_VARIANT, number, name);
     }
 
     #[inline]
@@ -214,11 +229,11 @@ impl Serializer for &mut Encoder<'_> {
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
         self,
         _: &'static str,
-        _: u32,
+        number: u32,
         name: &'static str,
         value: &T,
     ) -> Result<(), Fault> {
-        self.variant(VARIANT, name).write_inside(value)
+        self.variant(VARIANT, number, name).write_inside(value)
     }
 
     #[inline]
@@ -240,11 +255,12 @@ impl Serializer for &mut Encoder<'_> {
     fn serialize_tuple_variant(
         self,
         _: &'static str,
-        _: u32,
+        number: u32,
         name: &'static str,
         len: usize,
     ) -> Result<Self, Fault> {
-        self.variant(VARIANT, name).open(SEQUENCE, Some(len))
+        self.variant(VARIANT, number, name)
+            .open(SEQUENCE, Some(len))
     }
 
     #[inline]
@@ -261,11 +277,11 @@ impl Serializer for &mut Encoder<'_> {
     fn serialize_struct_variant(
         self,
         _: &'static str,
-        _: u32,
+        number: u32,
         name: &'static str,
         len: usize,
     ) -> Result<Self, Fault> {
-        self.variant(VARIANT, name).open(STRUCT, Some(len))
+        self.variant(VARIANT, number, name).open(STRUCT, Some(len))
     }
 
     #[inline]

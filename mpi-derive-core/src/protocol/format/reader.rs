@@ -78,6 +78,17 @@ impl<'a> Reader<'a> {
         Ok(tag)
     }
 
+    /// Where the next tag is in this piece, once it has been peeked at.
+    #[inline]
+    pub(super) fn place(&self) -> usize {
+        self.read
+    }
+
+    /// Goes back to a `place` in this piece.
+    pub(super) fn go_back(&mut self, place: usize) {
+        self.read = place.min(self.piece.len());
+    }
+
     /// Takes the next tag if it is this one.
     #[inline]
     pub(super) fn take_if(&mut self, tag: u8) -> Result<bool, Fault> {

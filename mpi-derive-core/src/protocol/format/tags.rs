@@ -23,7 +23,7 @@ pub(super) const NONE: u8 = 0xa9;
 /// Then a value.
 pub(super) const SOME: u8 = 0xaa;
 pub(super) const UNIT: u8 = 0xab;
-/// Then a number, which is 1 more than the length or else 0, and values until `END`.
+/// Then in the same piece a number, which is 1 more than the length or else 0. Values follow until `END`.
 pub(super) const SEQUENCE: u8 = 0xac;
 /// As for `SEQUENCE`, with a key before each value.
 pub(super) const MAP: u8 = 0xad;
@@ -32,9 +32,9 @@ pub(super) const STRUCT: u8 = 0xae;
 pub(super) const END: u8 = 0xaf;
 /// In place of a field that `skip_serializing_if` left out.
 pub(super) const SKIPPED: u8 = 0xb0;
-/// Then a name.
+/// Then a name, and the variant's number.
 pub(super) const UNIT_VARIANT: u8 = 0xb1;
-/// Then a name and a value.
+/// As for `UNIT_VARIANT`, and then a value.
 pub(super) const VARIANT: u8 = 0xb2;
 
 /// A name is a `STRING`, or the same with this tag, which gives it the next place in a table.

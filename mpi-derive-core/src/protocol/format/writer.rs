@@ -101,8 +101,8 @@ impl<'a> Writer<'a> {
     /// Writes `number` in as few bytes as it needs, after `tag` plus that many.
     #[inline(always)]
     pub(super) fn trimmed(&mut self, tag: u8, number: u64) {
-        let len = (u64::BITS - number.leading_zeros()).div_ceil(8);
-        self.tagged(tag + len as u8, number.to_le_bytes(), len as usize);
+        let len = bytes_in(number);
+        self.tagged(tag + len, number.to_le_bytes(), len.into());
     }
 
     #[inline(always)]
@@ -113,10 +113,21 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// Writes `tag` and `number` to one piece.
+    #[inline(always)]
+    pub(super) fn counted(&mut self, tag: u8, number: u64) {
+        if number < u64::from(UNSIGNED) {
+            return self.tagged(tag, [number as u8], 1);
+        }
+        let (mut bytes, len) = ([0; 9], bytes_in(number));
+        bytes[0] = UNSIGNED + len;
+        bytes[1..].copy_from_slice(&number.to_le_bytes());
+        self.tagged(tag, bytes, 1 + usize::from(len));
+    }
+
     #[inline]
     pub(super) fn text(&mut self, tag: u8, mut bytes: &[u8]) {
-        self.tag(tag);
-        self.number(bytes.len() as u64);
+        self.counted(tag, bytes.len() as u64);
         loop {
             let room = &mut self.piece[self.written..];
             let fitting;
@@ -129,4 +140,9 @@ impl<'a> Writer<'a> {
             self.make_room();
         }
     }
+}
+
+#[inline(always)]
+fn bytes_in(number: u64) -> u8 {
+    (u64::BITS - number.leading_zeros()).div_ceil(8) as u8
 }
