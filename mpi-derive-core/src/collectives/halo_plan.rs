@@ -6,6 +6,7 @@ use crate::protocol::counts::swap_counts;
 use crate::protocol::error::{Error, ErrorKind, Problem};
 use crate::protocol::moving::all_to_all;
 use crate::protocol::neighbours::{Neighbour, Neighbours};
+use crate::protocol::places::Places;
 use mpi::Rank;
 
 /// A rank, and the index of an item.
@@ -66,10 +67,10 @@ pub(super) fn offering(
 
     let owned =
         split(&offered, &counts).map(|entries| entries.iter().map(|[index, _]| *index).collect());
-    let mut next = 0..;
-    let ghosts = ghost_counts
-        .iter()
-        .map(|count| next.by_ref().take(*count).collect());
+    let ghosts = ghost_counts.iter().scan(0, |end, count| {
+        *end += count;
+        Some(Places::Run(*end - count..*end))
+    });
     Neighbours::new(
         &mut agreed,
         neighbours(owned, ghosts),
@@ -113,13 +114,13 @@ fn split<'a>(mut entries: &'a [Entry], counts: &[usize]) -> impl Iterator<Item =
 
 /// The ranks with which there are links, from the two ends of those with each rank.
 fn neighbours(
-    owned: impl Iterator<Item = Vec<usize>>,
-    ghosts: impl Iterator<Item = Vec<usize>>,
+    owned: impl Iterator<Item = Places>,
+    ghosts: impl Iterator<Item = Places>,
 ) -> Vec<Neighbour> {
     let all = (0..).zip(owned.zip(ghosts)).map(|(rank, ends)| Neighbour {
         rank,
         ends: ends.into(),
     });
-    all.filter(|neighbour| neighbour.ends.iter().any(|end| !end.is_empty()))
+    all.filter(|neighbour| neighbour.ends.iter().any(|end| end.len() > 0))
         .collect()
 }

@@ -4,6 +4,7 @@ use super::plain::require_no_owner;
 use super::shape::{Kind, Shape};
 use super::wire::Wire;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr;
 
 /// A named view of the struct `T`.
@@ -60,6 +61,12 @@ pub(crate) fn for_each_run(shape: &Shape, offset: usize, visit: &mut impl FnMut(
         }
         _ => {}
     }
+}
+
+/// The shortest range that holds both.
+pub(crate) const fn spanning(a: Range<usize>, b: Range<usize>) -> Range<usize> {
+    let start = if a.start < b.start { a.start } else { b.start };
+    start..if a.end > b.end { a.end } else { b.end }
 }
 
 /// The most runs that are copied by straight-line code.
@@ -150,6 +157,16 @@ impl<T: Wire, C: Choice<T>> Copier<T, C> {
 
     /// The bytes of one value in a message. Fails to compile if a field may own memory.
     pub(crate) const SIZE: usize = Self::RUNS.total;
+
+    /// From the start of the first run to the end of the last, of those that are listed.
+    pub(crate) const SPAN: Range<usize> = {
+        let (mut span, mut runs) = (Self::RUNS.list[0].0..0, Self::RUNS.list.as_slice());
+        while let [(start, len @ 1..), later @ ..] = runs {
+            span = spanning(span, *start..*start + *len);
+            runs = later;
+        }
+        span
+    };
 
     /// Whether a value is the same in a message as in memory.
     pub(crate) const IS_DENSE: bool =

@@ -6,6 +6,7 @@ use crate::reduce::nested::Reduce;
 use crate::reduce::reducer::{Native, Packed, Reducer, Rules};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 /// What each item of a message is.
 ///
@@ -16,6 +17,8 @@ pub(crate) unsafe trait Cargo {
     /// Tells it from others. What one `Cargo` writes, any with the same label can read.
     type Label;
     const SIZE: usize;
+    /// The bytes of an item among which it reads or writes, as far as that is known.
+    const TOUCHED: Range<usize> = 0..usize::MAX;
 }
 
 /// A cargo that is made from an `S`.
@@ -49,6 +52,7 @@ impl<T: Wire, C: Choice<T>> Fields<T, C> {
 unsafe impl<T: Wire, C: Choice<T>> Cargo for Fields<T, C> {
     type Label = Self;
     const SIZE: usize = Copier::<T, C>::SIZE;
+    const TOUCHED: Range<usize> = Copier::<T, C>::SPAN;
 }
 
 impl<T: Wire, C: Choice<T>> Write<T> for Fields<T, C> {
@@ -82,6 +86,7 @@ impl<T: Reduce + Wire> Reduced<T> {
 unsafe impl<T: Reduce + Wire> Cargo for Reduced<T> {
     type Label = Self;
     const SIZE: usize = <Rules as Reducer<T>>::FACTS.size;
+    const TOUCHED: Range<usize> = T::__PLAN.node.span();
 }
 
 impl<T: Reduce + Wire> Write<T> for Reduced<T> {

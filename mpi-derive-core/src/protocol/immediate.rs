@@ -16,7 +16,7 @@ use crate::reduce::reducer::{Facts, Packed, Reducer, Rules};
 use crate::sys::abort::{Name, abort, if_panicking};
 use crate::sys::context::Access;
 use crate::sys::outstanding::{Held, Outstanding, make_room};
-use crate::sys::request::Reduction;
+use crate::sys::request::{Reduction, buffer_to_send};
 use std::marker::PhantomData;
 use std::slice;
 
@@ -207,7 +207,7 @@ impl Flight {
                 size: offset + values.len() * facts.size,
                 ..facts
             };
-            let mut sent = Buffer::new(facts.size);
+            let mut sent = buffer_to_send(facts.size);
             write_word(sent.get_mut(), 0, digest);
             packing::pack::<Rules, T>(values, &mut sent.get_mut()[offset..]);
             let reduction = match is_written {

@@ -22,6 +22,7 @@ pub(crate) mod neighbours;
 mod on_node;
 #[cfg(feature = "merge")]
 pub(crate) mod parcels;
+pub(crate) mod places;
 #[cfg(feature = "merge")]
 mod post;
 pub(crate) mod reduction;

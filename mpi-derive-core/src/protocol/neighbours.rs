@@ -7,7 +7,8 @@ use super::agreement::Agreed;
 use super::cargo::{Read, Write};
 use super::envelope::{HEADER, Header};
 use super::error::{Error, ErrorKind};
-use crate::layout::bytes::{Bytes, prefetch};
+use super::places::Places;
+use crate::layout::bytes::Bytes;
 use crate::layout::fingerprint::fingerprint;
 use crate::sys::abort::{if_panicking, on_panic};
 use crate::sys::mailbox::{KINDS, MOST_MAILBOXES, Mailbox};
@@ -40,7 +41,7 @@ impl Direction {
 pub(crate) struct Neighbour {
     pub(crate) rank: Rank,
     /// Our items that it mirrors, in the order of its ghosts, and then our ghosts of its items.
-    pub(crate) ends: [Vec<usize>; 2],
+    pub(crate) ends: [Places; 2],
 }
 
 /// A rank's links, and the messages on them.
@@ -118,9 +119,9 @@ impl Neighbours {
         };
         let sent = |index: usize| {
             if fits.is_ok() {
-                &self.list[index].ends[sender][..]
+                &self.list[index].ends[sender]
             } else {
-                &[]
+                &Places::Run(0..0)
             }
         };
         // The kind is the direction, and the power of two that bounds the size of an item.
@@ -134,13 +135,7 @@ impl Neighbours {
         };
         let write = |index: usize, message: &mut Bytes| {
             header.write(message);
-            let room = message[HEADER..][..sent(index).len() * C::SIZE]
-                .as_mut_ptr()
-                .cast::<u8>();
-            for (place, item) in looking_ahead(sent(index), items.as_ptr()) {
-                // SAFETY: the slicing checks that there is room for them all.
-                unsafe { cargo.write(&items[item], room.add(place * C::SIZE)) };
-            }
+            sent(index).write(items, cargo, &mut message[HEADER..]);
         };
         let mut mailbox = self.mailbox.enter(WHAT);
         let start = move || mailbox.start(kind, lens, write);
@@ -172,15 +167,9 @@ impl Neighbours {
             )?;
         }
         for (index, neighbour) in self.list.iter().enumerate() {
-            let linked = &neighbour.ends[receiver];
             let message = mailbox.received(index).unwrap_or_default();
-            let bytes = message[HEADER..][..linked.len() * C::SIZE]
-                .as_ptr()
-                .cast::<u8>();
-            for (place, item) in looking_ahead(linked, items.as_ptr()) {
-                // SAFETY: the header says that this is our cargo, of which there is one per link.
-                unsafe { cargo.read(bytes.add(place * C::SIZE), &mut items[item]) };
-            }
+            // SAFETY: the header says that this is our cargo, of which there is one per link.
+            unsafe { neighbour.ends[receiver].read(&message[HEADER..], cargo, items) };
         }
         Ok(())
     }
@@ -225,29 +214,6 @@ impl Neighbours {
         }
         mailbox.advance(true);
     }
-}
-
-/// The `indices` with their places. It fetches the `items` that come a little later, as they are too
-/// scattered for the processor to foresee.
-#[inline(always)]
-fn looking_ahead<T>(indices: &[usize], items: *const T) -> impl Iterator<Item = (usize, usize)> {
-    const AHEAD: usize = 16;
-    const MANY: usize = 4096;
-    let later = indices
-        .get(AHEAD..)
-        .filter(|_| indices.len() > MANY)
-        .unwrap_or_default();
-    indices
-        .iter()
-        .copied()
-        .enumerate()
-        .inspect(move |(place, _)| {
-            if let Some(index) = later.get(*place) {
-                let item = items.wrapping_add(*index);
-                prefetch(item);
-                prefetch(item.wrapping_byte_add(size_of::<T>().min(128).saturating_sub(1)));
-            }
-        })
 }
 
 impl Drop for Neighbours {

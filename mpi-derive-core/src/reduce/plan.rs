@@ -4,9 +4,11 @@
 //! be: safe code can only get one that describes `T`.
 
 use crate::layout::plain::PlainInside;
+use crate::layout::runs::spanning;
 use crate::layout::shape::{Kind, Shape};
 use std::any::TypeId;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 /// How values of `T` combine.
 pub struct Plan<T> {
@@ -250,6 +252,19 @@ impl<T, const N: usize> Plan<[T; N]> {
 }
 
 impl Node {
+    /// From the start of the first reduced field to the end of the last.
+    pub(crate) const fn span(&self) -> Range<usize> {
+        let Parts::Fields(mut fields @ [first, ..]) = self.parts else {
+            return 0..self.size;
+        };
+        let mut span = first.offset..0;
+        while let [field, later @ ..] = fields {
+            span = spanning(span, field.offset..field.offset + field.node.size);
+            fields = later;
+        }
+        span
+    }
+
     pub(crate) const fn is_plain(&self) -> bool {
         matches!(self.plain_inside, Some(0))
     }

@@ -9,11 +9,12 @@ use super::handles::Shared;
 use super::messages::advance;
 use super::outstanding::Outstanding;
 use super::private::Private;
-use crate::layout::bytes::{Buffer, Bytes};
+use super::room::Room;
+use crate::layout::bytes::Bytes;
 use mpi::ffi::{self, MPI_Request};
 use mpi::{Rank, Tag};
 use std::sync::Arc;
-use std::thread;
+use std::{mem, thread};
 
 /// The kinds of message.
 pub(crate) const KINDS: usize = 128;
@@ -41,8 +42,8 @@ pub(crate) struct Mailbox {
 struct Peer {
     /// `None` for this rank itself.
     rank: Option<Rank>,
-    outgoing: Buffer,
-    incoming: Buffer,
+    outgoing: Room,
+    incoming: Room,
     send: Shared<MPI_Request>,
     receive: Shared<MPI_Request>,
     /// The kind that it sent in the last round, if that was not ours.
@@ -59,8 +60,8 @@ impl Mailbox {
         let null = Shared(unsafe { ffi::RSMPI_REQUEST_NULL });
         let peer = |rank| Peer {
             rank,
-            outgoing: Buffer::default(),
-            incoming: Buffer::default(),
+            outgoing: Room::default(),
+            incoming: Room::default(),
             send: null,
             receive: null,
             other_kind: None,
@@ -75,8 +76,11 @@ impl Mailbox {
         }
     }
 
-    fn tag(&self, kind: usize) -> Tag {
-        (self.first_tag + 2 * kind + self.rounds % 2) as Tag
+    /// Gives the tag of each kind in this round.
+    #[inline]
+    fn tags(&self) -> impl Fn(usize) -> Tag + use<> {
+        let first = self.first_tag + self.rounds % 2;
+        move |kind| (first + 2 * kind) as Tag
     }
 
     /// Starts a round, after completing any earlier one. For each peer's index, `lens` gives the
@@ -92,16 +96,24 @@ impl Mailbox {
         self.advance(true);
         self.rounds += 1;
         self.kind = Some(kind);
-        let (tag, comm) = (self.tag(kind), self.channel.as_deref().map(Private::comm));
+        let (tag, comm) = (
+            self.tags()(kind),
+            self.channel.as_deref().map(Private::comm),
+        );
         for (index, peer) in self.peers.iter_mut().enumerate() {
             if let Some((comm, rank)) = comm.zip(peer.rank) {
-                peer.incoming.reset(lens(index).1);
+                // The neighbour's cache has the lines that we last sent. MPI's one long copy takes
+                // them back far more quickly than packing would, so the two buffers take turns.
+                let (sent, received) = lens(index);
+                mem::swap(&mut peer.incoming, &mut peer.outgoing);
+                peer.incoming.reset(received, sent.max(received));
                 // SAFETY: the buffer is not touched or freed until `advance` has completed the round.
                 peer.receive.0 = unsafe { comm.start_receive(rank, tag, peer.incoming.get_mut()) };
             }
         }
         for (index, peer) in self.peers.iter_mut().enumerate() {
-            peer.outgoing.reset(lens(index).0);
+            let (sent, received) = lens(index);
+            peer.outgoing.reset(sent, sent.max(received));
             write(index, peer.outgoing.get_mut());
             if let Some((comm, rank)) = comm.zip(peer.rank) {
                 // SAFETY: as above.
@@ -127,24 +139,28 @@ impl Mailbox {
             (None, None) => Ok(peer.outgoing.get()),
         }
     }
+}
 
-    /// Waits for the message of the peer at `index`, of whatever kind.
-    fn await_peer(&mut self, comm: &Comm, index: usize, rank: Rank) {
-        self.peers[index].other_kind = None;
+impl Peer {
+    /// Waits for its message, of whatever kind.
+    #[inline]
+    fn await_message(&mut self, comm: &Comm, tag: impl Fn(usize) -> Tag) {
+        let Some(rank) = self.rank else { return };
+        self.other_kind = None;
         let mut tests = 0_u32;
         // SAFETY: the request's buffer is the peer's.
-        while !unsafe { advance(&mut self.peers[index].receive.0, false) } {
+        while !unsafe { advance(&mut self.receive.0, false) } {
             tests = tests.wrapping_add(1);
             if tests > TESTS_BEFORE_YIELDING {
                 thread::yield_now();
             }
             if tests.is_multiple_of(TESTS_PER_SEARCH)
-                && let Some(kind) = (0..KINDS).find(|kind| comm.has_message(rank, self.tag(*kind)))
+                && let Some(kind) = (0..KINDS).find(|kind| comm.has_message(rank, tag(*kind)))
             {
-                comm.receive(rank, self.tag(kind), &mut Vec::new());
-                self.peers[index].other_kind = Some(kind);
+                comm.receive(rank, tag(kind), &mut Vec::new());
+                self.other_kind = Some(kind);
                 // SAFETY: the request is active, and the loop goes on to complete it.
-                unsafe { call!(MPI_Cancel(&mut self.peers[index].receive.0)) };
+                unsafe { call!(MPI_Cancel(&mut self.receive.0)) };
             }
         }
     }
@@ -155,12 +171,11 @@ impl Outstanding for Mailbox {
     #[inline]
     fn advance(&mut self, _: bool) -> bool {
         if self.kind.take().is_some()
-            && let Some(channel) = self.channel.clone()
+            && let Some(channel) = &self.channel
         {
-            for index in 0..self.peers.len() {
-                if let Some(rank) = self.peers[index].rank {
-                    self.await_peer(&channel.comm(), index, rank);
-                }
+            let tag = self.tags();
+            for peer in &mut self.peers {
+                peer.await_message(&channel.comm(), &tag);
             }
             for peer in &mut self.peers {
                 // SAFETY: the request's buffer is the peer's.

@@ -25,6 +25,7 @@ pub(crate) mod outstanding;
 pub(crate) mod private;
 pub(crate) mod reductions;
 pub(crate) mod request;
+mod room;
 pub(crate) mod slots;
 pub(crate) mod state;
 mod turns;

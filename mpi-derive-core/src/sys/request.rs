@@ -2,13 +2,27 @@
 
 use super::callback::{Fold, Kernel};
 use super::comm::Comm;
-use super::handles::{Shared, count, source, target};
+use super::handles::{Shared, count, lock, source, target};
 use super::messages::advance;
 use crate::layout::bytes::{Buffer, Bytes};
 use crate::reduce::reducer::Facts;
 use mpi::ffi::{self, MPI_Request};
 use std::mem::ManuallyDrop;
-use std::sync::Arc;
+use std::ops::RangeInclusive;
+use std::sync::{Arc, Mutex};
+
+/// The buffer that the last reduction of about this many bytes sent. Freeing it along with MPI's own
+/// would have `malloc` return both to the system, and fault them in again at every step.
+static SPARE: Mutex<Option<Buffer>> = Mutex::new(None);
+const SPARED: RangeInclusive<usize> = 32 << 10..=4 << 20;
+
+/// Room for what a [`Reduction`] sends.
+pub(crate) fn buffer_to_send(len: usize) -> Buffer {
+    let spare = SPARED.contains(&len).then(|| lock(&SPARE).take());
+    let mut buffer = spare.flatten().unwrap_or_default();
+    buffer.reset(len);
+    buffer
+}
 
 /// An `MPI_Iallreduce` that owns what MPI uses. If it is never completed, that leaks.
 pub(crate) struct Reduction {
@@ -18,7 +32,7 @@ pub(crate) struct Reduction {
 
 struct Active {
     request: Shared<MPI_Request>,
-    _sent: Buffer,
+    sent: Buffer,
     _kernel: Kernel<'static>,
     _fold: Shared<Arc<Fold<'static>>>,
 }
@@ -69,7 +83,7 @@ impl Reduction {
             ));
             let active = Active {
                 request: Shared(request),
-                _sent: sent,
+                sent,
                 _kernel: kernel,
                 _fold: Shared(fold),
             };
@@ -86,7 +100,11 @@ impl Reduction {
         let done = self
             .active
             .take_if(|active| unsafe { advance(&mut active.request.0, block) });
-        drop(done.map(ManuallyDrop::into_inner));
+        if let Some(Active { sent, .. }) = done.map(ManuallyDrop::into_inner)
+            && SPARED.contains(&sent.get().len())
+        {
+            *lock(&SPARE) = Some(sent);
+        }
         self.active.is_none().then(|| self.result.get())
     }
 }
