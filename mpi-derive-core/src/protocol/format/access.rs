@@ -1,20 +1,40 @@
 //! How a visitor gets at the parts of a sequence, a map, a struct or a variant.
+//!
+//! What follows the parts is checked when their access is dropped. The visitor's result then goes
+//! straight to its caller, and copying it on the way would take as long as decoding it.
 
 use super::decoder::{Decoder, Names};
+use super::depth::Nesting;
 use super::fault::Fault;
 use super::reader::malformed;
 use super::tags::*;
 use super::variants::Which;
 use serde::de::value::{BorrowedStrDeserializer, StrDeserializer, U64Deserializer};
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Visitor};
+use std::any::TypeId;
+use std::marker::PhantomData;
 
 /// The items of a sequence, or the entries of a map.
 pub(super) struct Items<'b, 'de, 'a> {
-    pub(super) decoder: &'b mut Decoder<'de, 'a>,
-    pub(super) len: Option<usize>,
+    decoder: &'b mut Decoder<'de, 'a>,
+    len: Option<usize>,
 }
 
-impl Items<'_, '_, '_> {
+impl Drop for Items<'_, '_, '_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.decoder.depth().now -= 1;
+        self.decoder.reader.close();
+    }
+}
+
+impl<'b, 'de, 'a> Items<'b, 'de, 'a> {
+    #[inline(always)]
+    pub(super) fn open(decoder: &'b mut Decoder<'de, 'a>, len: Option<usize>) -> Self {
+        decoder.depth().now += 1;
+        Self { decoder, len }
+    }
+
     #[inline(always)]
     fn has_next(&mut self) -> Result<bool, Fault> {
         self.len = self.len.map(|len| len.saturating_sub(1));
@@ -30,7 +50,7 @@ macro_rules! next_value {
             self.decoder.seeded(seed)
         }
 
-        #[inline]
+        #[inline(always)]
         fn next_value<T: Deserialize<'de>>(&mut self) -> Result<T, Fault> {
             self.decoder.value()
         }
@@ -100,25 +120,83 @@ impl<'de> de::MapAccess<'de> for Items<'_, 'de, '_> {
 
 /// The fields of a struct.
 pub(super) struct Fields<'b, 'de, 'a> {
-    pub(super) decoder: &'b mut Decoder<'de, 'a>,
-    pub(super) expected: Names,
+    decoder: &'b mut Decoder<'de, 'a>,
+    /// What the type reads, if it says, and how many fields come.
+    expected: Option<Names>,
+    len: Option<usize>,
+    place: usize,
+    unknown: usize,
+    /// Until the visitor asks for a field: the place of the struct's tag, and that visitor's type.
+    unstarted: Option<(usize, fn() -> TypeId)>,
+}
+
+impl<'b, 'de, 'a> Fields<'b, 'de, 'a> {
+    #[inline(always)]
+    pub(super) fn open(
+        decoder: &'b mut Decoder<'de, 'a>,
+        expected: Option<Names>,
+        len: Option<usize>,
+        start: (usize, fn() -> TypeId),
+    ) -> Self {
+        decoder.depth().now += 1;
+        Self {
+            decoder,
+            expected,
+            len,
+            place: 0,
+            unknown: 0,
+            unstarted: Some(start),
+        }
+    }
+
     /// Whether a name that is not expected is that of a field renamed for writing, which is known by
     /// its place. If more fields come than are read, it is one that is only written.
-    pub(super) by_place: bool,
-    pub(super) place: usize,
-    pub(super) unknown: usize,
-    pub(super) is_started: bool,
+    #[inline(always)]
+    fn goes_by_place(&self) -> bool {
+        self.expected
+            .zip(self.len)
+            .is_some_and(|(expected, len)| len <= expected.len())
+    }
+}
+
+impl Drop for Fields<'_, '_, '_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.decoder.depth().now -= 1;
+        if let Some((start, visitor)) = self
+            .unstarted
+            .filter(|_| self.expected.is_some() && self.len != Some(0))
+        {
+            return self.decoder.refused_as_map(start, visitor());
+        }
+        self.decoder.reader.close();
+        // A field under another name than it is read by must not fall back on its default unseen.
+        if let Some(expected) = self.expected.filter(|_| self.unknown > 0) {
+            let is_sure = match self.goes_by_place() {
+                true => self.place == expected.len(),
+                false => self.place - self.unknown >= expected.len(),
+            };
+            if !is_sure {
+                self.decoder.spoil("it writes a field under a name that it does not read, and its place does not tell which it is; add that name as a `#[serde(alias)]`");
+            }
+        }
+    }
 }
 
 impl<'de> de::MapAccess<'de> for Fields<'_, 'de, '_> {
     type Error = Fault;
 
-    #[inline]
+    #[inline(always)]
+    fn next_key<K: Deserialize<'de>>(&mut self) -> Result<Option<K>, Fault> {
+        self.next_key_seed(PhantomData)
+    }
+
+    #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        self.is_started = true;
+        self.unstarted = None;
         loop {
             match self.decoder.reader.peek()? {
                 END => return Ok(None),
@@ -127,10 +205,10 @@ impl<'de> de::MapAccess<'de> for Fields<'_, 'de, '_> {
             }
             self.place += 1;
         }
-        let (name, is_known) = self.decoder.name(self.expected)?;
+        let (name, is_known) = self.decoder.name(self.expected.unwrap_or_default())?;
         self.place += 1;
         self.unknown += usize::from(!is_known);
-        match !is_known && self.by_place {
+        match !is_known && self.goes_by_place() {
             true => seed.deserialize(U64Deserializer::new(self.place as u64 - 1)),
             false => seed.deserialize(BorrowedStrDeserializer::new(name)),
         }
@@ -141,11 +219,11 @@ impl<'de> de::MapAccess<'de> for Fields<'_, 'de, '_> {
 }
 
 /// The fields of a struct, without their names.
-pub(super) struct Positional<'b, 'de, 'a>(pub(super) &'b mut Decoder<'de, 'a>);
+pub(super) struct Positional<'b, 'de, 'a>(pub(super) Items<'b, 'de, 'a>);
 
 impl Positional<'_, '_, '_> {
     fn has_next(&mut self) -> Result<bool, Fault> {
-        Ok(self.0.reader.peek()? != END && self.0.name(&[]).map(|_| true)?)
+        Ok(self.0.has_next()? && self.0.decoder.name(&[]).map(|_| true)?)
     }
 }
 
@@ -156,11 +234,13 @@ impl<'de> de::SeqAccess<'de> for Positional<'_, 'de, '_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        self.has_next()?.then(|| self.0.seeded(seed)).transpose()
+        self.has_next()?
+            .then(|| self.0.decoder.seeded(seed))
+            .transpose()
     }
 
     fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>, Fault> {
-        self.has_next()?.then(|| self.0.value()).transpose()
+        self.has_next()?.then(|| self.0.decoder.value()).transpose()
     }
 }
 
@@ -232,7 +312,10 @@ impl<'de> de::VariantAccess<'de> for Variant<'_, 'de, '_> {
     }
 
     fn struct_variant<V: Visitor<'de>>(self, fields: Names, visitor: V) -> Result<V::Value, Fault> {
-        let value = self.contents()?.deserialize_struct("", fields, visitor);
-        value.map_err(Fault::for_good)
+        let decoder = self.contents()?;
+        let value = decoder.deserialize_struct("", fields, visitor);
+        // The visitor is used up.
+        decoder.read_again_from = None;
+        value
     }
 }

@@ -27,9 +27,11 @@ pub(crate) struct Decoder<'de, 'a> {
     /// Those of the value under way, and the first that was taken by its number, with the known ones.
     variants: Variants,
     pub(super) guess: Option<(&'de str, Names)>,
-    /// The visitors that only take a struct as a sequence, and how many of them had it read again.
+    /// The visitors that only take a struct as a sequence, and the place of one that has just refused a map.
     pub(super) positional: Vec<TypeId>,
-    read_again: usize,
+    pub(super) read_again_from: Option<usize>,
+    /// Why the reader was spoiled, if more is known than that it was.
+    doubt: Option<&'static str>,
 }
 
 /// Takes from `source` all that an encoder made, whatever happens, and has `read` decode it.
@@ -46,13 +48,14 @@ pub(crate) fn decode<R>(
         variants: Variants::default(),
         guess: None,
         positional: Vec::new(),
-        read_again: 0,
+        read_again_from: None,
+        doubt: None,
     };
-    let mut result = read(&mut decoder);
-    if decoder.read_again < decoder.positional.len() {
-        // The value's own code may have swallowed the fault.
-        result = result.and(Err(Fault::again()));
-    }
+    let result = read(&mut decoder);
+    let result = match decoder.doubt {
+        Some(doubt) => Err(Fault::new(doubt)),
+        None => result,
+    };
     decoder.reader.finish(result)
 }
 
@@ -62,10 +65,10 @@ impl<'de> Decoder<'de, '_> {
     pub(crate) fn read<T: Serialize + Deserialize<'de>>(&mut self) -> Result<T, Fault> {
         self.variants = Variants::default();
         let value = self.value();
-        match self.guess {
-            None => value,
-            Some(_) => self.confirm_guess(value),
+        if self.guess.is_some() {
+            return self.confirm_guess(value);
         }
+        value
     }
 
     #[cold]
@@ -84,14 +87,39 @@ impl<'de> Decoder<'de, '_> {
         }
     }
 
+    /// Takes a value inside another.
     #[inline(always)]
     pub(super) fn value<T: Deserialize<'de>>(&mut self) -> Result<T, Fault> {
-        loop {
-            match T::deserialize(&mut *self) {
-                Err(fault) if fault.is_again() => self.read_again += 1,
-                value => return value,
-            }
+        let value = T::deserialize(&mut *self);
+        match value {
+            Ok(value) => Ok(value),
+            Err(fault) => self.again(fault),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn again<T: Deserialize<'de>>(&mut self, fault: Fault) -> Result<T, Fault> {
+        let place = self.read_again_from.take().ok_or(fault)?;
+        self.reader.go_back(place);
+        self.value()
+    }
+
+    /// Notes a visitor that has not asked for the fields of the struct at `start`.
+    #[cold]
+    pub(super) fn refused_as_map(&mut self, start: usize, visitor: TypeId) {
+        self.positional.push(visitor);
+        self.read_again_from = Some(start);
+        self.reader.spoil();
+    }
+
+    /// Makes decoding fail for this reason, unless it has failed already.
+    #[cold]
+    pub(super) fn spoil(&mut self, doubt: &'static str) {
+        if !self.reader.is_spoiled {
+            self.doubt = Some(doubt);
+        }
+        self.reader.spoil();
     }
 
     pub(crate) fn deepest(&self) -> Deepest {
@@ -100,11 +128,13 @@ impl<'de> Decoder<'de, '_> {
 
     #[inline]
     pub(super) fn seeded<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
-        seed.deserialize(self).map_err(Fault::for_good)
+        // A seed can only be used once.
+        seed.deserialize(&mut *self)
+            .inspect_err(|_| self.read_again_from = None)
     }
 
     /// A name, and whether it is one of `known`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn name(&mut self, known: Names) -> Result<(&'de str, bool), Fault> {
         let tag = self.reader.tag()?;
         let Some((name, found_in)) = self

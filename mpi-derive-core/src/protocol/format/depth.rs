@@ -32,7 +32,7 @@ pub(super) trait Nesting: Sized {
     }
 
     /// Runs `work`, on a new stack if this one is running out.
-    #[inline]
+    #[inline(always)]
     fn with_stack<R>(
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<R, Fault>,

@@ -10,71 +10,47 @@ use super::variants::{Which, in_another_case};
 use serde::de::{Deserializer, Visitor};
 
 impl<'de> Decoder<'de, '_> {
+    /// Takes the tag that has been peeked at.
+    #[inline(always)]
+    fn past_tag(&mut self) -> &mut Self {
+        self.reader.skip();
+        self
+    }
+
     /// Visits what follows the tag `SEQUENCE`.
-    #[inline]
+    #[inline(always)]
     fn sequence<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
         let len = self.reader.len()?;
-        let value = self.nested(|decoder| visitor.visit_seq(Items { decoder, len }))?;
-        self.close(value)
+        self.with_stack(|decoder| visitor.visit_seq(Items::open(decoder, len)))
     }
 
     /// Visits what follows the tag `MAP`.
-    #[inline]
+    #[inline(always)]
     fn map<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
         let len = self.reader.len()?;
-        let value = self.nested(|decoder| visitor.visit_map(Items { decoder, len }))?;
-        self.close(value)
+        self.with_stack(|decoder| visitor.visit_map(Items::open(decoder, len)))
     }
 
     /// Visits what follows the tag `STRUCT`, for a type that reads these `fields` if it says.
-    #[inline]
+    #[inline(always)]
     fn structure<V: Visitor<'de>>(
         &mut self,
         fields: Option<Names>,
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        let start = self.reader.place() - 1;
-        let len = self.reader.len()?;
-        let is_positional = self.positional.contains(&typeid::of::<V>());
-        let mut access = Fields {
-            decoder: self,
-            expected: fields.unwrap_or_default(),
-            by_place: fields.is_some_and(|fields| len.is_some_and(|len| len <= fields.len())),
-            place: 0,
-            unknown: 0,
-            is_started: false,
-        };
-        let value = match is_positional {
-            true => visitor.visit_seq(Positional(access.decoder))?,
-            false => match visitor.visit_map(&mut access) {
-                Err(_) if !access.is_started && fields.is_some() => {
-                    self.positional.push(typeid::of::<V>());
-                    self.reader.go_back(start);
-                    return Err(Fault::again());
-                }
-                value => value?,
-            },
-        };
-        // A field under another name than it is read by must not fall back on its default unseen.
-        let (written, read) = (access.place, access.expected.len());
-        let is_sure = match access.by_place {
-            true => written == read,
-            false => fields.is_none() || written - access.unknown >= read,
-        };
-        if access.unknown > 0 && !is_sure {
-            return Err(Fault::new(
-                "it writes a field under a name that it does not read, and its place does not tell which it is; add that name as a `#[serde(alias)]`",
-            ));
+        let (start, len) = (self.reader.place() - 1, self.reader.len()?);
+        if !self.positional.is_empty() && self.positional.contains(&typeid::of::<V>()) {
+            return self.by_position(visitor);
         }
-        self.close(value)
+        self.with_stack(|decoder| {
+            visitor.visit_map(Fields::open(decoder, fields, len, (start, typeid::of::<V>)))
+        })
     }
 
-    #[inline]
-    fn close<T>(&mut self, value: T) -> Result<T, Fault> {
-        match self.reader.tag()? {
-            END => Ok(value),
-            _ => Err(malformed()),
-        }
+    #[cold]
+    #[inline(never)]
+    fn by_position<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
+        self.with_stack(|decoder| visitor.visit_seq(Positional(Items::open(decoder, None))))
     }
 
     #[inline]
@@ -90,7 +66,7 @@ macro_rules! expecting {
         expecting!(@each [$($method($($ty),*))+] |$decoder, $visitor| $tags => $visit);
     )+};
     (@each [$($method:ident($($ty:ty),*))+] |$decoder:ident, $visitor:ident| $tags:pat => $visit:expr) => {$(
-        #[inline]
+        #[inline(always)]
         fn $method<V: Visitor<'de>>(self, $(_: $ty,)* $visitor: V) -> Result<V::Value, Fault> {
             let $decoder = self;
             match $decoder.reader.peek()? {
@@ -126,7 +102,7 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
             UNIT => visitor.visit_unit(),
             SEQUENCE => self.sequence(visitor),
             MAP => self.map(visitor),
-            STRUCT => self.nested(|decoder| decoder.structure(None, visitor)),
+            STRUCT => self.structure(None, visitor),
             // These two are how serde's own buffer, for `flatten`, `tag` and `untagged`, takes an enum.
             UNIT_VARIANT => visitor.visit_borrowed_str(self.variant(&[])?.0),
             VARIANT => {
@@ -143,17 +119,17 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
         deserialize_i8() deserialize_i16() deserialize_i32() deserialize_i64():
             |decoder, visitor| SIGNED..=LAST_SIGNED => visitor.visit_i64(decoder.reader.tag().and_then(|tag| decoder.signed(tag))?);
         deserialize_f64():
-            |decoder, visitor| F64 => visitor.visit_f64(f64::from_le_bytes(decoder.reader.tag().and_then(|_| decoder.reader.array())?));
+            |decoder, visitor| F64 => visitor.visit_f64(f64::from_le_bytes(decoder.past_tag().reader.array()?));
         deserialize_map():
-            |decoder, visitor| MAP => decoder.reader.tag().and_then(|_| decoder.map(visitor));
+            |decoder, visitor| MAP => decoder.past_tag().map(visitor);
         deserialize_string():
-            |decoder, visitor| STRING => visitor.visit_str(decoder.reader.tag().and_then(|_| decoder.reader.text())?);
+            |decoder, visitor| STRING => visitor.visit_str(decoder.past_tag().reader.text()?);
         deserialize_str():
-            |decoder, visitor| STRING => visitor.visit_borrowed_str(decoder.lent.alloc_str(decoder.reader.tag().and_then(|_| decoder.reader.text())?));
+            |decoder, visitor| STRING => visitor.visit_borrowed_str(decoder.lent.alloc_str(decoder.past_tag().reader.text()?));
         deserialize_bytes():
-            |decoder, visitor| BYTES => visitor.visit_borrowed_bytes(decoder.lent.alloc_slice_copy(decoder.reader.tag().and_then(|_| decoder.reader.bytes())?));
+            |decoder, visitor| BYTES => visitor.visit_borrowed_bytes(decoder.lent.alloc_slice_copy(decoder.past_tag().reader.bytes()?));
         deserialize_seq() deserialize_tuple(usize) deserialize_tuple_struct(&'static str, usize):
-            |decoder, visitor| SEQUENCE => decoder.reader.tag().and_then(|_| decoder.sequence(visitor));
+            |decoder, visitor| SEQUENCE => decoder.past_tag().sequence(visitor);
     }
 
     #[inline]
@@ -175,7 +151,7 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
         self.nested(|decoder| visitor.visit_newtype_struct(decoder))
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         _: &'static str,
@@ -183,7 +159,7 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
         visitor: V,
     ) -> Result<V::Value, Fault> {
         match self.reader.take_if(STRUCT)? {
-            true => self.nested(|decoder| decoder.structure(Some(fields), visitor)),
+            true => self.structure(Some(fields), visitor),
             false => self.deserialize_any(visitor),
         }
     }
@@ -197,8 +173,7 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
         let tag = self.reader.peek()?;
         let (name, is_known, number) = match tag {
             UNIT_VARIANT | VARIANT => {
-                let (name, is_known, number) =
-                    self.reader.tag().and_then(|_| self.variant(variants))?;
+                let (name, is_known, number) = self.past_tag().variant(variants)?;
                 (name, is_known, Some(number))
             }
             STRING => (self.name(&[])?.0, true, None),

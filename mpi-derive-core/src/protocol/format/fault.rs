@@ -11,8 +11,6 @@ enum Cause {
     Here(String),
     /// The sender had no value, and knows why.
     AtSender,
-    /// A visitor has refused a struct as a map. Nothing was taken, so it can be read again.
-    Again,
 }
 
 impl Fault {
@@ -25,27 +23,9 @@ impl Fault {
         Self(Box::new(Cause::AtSender))
     }
 
-    pub(super) fn again() -> Self {
-        Self(Box::new(Cause::Again))
-    }
-
-    pub(super) fn is_again(&self) -> bool {
-        matches!(*self.0, Cause::Again)
-    }
-
-    /// This fault, once it is too late to read again.
-    #[cold]
-    pub(super) fn for_good(self) -> Self {
-        if self.is_again() {
-            Self::new(self)
-        } else {
-            self
-        }
-    }
-
     /// The end of a sentence that starts with this rank, unless the fault is the sender's.
     pub(crate) fn explain(&self, action: &str, type_name: &str) -> Option<String> {
-        (!matches!(*self.0, Cause::AtSender))
+        matches!(*self.0, Cause::Here(_))
             .then(|| format!("could not {action} a `{type_name}`: {self}"))
     }
 }
@@ -55,7 +35,6 @@ impl Display for Fault {
         f.write_str(match &*self.0 {
             Cause::Here(text) => text,
             Cause::AtSender => "the sender had no value",
-            Cause::Again => "the visitor of a struct in it needs `visit_map`",
         })
     }
 }

@@ -12,6 +12,8 @@ pub(super) struct Reader<'a> {
     read: usize,
     /// The last byte of this piece.
     end: u8,
+    /// Set once nothing more may be read.
+    pub(super) is_spoiled: bool,
     /// Holds text that spans pieces.
     joined: Vec<u8>,
 }
@@ -28,13 +30,14 @@ impl<'a> Reader<'a> {
             piece: Vec::new(),
             read: 0,
             end: MORE,
+            is_spoiled: false,
             joined: Vec::new(),
         }
     }
 
     /// Takes the remaining pieces. It is a fault if they hold anything, or say that there is no value.
     pub(super) fn finish<R>(mut self, result: Result<R, Fault>) -> Result<R, Fault> {
-        let mut left_over = self.read < self.piece.len();
+        let mut left_over = self.is_spoiled || self.read < self.piece.len();
         while self.next_piece().is_ok() {
             left_over |= !self.piece.is_empty();
         }
@@ -55,7 +58,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn peek(&mut self) -> Result<u8, Fault> {
         match self.piece.get(self.read) {
             Some(tag) => Ok(*tag),
@@ -65,6 +68,9 @@ impl<'a> Reader<'a> {
 
     #[cold]
     fn peek_further(&mut self) -> Result<u8, Fault> {
+        if self.is_spoiled {
+            return Err(malformed());
+        }
         while self.read == self.piece.len() {
             self.next_piece()?;
         }
@@ -78,22 +84,51 @@ impl<'a> Reader<'a> {
         Ok(tag)
     }
 
+    /// Takes the tag that has been peeked at.
+    #[inline(always)]
+    pub(super) fn skip(&mut self) {
+        self.read += 1;
+    }
+
+    /// Takes the `END` of a value that has been read. If something else comes, all further reads fail.
+    #[inline(always)]
+    pub(super) fn close(&mut self) {
+        match self.piece.get(self.read) {
+            Some(&END) => self.read += 1,
+            _ => self.close_further(),
+        }
+    }
+
+    #[cold]
+    fn close_further(&mut self) {
+        if !matches!(self.tag(), Ok(END)) {
+            self.spoil();
+        }
+    }
+
+    #[cold]
+    pub(super) fn spoil(&mut self) {
+        (self.is_spoiled, self.read) = (true, self.piece.len());
+    }
+
     /// Where the next tag is in this piece, once it has been peeked at.
     #[inline]
     pub(super) fn place(&self) -> usize {
         self.read
     }
 
-    /// Goes back to a `place` in this piece.
+    /// Goes back to a `place` in this piece, from before it was spoiled.
     pub(super) fn go_back(&mut self, place: usize) {
-        self.read = place.min(self.piece.len());
+        (self.is_spoiled, self.read) = (false, place.min(self.piece.len()));
     }
 
     /// Takes the next tag if it is this one.
     #[inline]
     pub(super) fn take_if(&mut self, tag: u8) -> Result<bool, Fault> {
         let is_next = self.peek()? == tag;
-        self.read += usize::from(is_next);
+        if is_next {
+            self.skip();
+        }
         Ok(is_next)
     }
 
