@@ -5,13 +5,13 @@
 
 use super::nested::Reduce;
 use super::operand::{Erased, Operand, Store};
-use super::packing::{Combiner, Prepend};
+use super::packing::{Combiner, Prepend, add_into_both};
 use super::plan::{Contents, Leaf, Listing, Node, Parts, Strip};
 use super::reducer::Facts;
 use crate::layout::bytes::Bytes;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
-use std::ptr;
+use std::{ptr, slice};
 
 /// The reduced leaves of a `T`, which stays borrowed.
 pub(crate) struct Leaves<'a, T> {
@@ -319,6 +319,10 @@ impl Store for Group {
             } else {
                 (other, own)
             };
+            if let Some(float) = self.node.summed {
+                let run = |start: *mut u8| slice::from_raw_parts_mut(start.cast(), len * leaf.size);
+                return add_into_both(float, run(earlier), run(later));
+            }
             (leaf.combine_bytes)(own, earlier, later, len);
             ptr::copy_nonoverlapping(own, other, len * leaf.size);
         });

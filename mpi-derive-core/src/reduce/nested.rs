@@ -8,7 +8,7 @@ use super::plan::{Plan, Ruled};
 ///
 /// Usually [derived](crate::manual::reduce). `combine` must be associative, because MPI applies it
 /// as a tree whose shape depends on the library and the number of ranks;
-/// [`laws::check`] tests that.
+/// [`laws::check`](crate::laws::check) tests that.
 ///
 /// ```
 /// use mpi_derive_core::prelude::*;

@@ -118,6 +118,24 @@ pub(crate) unsafe fn combine_with<R: Reducer<T>, T>(
     }
 }
 
+/// Adds two runs of floats, and leaves the sums in both.
+///
+/// # Safety
+///
+/// Both must be initialised, and of one length.
+#[inline]
+pub(super) unsafe fn add_into_both(float: Float, earlier: &mut Bytes, later: &mut Bytes) {
+    type Both = IntoBoth<Native, Packed>;
+    let ((earlier, bytes), (later, _)) = (earlier.raw(), later.raw());
+    // SAFETY: the caller's promise.
+    unsafe {
+        match float {
+            Float::F32 => add_floats::<f32, Both>(earlier.cast(), later.cast(), bytes),
+            Float::F64 => add_floats::<f64, Both>(earlier.cast(), later.cast(), bytes),
+        }
+    }
+}
+
 /// The bytes of `values`, padding included.
 ///
 /// # Safety
