@@ -1,30 +1,23 @@
 //! A non-blocking all-reduce: an envelope, and *followers* for values that don't fit in it.
 //!
 //! All start at once, as a collective started inside `wait` could deadlock or match someone else's.
-//! So a follower is under way before the ranks know whether they agree. It is one element of MPI's,
-//! behind the call's digest, which is compared before anything is combined.
 
 use super::call::Call;
 use super::envelope::{self, Envelope, HEADER, Header};
 use super::error::{Error, ErrorKind};
-use super::shares::chunks;
-use crate::layout::bytes::{Buffer, Bytes, WORD, read_word, write_word};
+use super::follower::{FOLLOWED, Follower, cannot_recover, cut};
+use crate::layout::bytes::{Buffer, Bytes};
 use crate::layout::wire::Wire;
 use crate::reduce::nested::Reduce;
 use crate::reduce::packing::{self, Loops, Prepend};
-use crate::reduce::reducer::{Facts, Packed, Reducer, Rules};
-use crate::sys::abort::{Name, abort, if_panicking};
+use crate::reduce::reducer::{Packed, Reducer, Rules};
+use crate::sys::abort::{Name, if_panicking};
 use crate::sys::context::Access;
 use crate::sys::outstanding::{Held, Outstanding, make_room};
-use crate::sys::request::{Reduction, buffer_to_send};
+use crate::sys::request::Reduction;
 use std::marker::PhantomData;
 use std::slice;
 
-/// The note of a rank that has started a follower. The other notes are bits of the type's
-/// fingerprint and their complements, so that joining those of two types shows.
-const FOLLOWED: u64 = 1;
-/// The most bytes in one follower.
-const LONGEST: usize = 1 << 30;
 const WHAT: &str = "the handle of a non-blocking reduction";
 
 /// A reduction of `V`, which is one value or a `Vec` of them. Dropping it waits.
@@ -46,14 +39,6 @@ struct Flight {
     /// The bytes of values in the envelope.
     carried: usize,
     followers: Vec<Follower>,
-}
-
-struct Follower {
-    reduction: Reduction,
-    /// The index of its first value.
-    start: usize,
-    /// MPI's own sum of floats has no digest, as it can't make an invalid value.
-    has_digest: bool,
 }
 
 /// A [`Prepend`] for a derived type, which can outlive that type's borrows.
@@ -168,6 +153,7 @@ impl Flight {
         });
         let fits = values.len() * facts.size <= envelope::ROOM;
         let carried = if fits { values.len() * facts.size } else { 0 };
+        // Beside bits of the type are their complements, so that joining those of two types shows.
         let type_bits = call.fingerprint >> 33;
         let header = Header {
             digest,
@@ -187,41 +173,16 @@ impl Flight {
         };
         let envelope = Reduction::start(&comm, &Envelope::facts(facts.type_name), join, first);
 
-        let (method, has_digest) = (call.method.name(), facts.summed.is_none());
-        // SAFETY: a follower starts with a word, and if that is our digest, our values come after it.
-        let fold = move |earlier: &Bytes, later: &mut Bytes| unsafe {
-            if read_word(earlier, 0) != digest || read_word(later, 0) != digest {
-                cannot_recover(method, facts.type_name);
-            }
-            combiner.prepend(&earlier[WORD..], &mut later[WORD..]);
-        };
-        let is_written = may_write
-            && <Rules as Reducer<T>>::IS_DENSE
-            && facts
-                .summed
-                .is_some_and(|float| align_of::<T>() >= float as usize);
-        let follow = |chunk: std::ops::Range<usize>| {
-            let (start, values) = (chunk.start, &mut values[chunk]);
-            let offset = if has_digest { WORD } else { 0 };
-            let facts = Facts {
-                size: offset + values.len() * facts.size,
-                ..facts
-            };
-            let mut sent = buffer_to_send(facts.size);
-            write_word(sent.get_mut(), 0, digest);
-            packing::pack::<Rules, T>(values, &mut sent.get_mut()[offset..]);
-            let reduction = match is_written {
-                // SAFETY: the caller's promise, and any floats are a `T`.
-                true => unsafe {
-                    Reduction::start_into(&comm, &facts, fold, sent, packing::native(values))
-                },
-                false => Reduction::start(&comm, &facts, fold, sent),
-            };
-            Follower {
-                reduction,
-                start,
-                has_digest,
-            }
+        let method = call.method.name();
+        // SAFETY: the combiner is that of `T`, and the rest is the caller's promise.
+        let follow = |chunk| unsafe {
+            Follower::start(
+                &comm,
+                (method, digest),
+                combiner,
+                (&mut *values, chunk),
+                may_write,
+            )
         };
         let len = if fits { 0 } else { call.len };
         Self {
@@ -230,9 +191,7 @@ impl Flight {
             header,
             envelope,
             carried,
-            followers: chunks(len, LONGEST / facts.size.max(1))
-                .map(follow)
-                .collect(),
+            followers: cut(len, &facts).map(follow).collect(),
         }
     }
 
@@ -254,11 +213,7 @@ impl Flight {
         }
         unpack(0, &envelope[HEADER..][..self.carried]);
         for follower in &mut self.followers {
-            let result = follower.reduction.advance(true).unwrap_or_default();
-            unpack(
-                follower.start,
-                &result[if follower.has_digest { WORD } else { 0 }..],
-            );
+            follower.results(&mut unpack);
         }
         Ok(())
     }
@@ -278,15 +233,4 @@ impl Outstanding for Flight {
             .iter_mut()
             .all(|follower| follower.reduction.advance(block).is_some())
     }
-}
-
-/// A follower that other ranks did not start can be neither completed nor cancelled.
-#[cold]
-fn cannot_recover(method: &str, type_name: Name) -> ! {
-    abort(format_args!(
-        "started {method} on `{}`, but the ranks disagree on the type or the length, and MPI can't \
-         take back more than {} bytes of that",
-        type_name(),
-        envelope::ROOM
-    ))
 }

@@ -9,6 +9,7 @@ pub(crate) mod cargo;
 pub(crate) mod counts;
 mod envelope;
 pub(crate) mod error;
+mod follower;
 #[cfg(feature = "merge")]
 mod format;
 pub(crate) mod immediate;

@@ -4,7 +4,7 @@ use super::abort::{Name, abort, combining};
 use super::handles::{Datatype, RawOperation, Shared, keep_operation, lock, predefined};
 use super::library::{Stage, at_finalization};
 use super::state::is_finalized;
-use crate::layout::bytes::Bytes;
+use crate::layout::bytes::{Bytes, WORD};
 use crate::layout::shape::{Basic, RawDatatype};
 use crate::reduce::reducer::Facts;
 use mpi::ffi;
@@ -55,11 +55,17 @@ pub(crate) fn create_operation<O: Operator>(commutative: bool) -> Shared<RawOper
 /// Makes each value in the second buffer the combination of that in the first and itself.
 pub(crate) type Fold<'a> = dyn Fn(&Bytes, &mut Bytes) + Sync + 'a;
 
-/// A datatype of contiguous bytes, which names the function of the reduction that is using it. Both
-/// Open MPI and MPICH are slow on datatypes with holes.
+/// Whether this is Open MPI or a relative, whose handles are pointers. It writes all of a long message to
+/// a buffer that is too short before it reports that, if the datatypes at both ends are contiguous.
+pub(crate) const OVERRUNS: bool = size_of::<RawDatatype>() > size_of::<c_int>();
+
+/// A datatype of bytes without holes, which names the function of the reduction that is using it.
+/// Both Open MPI and MPICH are slow on datatypes with holes.
 struct Binding {
     datatype: Datatype,
     size: usize,
+    /// Its first two words travel in the other order, so MPI does not take it for contiguous.
+    is_crossed: bool,
     user: UnsafeCell<Option<(*const Fold<'static>, Name)>>,
 }
 
@@ -89,9 +95,12 @@ fn position(bindings: &[Arc<Binding>], datatype: RawDatatype) -> Result<usize, u
 }
 
 impl Binding {
-    fn take(size: usize) -> Arc<Self> {
+    fn take(size: usize, is_crossed: bool) -> Arc<Self> {
         let mut idle = lock(&IDLE);
-        if let Some(index) = idle.iter().rposition(|binding| binding.size == size) {
+        if let Some(index) = idle
+            .iter()
+            .rposition(|binding| binding.size == size && binding.is_crossed == is_crossed)
+        {
             return idle.remove(index);
         }
         drop(idle);
@@ -99,9 +108,14 @@ impl Binding {
             lock(&IDLE).clear();
             mem::take(&mut *BINDINGS.write().unwrap_or_else(PoisonError::into_inner));
         });
+        let datatype = match is_crossed {
+            true => Datatype::runs(&[WORD..2 * WORD, 0..WORD, 2 * WORD..size]),
+            false => Datatype::bytes(size),
+        };
         let binding = Arc::new(Self {
-            datatype: Datatype::bytes(size).commit(),
+            datatype: datatype.commit(),
             size,
+            is_crossed,
             user: UnsafeCell::new(None),
         });
         let mut all = BINDINGS.write().unwrap_or_else(PoisonError::into_inner);
@@ -160,6 +174,16 @@ pub(crate) struct Kernel<'a> {
 impl<'a> Kernel<'a> {
     /// `facts.size` must not be 0, and this thread must be allowed to call MPI.
     pub(crate) fn new(facts: &Facts, fold: &'a Fold<'a>) -> Self {
+        Self::of(facts, false, fold)
+    }
+
+    /// As [`Self::new`], for values of more than two words, of which other ranks may send more. Unless
+    /// they are `summed`, MPI then stays within the buffers.
+    pub(super) fn guarded(facts: &Facts, fold: &'a Fold<'a>) -> Self {
+        Self::of(facts, OVERRUNS, fold)
+    }
+
+    fn of(facts: &Facts, is_crossed: bool, fold: &'a Fold<'a>) -> Self {
         if let Some(float) = facts.summed {
             return Self {
                 datatype: Shared(predefined(Basic::Float(float as usize))),
@@ -173,7 +197,7 @@ impl<'a> Kernel<'a> {
         static OPERATIONS: [OnceLock<Shared<RawOperation>>; 2] = [const { OnceLock::new() }; 2];
         let operation = OPERATIONS[usize::from(facts.commutative)]
             .get_or_init(|| create_operation::<Binding>(facts.commutative));
-        let binding = Binding::take(facts.size);
+        let binding = Binding::take(facts.size, is_crossed);
         // SAFETY: no one else has the binding, and MPI only reads it during a call with this kernel.
         unsafe {
             let fold = mem::transmute::<*const Fold<'a>, *const Fold<'static>>(fold);

@@ -8,6 +8,7 @@ use mpi::ffi::{self, MPI_Op};
 use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::ops::Range;
+use std::slice;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// MPI's handle of an operation.
@@ -71,19 +72,23 @@ impl Datatype {
     }
 
     pub(super) fn bytes(len: usize) -> Self {
-        let datatype = predefined(Basic::BYTE);
-        // SAFETY: a predefined datatype.
-        unsafe {
-            match c_int::try_from(len) {
-                Ok(len) => Self::new(|new| call!(MPI_Type_contiguous(len, datatype, new))),
-                Err(_) => Self::structure(&[Block {
-                    datatype,
-                    offset: 0,
-                    len,
-                    extent: 1,
-                }]),
-            }
+        match c_int::try_from(len) {
+            // SAFETY: a predefined datatype.
+            Ok(len) => Self::new(|new| unsafe { call!(MPI_Type_contiguous(len, byte(), new)) }),
+            Err(_) => Self::runs(slice::from_ref(&(0..len))),
         }
+    }
+
+    /// The bytes at these offsets.
+    pub(super) fn runs(runs: &[Range<usize>]) -> Self {
+        let block = |run: &Range<usize>| Block {
+            datatype: byte(),
+            offset: run.start,
+            len: run.len(),
+            extent: 1,
+        };
+        // SAFETY: a predefined datatype.
+        unsafe { Self::structure(&Vec::from_iter(runs.iter().map(block))) }
     }
 
     /// # Safety

@@ -11,17 +11,26 @@ use std::mem::ManuallyDrop;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 
-/// The buffer that the last reduction of about this many bytes sent. Freeing it along with MPI's own
-/// would have `malloc` return both to the system, and fault them in again at every step.
-static SPARE: Mutex<Option<Buffer>> = Mutex::new(None);
-const SPARED: RangeInclusive<usize> = 32 << 10..=4 << 20;
+/// The last few buffers of about this many bytes. Freeing them along with MPI's own would have
+/// `malloc` return all to the system, and fault them in again at every step.
+static SPARE: Mutex<Vec<Buffer>> = Mutex::new(Vec::new());
+const SPARED: RangeInclusive<usize> = 32 << 10..=1 << 20;
+const MOST_SPARED: usize = 8;
 
-/// Room for what a [`Reduction`] sends.
-pub(crate) fn buffer_to_send(len: usize) -> Buffer {
-    let spare = SPARED.contains(&len).then(|| lock(&SPARE).take());
+/// Room for what a [`Reduction`] sends or gets.
+pub(crate) fn spare_buffer(len: usize) -> Buffer {
+    let spare = SPARED.contains(&len).then(|| lock(&SPARE).pop());
     let mut buffer = spare.flatten().unwrap_or_default();
     buffer.reset(len);
     buffer
+}
+
+fn give_back(buffer: Buffer) {
+    if SPARED.contains(&buffer.get().len()) {
+        let mut spare = lock(&SPARE);
+        spare.truncate(MOST_SPARED - 1);
+        spare.push(buffer);
+    }
 }
 
 /// An `MPI_Iallreduce` that owns what MPI uses. If it is never completed, that leaks.
@@ -45,19 +54,33 @@ impl Reduction {
         fold: impl Fn(&Bytes, &mut Bytes) + Send + Sync + 'static,
         sent: Buffer,
     ) -> Self {
-        let mut result = Buffer::new(sent.get().len());
+        let mut result = spare_buffer(sent.get().len());
         // SAFETY: the buffer is on the heap, and is not read or freed while the request is active.
         let mut started = unsafe { Self::start_into(comm, facts, fold, sent, result.get_mut()) };
         *started.result = result;
         started
     }
 
-    /// As [`Self::start`], into `result`.
+    /// As [`Self::start`], into `result`, for values that are `summed`.
     ///
     /// # Safety
     ///
     /// `result` must not be touched or freed until the reduction is complete.
-    pub(crate) unsafe fn start_into(
+    pub(crate) unsafe fn sum_into(
+        comm: &Comm,
+        facts: &Facts,
+        sent: Buffer,
+        result: &mut Bytes,
+    ) -> Self {
+        assert!(facts.summed.is_some());
+        // SAFETY: the caller's promise.
+        unsafe { Self::start_into(comm, facts, |_, _| (), sent, result) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::sum_into`].
+    unsafe fn start_into(
         comm: &Comm,
         facts: &Facts,
         fold: impl Fn(&Bytes, &mut Bytes) + Send + Sync + 'static,
@@ -69,7 +92,7 @@ impl Reduction {
         // SAFETY: `Active` keeps the function and `sent` on the heap until the request is complete.
         // Never in place, for which Open MPI has only its slowest algorithm.
         unsafe {
-            let kernel = Kernel::new(facts, &*(Arc::as_ptr(&fold) as *const Fold<'static>));
+            let kernel = Kernel::guarded(facts, &*(Arc::as_ptr(&fold) as *const Fold<'static>));
             let (datatype, op) = (kernel.datatype.0, kernel.operation.0);
             let (len, mut request) = (count(result.len() / kernel.unit), ffi::RSMPI_REQUEST_NULL);
             call!(MPI_Iallreduce(
@@ -100,10 +123,8 @@ impl Reduction {
         let done = self
             .active
             .take_if(|active| unsafe { advance(&mut active.request.0, block) });
-        if let Some(Active { sent, .. }) = done.map(ManuallyDrop::into_inner)
-            && SPARED.contains(&sent.get().len())
-        {
-            *lock(&SPARE) = Some(sent);
+        if let Some(Active { sent, .. }) = done.map(ManuallyDrop::into_inner) {
+            give_back(sent);
         }
         self.active.is_none().then(|| self.result.get())
     }
@@ -112,7 +133,7 @@ impl Reduction {
 impl Drop for Reduction {
     fn drop(&mut self) {
         if self.active.is_none() {
-            drop(std::mem::take(&mut *self.result));
+            give_back(std::mem::take(&mut *self.result));
         }
     }
 }

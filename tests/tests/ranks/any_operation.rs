@@ -210,12 +210,18 @@ fn deep_arrays_in_any_memory_order() {
 fn vecs_in_flight() {
     on_ranks(&[1, 2, 4], |world| {
         let (rank, size) = (world.rank(), world.size());
-        for len in [0, 3, 31, 40_000] {
+        for len in [0, 3, 31, 40_001] {
             let dots = world.immediate_all_reduce_vec(vec![Sum(0.5); len]).unwrap();
             let partial = world
                 .immediate_all_reduce_vec(Partial::many(rank, len))
                 .unwrap();
             drop(world.immediate_all_reduce_vec(vec![Sum(1.0_f32); len]));
+            let ramp = |slope: i32| Vec::from_iter((0..len).map(|at| Max(slope * at as i32)));
+            let highest = world.immediate_all_reduce_vec(ramp(rank)).unwrap();
+            assert!(highest.wait().unwrap() == ramp(size - 1));
+            let points = |slope| Vec::from_iter((0..len).map(|at| Sum([slope * at as f64; 3])));
+            let centres = world.immediate_all_reduce_vec(points(1.0)).unwrap();
+            assert!(centres.wait().unwrap() == points(f64::from(size)));
             assert!(partial.wait().unwrap() == Partial::folded(0..size, rank, len));
             assert!(dots.wait().unwrap() == vec![Sum(0.5 * f64::from(size)); len]);
         }
@@ -241,6 +247,10 @@ fn long_vecs_of_different_lengths_end_the_job() {
                 .wait();
         };
         if let Some(stderr) = Job::new(2).fails(body) {
+            assert!(
+                !stderr.contains("errno") && !stderr.contains("Segmentation"),
+                "{stderr}"
+            );
             // MPI may notice first.
             assert!(
                 stderr.contains("or the length") || stderr.to_lowercase().contains("truncate"),
@@ -251,4 +261,8 @@ fn long_vecs_of_different_lengths_end_the_job() {
     ends([3, 1000], Sum(1.0));
     ends([100_000, 200_000], Sum(1.0));
     ends([200_000, 1000], Or(true));
+    // So far past the shorter rank's buffers that writing all of a message would crash it.
+    ends([1000, 8_000_000], Sum(1.0));
+    ends([3, 8_000_000], Sum(1.0));
+    ends([30_000, 8_000_000], Sum(1.0));
 }
