@@ -52,12 +52,25 @@ impl<'de> Decoder<'de, '_> {
     fn by_position<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
         self.with_stack(|decoder| visitor.visit_seq(Positional(Items::open(decoder, None))))
     }
+}
 
-    #[inline]
-    fn signed(&mut self, tag: u8) -> Result<i64, Fault> {
-        let number = self.reader.trimmed(tag - SIGNED)?;
-        Ok((number >> 1) as i64 ^ -((number & 1) as i64))
-    }
+#[inline(always)]
+fn signed(number: u64) -> i64 {
+    (number >> 1) as i64 ^ -((number & 1) as i64)
+}
+
+/// Methods that try a quick way to read their number, and else go to `deserialize_any`.
+macro_rules! numbers {
+    ($($method:ident: |$reader:ident| $read:expr => $visit:ident;)+) => {$(
+        #[inline(always)]
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+            let $reader = &mut self.reader;
+            match $read {
+                Some(number) => visitor.$visit(number),
+                None => self.deserialize_any(visitor),
+            }
+        }
+    )+};
 }
 
 /// Methods that go straight to the tag that they expect, and leave any other to `deserialize_any`.
@@ -85,7 +98,9 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
         match self.reader.tag()? {
             small @ ..UNSIGNED => visitor.visit_u64(small.into()),
             tag @ ..=LAST_UNSIGNED => visitor.visit_u64(self.reader.trimmed(tag - UNSIGNED)?),
-            tag @ SIGNED..=LAST_SIGNED => visitor.visit_i64(self.signed(tag)?),
+            tag @ SIGNED..=LAST_SIGNED => {
+                visitor.visit_i64(signed(self.reader.trimmed(tag - SIGNED)?))
+            }
             U128 => visitor.visit_u128(u128::from_le_bytes(self.reader.array()?)),
             I128 => visitor.visit_i128(i128::from_le_bytes(self.reader.array()?)),
             F32 => visitor.visit_f32(f32::from_le_bytes(self.reader.array()?)),
@@ -113,13 +128,19 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
         }
     }
 
+    numbers! {
+        deserialize_u8: |reader| reader.quick_number() => visit_u64;
+        deserialize_u16: |reader| reader.quick_number() => visit_u64;
+        deserialize_u32: |reader| reader.quick_number() => visit_u64;
+        deserialize_u64: |reader| reader.quick_number() => visit_u64;
+        deserialize_i8: |reader| reader.quick_trimmed(SIGNED).map(signed) => visit_i64;
+        deserialize_i16: |reader| reader.quick_trimmed(SIGNED).map(signed) => visit_i64;
+        deserialize_i32: |reader| reader.quick_trimmed(SIGNED).map(signed) => visit_i64;
+        deserialize_i64: |reader| reader.quick_trimmed(SIGNED).map(signed) => visit_i64;
+        deserialize_f64: |reader| reader.quick_float() => visit_f64;
+    }
+
     expecting! {
-        deserialize_u8() deserialize_u16() deserialize_u32() deserialize_u64():
-            |decoder, visitor| 0..=LAST_UNSIGNED => visitor.visit_u64(decoder.reader.number()?);
-        deserialize_i8() deserialize_i16() deserialize_i32() deserialize_i64():
-            |decoder, visitor| SIGNED..=LAST_SIGNED => visitor.visit_i64(decoder.reader.tag().and_then(|tag| decoder.signed(tag))?);
-        deserialize_f64():
-            |decoder, visitor| F64 => visitor.visit_f64(f64::from_le_bytes(decoder.past_tag().reader.array()?));
         deserialize_map():
             |decoder, visitor| MAP => decoder.past_tag().map(visitor);
         deserialize_string():

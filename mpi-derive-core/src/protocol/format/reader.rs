@@ -18,6 +18,16 @@ pub(super) struct Reader<'a> {
     joined: Vec<u8>,
 }
 
+/// For each number of bytes, their bits.
+const MASKS: [u64; 9] = {
+    let (mut masks, mut len) = ([0; 9], 1);
+    while len < masks.len() {
+        masks[len] = masks[len - 1] << 8 | 0xff;
+        len += 1;
+    }
+    masks
+};
+
 #[cold]
 pub(super) fn malformed() -> Fault {
     Fault::new("its `Deserialize` does not read what its `Serialize` wrote")
@@ -146,26 +156,25 @@ impl<'a> Reader<'a> {
     /// A number of `len` bytes, up to 8.
     #[inline]
     pub(super) fn trimmed(&mut self, len: u8) -> Result<u64, Fault> {
-        let (rest, len) = (
-            self.piece.get(self.read..).unwrap_or_default(),
-            usize::from(len),
-        );
-        let number = match rest.first_chunk() {
-            Some(word) => u64::from_le_bytes(*word) & ((1_u128 << (8 * len)) - 1) as u64,
-            None => {
-                let bytes = rest.get(..len).ok_or_else(malformed)?;
-                bytes
-                    .iter()
-                    .rev()
-                    .fold(0, |high, byte| high << 8 | u64::from(*byte))
-            }
-        };
-        self.read += len;
-        Ok(number)
+        let bytes = self
+            .piece
+            .get(self.read..)
+            .and_then(|rest| rest.get(..len.into()));
+        let bytes = bytes.ok_or_else(malformed)?;
+        self.read += bytes.len();
+        Ok(bytes
+            .iter()
+            .rev()
+            .fold(0, |high, byte| high << 8 | u64::from(*byte)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn number(&mut self) -> Result<u64, Fault> {
+        self.quick_number().map_or_else(|| self.last_number(), Ok)
+    }
+
+    #[cold]
+    fn last_number(&mut self) -> Result<u64, Fault> {
         match self.tag()? {
             small @ ..UNSIGNED => Ok(small.into()),
             tag @ ..=LAST_UNSIGNED => self.trimmed(tag - UNSIGNED),
@@ -173,8 +182,48 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The next tag and the eight bytes after it, unless the piece ends sooner. Nothing is taken.
+    #[inline(always)]
+    fn ahead(&self) -> Option<(u8, u64)> {
+        let [tag, word @ ..] = *self
+            .piece
+            .get(self.read..self.read.wrapping_add(9))?
+            .first_chunk::<9>()?;
+        Some((tag, u64::from_le_bytes(word)))
+    }
+
+    /// Takes a number if one comes next, and is not near the end of the piece. The same goes for the
+    /// other `quick` methods, which have no way to fail and so are short enough to be inlined.
+    #[inline(always)]
+    pub(super) fn quick_number(&mut self) -> Option<u64> {
+        match self.ahead()?.0 {
+            small @ ..UNSIGNED => {
+                self.skip();
+                Some(small.into())
+            }
+            _ => self.quick_trimmed(UNSIGNED),
+        }
+    }
+
+    /// A number whose tag is `first` plus its length.
+    #[inline(always)]
+    pub(super) fn quick_trimmed(&mut self, first: u8) -> Option<u64> {
+        let (tag, word) = self.ahead()?;
+        let len = usize::from(tag.wrapping_sub(first));
+        let number = word & MASKS.get(len)?;
+        self.read += 1 + len;
+        Some(number)
+    }
+
+    #[inline(always)]
+    pub(super) fn quick_float(&mut self) -> Option<f64> {
+        let (_, bits) = self.ahead().filter(|(tag, _)| *tag == F64)?;
+        self.read += 9;
+        Some(f64::from_bits(bits))
+    }
+
     /// The length of a sequence or a map, if it is known. It is never more than a last piece can hold.
-    #[inline]
+    #[inline(always)]
     pub(super) fn len(&mut self) -> Result<Option<usize>, Fault> {
         let most = if self.end == MORE {
             usize::MAX
