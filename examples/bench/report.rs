@@ -4,7 +4,9 @@ use std::error::Error;
 use std::fs;
 use std::path::Path;
 
-/// One contender's samples of one case.
+const IN_OWN_LAUNCHES: &str = "mpi4py";
+
+/// One contender's samples of one case, in the order of the rounds.
 pub struct Series {
     pub library: String,
     pub group: String,
@@ -14,9 +16,14 @@ pub struct Series {
     seconds: Vec<f64>,
 }
 
+fn quantile(mut numbers: Vec<f64>, share: f64) -> f64 {
+    let place = ((numbers.len() - 1) as f64 * share).round() as usize;
+    *numbers.select_nth_unstable_by(place, f64::total_cmp).1
+}
+
 impl Series {
     fn quantile(&self, share: f64) -> f64 {
-        self.seconds[((self.seconds.len() - 1) as f64 * share).round() as usize]
+        quantile(self.seconds.clone(), share)
     }
 
     fn median(&self) -> f64 {
@@ -29,10 +36,18 @@ impl Series {
             && self.contender == contender
     }
 
-    /// How many times as long `contender` takes on this case.
+    /// How many times as long `contender` takes on this case. A machine's speed can change between
+    /// rounds, so each sample is compared with ours of the same round.
     pub fn ratio(&self, all: &[Self], contender: &str) -> Option<f64> {
         let peer = all.iter().find(|peer| peer.is_case_of(self, contender))?;
-        Some(peer.median() / self.median())
+        if contender == IN_OWN_LAUNCHES {
+            return Some(peer.median() / self.median());
+        }
+        let rounds = peer.seconds.iter().zip(&self.seconds);
+        Some(quantile(
+            rounds.map(|(peer, ours)| peer / ours).collect(),
+            0.5,
+        ))
     }
 }
 
@@ -70,8 +85,6 @@ fn read(directory: &Path) -> Result<Vec<Series>, Box<dyn Error>> {
             }
         }
     }
-    all.iter_mut()
-        .for_each(|series| series.seconds.sort_by(f64::total_cmp));
     Ok(all)
 }
 

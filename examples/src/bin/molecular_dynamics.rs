@@ -147,7 +147,7 @@ fn main() -> ExitCode {
         let config: Config = world.broadcast_from(0, on_root)?;
         let mut atoms = place(&config, rank, ranks);
 
-        let mut history = Vec::new();
+        let (mut first, mut last) = (None, None);
         for _ in 0..config.steps {
             world.migrate(&mut atoms, |atom| config.owner(atom, ranks))?;
             let others = (0..ranks).filter(|other| *other != rank);
@@ -165,10 +165,11 @@ fn main() -> ExitCode {
                 ..Step::default()
             };
             advance(&config, &mut atoms, &mut step);
-            history.push(world.all_reduce(&step)?);
+            last = Some(world.all_reduce(&step)?);
+            first = first.or_else(|| last.clone());
         }
 
-        if let (0, Some(first), Some(last)) = (rank, history.first(), history.last()) {
+        if let (0, Some(first), Some(last)) = (rank, first, last) {
             println!(
                 "{} atoms, with a mean speed of {:.6}",
                 last.speed.count(),
