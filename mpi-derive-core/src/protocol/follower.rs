@@ -5,7 +5,7 @@
 //! compared before anything is combined, and values.
 //!
 //! A long sum of floats goes to `MPI_SUM` without a header, as it can't make an invalid value. Where MPI
-//! [`OVERRUNS`], it only does so in *slabs* of one size, so that none is too long for another's buffer.
+//! [overruns](Comm::overruns), it only does so in *slabs* of one size, so that none is too long for another's buffer.
 
 use super::envelope::{self, HEADER, Header};
 use super::shares::chunks;
@@ -15,7 +15,6 @@ use crate::reduce::nested::Reduce;
 use crate::reduce::packing::{self, Prepend};
 use crate::reduce::reducer::{Facts, Reducer, Rules};
 use crate::sys::abort::{Name, abort};
-use crate::sys::callback::OVERRUNS;
 use crate::sys::comm::Comm;
 use crate::sys::request::{Reduction, spare_buffer};
 use std::ops::Range;
@@ -57,9 +56,13 @@ impl Blocks {
 }
 
 /// The values of each follower, among `len` with these `facts`.
-pub(super) fn cut(len: usize, facts: &Facts) -> impl Iterator<Item = Range<usize>> + use<> {
+pub(super) fn cut(
+    comm: &Comm,
+    len: usize,
+    facts: &Facts,
+) -> impl Iterator<Item = Range<usize>> + use<> {
     let size = facts.size.max(1);
-    let slabs = match OVERRUNS && facts.summed.is_some() && SLAB.is_multiple_of(size) {
+    let slabs = match comm.overruns() && facts.summed.is_some() && SLAB.is_multiple_of(size) {
         true => (len * size / SLAB).min(MOST_SLABS),
         false => 0,
     };
@@ -88,7 +91,7 @@ impl Follower {
         let mut facts = <Rules as Reducer<T>>::FACTS;
         let bytes = chunk.len() * facts.size;
         facts.summed = facts.summed.filter(|_| {
-            if OVERRUNS {
+            if comm.overruns() {
                 bytes == SLAB
             } else {
                 bytes >= SHARED_OUT

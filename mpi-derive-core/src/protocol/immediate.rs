@@ -191,7 +191,7 @@ impl Flight {
             header,
             envelope,
             carried,
-            followers: cut(len, &facts).map(follow).collect(),
+            followers: cut(&comm, len, &facts).map(follow).collect(),
         }
     }
 

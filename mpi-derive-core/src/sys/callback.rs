@@ -4,7 +4,7 @@ use super::abort::{Name, abort, combining};
 use super::handles::{Datatype, RawOperation, Shared, keep_operation, lock, predefined};
 use super::library::{Stage, at_finalization};
 use super::state::is_finalized;
-use crate::layout::bytes::{Bytes, WORD};
+use crate::layout::bytes::Bytes;
 use crate::layout::shape::{Basic, RawDatatype};
 use crate::reduce::reducer::Facts;
 use mpi::ffi;
@@ -55,16 +55,11 @@ pub(crate) fn create_operation<O: Operator>(commutative: bool) -> Shared<RawOper
 /// Makes each value in the second buffer the combination of that in the first and itself.
 pub(crate) type Fold<'a> = dyn Fn(&Bytes, &mut Bytes) + Sync + 'a;
 
-/// Whether this is Open MPI or a relative, whose handles are pointers. It writes all of a long message to
-/// a buffer that is too short before it reports that, if the datatypes at both ends are contiguous.
-pub(crate) const OVERRUNS: bool = size_of::<RawDatatype>() > size_of::<c_int>();
-
 /// A datatype of bytes without holes, which names the function of the reduction that is using it.
 /// Both Open MPI and MPICH are slow on datatypes with holes.
 struct Binding {
     datatype: Datatype,
     size: usize,
-    /// Its first two words travel in the other order, so MPI does not take it for contiguous.
     is_crossed: bool,
     user: UnsafeCell<Option<(*const Fold<'static>, Name)>>,
 }
@@ -109,7 +104,7 @@ impl Binding {
             mem::take(&mut *BINDINGS.write().unwrap_or_else(PoisonError::into_inner));
         });
         let datatype = match is_crossed {
-            true => Datatype::runs(&[WORD..2 * WORD, 0..WORD, 2 * WORD..size]),
+            true => Datatype::crossed(size),
             false => Datatype::bytes(size),
         };
         let binding = Arc::new(Self {
@@ -177,13 +172,9 @@ impl<'a> Kernel<'a> {
         Self::of(facts, false, fold)
     }
 
-    /// As [`Self::new`], for values of more than two words, of which other ranks may send more. Unless
-    /// they are `summed`, MPI then stays within the buffers.
-    pub(super) fn guarded(facts: &Facts, fold: &'a Fold<'a>) -> Self {
-        Self::of(facts, OVERRUNS, fold)
-    }
-
-    fn of(facts: &Facts, is_crossed: bool, fold: &'a Fold<'a>) -> Self {
+    /// As [`Self::new`]. With `is_crossed`, values that are not `summed` get a [crossed](Datatype::crossed)
+    /// datatype, and must be longer than two words.
+    pub(super) fn of(facts: &Facts, is_crossed: bool, fold: &'a Fold<'a>) -> Self {
         if let Some(float) = facts.summed {
             return Self {
                 datatype: Shared(predefined(Basic::Float(float as usize))),

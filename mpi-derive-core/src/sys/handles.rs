@@ -2,7 +2,7 @@
 
 use super::library::{Stage, at_finalization};
 use super::state::is_finalized;
-use crate::layout::bytes::Bytes;
+use crate::layout::bytes::{Bytes, WORD};
 use crate::layout::shape::{Basic, RawDatatype};
 use mpi::ffi::{self, MPI_Op};
 use std::ffi::{c_int, c_void};
@@ -79,8 +79,14 @@ impl Datatype {
         }
     }
 
+    /// `len` bytes, whose first two words travel in the other order. It has no hole, and yet MPI does
+    /// not take it for contiguous.
+    pub(super) fn crossed(len: usize) -> Self {
+        Self::runs(&[WORD..2 * WORD, 0..WORD, 2 * WORD..len])
+    }
+
     /// The bytes at these offsets.
-    pub(super) fn runs(runs: &[Range<usize>]) -> Self {
+    fn runs(runs: &[Range<usize>]) -> Self {
         let block = |run: &Range<usize>| Block {
             datatype: byte(),
             offset: run.start,

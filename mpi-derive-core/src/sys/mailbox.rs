@@ -105,19 +105,22 @@ impl Mailbox {
                 // The neighbour's cache has the lines that we last sent. MPI's one long copy takes
                 // them back far more quickly than packing would, so the two buffers take turns.
                 let (sent, received) = lens(index);
+                let most = comm.padded(sent.max(received));
                 mem::swap(&mut peer.incoming, &mut peer.outgoing);
-                peer.incoming.reset(received, sent.max(received));
+                peer.incoming.reset(comm.padded(received), most);
                 // SAFETY: the buffer is not touched or freed until `advance` has completed the round.
                 peer.receive.0 = unsafe { comm.start_receive(rank, tag, peer.incoming.get_mut()) };
             }
         }
         for (index, peer) in self.peers.iter_mut().enumerate() {
             let (sent, received) = lens(index);
-            peer.outgoing.reset(sent, sent.max(received));
+            let most = sent.max(received);
+            peer.outgoing
+                .reset(sent, comm.map_or(most, |comm| comm.padded(most)));
             write(index, peer.outgoing.get_mut());
             if let Some((comm, rank)) = comm.zip(peer.rank) {
                 // SAFETY: as above.
-                peer.send.0 = unsafe { comm.start_send(rank, tag, peer.outgoing.get()) };
+                peer.send.0 = unsafe { comm.start_padded(rank, tag, &mut peer.outgoing) };
             }
         }
     }

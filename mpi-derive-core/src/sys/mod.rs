@@ -14,6 +14,7 @@ pub(crate) mod cache;
 pub(crate) mod callback;
 pub(crate) mod comm;
 pub(crate) mod context;
+mod fragment;
 pub(crate) mod handles;
 pub(crate) mod library;
 pub(crate) mod mailbox;

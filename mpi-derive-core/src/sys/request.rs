@@ -4,6 +4,7 @@ use super::callback::{Fold, Kernel};
 use super::comm::Comm;
 use super::handles::{Shared, count, lock, source, target};
 use super::messages::advance;
+use super::state::Family;
 use crate::layout::bytes::{Buffer, Bytes};
 use crate::reduce::reducer::Facts;
 use mpi::ffi::{self, MPI_Request};
@@ -30,6 +31,14 @@ fn give_back(buffer: Buffer) {
         let mut spare = lock(&SPARE);
         spare.truncate(MOST_SPARED - 1);
         spare.push(buffer);
+    }
+}
+
+impl Comm<'_> {
+    /// Whether MPI may write all of a long message to a buffer that is too short, before it reports
+    /// that. Open MPI does, if the datatypes at both ends are contiguous.
+    pub(crate) fn overruns(&self) -> bool {
+        self.library.family != Family::Mpich
     }
 }
 
@@ -92,7 +101,11 @@ impl Reduction {
         // SAFETY: `Active` keeps the function and `sent` on the heap until the request is complete.
         // Never in place, for which Open MPI has only its slowest algorithm.
         unsafe {
-            let kernel = Kernel::guarded(facts, &*(Arc::as_ptr(&fold) as *const Fold<'static>));
+            let kernel = Kernel::of(
+                facts,
+                comm.overruns(),
+                &*(Arc::as_ptr(&fold) as *const Fold<'static>),
+            );
             let (datatype, op) = (kernel.datatype.0, kernel.operation.0);
             let (len, mut request) = (count(result.len() / kernel.unit), ffi::RSMPI_REQUEST_NULL);
             call!(MPI_Iallreduce(

@@ -23,6 +23,13 @@ impl Room {
         self.len = len;
     }
 
+    /// Keeps the contents, and has `len` bytes, which must be within an earlier `most`.
+    #[inline]
+    pub(super) fn extended(&mut self, len: usize) -> &mut Bytes {
+        self.len = len;
+        self.get_mut()
+    }
+
     #[cold]
     fn grow(&mut self, most: usize) {
         *self = Self::default();

@@ -159,6 +159,23 @@ fn random_graphs() {
 }
 
 #[test]
+fn messages_of_any_length() {
+    on_ranks(&[2], |world| {
+        let item = |rank: i32, index: usize| (index % 251) as u8 + rank as u8;
+        let (rank, other) = (world.rank(), 1 - world.rank());
+        let owned = Vec::from_iter((0..34_000).map(|index| item(rank, index)));
+        // With the header, on and beside each multiple of 2 KiB.
+        for len in (1..=16).flat_map(|units| [17, 16, 15].map(|less| units * 2048 - less)) {
+            let links = (0..len).map(|index| (other, index));
+            let mut halo = Halo::wanting(world, owned.len(), links).unwrap();
+            let mut ghosts = vec![0; len];
+            halo.update(&owned, &mut ghosts).unwrap();
+            assert!(ghosts.into_iter().eq((0..len).map(|at| item(other, at))));
+        }
+    });
+}
+
+#[test]
 fn fields_in_more_runs_than_are_unrolled() {
     on_ranks(&[2], |world| {
         let (rank, other) = (world.rank(), 1 - world.rank());
