@@ -138,11 +138,11 @@ fn a_bad_file_is_named_once() {
 fn word_count() {
     let windows = file(
         "windows.txt",
-        "\u{feff}One, two\r\n\r\nTWO été two".as_bytes(),
+        "\u{feff}One, two\r\n\r\nTWO été two e\u{301}te\u{301}".as_bytes(),
     );
     assert_eq!(
         same_everywhere(outputs!("word_count", &windows)),
-        "5 words, 3 different\ntwo 3\none 1\nété 1\n"
+        "6 words, 3 different\ntwo 3\nété 2\none 1\n"
     );
 }
 

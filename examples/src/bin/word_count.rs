@@ -8,6 +8,8 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::process::ExitCode;
+use unicode_normalization::UnicodeNormalization;
+use unicode_segmentation::UnicodeSegmentation;
 
 const DEFAULT: &str = "Many ranks, one answer.\nOne key, one rank.\nMany keys.\n";
 const SHOWN: usize = 5;
@@ -20,10 +22,7 @@ fn count(world: &impl Communicator, text: impl BufRead) -> io::Result<HashMap<St
         .skip(world.rank() as usize)
         .step_by(world.size() as usize)
     {
-        for word in line?
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-        {
+        for word in line?.nfc().collect::<String>().unicode_words() {
             counts.entry(word.to_lowercase()).or_default().0 += 1;
         }
     }
