@@ -26,7 +26,7 @@ pub(super) fn require_plain<T: HasEquivalence>(call: Call<T>) -> Result<Plain<T>
         return Ok(plain);
     }
     call.agree(None)?;
-    let problem = format_args!(
+    let problem = format!(
         "`{}` needs `Drop` and has bytes outside its datatype, so a copy of its bytes could share \
          what it owns; use this crate's derive on it, or `migrate` or `all_merge`",
         (call.type_name)()

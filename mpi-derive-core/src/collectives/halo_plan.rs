@@ -83,7 +83,7 @@ fn by_rank(links: &[Link], ranks: usize) -> (Vec<Entry>, Vec<usize>, Option<Prob
     let mut counts = vec![0; ranks];
     for (number, link) in links.iter().enumerate() {
         let Some(count) = counts.get_mut(link.0 as u32 as usize) else {
-            let text = format_args!(
+            let text = format!(
                 "has link {number}, {link:?}, whose rank is out of range for {ranks} ranks"
             );
             return (

@@ -207,7 +207,7 @@ fn refusal(terms: &Terms, ranks_agree: bool, problem: Option<Problem>) -> Error 
     match terms.root {
         _ if !ranks_agree => mismatch::explain(terms),
         Some(root) if !(0..terms.comm.size).contains(&root) => {
-            let problem = format_args!("root {root} is out of range for {} ranks", terms.comm.size);
+            let problem = format!("root {root} is out of range for {} ranks", terms.comm.size);
             terms.error(ErrorKind::RankOutOfRange, problem)
         }
         _ => first_problem(terms, problem),

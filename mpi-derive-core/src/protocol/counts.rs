@@ -45,9 +45,8 @@ pub(super) fn total(counts: &[usize]) -> u128 {
 #[inline]
 pub(super) fn stray(item: usize, rank: Rank, ranks: usize) -> Option<Problem> {
     (rank as u32 as usize >= ranks).then(|| {
-        let text = format_args!(
-            "sends item {item} to rank {rank}, which is out of range for {ranks} ranks"
-        );
+        let text =
+            format!("sends item {item} to rank {rank}, which is out of range for {ranks} ranks");
         Problem::new(ErrorKind::RankOutOfRange, text)
     })
 }

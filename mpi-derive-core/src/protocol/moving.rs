@@ -73,7 +73,7 @@ pub(crate) fn gather<T>(
     let (mut agreed, lens) = gather_numbers(&call, values.len())?;
     let (comm, own, total) = (call.comm, bytes_of(values), total(&lens));
     if total > most as u128 {
-        let problem = format_args!("the result would have {}", past_the_limit(total, most));
+        let problem = format!("the result would have {}", past_the_limit(total, most));
         return Err(call.error(ErrorKind::TooManyItems, problem));
     }
     let is_large = comm.size > 1 && total * size_of::<T>() as u128 > MOST_COUNTED as u128;
