@@ -148,9 +148,10 @@ fn a_failure_in_a_spawned_job() {
     for (phrase, fail) in failures {
         // Open MPI connects two jobs by TCP.
         run_fails(Job::new(1).over_tcp(), &[phrase], |world| {
-            // Debian's MPICH can't spawn, so there the job fails without a parent.
+            // Debian's MPICH can't spawn, and Open MPI 5 leaves the parent of a failed job
+            // running. There the job fails without a parent.
             let parent = world.parent();
-            if parent.is_some() || Library::linked() != Library::OpenMpi {
+            if parent.is_some() || !mpi::environment::library_version()?.contains("Open MPI v4") {
                 return fail(parent);
             }
             let mut again = Command::new(std::env::current_exe()?);
