@@ -19,6 +19,8 @@ macro_rules! for_each_tuple {
 #[path = "private.rs"]
 pub mod __private;
 mod collectives;
+#[cfg(feature = "merge")]
+mod format;
 mod interop;
 mod layout;
 mod protocol;
@@ -48,7 +50,7 @@ pub use mpi_derive_macros::Equivalence;
 /// The manual has the [rules](manual::reduce).
 ///
 pub use mpi_derive_macros::Reduce;
-pub use protocol::error::{Error, ErrorKind};
+pub use protocol::check::error::{Error, ErrorKind};
 pub use reduce::nested::Reduce;
 pub use reduce::{laws, rule};
 pub use reducers::arg::{ArgMax, ArgMin};

@@ -1,7 +1,7 @@
 //! `all_ok`, which is nothing but the check.
 
-use crate::protocol::call::Call;
-use crate::protocol::error::{Error, ErrorKind, Problem};
+use crate::protocol::check::call::Call;
+use crate::protocol::check::error::{Error, ErrorKind, Problem};
 use std::fmt::Display;
 
 pub(super) fn all_ok<T>(call: Call<()>, result: Result<T, impl Display>) -> Result<T, Error> {

@@ -2,9 +2,9 @@
 //! and on the shape of every sequence.
 
 use crate::layout::fingerprint::digest;
-use crate::protocol::call::Call;
-use crate::protocol::error::{Error, ErrorKind, Problem};
-use crate::protocol::reduction::{Extent, reduce};
+use crate::protocol::check::call::Call;
+use crate::protocol::check::error::{Error, ErrorKind, Problem};
+use crate::protocol::reduction::blocking::{Extent, reduce};
 use crate::reduce::deep::Leaves;
 use crate::reduce::nested::Reduce;
 

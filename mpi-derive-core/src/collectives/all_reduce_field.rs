@@ -1,8 +1,8 @@
 //! `all_reduce_field`. The ranks must agree on the field's type and the length.
 
-use crate::protocol::call::Call;
-use crate::protocol::error::Error;
-use crate::protocol::reduction::{Extent, reduce};
+use crate::protocol::check::call::Call;
+use crate::protocol::check::error::Error;
+use crate::protocol::reduction::blocking::{Extent, reduce};
 use crate::reduce::operand::Column;
 use crate::reduce::reducer::Reducer;
 

@@ -3,10 +3,10 @@
 use super::gather::require_plain;
 use crate::interop::datatype::HasEquivalence;
 use crate::layout::plain::Plain;
-use crate::protocol::call::Call;
-use crate::protocol::error::Error;
-use crate::protocol::moving::{self, Counted};
-use crate::sys::handles::MOST_COUNTED;
+use crate::protocol::check::call::Call;
+use crate::protocol::check::error::Error;
+use crate::protocol::plain::items::{self, Counted};
+use crate::sys::handles::datatype::MOST_COUNTED;
 use mpi::Rank;
 
 pub(super) fn all_to_all<T>(
@@ -15,7 +15,7 @@ pub(super) fn all_to_all<T>(
     values: &[T],
     counts: &[usize],
 ) -> Result<Counted<T>, Error> {
-    call.guard(|| Ok(moving::all_to_all(&call, plain, values, counts, None)?.1))
+    call.guard(|| Ok(items::all_to_all(&call, plain, values, counts, None)?.1))
 }
 
 pub(super) fn redistribute<T: HasEquivalence>(
@@ -24,7 +24,7 @@ pub(super) fn redistribute<T: HasEquivalence>(
     destination: impl FnMut(&T) -> Rank,
 ) -> Result<Vec<T>, Error> {
     call.guard(|| {
-        moving::all_to_all_unsorted(
+        items::all_to_all_unsorted(
             call,
             require_plain(call)?,
             values,

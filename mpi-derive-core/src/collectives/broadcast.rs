@@ -1,8 +1,8 @@
 //! `broadcast_from`, on `MPI_Bcast`. The ranks must agree on the type and the root.
 
-use crate::protocol::call::Call;
-use crate::protocol::error::{Error, ErrorKind, Problem};
-use crate::protocol::stream;
+use crate::protocol::check::call::Call;
+use crate::protocol::check::error::{Error, ErrorKind, Problem};
+use crate::protocol::serialized::stream;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

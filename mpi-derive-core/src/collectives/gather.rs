@@ -3,19 +3,19 @@
 
 use crate::interop::datatype::HasEquivalence;
 use crate::layout::plain::Plain;
-use crate::protocol::call::Call;
-use crate::protocol::error::{Error, ErrorKind};
-use crate::protocol::moving::{self, Counted};
-use crate::sys::handles::MOST_COUNTED;
+use crate::protocol::check::call::Call;
+use crate::protocol::check::error::{Error, ErrorKind};
+use crate::protocol::plain::items::{self, Counted};
+use crate::sys::handles::datatype::MOST_COUNTED;
 
 /// Without items on a rank that gets no result.
 pub(super) fn gather<T>(call: Call<T>, plain: Plain<T>, values: &[T]) -> Result<Counted<T>, Error> {
-    call.guard(|| moving::gather(call, plain, values, usize::MAX))
+    call.guard(|| items::gather(call, plain, values, usize::MAX))
 }
 
 /// Empty on a rank that gets no result.
 pub(super) fn concat<T: HasEquivalence>(call: Call<T>, values: &[T]) -> Result<Vec<T>, Error> {
-    call.guard(|| Ok(moving::gather(call, require_plain(call)?, values, MOST_COUNTED)?.0))
+    call.guard(|| Ok(items::gather(call, require_plain(call)?, values, MOST_COUNTED)?.0))
 }
 
 /// For a type that only has rsmpi's `Equivalence`. If it is refused, the call is still checked, as

@@ -4,10 +4,10 @@
 use super::halo_plan::{self, Link};
 use crate::layout::runs::{AllFields, Selected, Selection};
 use crate::layout::wire::{Whole, Wire};
-use crate::protocol::call::{Call, Method};
-use crate::protocol::cargo::{Fields, Part, Read, Reduced, Write};
-use crate::protocol::error::Error;
-use crate::protocol::neighbours::{Direction, Neighbours};
+use crate::protocol::check::call::{Call, Method};
+use crate::protocol::check::error::Error;
+use crate::protocol::halo::item_codec::{Fields, Part, Read, Reduced, Write};
+use crate::protocol::halo::neighbours::{Direction, Neighbours};
 use crate::reduce::nested::Reduce;
 use mpi::Rank;
 use mpi::topology::Communicator;

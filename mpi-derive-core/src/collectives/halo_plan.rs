@@ -1,12 +1,12 @@
 //! `Halo::wanting` and `Halo::offering`: from one end of each link to both.
 
 use crate::layout::plain::Plain;
-use crate::protocol::call::Call;
-use crate::protocol::counts::swap_counts;
-use crate::protocol::error::{Error, ErrorKind, Problem};
-use crate::protocol::moving::all_to_all;
-use crate::protocol::neighbours::{Neighbour, Neighbours};
-use crate::protocol::places::Places;
+use crate::protocol::check::call::Call;
+use crate::protocol::check::counts::swap_counts;
+use crate::protocol::check::error::{Error, ErrorKind, Problem};
+use crate::protocol::halo::indices::Places;
+use crate::protocol::halo::neighbours::{Neighbour, Neighbours};
+use crate::protocol::plain::items::all_to_all;
 use mpi::Rank;
 
 /// A rank, and the index of an item.

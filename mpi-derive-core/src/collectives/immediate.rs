@@ -3,9 +3,9 @@
 
 use super::reduce_value::{boxed_clone, unboxed};
 use crate::layout::wire::Wire;
-use crate::protocol::call::Call;
-use crate::protocol::error::Error;
-use crate::protocol::immediate::InFlight;
+use crate::protocol::check::call::Call;
+use crate::protocol::check::error::Error;
+use crate::protocol::nonblocking::all_reduce::InFlight;
 use crate::reduce::nested::Reduce;
 use crate::reduce::reducer::Rules;
 use std::fmt::{self, Debug, Formatter};

@@ -1,9 +1,9 @@
 //! `all_merge`, `merge_to` and `all_merge_with`, on point-to-point messages. The ranks must agree on
 //! the type and the root.
 
-use crate::protocol::call::{Call, Terms};
-use crate::protocol::error::{Error, ErrorKind};
-use crate::protocol::merge::{self, Merger};
+use crate::protocol::check::call::{Call, Terms};
+use crate::protocol::check::error::{Error, ErrorKind};
+use crate::protocol::serialized::merge::{self, Merger};
 use crate::reduce::by::Nested;
 use crate::reduce::nested::Reduce;
 use crate::reduce::values::{combine_owned, take_result};

@@ -5,9 +5,9 @@
 
 use super::merge::require_serialized;
 use super::shards::Shards;
-use crate::protocol::call::Call;
-use crate::protocol::error::Error;
-use crate::protocol::parcels::{Entry, Order, Parcels, Recipient};
+use crate::protocol::check::call::Call;
+use crate::protocol::check::error::Error;
+use crate::protocol::serialized::all_to_all::{Entry, Order, Parcels, Recipient};
 use crate::reduce::by::Nested;
 use crate::reduce::leaf::swap;
 use crate::reduce::nested::Reduce;

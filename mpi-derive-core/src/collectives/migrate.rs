@@ -1,8 +1,8 @@
 //! `migrate`, on point-to-point messages. The ranks must agree on the type.
 
-use crate::protocol::call::Call;
-use crate::protocol::error::Error;
-use crate::protocol::parcels::{Order, Parcels, Recipient};
+use crate::protocol::check::call::Call;
+use crate::protocol::check::error::Error;
+use crate::protocol::serialized::all_to_all::{Order, Parcels, Recipient};
 use mpi::Rank;
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -1,9 +1,9 @@
 //! `reduce_scatter`. The ranks must agree on the type, the length and the counts.
 
-use crate::protocol::call::Call;
-use crate::protocol::counts::invalid_counts;
-use crate::protocol::error::{Error, ErrorKind};
-use crate::protocol::scattering::reduce_shares;
+use crate::protocol::check::call::Call;
+use crate::protocol::check::counts::invalid_counts;
+use crate::protocol::check::error::{Error, ErrorKind};
+use crate::protocol::reduction::reduce_scatter::reduce_shares;
 use crate::reduce::reducer::Reducer;
 
 pub(super) fn reduce_scatter<'a, T: Clone>(

@@ -1,8 +1,8 @@
 //! The in-place reductions and scans. The ranks must agree on the type, the root and the length.
 
-use crate::protocol::call::Call;
-use crate::protocol::error::Error;
-use crate::protocol::reduction::{Extent, reduce};
+use crate::protocol::check::call::Call;
+use crate::protocol::check::error::Error;
+use crate::protocol::reduction::blocking::{Extent, reduce};
 use crate::reduce::operand::Slice;
 use crate::reduce::reducer::Reducer;
 

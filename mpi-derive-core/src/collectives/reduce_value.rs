@@ -5,9 +5,9 @@
 //! all its branches. So a large clone lives on the heap, and is moved by functions that do nothing else.
 
 use super::reduce_slice::reduce_slice;
-use crate::protocol::call::{Call, Terms};
-use crate::protocol::error::Error;
-use crate::protocol::reduction::Extent;
+use crate::protocol::check::call::{Call, Terms};
+use crate::protocol::check::error::Error;
+use crate::protocol::reduction::blocking::Extent;
 use crate::reduce::reducer::Reducer;
 use std::slice;
 

@@ -1,11 +1,11 @@
 //! `run`: a job that ends on every rank when one fails.
 
-use crate::sys::abort::{abort, end_job, on_panic};
-use crate::sys::comm::Comm;
-use crate::sys::private::Private;
-use crate::sys::request::Barrier;
+use crate::sys::calls::nonblocking::Barrier;
+use crate::sys::comm::communicator::Comm;
+use crate::sys::comm::private::Private;
+use crate::sys::lifecycle::abort::{abort, end_job, on_panic};
 #[cfg(unix)]
-use crate::sys::unwinding::watched;
+use crate::sys::lifecycle::unwinding::watched;
 use mpi::Threading;
 use mpi::topology::SimpleCommunicator;
 use std::error::Error;

@@ -1,9 +1,9 @@
 //! `scatter_from`, on `MPI_Scatterv`. The ranks must agree on the type and the root.
 
 use crate::layout::plain::Plain;
-use crate::protocol::call::Call;
-use crate::protocol::error::Error;
-use crate::protocol::moving;
+use crate::protocol::check::call::Call;
+use crate::protocol::check::error::Error;
+use crate::protocol::plain::items;
 
 pub(super) fn scatter<T>(
     call: Call<T>,
@@ -11,5 +11,5 @@ pub(super) fn scatter<T>(
     values: &[T],
     counts: &[usize],
 ) -> Result<Vec<T>, Error> {
-    call.guard(|| moving::scatter(call, plain, values, counts))
+    call.guard(|| items::scatter(call, plain, values, counts))
 }

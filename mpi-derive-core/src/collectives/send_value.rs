@@ -1,9 +1,9 @@
 //! `send_value` and `receive_value`, on `MPI_Send` and `MPI_Mprobe`. Only two ranks take part.
 
-use crate::protocol::error::Error;
-use crate::protocol::letter;
-use crate::sys::comm::Comm;
-use crate::sys::messages::any_tag;
+use crate::protocol::check::error::Error;
+use crate::protocol::serialized::message;
+use crate::sys::calls::point_to_point::any_tag;
+use crate::sys::comm::communicator::Comm;
 use mpi::Tag;
 use mpi::point_to_point::{Destination, Source, Status};
 use serde::Serialize;
@@ -45,7 +45,7 @@ pub trait SendValue: Destination {
     ) -> Result<(), Error> {
         const WHAT: &str = "`send_value`";
         let comm = Comm::of(self.as_communicator(), WHAT);
-        let (message, outcome) = comm.guard(WHAT, || letter::write(comm.rank, value));
+        let (message, outcome) = comm.guard(WHAT, || message::write(comm.rank, value));
         comm.send(self.destination_rank(), tag, &message);
         outcome
     }
@@ -77,7 +77,7 @@ pub trait ReceiveValue: Source {
             Vec::new(),
         );
         let status = comm.receive(self.source_rank(), tag, &mut message);
-        Ok((letter::read(status.source_rank(), message)?, status))
+        Ok((message::read(status.source_rank(), message)?, status))
     }
 }
 

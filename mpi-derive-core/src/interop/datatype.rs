@@ -3,9 +3,10 @@
 use crate::layout::plain::Plain;
 use crate::layout::shape::{Basic, Kind, RawDatatype, Shape};
 use crate::layout::wire::Wire;
-use crate::sys::cache::TypeMap;
-use crate::sys::handles::{Block, Datatype, Shared, payload, predefined};
-use crate::sys::{library, state};
+use crate::sys::handles::cache::TypeMap;
+use crate::sys::handles::datatype::{Block, Datatype, Shared, payload, predefined};
+use crate::sys::lifecycle::library;
+use crate::sys::lifecycle::state;
 use mpi::datatype::{DatatypeRef, Equivalence};
 use mpi::raw::{AsRaw, FromRaw};
 use std::any::type_name;

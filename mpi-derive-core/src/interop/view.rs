@@ -3,7 +3,7 @@
 use super::datatype::{datatype, selection};
 use crate::layout::runs::Selection;
 use crate::layout::wire::Wire;
-use crate::sys::handles::count;
+use crate::sys::handles::datatype::count;
 use mpi::Count;
 use mpi::datatype::{AsDatatype, Buffer, BufferMut, Collection, DatatypeRef, Pointer, PointerMut};
 use std::ffi::c_void;

@@ -1,14 +1,14 @@
 //! What we keep for each of the user's communicators, and the guard against two calls at once on one.
 
-use super::abort::abort;
-use super::comm::Comm;
-use super::handles::lock;
-use super::library::{Stage, at_finalization, create_key};
-use super::moves::Partition;
-use super::node::Node;
-use super::outstanding;
-use super::private::Private;
-use super::state::{Family, LIBRARY};
+use super::calls::collectives::Partition;
+use super::calls::outstanding;
+use super::comm::communicator::Comm;
+use super::comm::private::Private;
+use super::handles::datatype::lock;
+use super::lifecycle::abort::abort;
+use super::lifecycle::library::{Stage, at_finalization, create_key};
+use super::lifecycle::state::{Family, LIBRARY};
+use super::shared_memory::node::Node;
 use mpi::ffi::MPI_Comm;
 use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};

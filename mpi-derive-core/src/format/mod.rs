@@ -1,0 +1,20 @@
+//! The format in which serde values travel.
+//!
+//! It describes itself, so `flatten`, `tag`, `untagged` and skipped fields work, and unlike JSON's
+//! relatives it keeps `Some(None)`. It is never stored, so it may change in any release.
+//!
+//! A value is cut into *pieces*, each of which can be sent as soon as it is full. So encoding
+//! overlaps decoding, and MPI's 2 GiB limit on a count never applies.
+
+#![forbid(unsafe_code)]
+
+mod access;
+pub(crate) mod decoder;
+pub(crate) mod depth;
+mod deserializer;
+pub(crate) mod encoder;
+pub(crate) mod fault;
+pub(crate) mod reader;
+mod tags;
+mod variants;
+pub(crate) mod writer;

@@ -1,0 +1,193 @@
+//! One call of a collective: what the ranks must agree on.
+
+use super::error::{Error, ErrorKind};
+use crate::layout::fingerprint::{digest, fingerprint};
+use crate::sys::comm::communicator::Comm;
+use crate::sys::lifecycle::abort::Name;
+use mpi::Rank;
+use mpi::topology::Communicator;
+use std::fmt::Display;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+macro_rules! methods {
+    ($($(#[$only:meta])? $variant:ident $name:literal)+) => {
+        /// The calls that users make.
+        #[derive(Clone, Copy, PartialEq)]
+        pub(crate) enum Method {
+            $($(#[$only])? $variant,)+
+        }
+
+        impl Method {
+            /// In backticks.
+            pub(crate) fn name(self) -> &'static str {
+                match self {
+                    $($(#[$only])? Self::$variant => concat!("`", $name, "`"),)+
+                }
+            }
+        }
+    };
+}
+
+methods! {
+    AllConcat "all_concat"
+    AllGather "all_gather"
+    AllOk "all_ok"
+    AllReduce "all_reduce"
+    AllReduceDeep "all_reduce_deep"
+    AllReduceField "all_reduce_field"
+    AllReduceInPlace "all_reduce_in_place"
+    AllReduceInPlaceWith "all_reduce_in_place_with"
+    AllReduceWith "all_reduce_with"
+    AllToAll "all_to_all"
+    ConcatTo "concat_to"
+    ExclusiveScan "exclusive_scan"
+    GatherTo "gather_to"
+    HaloOffering "Halo::offering"
+    HaloWanting "Halo::wanting"
+    ImmediateAllReduce "immediate_all_reduce"
+    ImmediateAllReduceVec "immediate_all_reduce_vec"
+    Redistribute "redistribute"
+    ReduceInPlaceTo "reduce_in_place_to"
+    ReduceScatter "reduce_scatter"
+    ReduceTo "reduce_to"
+    Scan "scan"
+    ScanInPlace "scan_in_place"
+    ScatterFrom "scatter_from"
+    #[cfg(feature = "merge")] AllMerge "all_merge"
+    #[cfg(feature = "merge")] AllMergeWith "all_merge_with"
+    #[cfg(feature = "merge")] BroadcastFrom "broadcast_from"
+    #[cfg(feature = "merge")] MergeByKey "merge_by_key"
+    #[cfg(feature = "merge")] MergeTo "merge_to"
+    #[cfg(feature = "merge")] Migrate "migrate"
+}
+
+/// The arguments that must be the same on all ranks.
+#[derive(Clone, Copy)]
+pub(crate) struct Terms<'a> {
+    pub(crate) comm: Comm<'a>,
+    pub(in crate::protocol) method: Method,
+    pub(crate) type_name: Name,
+    pub(in crate::protocol) fingerprint: u64,
+    pub(crate) root: Option<Rank>,
+    pub(in crate::protocol) counts: &'a [usize],
+    pub(in crate::protocol) len: usize,
+}
+
+/// A call on values of `T`, which the ranks have not yet compared.
+pub(crate) struct Call<'a, T> {
+    pub(in crate::protocol) terms: Terms<'a>,
+    of: PhantomData<fn(T) -> T>,
+}
+
+/// Stands for the type in a call's terms, in code that is compiled once for all types.
+pub(in crate::protocol) struct SomeType;
+
+impl<T> Clone for Call<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Call<'_, T> {}
+
+impl<'a, T> Deref for Call<'a, T> {
+    type Target = Terms<'a>;
+
+    fn deref(&self) -> &Terms<'a> {
+        &self.terms
+    }
+}
+
+impl<'a, T> Call<'a, T> {
+    /// Panics if this thread may not call MPI.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn new(
+        communicator: &'a (impl Communicator + ?Sized),
+        method: Method,
+        root: Option<Rank>,
+    ) -> Result<Self, Error> {
+        let terms = Terms {
+            comm: Comm::of(communicator, method.name()),
+            method,
+            type_name: std::any::type_name::<T>,
+            fingerprint: fingerprint::<T>(),
+            root,
+            counts: &[],
+            len: 0,
+        };
+        if terms.comm.is_inter {
+            let problem = "does not work on an inter-communicator; `merge` its two groups first";
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("{} {problem}", method.name()),
+            ));
+        }
+        Ok(Self {
+            terms,
+            of: PhantomData,
+        })
+    }
+
+    /// Adds counts to what the ranks must agree on.
+    pub(crate) fn with_counts(mut self, counts: &'a [usize]) -> Self {
+        self.terms.counts = counts;
+        self
+    }
+
+    /// Adds a length to what the ranks must agree on.
+    #[inline]
+    pub(crate) fn with_len(mut self, len: usize) -> Self {
+        self.terms.len = len;
+        self
+    }
+
+    #[inline]
+    pub(in crate::protocol) fn erase(self) -> Call<'a, SomeType> {
+        Call {
+            terms: self.terms,
+            of: PhantomData,
+        }
+    }
+}
+
+impl Terms<'_> {
+    /// Runs the call. If it panics while other ranks wait for this one, the job ends.
+    #[inline]
+    pub(crate) fn guard<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.comm.guard(self.method.name(), work)
+    }
+
+    /// Whether this rank is the root, or there is none.
+    pub(crate) fn gets_result(&self) -> bool {
+        self.root.is_none_or(|root| root == self.comm.rank)
+    }
+
+    /// One word each for the method, type, root, counts and length.
+    #[inline]
+    pub(in crate::protocol) fn words(&self) -> [u64; 5] {
+        [
+            self.method as u64,
+            self.fingerprint,
+            self.root.unwrap_or(0) as u64,
+            digest(self.counts.iter().map(|count| *count as u64)),
+            self.len as u64,
+        ]
+    }
+
+    /// Never 0, which says that ranks disagree.
+    #[inline]
+    pub(in crate::protocol) fn digest(&self) -> u64 {
+        // The words are hashed side by side, which is quicker than in a chain.
+        let salted = (0..)
+            .zip(self.words())
+            .map(|(place, word): (u64, u64)| digest([word ^ place << 56]));
+        salted.fold(0, u64::wrapping_add).max(1)
+    }
+
+    #[cold]
+    pub(crate) fn error(&self, kind: ErrorKind, problem: impl Display) -> Error {
+        Error::new(kind, format!("{}: {problem}", self.method.name()))
+    }
+}

@@ -1,0 +1,2 @@
+pub(crate) mod all_reduce;
+pub(crate) mod long_values;

@@ -1,0 +1,2 @@
+pub(crate) mod communicator;
+pub(crate) mod private;

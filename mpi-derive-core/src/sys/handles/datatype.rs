@@ -1,0 +1,276 @@
+//! Datatype and operation handles, and who frees them.
+
+use crate::layout::bytes::{Bytes, WORD};
+use crate::layout::shape::{Basic, RawDatatype};
+use crate::sys::lifecycle::library::{Stage, at_finalization};
+use crate::sys::lifecycle::state::is_finalized;
+use mpi::ffi::{self, MPI_Op};
+use std::ffi::{c_int, c_void};
+use std::mem::ManuallyDrop;
+use std::ops::Range;
+use std::slice;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// MPI's handle of an operation.
+pub(crate) type RawOperation = MPI_Op;
+
+/// The largest of MPI's counts.
+pub(crate) const MOST_COUNTED: usize = c_int::MAX as usize;
+
+/// A handle that any thread may hold.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shared<H>(pub(crate) H);
+
+// SAFETY: a handle only names an object of MPI's. Whether a thread may pass it to MPI is a matter of
+// the threading level.
+unsafe impl<H> Send for Shared<H> {}
+// SAFETY: as for `Send`.
+unsafe impl<H> Sync for Shared<H> {}
+
+/// None of our locks guards a state that a panic could leave half changed.
+pub(in crate::sys) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+static DATATYPES: Mutex<Vec<Datatype>> = Mutex::new(Vec::new());
+static OPERATIONS: Mutex<Vec<Shared<MPI_Op>>> = Mutex::new(Vec::new());
+
+fn free_all() {
+    for mut operation in lock(&OPERATIONS).drain(..) {
+        // SAFETY: the handle is ours, and is in the list once.
+        unsafe { call!(MPI_Op_free(&mut operation.0)) };
+    }
+    lock(&DATATYPES).clear();
+}
+
+/// Frees `operation` at finalization, after which no cache hands out a handle.
+pub(in crate::sys) fn keep_operation(operation: MPI_Op) -> Shared<MPI_Op> {
+    at_finalization(Stage::Handles, free_all);
+    lock(&OPERATIONS).push(Shared(operation));
+    Shared(operation)
+}
+
+/// `len` values of a datatype, `extent` bytes apart, from `offset` on.
+#[derive(Clone, Copy)]
+pub(crate) struct Block {
+    pub(crate) datatype: RawDatatype,
+    pub(crate) offset: usize,
+    pub(crate) len: usize,
+    pub(crate) extent: usize,
+}
+
+/// A datatype of ours. Dropping it does not affect those that were built from it, or calls under way.
+pub(crate) struct Datatype(Shared<RawDatatype>);
+
+impl Datatype {
+    /// `construct` must call one of MPI's constructors with the address it is given.
+    fn new(construct: impl FnOnce(*mut RawDatatype)) -> Self {
+        // SAFETY: a constant of the library.
+        let mut handle = unsafe { ffi::RSMPI_DATATYPE_NULL };
+        construct(&mut handle);
+        Self(Shared(handle))
+    }
+
+    pub(in crate::sys) fn bytes(len: usize) -> Self {
+        match c_int::try_from(len) {
+            // SAFETY: a predefined datatype.
+            Ok(len) => Self::new(|new| unsafe { call!(MPI_Type_contiguous(len, byte(), new)) }),
+            Err(_) => Self::runs(slice::from_ref(&(0..len))),
+        }
+    }
+
+    /// `len` bytes, whose first two words travel in the other order. It has no hole, and yet MPI does
+    /// not take it for contiguous.
+    pub(in crate::sys) fn crossed(len: usize) -> Self {
+        Self::runs(&[WORD..2 * WORD, 0..WORD, 2 * WORD..len])
+    }
+
+    /// The bytes at these offsets.
+    fn runs(runs: &[Range<usize>]) -> Self {
+        let block = |run: &Range<usize>| Block {
+            datatype: byte(),
+            offset: run.start,
+            len: run.len(),
+            extent: 1,
+        };
+        // SAFETY: a predefined datatype.
+        unsafe { Self::structure(&Vec::from_iter(runs.iter().map(block))) }
+    }
+
+    /// # Safety
+    ///
+    /// The datatypes must be live.
+    pub(crate) unsafe fn structure(blocks: &[Block]) -> Self {
+        if blocks.is_empty() {
+            return Self::bytes(0);
+        }
+        let (mut counts, mut offsets, mut types) = (Vec::new(), Vec::new(), Vec::new());
+        let mut runs = Vec::new();
+        for block in blocks {
+            for start in (0..block.len).step_by(MOST_COUNTED) {
+                let (mut len, mut datatype) =
+                    (count(MOST_COUNTED.min(block.len - start)), block.datatype);
+                // Open MPI would join neighbouring blocks of one datatype again, and overflow their count.
+                if block.len > MOST_COUNTED {
+                    // SAFETY: the caller's promise.
+                    let run =
+                        Self::new(|new| unsafe { call!(MPI_Type_contiguous(len, datatype, new)) });
+                    (len, datatype) = (1, run.raw());
+                    runs.push(run);
+                }
+                counts.push(len);
+                offsets.push((block.offset + start * block.extent) as mpi::Address);
+                types.push(datatype);
+            }
+        }
+        let len = count(counts.len());
+        // SAFETY: the three arrays have that length.
+        Self::new(|new| unsafe {
+            call!(MPI_Type_create_struct(
+                len,
+                counts.as_ptr(),
+                offsets.as_ptr(),
+                types.as_ptr(),
+                new
+            ));
+        })
+    }
+
+    /// `datatype` with lower bound 0 and this extent. MPI's own guess misses `align` and `packed`.
+    ///
+    /// # Safety
+    ///
+    /// `datatype` must be live.
+    pub(crate) unsafe fn resized(datatype: RawDatatype, extent: usize) -> Self {
+        // SAFETY: the caller's promise.
+        Self::new(|new| unsafe {
+            call!(MPI_Type_create_resized(
+                datatype,
+                0,
+                extent as mpi::Address,
+                new
+            ))
+        })
+    }
+
+    pub(crate) fn raw(&self) -> RawDatatype {
+        self.0.0
+    }
+
+    pub(in crate::sys) fn commit(self) -> Self {
+        let mut handle = ManuallyDrop::new(self).raw();
+        // SAFETY: the handle is live, and passes to the result.
+        unsafe { call!(MPI_Type_commit(&mut handle)) };
+        Self(Shared(handle))
+    }
+
+    /// Commits the datatype, and frees it at finalization.
+    pub(crate) fn keep(self) -> Shared<RawDatatype> {
+        at_finalization(Stage::Handles, free_all);
+        let committed = self.commit();
+        let handle = committed.0;
+        lock(&DATATYPES).push(committed);
+        handle
+    }
+}
+
+impl Drop for Datatype {
+    fn drop(&mut self) {
+        if !is_finalized() {
+            // SAFETY: the handle is ours.
+            unsafe { call!(MPI_Type_free(&mut self.0.0)) };
+        }
+    }
+}
+
+/// The bytes of data in one value of `datatype`.
+///
+/// # Safety
+///
+/// `datatype` must be live.
+pub(crate) unsafe fn payload(datatype: RawDatatype) -> usize {
+    let mut payload = 0;
+    // SAFETY: the caller's promise.
+    unsafe { call!(MPI_Type_size_x(datatype, &mut payload)) };
+    payload as usize
+}
+
+/// From the first to the last byte of data in one value of `datatype`.
+///
+/// # Safety
+///
+/// `datatype` must be live.
+pub(crate) unsafe fn true_span(datatype: RawDatatype) -> Range<usize> {
+    let (mut start, mut length) = (0, 0);
+    // SAFETY: the caller's promise.
+    unsafe { call!(MPI_Type_get_true_extent(datatype, &mut start, &mut length)) };
+    start as usize..(start + length) as usize
+}
+
+#[inline]
+pub(crate) fn predefined(basic: Basic) -> RawDatatype {
+    // SAFETY: these are constants of the library.
+    unsafe {
+        match basic {
+            Basic::Bool => ffi::RSMPI_C_BOOL,
+            Basic::Signed(1) => ffi::RSMPI_INT8_T,
+            Basic::Signed(2) => ffi::RSMPI_INT16_T,
+            Basic::Signed(4) => ffi::RSMPI_INT32_T,
+            Basic::Signed(_) => ffi::RSMPI_INT64_T,
+            Basic::Unsigned(1) => ffi::RSMPI_UINT8_T,
+            Basic::Unsigned(2) => ffi::RSMPI_UINT16_T,
+            Basic::Unsigned(4) => ffi::RSMPI_UINT32_T,
+            Basic::Unsigned(_) => ffi::RSMPI_UINT64_T,
+            Basic::Float(4) => ffi::RSMPI_FLOAT,
+            Basic::Float(_) => ffi::RSMPI_DOUBLE,
+            #[cfg(feature = "complex")]
+            Basic::Complex(8) => ffi::RSMPI_FLOAT_COMPLEX,
+            #[cfg(feature = "complex")]
+            Basic::Complex(_) => ffi::RSMPI_DOUBLE_COMPLEX,
+        }
+    }
+}
+
+#[inline]
+pub(in crate::sys) fn byte() -> RawDatatype {
+    predefined(Basic::BYTE)
+}
+
+/// Calls `work` with a count and a datatype that make up `len` bytes, however many those are.
+#[inline]
+pub(in crate::sys) fn as_count<R>(len: usize, work: impl FnOnce(c_int, RawDatatype) -> R) -> R {
+    match c_int::try_from(len) {
+        Ok(len) => work(len, byte()),
+        Err(_) => work(1, Datatype::bytes(len).commit().raw()),
+    }
+}
+
+/// `number` as one of MPI's counts.
+#[inline]
+#[track_caller]
+pub(crate) fn count(number: usize) -> c_int {
+    c_int::try_from(number)
+        .unwrap_or_else(|_| panic!("{number} is more than an MPI count can hold; split the data"))
+}
+
+/// Stands in for buffers of no bytes. Rust's pointer for those can be 1, which Open MPI takes for
+/// `MPI_IN_PLACE`, and MPICH refuses a call whose two buffers have one address.
+static NOTHING: [u64; 2] = [0; 2];
+
+/// The address of a buffer that MPI reads.
+#[inline]
+pub(crate) fn source(bytes: &Bytes) -> *const c_void {
+    match bytes {
+        [] => (&raw const NOTHING[0]).cast(),
+        _ => bytes.as_ptr().cast(),
+    }
+}
+
+/// The address of a buffer that MPI writes.
+#[inline]
+pub(crate) fn target(bytes: &mut Bytes) -> *mut c_void {
+    match bytes {
+        [] => (&raw const NOTHING[1]).cast_mut().cast(),
+        _ => bytes.as_mut_ptr().cast(),
+    }
+}

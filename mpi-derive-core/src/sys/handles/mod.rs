@@ -1,0 +1,3 @@
+pub(crate) mod cache;
+pub(crate) mod callback;
+pub(crate) mod datatype;

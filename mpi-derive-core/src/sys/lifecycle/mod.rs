@@ -1,0 +1,5 @@
+pub(crate) mod abort;
+pub(crate) mod library;
+pub(crate) mod state;
+#[cfg(unix)]
+pub(crate) mod unwinding;

@@ -1,0 +1,72 @@
+//! Memory that the ranks of a node share.
+//!
+//! It is a file without a name, which the first rank makes and the others open through `/proc`. So
+//! nothing is left behind however the job ends, no other user can open it, and a small `/dev/shm`
+//! does not matter. Unlike one of MPI's windows, each rank can let go of it alone.
+
+use crate::sys::comm::communicator::Comm;
+use memmap2::MmapRaw;
+
+/// Collective over a node's ranks: a zeroed mapping of `each` bytes per rank. This rank's part is
+/// reserved, so once every rank has `Some`, no access can fault.
+#[cfg(target_os = "linux")]
+pub(in crate::sys) fn share(node: &Comm, each: usize) -> Option<MmapRaw> {
+    use std::fs::{self, File, Metadata};
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::MetadataExt;
+
+    let identity = |metadata: Metadata| [metadata.dev(), metadata.ino()];
+    let made = (node.rank == 0)
+        .then(|| create(each * node.len()))
+        .flatten();
+    let mut address = Vec::new();
+    if let Some((file, Ok(metadata))) = made.as_ref().map(|file| (file, file.metadata())) {
+        address.extend([std::process::id().into(), file.as_raw_fd() as u64]);
+        address.extend(identity(metadata));
+    }
+    node.broadcast(0, &mut address);
+
+    let attach = || {
+        let [process, descriptor, device, inode] = address[..].try_into().ok()?;
+        let path = format!("/proc/{process}/fd/{descriptor}");
+        // In another container, that process id is someone else's.
+        (identity(fs::metadata(&path).ok()?) == [device, inode]).then_some(())?;
+        let file = File::options().read(true).write(true).open(path).ok()?;
+        let (start, len) = (
+            (node.index() * each).try_into().ok()?,
+            each.try_into().ok()?,
+        );
+        // SAFETY: the call takes no pointer.
+        (unsafe { libc::fallocate(file.as_raw_fd(), 0, start, len) } == 0).then_some(())?;
+        MmapRaw::map_raw(&file).ok()
+    };
+    let mapping = attach();
+    // The first rank keeps its file open until all have tried.
+    let everywhere = node.on_all(mapping.is_some());
+    mapping.filter(|_| everywhere)
+}
+
+#[cfg(target_os = "linux")]
+fn create(len: usize) -> Option<std::fs::File> {
+    use std::fs::{File, Permissions};
+    use std::os::fd::FromRawFd;
+    use std::os::unix::fs::PermissionsExt;
+
+    // SAFETY: all zeros are a limit, the name ends in a 0, and the file takes over the new descriptor.
+    let file = unsafe {
+        // Growing a file past `ulimit -f` kills the process.
+        let mut limit: libc::rlimit = std::mem::zeroed();
+        libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit);
+        (len as libc::rlim_t <= limit.rlim_cur).then_some(())?;
+        let descriptor = libc::memfd_create(c"mpi-derive".as_ptr(), libc::MFD_CLOEXEC);
+        (descriptor >= 0).then(|| File::from_raw_fd(descriptor))?
+    };
+    file.set_permissions(Permissions::from_mode(0o600)).ok()?;
+    file.set_len(len as u64).ok()?;
+    Some(file)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(in crate::sys) fn share(_: &Comm, _: usize) -> Option<MmapRaw> {
+    None
+}
