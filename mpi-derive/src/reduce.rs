@@ -158,24 +158,28 @@ impl Planner<'_> {
             return native;
         }
 
-        let (mut inner, mut each) = (ty, TokenStream::new());
+        let route = quote!(__mpi::RuleProbe::<#ty, #by>::ROUTE);
+        let (mut inner, mut each, mut is_cloned) = (ty, TokenStream::new(), false);
         while let Some(contents) = types::contents(inner) {
+            is_cloned |= !matches!(types::bare(inner), Type::Array(_));
             inner = contents;
             each.extend(quote!(.each()));
         }
-        if types::is_number(inner) || !matches!(name, "Sum" | "Prod" | "Min" | "Max") {
+        if types::is_number(inner) {
             return native;
         }
-        let (route, probe) = (
-            quote!(__mpi::RuleProbe::<#ty, #by>::ROUTE),
-            quote!(__mpi::RuleProbe::<#inner, #by>),
-        );
+        let needs_clone = is_cloned.then(|| quote!(#route.holding::<#inner>();));
+        if !matches!(name, "Sum" | "Prod" | "Min" | "Max") {
+            return quote!({ #needs_clone #native });
+        }
+        let probe = quote!(__mpi::RuleProbe::<#inner, #by>);
         // The warning is a lint, which only shows at a token of the user's.
         let warning = matches!(name, "Min" | "Max").then(|| {
             let method = Ident::new("compare_whole_containers", inner.span());
             quote!(#route.order(#probe::ORDER, #probe::NESTING).#method();)
         });
         quote!({
+            #needs_clone
             #warning
             #route.plan::<#ty, _>(#probe::OPERATOR.or(#probe::BY_REFERENCE).unless(#probe::NESTING) #each)
         })

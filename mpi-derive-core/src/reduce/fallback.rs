@@ -43,6 +43,9 @@ impl<R> Direct<R> {
         T::PLAN
     }
 
+    /// The container has the rule, so its items lack nothing.
+    pub const fn holding<T>(self) {}
+
     /// `Ord` plays no part.
     pub const fn order<O: Copy, N: Copy>(self, _: O, _: N) -> Unremarkable {
         Unremarkable
@@ -61,6 +64,9 @@ impl Indirect {
         <Plan<T> as Exists<S>>::PLAN
     }
 
+    /// Names `Clone`, if the lack of it is why a container of `T`s has no rule.
+    pub const fn holding<T: CloneItem>(self) {}
+
     /// How the stand-in compares, unless it is withdrawn.
     pub const fn order<O: Order, N: Nesting + Copy>(self, _: O, _: N) -> N::Pick<O, Unremarkable>
     where
@@ -69,6 +75,17 @@ impl Indirect {
         Order::VALUE
     }
 }
+
+/// `Clone`, with advice for the items of a container.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` needs `Clone` to be combined inside a `Vec`, an `Option` or a map",
+    label = "add `#[derive(Clone)]` to this type",
+    note = "an item that only one of the two values has is cloned into the result"
+)]
+pub trait CloneItem {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone> CloneItem for T {}
 
 /// Says the same as `T: Ruled<S>`. If that were the bound, the compiler would report it, and not the
 /// rule's own trait with its advice.
