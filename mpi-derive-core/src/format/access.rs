@@ -9,10 +9,9 @@ use super::fault::Fault;
 use super::reader::malformed;
 use super::tags::*;
 use super::variants::Which;
-use serde::de::value::{BorrowedStrDeserializer, StrDeserializer, U64Deserializer};
-use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Visitor};
+use serde::de::value::BorrowedStrDeserializer;
+use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, Visitor};
 use std::any::TypeId;
-use std::marker::PhantomData;
 
 /// The items of a sequence, or the entries of a map.
 pub(super) struct Items<'b, 'de, 'a> {
@@ -42,17 +41,12 @@ impl<'b, 'de, 'a> Items<'b, 'de, 'a> {
     }
 }
 
-/// The methods for the value of a map's entry. Only that without a seed can read it again.
+/// The method for the value of a map's entry.
 macro_rules! next_value {
     () => {
-        #[inline]
-        fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
-            self.decoder.seeded(seed)
-        }
-
         #[inline(always)]
-        fn next_value<T: Deserialize<'de>>(&mut self) -> Result<T, Fault> {
-            self.decoder.value()
+        fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
+            seed.deserialize(&mut *self.decoder)
         }
     };
 }
@@ -65,15 +59,8 @@ impl<'de> de::SeqAccess<'de> for Items<'_, 'de, '_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        self.has_next()?
-            .then(|| self.decoder.seeded(seed))
-            .transpose()
-    }
-
-    #[inline(always)]
-    fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>, Fault> {
         match self.has_next()? {
-            true => self.decoder.value().map(Some),
+            true => seed.deserialize(&mut *self.decoder).map(Some),
             false => Ok(None),
         }
     }
@@ -95,21 +82,6 @@ impl<'de> de::MapAccess<'de> for Items<'_, 'de, '_> {
         de::SeqAccess::next_element_seed(self, seed)
     }
 
-    #[inline]
-    fn next_key<K: Deserialize<'de>>(&mut self) -> Result<Option<K>, Fault> {
-        de::SeqAccess::next_element(self)
-    }
-
-    #[inline]
-    fn next_entry<K: Deserialize<'de>, V: Deserialize<'de>>(
-        &mut self,
-    ) -> Result<Option<(K, V)>, Fault> {
-        match self.next_key()? {
-            Some(key) => Ok(Some((key, self.next_value()?))),
-            None => Ok(None),
-        }
-    }
-
     next_value!();
 
     #[inline]
@@ -121,13 +93,15 @@ impl<'de> de::MapAccess<'de> for Items<'_, 'de, '_> {
 /// The fields of a struct.
 pub(super) struct Fields<'b, 'de, 'a> {
     decoder: &'b mut Decoder<'de, 'a>,
-    /// What the type reads, if it says, and how many fields come.
+    /// The names that the type reads, if it says, and the type of its visitor.
     expected: Option<Names>,
-    len: Option<usize>,
-    place: usize,
-    unknown: usize,
-    /// Until the visitor asks for a field: the place of the struct's tag, and that visitor's type.
-    unstarted: Option<(usize, fn() -> TypeId)>,
+    visitor: fn() -> TypeId,
+    /// How many of the names so far are among those, and whether any other is new to us.
+    known: usize,
+    has_new: bool,
+    is_started: bool,
+    /// All names so far, in a careful reading.
+    written: Vec<&'de str>,
 }
 
 impl<'b, 'de, 'a> Fields<'b, 'de, 'a> {
@@ -135,27 +109,77 @@ impl<'b, 'de, 'a> Fields<'b, 'de, 'a> {
     pub(super) fn open(
         decoder: &'b mut Decoder<'de, 'a>,
         expected: Option<Names>,
-        len: Option<usize>,
-        start: (usize, fn() -> TypeId),
+        visitor: fn() -> TypeId,
     ) -> Self {
         decoder.depth().now += 1;
         Self {
             decoder,
             expected,
-            len,
-            place: 0,
-            unknown: 0,
-            unstarted: Some(start),
+            visitor,
+            known: 0,
+            has_new: false,
+            is_started: false,
+            written: Vec::new(),
         }
     }
 
-    /// Whether a name that is not expected is that of a field renamed for writing, which is known by
-    /// its place. If more fields come than are read, it is one that is only written.
+    /// The name of the next field that the visitor gets.
     #[inline(always)]
-    fn goes_by_place(&self) -> bool {
-        self.expected
-            .zip(self.len)
-            .is_some_and(|(expected, len)| len <= expected.len())
+    fn next_name(&mut self) -> Result<Option<&'de str>, Fault> {
+        self.is_started = true;
+        loop {
+            let tag = self.decoder.reader.peek()?;
+            if tag == END {
+                return Ok(None);
+            } else if tag == SKIPPED {
+                self.decoder.reader.skip();
+            }
+            let (name, is_known) = self.decoder.name(self.expected.unwrap_or_default())?;
+            self.known += usize::from(is_known);
+            let name = match (is_known && !self.decoder.is_careful) || self.expected.is_none() {
+                true => Some(name),
+                false => self.look_up(name, is_known, tag != SKIPPED)?,
+            };
+            if tag != SKIPPED && name.is_some() {
+                return Ok(name);
+            }
+        }
+    }
+
+    /// What `name` is read as. A careful reading passes over a field whose name is new, as it may
+    /// make the visitor fail before all names have been seen.
+    #[cold]
+    fn look_up(
+        &mut self,
+        name: &'de str,
+        is_known: bool,
+        has_value: bool,
+    ) -> Result<Option<&'de str>, Fault> {
+        let is_careful = self.decoder.is_careful;
+        self.written.extend(is_careful.then_some(name));
+        let read_as = is_known
+            .then_some(name)
+            .or_else(|| self.decoder.renames.get((self.visitor)(), name));
+        self.has_new |= read_as.is_none();
+        if read_as.is_none() && is_careful && has_value {
+            IgnoredAny::deserialize(&mut *self.decoder)?;
+        }
+        Ok(read_as.or((!is_careful).then_some(name)))
+    }
+
+    /// Notes what calls for another reading.
+    #[cold]
+    fn note_doubts(&mut self, expected: Names) {
+        let (decoder, visitor) = (&mut *self.decoder, (self.visitor)());
+        let is_at_end = matches!(decoder.reader.peek(), Ok(END));
+        if !self.is_started && !is_at_end {
+            decoder.positional.push(visitor);
+            decoder.is_unsure = true;
+        } else if self.has_new && decoder.is_careful && is_at_end {
+            decoder.renames.add(visitor, &self.written, expected);
+        } else if self.has_new && self.known < expected.len() {
+            decoder.is_unsure = true;
+        }
     }
 }
 
@@ -163,23 +187,10 @@ impl Drop for Fields<'_, '_, '_> {
     #[inline(always)]
     fn drop(&mut self) {
         self.decoder.depth().now -= 1;
-        if let Some((start, visitor)) = self
-            .unstarted
-            .filter(|_| self.expected.is_some() && self.len != Some(0))
-        {
-            return self.decoder.refused_as_map(start, visitor());
+        if let Some(expected) = self.expected.filter(|_| self.has_new || !self.is_started) {
+            self.note_doubts(expected);
         }
         self.decoder.reader.close();
-        // A field under another name than it is read by must not fall back on its default unseen.
-        if let Some(expected) = self.expected.filter(|_| self.unknown > 0) {
-            let is_sure = match self.goes_by_place() {
-                true => self.place == expected.len(),
-                false => self.place - self.unknown >= expected.len(),
-            };
-            if !is_sure {
-                self.decoder.spoil("it writes a field under a name that it does not read, and its place does not tell which it is; add that name as a `#[serde(alias)]`");
-            }
-        }
     }
 }
 
@@ -187,32 +198,16 @@ impl<'de> de::MapAccess<'de> for Fields<'_, 'de, '_> {
     type Error = Fault;
 
     #[inline(always)]
-    fn next_key<K: Deserialize<'de>>(&mut self) -> Result<Option<K>, Fault> {
-        self.next_key_seed(PhantomData)
-    }
-
-    #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        self.unstarted = None;
-        loop {
-            match self.decoder.reader.peek()? {
-                END => return Ok(None),
-                SKIPPED => _ = self.decoder.reader.tag()?,
-                _ => break,
-            }
-            self.place += 1;
+        match self.next_name()? {
+            Some(name) => seed
+                .deserialize(BorrowedStrDeserializer::new(name))
+                .map(Some),
+            None => Ok(None),
         }
-        let (name, is_known) = self.decoder.name(self.expected.unwrap_or_default())?;
-        self.place += 1;
-        self.unknown += usize::from(!is_known);
-        match !is_known && self.goes_by_place() {
-            true => seed.deserialize(U64Deserializer::new(self.place as u64 - 1)),
-            false => seed.deserialize(BorrowedStrDeserializer::new(name)),
-        }
-        .map(Some)
     }
 
     next_value!();
@@ -221,12 +216,6 @@ impl<'de> de::MapAccess<'de> for Fields<'_, 'de, '_> {
 /// The fields of a struct, without their names.
 pub(super) struct Positional<'b, 'de, 'a>(pub(super) Items<'b, 'de, 'a>);
 
-impl Positional<'_, '_, '_> {
-    fn has_next(&mut self) -> Result<bool, Fault> {
-        Ok(self.0.has_next()? && self.0.decoder.name(&[]).map(|_| true)?)
-    }
-}
-
 impl<'de> de::SeqAccess<'de> for Positional<'_, 'de, '_> {
     type Error = Fault;
 
@@ -234,13 +223,11 @@ impl<'de> de::SeqAccess<'de> for Positional<'_, 'de, '_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        self.has_next()?
-            .then(|| self.0.decoder.seeded(seed))
-            .transpose()
-    }
-
-    fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>, Fault> {
-        self.has_next()?.then(|| self.0.decoder.value()).transpose()
+        if !self.0.has_next()? {
+            return Ok(None);
+        }
+        self.0.decoder.name(&[])?;
+        seed.deserialize(&mut *self.0.decoder).map(Some)
     }
 }
 
@@ -259,7 +246,7 @@ impl<'de> de::MapAccess<'de> for OneEntry<'_, 'de, '_> {
     ) -> Result<Option<S::Value>, Fault> {
         self.name
             .take()
-            .map(|name| seed.deserialize(StrDeserializer::new(name)))
+            .map(|name| seed.deserialize(BorrowedStrDeserializer::new(name)))
             .transpose()
     }
 
@@ -294,17 +281,13 @@ impl<'de> de::VariantAccess<'de> for Variant<'_, 'de, '_> {
     #[inline]
     fn unit_variant(self) -> Result<(), Fault> {
         match self.has_value {
-            true => self.decoder.value(),
+            true => Deserialize::deserialize(self.decoder),
             false => Ok(()),
         }
     }
 
     fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Fault> {
-        self.contents()?.seeded(seed)
-    }
-
-    fn newtype_variant<T: Deserialize<'de>>(self) -> Result<T, Fault> {
-        self.contents()?.value()
+        seed.deserialize(self.contents()?)
     }
 
     fn tuple_variant<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Fault> {
@@ -312,10 +295,6 @@ impl<'de> de::VariantAccess<'de> for Variant<'_, 'de, '_> {
     }
 
     fn struct_variant<V: Visitor<'de>>(self, fields: Names, visitor: V) -> Result<V::Value, Fault> {
-        let decoder = self.contents()?;
-        let value = decoder.deserialize_struct("", fields, visitor);
-        // The visitor is used up.
-        decoder.read_again_from = None;
-        value
+        self.contents()?.deserialize_struct("", fields, visitor)
     }
 }

@@ -1,16 +1,15 @@
 //! From pieces to serde values: what is kept while they are read.
 
 use super::depth::{Deepest, Depth, Nesting};
-use super::encoder::variants_of;
 use super::fault::Fault;
-use super::reader::{Reader, Source, malformed};
+use super::hash_order::sweeps;
+use super::reader::{Reader, malformed};
+use super::renames::Renames;
 use super::tags::*;
-use super::variants::Variants;
+use super::writer::Writer;
 use bumpalo::Bump;
-use serde::Serialize;
-use serde::de::{self, Deserialize, DeserializeSeed};
 use std::any::TypeId;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 
 pub(super) type Names = &'static [&'static str];
@@ -21,116 +20,59 @@ pub(crate) struct Decoder<'de, 'a> {
     pub(super) lent: &'de Bump,
     /// Each with the fields among which it was last found.
     names: Vec<(&'de str, Names)>,
+    /// The length of that table at the start of the value.
+    names_at_mark: usize,
     /// The names that have no place in that table.
     overflow: BTreeSet<&'de str>,
-    depth: Depth,
-    /// Those of the value under way, and the first that was taken by its number, with the known ones.
-    variants: Variants,
-    pub(super) guess: Option<(&'de str, Names)>,
-    /// The visitors that only take a struct as a sequence, and the place of one that has just refused a map.
+    pub(super) depth: Depth,
+    /// Set by a first reading whose result can't be trusted.
+    pub(super) is_unsure: bool,
+    /// Set for the later readings, which look into what the first one found.
+    pub(super) is_careful: bool,
+    pub(super) renames: Renames<'de>,
+    /// The unknown variants that this reading has taken for others, unless they go by name.
+    pub(super) guessed_variants: BTreeSet<&'de str>,
+    pub(super) variants_by_name: bool,
+    /// The visitors that only take a struct as a sequence.
     pub(super) positional: Vec<TypeId>,
-    pub(super) read_again_from: Option<usize>,
-    /// Why the reader was spoiled, if more is known than that it was.
-    doubt: Option<&'static str>,
 }
 
-/// Takes from `source` all that an encoder made, whatever happens, and has `read` decode it.
-pub(crate) fn decode<R>(
-    source: Source,
-    read: impl FnOnce(&mut Decoder) -> Result<R, Fault>,
-) -> Result<R, Fault> {
-    let mut decoder = Decoder {
-        reader: Reader::new(source),
-        lent: &Bump::new(),
-        names: Vec::new(),
-        overflow: BTreeSet::new(),
-        depth: Depth::default(),
-        variants: Variants::default(),
-        guess: None,
-        positional: Vec::new(),
-        read_again_from: None,
-        doubt: None,
-    };
-    let result = read(&mut decoder);
-    let result = match decoder.doubt {
-        Some(doubt) => Err(Fault::new(doubt)),
-        None => result,
-    };
-    decoder.reader.finish(result)
-}
+impl<'de, 'a> Decoder<'de, 'a> {
+    pub(super) fn new(reader: Reader<'a>, lent: &'de Bump) -> Self {
+        Self {
+            reader,
+            lent,
+            names: Vec::new(),
+            names_at_mark: 0,
+            overflow: BTreeSet::new(),
+            depth: Depth::default(),
+            is_unsure: false,
+            is_careful: false,
+            renames: Renames::default(),
+            guessed_variants: BTreeSet::new(),
+            variants_by_name: false,
+            positional: Vec::new(),
+        }
+    }
 
-impl<'de> Decoder<'de, '_> {
-    /// Takes one value.
+    /// Notes the start of a value that may be read again.
     #[inline]
-    pub(crate) fn read<T: Serialize + Deserialize<'de>>(&mut self) -> Result<T, Fault> {
-        self.variants = Variants::default();
-        let value = self.value();
-        if self.guess.is_some() {
-            return self.confirm_guess(value);
-        }
-        value
+    pub(super) fn mark(&mut self) {
+        self.reader.mark();
+        self.names_at_mark = self.names.len();
+        self.depth.allowed = Some(Deepest::default());
     }
 
-    #[cold]
-    fn confirm_guess<T: Serialize>(&mut self, value: Result<T, Fault>) -> Result<T, Fault> {
-        let (name, known) = self.guess.take().unwrap_or_default();
-        let unknown: Fault = de::Error::unknown_variant(name, known);
-        match value {
-            Ok(value) if variants_of(&value) == Some(self.variants) => Ok(value),
-            Ok(value) => {
-                self.deepest().discard(value);
-                Err(unknown)
-            }
-            Err(fault) => Err(Fault::new(format_args!(
-                "{unknown}; by its number: {fault}"
-            ))),
-        }
-    }
-
-    /// Takes a value inside another.
-    #[inline(always)]
-    pub(super) fn value<T: Deserialize<'de>>(&mut self) -> Result<T, Fault> {
-        let value = T::deserialize(&mut *self);
-        match value {
-            Ok(value) => Ok(value),
-            Err(fault) => self.again(fault),
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn again<T: Deserialize<'de>>(&mut self, fault: Fault) -> Result<T, Fault> {
-        let place = self.read_again_from.take().ok_or(fault)?;
-        self.reader.go_back(place);
-        self.value()
-    }
-
-    /// Notes a visitor that has not asked for the fields of the struct at `start`.
-    #[cold]
-    pub(super) fn refused_as_map(&mut self, start: usize, visitor: TypeId) {
-        self.positional.push(visitor);
-        self.read_again_from = Some(start);
-        self.reader.spoil();
-    }
-
-    /// Makes decoding fail for this reason, unless it has failed already.
-    #[cold]
-    pub(super) fn spoil(&mut self, doubt: &'static str) {
-        if !self.reader.is_spoiled {
-            self.doubt = Some(doubt);
-        }
-        self.reader.spoil();
+    /// Goes back to the start of the value.
+    pub(super) fn rewind(&mut self) {
+        self.reader.rewind();
+        self.names.truncate(self.names_at_mark);
+        self.guessed_variants.clear();
+        self.renames.blamed.clear();
     }
 
     pub(crate) fn deepest(&self) -> Deepest {
         self.depth.deepest
-    }
-
-    #[inline]
-    pub(super) fn seeded<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
-        // A seed can only be used once.
-        seed.deserialize(&mut *self)
-            .inspect_err(|_| self.read_again_from = None)
     }
 
     /// A name, and whether it is one of `known`.
@@ -170,8 +112,85 @@ impl<'de> Decoder<'de, '_> {
     #[inline]
     pub(super) fn variant(&mut self, known: Names) -> Result<(&'de str, bool, u64), Fault> {
         let (name, is_known) = self.name(known)?;
-        self.variants.add(name);
         Ok((name, is_known, self.reader.number()?))
+    }
+
+    /// Takes one value without decoding it. Gives its bytes with every name spelt out, and tells
+    /// `on_variant` the name of each variant in it.
+    fn copy_value(&mut self, mut on_variant: impl FnMut(&'de str)) -> Result<Vec<u8>, Fault> {
+        let (mut out, mut depth) = (Writer::unbroken(Vec::new()), 0_usize);
+        loop {
+            let tag = self.reader.peek()?;
+            if matches!(tag, NEW_NAME | KNOWN_NAME..) {
+                out.text(STRING, self.name(&[])?.0.as_bytes());
+                continue;
+            }
+            self.reader.skip();
+            match tag {
+                UNSIGNED..=LAST_UNSIGNED => out.number(self.reader.trimmed(tag - UNSIGNED)?),
+                SIGNED..=LAST_SIGNED => out.trimmed(SIGNED, self.reader.trimmed(tag - SIGNED)?),
+                U128 | I128 => out.tagged(tag, self.reader.array::<16>()?, 16),
+                F64 => out.tagged(tag, self.reader.array::<8>()?, 8),
+                F32 | CHAR => out.tagged(tag, self.reader.array::<4>()?, 4),
+                STRING | BYTES => out.text(tag, self.reader.bytes()?),
+                SEQUENCE | MAP | STRUCT => {
+                    out.counted(tag, self.reader.number()?);
+                    depth += 1;
+                }
+                END => {
+                    out.tag(tag);
+                    depth = depth.checked_sub(1).ok_or_else(malformed)?;
+                }
+                UNIT_VARIANT | VARIANT => {
+                    let (name, _, number) = self.variant(&[])?;
+                    on_variant(name);
+                    out.tag(tag);
+                    out.text(STRING, name.as_bytes());
+                    out.number(number);
+                }
+                _ => out.tag(tag),
+            }
+            if depth == 0 && !matches!(tag, SOME | VARIANT | SWEPT) {
+                let mut bytes = out.finish(LAST).concat();
+                bytes.pop();
+                return Ok(bytes);
+            }
+        }
+    }
+
+    /// Takes one value, and counts its variants whose names are `wanted`.
+    pub(super) fn count_variants(
+        &mut self,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<BTreeMap<String, usize>, Fault> {
+        let mut counts = BTreeMap::new();
+        self.copy_value(|name| {
+            if wanted(name) {
+                *counts.entry(name.to_owned()).or_default() += 1;
+            }
+        })?;
+        Ok(counts)
+    }
+
+    /// Takes what follows the tag `SWEPT`, and gives a reader of it in its first order.
+    pub(super) fn unswept(&mut self) -> Result<Reader<'a>, Fault> {
+        let (tag, len) = (self.reader.tag()?, self.reader.number()?);
+        let mut items = Vec::new();
+        while !self.reader.take_if(END)? {
+            let mut item = self.copy_value(drop)?;
+            if tag == MAP {
+                item.extend(self.copy_value(drop)?);
+            }
+            items.push(item);
+        }
+        let mut items: Vec<(usize, Vec<u8>)> = sweeps(items.len()).zip(items).collect();
+        items.sort_unstable_by_key(|(index, _)| *index);
+        let mut start = Writer::unbroken(Vec::new());
+        start.counted(tag, len);
+        let mut pieces = start.finish(MORE);
+        let items = items.into_iter().flat_map(|(_, bytes)| bytes);
+        pieces.push(items.chain([END, LAST]).collect());
+        Ok(Reader::over(pieces))
     }
 }
 

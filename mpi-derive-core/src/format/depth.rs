@@ -6,8 +6,8 @@ use super::fault::Fault;
 const MOST: usize = 1 << 17;
 /// Up to here, any stack will do.
 const SHALLOW: usize = 48;
-/// More than a level takes to combine or drop in a debug build.
-const BYTES_PER_LEVEL: usize = 4096;
+/// More than a level takes in a debug build: to combine, to drop, or to read from serde's own buffer.
+const BYTES_PER_LEVEL: usize = 8192;
 /// What is left for one level, and for the MPI call at the end of a piece.
 const MARGIN: usize = 256 << 10;
 
@@ -16,6 +16,21 @@ const MARGIN: usize = 256 << 10;
 pub(super) struct Depth {
     pub(super) now: usize,
     pub(super) deepest: Deepest,
+    /// If set, going past this many levels is a fault, as the stack has no room for more.
+    pub(super) allowed: Option<Deepest>,
+}
+
+impl Depth {
+    /// Allows more levels, if the lack of them has stopped a reading.
+    pub(super) fn allow_more(&mut self) -> bool {
+        let short = self
+            .allowed
+            .filter(|allowed| self.deepest > *allowed && allowed.0 < MOST);
+        if short.is_some() {
+            self.allowed = Some(Deepest((self.deepest.0 * 4).min(MOST)));
+        }
+        short.is_some()
+    }
 }
 
 /// Something that has a [`Depth`].
@@ -52,7 +67,7 @@ pub(super) trait Nesting: Sized {
     ) -> Result<R, Fault> {
         let depth = self.depth();
         depth.deepest = depth.deepest.max(Deepest(depth.now));
-        if depth.now > MOST {
+        if depth.now > depth.allowed.map_or(MOST, |allowed| allowed.0) {
             return Err(Fault::new(format_args!(
                 "it nests deeper than {MOST} levels, which is the limit"
             )));

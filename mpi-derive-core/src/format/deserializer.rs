@@ -4,10 +4,13 @@ use super::access::{Fields, Items, OneEntry, Positional, Variant};
 use super::decoder::{Decoder, Names};
 use super::depth::Nesting;
 use super::fault::Fault;
+use super::hash_order::may_hash_alike;
 use super::reader::malformed;
 use super::tags::*;
 use super::variants::{Which, in_another_case};
+use serde::de::value::{MapAccessDeserializer, SeqDeserializer};
 use serde::de::{Deserializer, Visitor};
+use std::mem;
 
 impl<'de> Decoder<'de, '_> {
     /// Takes the tag that has been peeked at.
@@ -38,19 +41,79 @@ impl<'de> Decoder<'de, '_> {
         fields: Option<Names>,
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        let (start, len) = (self.reader.place() - 1, self.reader.len()?);
-        if !self.positional.is_empty() && self.positional.contains(&typeid::of::<V>()) {
-            return self.by_position(visitor);
+        self.reader.len()?;
+        if self.is_careful || !self.positional.is_empty() {
+            return self.unusual_structure(fields, visitor);
         }
-        self.with_stack(|decoder| {
-            visitor.visit_map(Fields::open(decoder, fields, len, (start, typeid::of::<V>)))
-        })
+        self.with_stack(|decoder| visitor.visit_map(Fields::open(decoder, fields, typeid::of::<V>)))
     }
 
     #[cold]
     #[inline(never)]
-    fn by_position<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
-        self.with_stack(|decoder| visitor.visit_seq(Positional(Items::open(decoder, None))))
+    fn unusual_structure<V: Visitor<'de>>(
+        &mut self,
+        fields: Option<Names>,
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
+        let value =
+            self.with_stack(
+                |decoder| match decoder.positional.contains(&typeid::of::<V>()) {
+                    true => visitor.visit_seq(Positional(Items::open(decoder, None))),
+                    false => visitor.visit_map(Fields::open(decoder, fields, typeid::of::<V>)),
+                },
+            );
+        value.inspect_err(|_| self.renames.blamed.push(typeid::of::<V>()))
+    }
+
+    /// Visits what follows the tag `SWEPT`.
+    #[cold]
+    fn swept<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
+        if !matches!(self.reader.peek()?, SEQUENCE | MAP) {
+            return Err(malformed());
+        } else if may_hash_alike::<V::Value>() {
+            return self.deserialize_any(visitor);
+        }
+        let in_order = self.unswept()?;
+        let outer = mem::replace(&mut self.reader, in_order);
+        let value = self.deserialize_any(visitor);
+        mem::replace(&mut self.reader, outer).finish(value)
+    }
+
+    /// Visits a value that was written as another kind than the visitor asks for. As in JSON, `Some`
+    /// is its contents, and `None` is a unit.
+    #[inline(never)]
+    fn other<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
+        while self.reader.take_if(SOME)? {}
+        match self.reader.take_if(NONE)? {
+            true => visitor.visit_unit(),
+            false => self.deserialize_any(visitor),
+        }
+    }
+
+    /// As [`Self::other`], for a visitor of a sequence. As in JSON, bytes are one.
+    #[cold]
+    fn other_sequence<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
+        match self.reader.take_if(BYTES)? {
+            true => {
+                SeqDeserializer::new(self.reader.bytes()?.iter().copied()).deserialize_any(visitor)
+            }
+            false => self.other(visitor),
+        }
+    }
+}
+
+/// Takes a map of one entry as the variant that a visitor asks for.
+struct AsVariant<V>(V);
+
+impl<'de, V: Visitor<'de>> Visitor<'de> for AsVariant<V> {
+    type Value = V::Value;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.expecting(f)
+    }
+
+    fn visit_map<A: serde::de::MapAccess<'de>>(self, map: A) -> Result<V::Value, A::Error> {
+        self.0.visit_enum(MapAccessDeserializer::new(map))
     }
 }
 
@@ -59,7 +122,7 @@ fn signed(number: u64) -> i64 {
     (number >> 1) as i64 ^ -((number & 1) as i64)
 }
 
-/// Methods that try a quick way to read their number, and else go to `deserialize_any`.
+/// Methods that try a quick way to read their number, and else go the long way.
 macro_rules! numbers {
     ($($method:ident: |$reader:ident| $read:expr => $visit:ident;)+) => {$(
         #[inline(always)]
@@ -67,27 +130,24 @@ macro_rules! numbers {
             let $reader = &mut self.reader;
             match $read {
                 Some(number) => visitor.$visit(number),
-                None => self.deserialize_any(visitor),
+                None => self.other(visitor),
             }
         }
     )+};
 }
 
-/// Methods that go straight to the tag that they expect, and leave any other to `deserialize_any`.
+/// Methods that go straight to the tag that they expect, and leave any other to `$other`.
 macro_rules! expecting {
-    ($($($method:ident($($ty:ty),*))+: |$decoder:ident, $visitor:ident| $tags:pat => $visit:expr;)+) => {$(
-        expecting!(@each [$($method($($ty),*))+] |$decoder, $visitor| $tags => $visit);
-    )+};
-    (@each [$($method:ident($($ty:ty),*))+] |$decoder:ident, $visitor:ident| $tags:pat => $visit:expr) => {$(
+    ($($($method:ident($($ty:ty),*))+: |$decoder:ident, $visitor:ident| $tags:pat => $visit:expr, else $other:ident;)+) => {$($(
         #[inline(always)]
         fn $method<V: Visitor<'de>>(self, $(_: $ty,)* $visitor: V) -> Result<V::Value, Fault> {
             let $decoder = self;
             match $decoder.reader.peek()? {
                 $tags => $visit,
-                _ => $decoder.deserialize_any($visitor),
+                _ => $decoder.$other($visitor),
             }
         }
-    )+};
+    )+)+};
 }
 
 impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
@@ -110,14 +170,16 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
             CHAR => visitor.visit_char(
                 char::from_u32(u32::from_le_bytes(self.reader.array()?)).ok_or_else(malformed)?,
             ),
-            STRING => visitor.visit_str(self.reader.text()?),
-            BYTES => visitor.visit_bytes(self.reader.bytes()?),
+            // serde's own buffer can only lend what it was lent.
+            STRING => visitor.visit_borrowed_str(self.lent.alloc_str(self.reader.text()?)),
+            BYTES => visitor.visit_borrowed_bytes(self.lent.alloc_slice_copy(self.reader.bytes()?)),
             NONE => visitor.visit_none(),
             SOME => self.nested(|decoder| visitor.visit_some(decoder)),
             UNIT => visitor.visit_unit(),
             SEQUENCE => self.sequence(visitor),
             MAP => self.map(visitor),
             STRUCT => self.structure(None, visitor),
+            SWEPT => self.swept(visitor),
             // These two are how serde's own buffer, for `flatten`, `tag` and `untagged`, takes an enum.
             UNIT_VARIANT => visitor.visit_borrowed_str(self.variant(&[])?.0),
             VARIANT => {
@@ -142,20 +204,21 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
 
     expecting! {
         deserialize_map():
-            |decoder, visitor| MAP => decoder.past_tag().map(visitor);
+            |decoder, visitor| MAP => decoder.past_tag().map(visitor), else other;
         deserialize_string():
-            |decoder, visitor| STRING => visitor.visit_str(decoder.past_tag().reader.text()?);
-        deserialize_str():
-            |decoder, visitor| STRING => visitor.visit_borrowed_str(decoder.lent.alloc_str(decoder.past_tag().reader.text()?));
-        deserialize_bytes():
-            |decoder, visitor| BYTES => visitor.visit_borrowed_bytes(decoder.lent.alloc_slice_copy(decoder.past_tag().reader.bytes()?));
+            |decoder, visitor| STRING => visitor.visit_str(decoder.past_tag().reader.text()?), else other;
+        deserialize_byte_buf():
+            |decoder, visitor| BYTES => visitor.visit_bytes(decoder.past_tag().reader.bytes()?), else other;
         deserialize_seq() deserialize_tuple(usize) deserialize_tuple_struct(&'static str, usize):
-            |decoder, visitor| SEQUENCE => decoder.past_tag().sequence(visitor);
+            |decoder, visitor| SEQUENCE => decoder.past_tag().sequence(visitor), else other_sequence;
+        deserialize_bool() deserialize_i128() deserialize_u128() deserialize_f32() deserialize_char()
+        deserialize_str() deserialize_bytes() deserialize_unit() deserialize_unit_struct(&'static str):
+            |decoder, visitor| SOME | NONE => decoder.other(visitor), else deserialize_any;
     }
 
     #[inline]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        if self.reader.take_if(NONE)? {
+        if self.reader.take_if(NONE)? || self.reader.take_if(UNIT)? {
             return visitor.visit_none();
         }
         // A `serialize_with` often writes the contents alone.
@@ -166,9 +229,13 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
     #[inline]
     fn deserialize_newtype_struct<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        name: &'static str,
         visitor: V,
     ) -> Result<V::Value, Fault> {
+        // serde_json's `RawValue` writes a struct, and asks for it under a name that only JSON knows.
+        if name.starts_with("$serde_json::") {
+            return self.deserialize_any(visitor);
+        }
         self.nested(|decoder| visitor.visit_newtype_struct(decoder))
     }
 
@@ -181,7 +248,7 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
     ) -> Result<V::Value, Fault> {
         match self.reader.take_if(STRUCT)? {
             true => self.structure(Some(fields), visitor),
-            false => self.deserialize_any(visitor),
+            false => self.other(visitor),
         }
     }
 
@@ -191,6 +258,7 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
         variants: Names,
         visitor: V,
     ) -> Result<V::Value, Fault> {
+        while self.reader.take_if(SOME)? {}
         let tag = self.reader.peek()?;
         let (name, is_known, number) = match tag {
             UNIT_VARIANT | VARIANT => {
@@ -198,13 +266,15 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
                 (name, is_known, Some(number))
             }
             STRING => (self.name(&[])?.0, true, None),
+            MAP | STRUCT => return self.deserialize_any(AsVariant(visitor)),
             _ => return self.deserialize_any(visitor),
         };
-        let known = is_known
-            .then_some(name)
-            .or_else(|| in_another_case(name, variants));
-        if known.is_none() {
-            self.guess.get_or_insert((name, variants));
+        let mut known = Some(name);
+        // serde numbers variants differently for writing and reading once one is skipped.
+        if !is_known && !self.variants_by_name {
+            known = in_another_case(name, variants);
+            self.guessed_variants.insert(name);
+            self.is_unsure = true;
         }
         self.nested(|decoder| {
             visitor.visit_enum(Variant {
@@ -219,6 +289,6 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i128 u128 f32 char byte_buf unit unit_struct identifier ignored_any
+        identifier ignored_any
     }
 }

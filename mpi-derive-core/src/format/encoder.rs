@@ -2,8 +2,8 @@
 
 use super::depth::{Deepest, Depth, Nesting};
 use super::fault::Fault;
+use super::hash_order::{LARGE, may_hash_alike, sweeps};
 use super::tags::*;
-use super::variants::Variants;
 use super::writer::{Sink, Writer};
 use serde::Serialize;
 use serde::ser::{self, Serializer};
@@ -15,16 +15,6 @@ pub(crate) struct Encoder<'a> {
     /// The place of the name that is likely to come next.
     next_name: usize,
     depth: Depth,
-    /// Only kept for [`variants_of`].
-    variants: Option<Variants>,
-}
-
-/// The variants that `value` writes.
-pub(super) fn variants_of(value: &impl Serialize) -> Option<Variants> {
-    let mut discard = |_: &mut Vec<u8>| ();
-    let mut encoder = Encoder::new(Sink::Pass(&mut discard));
-    encoder.variants = Some(Variants::default());
-    encoder.write(value).ok().and(encoder.variants)
 }
 
 impl<'a> Encoder<'a> {
@@ -43,7 +33,6 @@ impl<'a> Encoder<'a> {
             names: Vec::new(),
             next_name: 0,
             depth: Depth::default(),
-            variants: None,
         }
     }
 
@@ -103,9 +92,6 @@ impl<'a> Encoder<'a> {
         self.out.tag(tag);
         self.name(name);
         self.out.number(number.into());
-        if let Some(variants) = &mut self.variants {
-            variants.add(name);
-        }
         self
     }
 
@@ -117,17 +103,15 @@ impl<'a> Encoder<'a> {
         items: I,
         write: impl Fn(&mut Self, &I::Item) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        const SWEEPS: usize = 16;
         let mut items = items.into_iter();
         let (least, most) = items.size_hint();
-        self.open(tag, most.filter(|most| *most == least))?;
-        if least > 1 << 14 && may_hash_alike::<I>() {
-            // The receiver's table starts small. If it hashes alike, filling it in our order would crowd one end
-            // of it, which takes quadratic time, while thin sweeps fill it evenly.
+        if least > LARGE && may_hash_alike::<I>() {
             let items: Vec<I::Item> = items.collect();
-            let mut swept = (0..SWEEPS).flat_map(|start| items[start..].iter().step_by(SWEEPS));
-            swept.try_for_each(|item| write(self, item))?;
+            self.out.tag(SWEPT);
+            self.open(tag, Some(items.len()))?;
+            sweeps(items.len()).try_for_each(|index| write(self, &items[index]))?;
         } else {
+            self.open(tag, most.filter(|most| *most == least))?;
             items.try_for_each(|item| write(self, &item))?;
         }
         self.close()
@@ -138,23 +122,6 @@ impl<'a> Encoder<'a> {
         self.depth.now -= 1;
         self.out.tag(END);
         Ok(())
-    }
-}
-
-/// Whether `T` is a hash table, whose order means nothing, that another rank's may hash alike. Its
-/// name is all that serde shows of it, and a wrong guess about the hasher only costs time.
-fn may_hash_alike<T>() -> bool {
-    let name = std::any::type_name::<T>();
-    let mut depth = 0;
-    let commas = name.chars().filter(|character| {
-        depth += i32::from("<([".contains(*character)) - i32::from(">)]".contains(*character));
-        *character == ',' && depth == 1
-    });
-    // The standard hasher has a random seed, and as the default it has no place in the name.
-    match (name.split('<').next(), commas.count()) {
-        (Some("&std::collections::hash::map::HashMap"), commas) => commas > 1,
-        (Some("&std::collections::hash::set::HashSet"), commas) => commas > 0,
-        _ => name.starts_with("&hashbrown::"),
     }
 }
 
@@ -322,8 +289,9 @@ macro_rules! compound {
                     self.write(value)
                 }
 
-                fn skip_field(&mut self, _: &'static str) -> Result<(), Fault> {
+                fn skip_field(&mut self, name: &'static str) -> Result<(), Fault> {
                     self.out.tag(SKIPPED);
+                    self.name(name);
                     Ok(())
                 }
             )?
@@ -344,22 +312,4 @@ compound! {
     SerializeMap { serialize_key serialize_value }
     SerializeStruct { ; serialize_field }
     SerializeStructVariant { ; serialize_field }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::may_hash_alike;
-    use std::collections::{BTreeMap, HashMap, HashSet};
-    use std::hash::{BuildHasherDefault, DefaultHasher};
-
-    #[test]
-    fn only_hash_tables_without_a_seed_are_reordered() {
-        type Unseeded = BuildHasherDefault<DefaultHasher>;
-        assert!(
-            may_hash_alike::<&HashMap<u8, u8, Unseeded>>()
-                && may_hash_alike::<&HashSet<u8, Unseeded>>()
-        );
-        assert!(!may_hash_alike::<&HashMap<(u8, u8), u8>>() && !may_hash_alike::<&HashSet<u8>>());
-        assert!(!may_hash_alike::<&BTreeMap<u8, HashSet<u8, Unseeded>>>());
-    }
 }

@@ -2,21 +2,30 @@
 
 use super::fault::Fault;
 use super::tags::*;
+use std::mem;
 
 /// Replaces its argument by the next piece.
 pub(crate) type Source<'a> = &'a mut dyn FnMut(&mut Vec<u8>);
 
 pub(super) struct Reader<'a> {
-    source: Source<'a>,
+    source: Option<Source<'a>>,
     piece: Vec<u8>,
     read: usize,
     /// The last byte of this piece.
     end: u8,
     /// Set once nothing more may be read.
-    pub(super) is_spoiled: bool,
+    is_spoiled: bool,
     /// Holds text that spans pieces.
     joined: Vec<u8>,
+    /// Where [`Self::rewind`] goes to, in the first of the `past` pieces or else in this one.
+    mark: Option<usize>,
+    /// Whole pieces: those read since the mark, and those to read again, the next one last.
+    past: Vec<Vec<u8>>,
+    again: Vec<Vec<u8>>,
 }
+
+/// The most items that a visitor is told to expect before they have arrived.
+const MOST_EXPECTED: usize = 1 << 17;
 
 /// For each number of bytes, their bits.
 const MASKS: [u64; 9] = {
@@ -34,7 +43,7 @@ pub(super) fn malformed() -> Fault {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(source: Source<'a>) -> Self {
+    pub(super) fn new(source: Option<Source<'a>>) -> Self {
         Self {
             source,
             piece: Vec::new(),
@@ -42,11 +51,41 @@ impl<'a> Reader<'a> {
             end: MORE,
             is_spoiled: false,
             joined: Vec::new(),
+            mark: None,
+            past: Vec::new(),
+            again: Vec::new(),
         }
+    }
+
+    /// Reads these pieces.
+    pub(super) fn over(mut pieces: Vec<Vec<u8>>) -> Self {
+        pieces.reverse();
+        Self {
+            again: pieces,
+            ..Self::new(None)
+        }
+    }
+
+    /// Keeps the pieces from here on, for [`Self::rewind`].
+    #[inline]
+    pub(super) fn mark(&mut self) {
+        self.past.clear();
+        self.mark = Some(self.read);
+    }
+
+    /// Goes back to the mark.
+    pub(super) fn rewind(&mut self) {
+        self.again.push(mem::take(&mut self.piece));
+        self.again.last_mut().expect("just pushed").push(self.end);
+        self.again.extend(self.past.drain(..).rev());
+        self.piece = self.again.pop().unwrap_or_default();
+        self.end = self.piece.pop().unwrap_or(FAILED);
+        (self.read, self.is_spoiled) = (self.mark.unwrap_or(0), false);
     }
 
     /// Takes the remaining pieces. It is a fault if they hold anything, or say that there is no value.
     pub(super) fn finish<R>(mut self, result: Result<R, Fault>) -> Result<R, Fault> {
+        self.mark = None;
         let mut left_over = self.is_spoiled || self.read < self.piece.len();
         while self.next_piece().is_ok() {
             left_over |= !self.piece.is_empty();
@@ -63,7 +102,15 @@ impl<'a> Reader<'a> {
         if self.end != MORE {
             return Err(malformed());
         }
-        (self.source)(&mut self.piece);
+        if self.mark.is_some() {
+            self.piece.push(self.end);
+            self.past.push(mem::take(&mut self.piece));
+        }
+        match (self.again.pop(), &mut self.source) {
+            (Some(piece), _) => self.piece = piece,
+            (None, Some(source)) => source(&mut self.piece),
+            (None, None) => self.piece.clear(),
+        }
         (self.end, self.read) = (self.piece.pop().unwrap_or(FAILED), 0);
         Ok(())
     }
@@ -112,24 +159,8 @@ impl<'a> Reader<'a> {
     #[cold]
     fn close_further(&mut self) {
         if !matches!(self.tag(), Ok(END)) {
-            self.spoil();
+            (self.is_spoiled, self.read) = (true, self.piece.len());
         }
-    }
-
-    #[cold]
-    pub(super) fn spoil(&mut self) {
-        (self.is_spoiled, self.read) = (true, self.piece.len());
-    }
-
-    /// Where the next tag is in this piece, once it has been peeked at.
-    #[inline]
-    pub(super) fn place(&self) -> usize {
-        self.read
-    }
-
-    /// Goes back to a `place` in this piece, from before it was spoiled.
-    pub(super) fn go_back(&mut self, place: usize) {
-        (self.is_spoiled, self.read) = (false, place.min(self.piece.len()));
     }
 
     /// Takes the next tag if it is this one.
@@ -222,11 +253,11 @@ impl<'a> Reader<'a> {
         Some(f64::from_bits(bits))
     }
 
-    /// The length of a sequence or a map, if it is known. It is never more than a last piece can hold.
+    /// How many items of a sequence or a map to expect, if that is known. Damaged bytes can't make it huge.
     #[inline(always)]
     pub(super) fn len(&mut self) -> Result<Option<usize>, Fault> {
         let most = if self.end == MORE {
-            usize::MAX
+            MOST_EXPECTED
         } else {
             self.piece.len()
         };

@@ -30,7 +30,7 @@ pub(super) const MAP: u8 = 0xad;
 /// As for `MAP`, with names for keys.
 pub(super) const STRUCT: u8 = 0xae;
 pub(super) const END: u8 = 0xaf;
-/// In place of a field that `skip_serializing_if` left out.
+/// Then the name of a field that `skip_serializing_if` left out.
 pub(super) const SKIPPED: u8 = 0xb0;
 /// Then a name, and the variant's number.
 pub(super) const UNIT_VARIANT: u8 = 0xb1;
@@ -39,6 +39,8 @@ pub(super) const VARIANT: u8 = 0xb2;
 
 /// A name is a `STRING`, or the same with this tag, which gives it the next place in a table.
 pub(super) const NEW_NAME: u8 = 0xb3;
+/// Then a sequence or a map, in the order of [`sweeps`](super::hash_order::sweeps).
+pub(super) const SWEPT: u8 = 0xb4;
 /// `KNOWN_NAME + n` is the name at place `n`.
 pub(super) const KNOWN_NAME: u8 = 0xc0;
 pub(super) const MOST_NAMES: usize = 64;

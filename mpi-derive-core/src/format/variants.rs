@@ -1,31 +1,9 @@
-//! Finding a variant that is written under another name than it is read by.
-//!
-//! Its number is only a guess, as serde numbers variants differently for writing and reading once one
-//! is skipped. So a value with a guess in it must write the same variants as were read.
+//! Telling a `Deserialize` which variant comes.
 
 use super::fault::Fault;
-use crate::layout::fingerprint::digest;
 use serde::de::{Deserializer, Visitor};
 
-/// A digest of the names of all variants in a value, in any order.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Variants(u64);
-
-impl Variants {
-    #[inline]
-    pub(super) fn add(&mut self, name: &str) {
-        let word = |bytes: &[u8]| {
-            bytes
-                .iter()
-                .fold(0, |word, byte| word << 8 | u64::from(*byte))
-        };
-        self.0 = self
-            .0
-            .wrapping_add(digest(name.as_bytes().chunks(8).map(word)));
-    }
-}
-
-/// The one of `known` that differs from `name` only as `rename_all` makes it.
+/// The name among `known` that differs from `name` only as `rename_all` makes it.
 pub(super) fn in_another_case(name: &str, known: &[&'static str]) -> Option<&'static str> {
     fn letters(name: &str) -> impl Iterator<Item = char> {
         let letters = name.chars().filter(|letter| !"_-".contains(*letter));

@@ -4,9 +4,10 @@
 use super::schedules::outward;
 use super::send_queue::Post;
 use super::stream::problem;
-use crate::format::decoder::{Decoder, decode};
+use crate::format::decoder::Decoder;
 use crate::format::encoder::Encoder;
 use crate::format::fault::Fault;
+use crate::format::read::decode;
 use crate::format::reader::Source;
 use crate::format::writer::Sink;
 use crate::protocol::check::call::Call;

@@ -3,8 +3,8 @@
 //! With a single message, senders and threads can't interleave, and wildcards work. It starts with
 //! [`MAGIC`], the fingerprint of the type, and a line with the type's name or the sender's error.
 
-use crate::format::decoder::decode;
 use crate::format::encoder::Encoder;
+use crate::format::read::decode;
 use crate::layout::fingerprint::fingerprint;
 use crate::protocol::check::error::{Error, ErrorKind};
 use mpi::Rank;
@@ -85,7 +85,7 @@ pub(crate) fn read<T: Serialize + DeserializeOwned>(
         Some((_, _, len)) => {
             message.drain(..message.len() - len);
             decode(&mut |piece| *piece = mem::take(&mut message), |decoder| {
-                decoder.read()
+                decoder.read_only()
             })
             .or_else(|fault| {
                 error(

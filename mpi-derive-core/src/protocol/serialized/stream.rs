@@ -1,10 +1,10 @@
 //! Passing one serde value between ranks, a piece at a time. After a failure, every message is
 //! still sent and received.
 
-use crate::format::decoder::decode;
 use crate::format::depth::Deepest;
 use crate::format::encoder::Encoder;
 use crate::format::fault::Fault;
+use crate::format::read::decode;
 use crate::format::reader::Source;
 use crate::format::writer::Sink;
 use crate::protocol::check::agreement::Agreed;
@@ -111,7 +111,7 @@ impl<T: Serialize + DeserializeOwned> Holding<T> {
     fn decode(source: Source) -> Self {
         let mut decoded = Self::new(None);
         let outcome = decode(source, |decoder| {
-            decoded.value = Some(decoder.read()?);
+            decoded.value = Some(decoder.read_only()?);
             decoded.deepest = decoder.deepest();
             Ok(())
         });

@@ -174,7 +174,7 @@ fn write_struct(
     Ok(known)
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+pub fn write() -> Result<(), Box<dyn std::error::Error>> {
     let (mut code, mut rng, mut known) = (String::new(), Rng::with_seed(SEED), Vec::new());
     for _ in 0..STRUCTS {
         known.push(write_struct(&mut code, &mut rng, &known)?);
@@ -190,6 +190,5 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         Path::new(&env::var("OUT_DIR")?).join("random_structs.rs"),
         code,
     )?;
-    println!("cargo::rerun-if-changed=build.rs");
     Ok(())
 }
