@@ -3,13 +3,14 @@
 //! What follows the parts is checked when their access is dropped. The visitor's result then goes
 //! straight to its caller, and copying it on the way would take as long as decoding it.
 
+use super::compare::{digest, signature};
 use super::decoder::{Decoder, Names};
 use super::depth::Nesting;
 use super::fault::Fault;
 use super::reader::malformed;
 use super::tags::*;
 use super::variants::Which;
-use serde::de::value::BorrowedStrDeserializer;
+use serde::de::value::{BorrowedStrDeserializer, BytesDeserializer};
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, Visitor};
 use std::any::TypeId;
 
@@ -136,11 +137,15 @@ impl<'b, 'de, 'a> Fields<'b, 'de, 'a> {
             }
             let (name, is_known) = self.decoder.name(self.expected.unwrap_or_default())?;
             self.known += usize::from(is_known);
+            let has_value = tag != SKIPPED || self.decoder.is_comparing;
+            if !has_value {
+                self.decoder.reader.tag()?;
+            }
             let name = match (is_known && !self.decoder.is_careful) || self.expected.is_none() {
                 true => Some(name),
-                false => self.look_up(name, is_known, tag != SKIPPED)?,
+                false => self.look_up(name, is_known, has_value)?,
             };
-            if tag != SKIPPED && name.is_some() {
+            if has_value && name.is_some() {
                 return Ok(name);
             }
         }
@@ -175,8 +180,14 @@ impl<'b, 'de, 'a> Fields<'b, 'de, 'a> {
         if !self.is_started && !is_at_end {
             decoder.positional.push(visitor);
             decoder.is_unsure = true;
-        } else if self.has_new && decoder.is_careful && is_at_end {
-            decoder.renames.add(visitor, &self.written, expected);
+        } else if decoder.is_careful && is_at_end {
+            decoder
+                .renames
+                .signatures
+                .insert((visitor, signature(self.written.iter().map(digest))));
+            if self.has_new {
+                decoder.renames.add(visitor, &self.written, expected);
+            }
         } else if self.has_new && self.known < expected.len() {
             decoder.is_unsure = true;
         }
@@ -187,7 +198,10 @@ impl Drop for Fields<'_, '_, '_> {
     #[inline(always)]
     fn drop(&mut self) {
         self.decoder.depth().now -= 1;
-        if let Some(expected) = self.expected.filter(|_| self.has_new || !self.is_started) {
+        if let Some(expected) = self
+            .expected
+            .filter(|_| self.has_new || !self.is_started || self.decoder.is_careful)
+        {
             self.note_doubts(expected);
         }
         self.decoder.reader.close();
@@ -246,7 +260,11 @@ impl<'de> de::MapAccess<'de> for OneEntry<'_, 'de, '_> {
     ) -> Result<Option<S::Value>, Fault> {
         self.name
             .take()
-            .map(|name| seed.deserialize(BorrowedStrDeserializer::new(name)))
+            .map(|name| match self.decoder.is_comparing {
+                // So that it is not taken for a field of the same name.
+                true => seed.deserialize(BytesDeserializer::new(name.as_bytes())),
+                false => seed.deserialize(BorrowedStrDeserializer::new(name)),
+            })
             .transpose()
     }
 

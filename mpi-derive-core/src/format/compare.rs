@@ -19,8 +19,13 @@ pub(super) struct Difference {
 /// Tallies the leaves of two values, one up and the other down.
 pub(super) struct Comparison<'a> {
     names: Vec<u64>,
-    /// Nothing is counted under these names, whose values are known not to travel.
-    ignored: &'a [u64],
+    /// Those of the structs whose names these are. Another struct may use one for something else.
+    signatures: &'a [u64],
+    /// The signature of each struct or map in the value, from a first pass, and how many have come.
+    found: Vec<u64>,
+    opened: usize,
+    /// Nothing is counted under these signatures and names, whose values are known not to travel.
+    ignored: &'a [(u64, u64)],
     /// By the index of a name, whether places count, and the digest of a leaf with its path.
     tally: HashMap<(usize, bool, u64), isize>,
     sign: isize,
@@ -34,10 +39,18 @@ pub(super) fn digest(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
+/// Tells structs apart by the digests of the names that they write.
+pub(super) fn signature(names: impl Iterator<Item = u64>) -> u64 {
+    names.fold(0, u64::wrapping_add)
+}
+
 impl<'a> Comparison<'a> {
-    pub(super) fn new(names: &[&str], ignored: &'a [u64]) -> Self {
+    pub(super) fn new(names: &[&str], signatures: &'a [u64], ignored: &'a [(u64, u64)]) -> Self {
         Self {
             names: names.iter().map(digest).collect(),
+            signatures,
+            found: Vec::new(),
+            opened: 0,
             ignored,
             tally: HashMap::new(),
             sign: 1,
@@ -47,12 +60,19 @@ impl<'a> Comparison<'a> {
 
     /// Takes the value that was sent, and in a second call the one that is written again.
     pub(super) fn add(&mut self, decoder: &mut Decoder) -> Result<(), Fault> {
-        Leaves {
-            comparison: self,
-            under: Under::Other,
-            paths: [0; 2],
+        self.found.clear();
+        for _ in 0..2 {
+            decoder.rewind();
+            (decoder.is_comparing, self.opened) = (true, 0);
+            let outcome = Leaves {
+                comparison: self,
+                under: Under::Other,
+                paths: [0; 2],
+            }
+            .deserialize(&mut *decoder);
+            decoder.is_comparing = false;
+            outcome?;
         }
-        .deserialize(decoder)?;
         self.sign = -1;
         Ok(())
     }
@@ -162,16 +182,32 @@ impl<'de> Visitor<'de> for Leaves<'_, '_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<u64, A::Error> {
-        let mut all = 0_u64;
+        let (mut all, mut keys, number) = (0_u64, 0, self.comparison.opened);
+        self.comparison.opened += 1;
+        let signature_found = self.comparison.found.get(number).copied();
+        let is_wanted =
+            signature_found.is_some_and(|found| self.comparison.signatures.contains(&found));
+        if signature_found.is_none() {
+            self.comparison.found.push(0);
+        }
         while let Some(key) = entries.next_key_seed(self.inside(Under::Ignored, [0; 2]))? {
             let name = self.comparison.names.iter().position(|name| *name == key);
-            let under = match (self.under, name) {
+            keys = signature([keys, key].into_iter());
+            let under = match (self.under, name.filter(|_| is_wanted)) {
                 (Under::Other, Some(name)) => Under::Name(name),
-                (Under::Name(_), _) if self.comparison.ignored.contains(&key) => Under::Ignored,
+                (Under::Name(_), _)
+                    if self
+                        .comparison
+                        .ignored
+                        .contains(&(signature_found.unwrap_or(0), key)) =>
+                {
+                    Under::Ignored
+                }
                 (under, _) => under,
             };
             all = all.wrapping_add(entries.next_value_seed(self.inside(under, [key; 2]))?);
         }
+        self.comparison.found[number] = keys;
         self.leaf("a map").map(|map| map ^ all)
     }
 }

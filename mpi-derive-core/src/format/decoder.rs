@@ -29,6 +29,8 @@ pub(crate) struct Decoder<'de, 'a> {
     pub(super) is_unsure: bool,
     /// Set for the later readings, which look into what the first one found.
     pub(super) is_careful: bool,
+    /// Set while a field that was left out reads as a unit.
+    pub(super) is_comparing: bool,
     pub(super) renames: Renames<'de>,
     /// The unknown variants that this reading has taken for others, unless they go by name.
     pub(super) guessed_variants: BTreeSet<&'de str>,
@@ -48,6 +50,7 @@ impl<'de, 'a> Decoder<'de, 'a> {
             depth: Depth::default(),
             is_unsure: false,
             is_careful: false,
+            is_comparing: false,
             renames: Renames::default(),
             guessed_variants: BTreeSet::new(),
             variants_by_name: false,

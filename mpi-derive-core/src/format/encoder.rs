@@ -292,6 +292,7 @@ macro_rules! compound {
                 fn skip_field(&mut self, name: &'static str) -> Result<(), Fault> {
                     self.out.tag(SKIPPED);
                     self.name(name);
+                    self.out.tag(UNIT);
                     Ok(())
                 }
             )?

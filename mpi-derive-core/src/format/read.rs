@@ -233,23 +233,16 @@ impl<'de> Decoder<'de, '_> {
     ) -> Result<(Vec<Difference>, Vec<u64>), Fault> {
         self.renames.doubts[index].pairing.clone_from(pairing);
         let value: T = self.reading(self.renames.doubts.len())?;
-        let renames = &self.renames;
-        let tried = renames
-            .doubts
-            .iter()
-            .flat_map(|doubt| doubt.unknown.iter().zip(&doubt.pairing));
-        let all = tried.chain(
+        let (renames, doubt) = (&self.renames, &self.renames.doubts[index]);
+        let unpaired = renames.all().filter(|(_, _, read)| read.is_none());
+        let in_each = |(visitor, written, _)| {
             renames
-                .settled
-                .iter()
-                .map(|(_, written, read)| (written, read)),
-        );
-        let ignored: Vec<u64> = all
-            .filter(|(_, read)| read.is_none())
-            .map(|(written, _)| digest(written))
-            .collect();
-        let mut comparison = Comparison::new(&renames.doubts[index].unknown, &ignored);
-        self.rewind();
+                .signatures_of(visitor)
+                .map(move |signature| (signature, digest(written)))
+        };
+        let ignored: Vec<(u64, u64)> = unpaired.flat_map(in_each).collect();
+        let signatures: Vec<u64> = renames.signatures_of(doubt.visitor).collect();
+        let mut comparison = Comparison::new(&doubt.unknown, &signatures, &ignored);
         let outcome = comparison
             .add(self)
             .and_then(|()| written_again(&value, |again| comparison.add(again)));
@@ -265,8 +258,7 @@ fn written_again<R>(
 ) -> Result<R, Fault> {
     let mut encoder = Encoder::new(Sink::Keep(Vec::new()));
     encoder.write(value)?;
-    look(&mut Decoder::new(
-        Reader::over(encoder.finish(true)),
-        &Bump::new(),
-    ))
+    let (mut reader, lent) = (Reader::over(encoder.finish(true)), Bump::new());
+    reader.mark();
+    look(&mut Decoder::new(reader, &lent))
 }

@@ -6,6 +6,7 @@
 
 use super::variants::in_another_case;
 use std::any::TypeId;
+use std::collections::BTreeSet;
 
 /// The most pairings that are tried before a struct can be read at all.
 const MOST_TRIED: usize = 500;
@@ -32,19 +33,32 @@ pub(super) struct Renames<'de> {
     pub(super) seen: Vec<(TypeId, &'de str, u64)>,
     /// Those of the value under way.
     pub(super) doubts: Vec<Doubt<'de>>,
+    /// For each visitor, the signatures of the structs that it has read.
+    pub(super) signatures: BTreeSet<(TypeId, u64)>,
     /// The visitors that failed in this reading, the innermost first.
     pub(super) blamed: Vec<TypeId>,
 }
 
 impl<'de> Renames<'de> {
-    /// What `visitor` gets in place of the name `written`, unless that is new.
-    pub(super) fn get(&self, visitor: TypeId, written: &'de str) -> Option<&'de str> {
+    /// Each unknown name with its visitor, and what it is read as for now.
+    pub(super) fn all(&self) -> impl Iterator<Item = (TypeId, &'de str, Option<&'static str>)> {
         let tried = self.doubts.iter().flat_map(|doubt| {
             let pairs = doubt.unknown.iter().zip(&doubt.pairing);
             pairs.map(|(written, read)| (doubt.visitor, *written, *read))
         });
-        let mut all = self.settled.iter().copied().chain(tried);
-        let (_, _, read) = all.find(|entry| (entry.0, entry.1) == (visitor, written))?;
+        self.settled.iter().copied().chain(tried)
+    }
+
+    pub(super) fn signatures_of(&self, visitor: TypeId) -> impl Iterator<Item = u64> {
+        let own = self.signatures.range((visitor, 0)..=(visitor, u64::MAX));
+        own.map(|(_, signature)| *signature)
+    }
+
+    /// What `visitor` gets in place of the name `written`, unless that is new.
+    pub(super) fn get(&self, visitor: TypeId, written: &'de str) -> Option<&'de str> {
+        let (_, _, read) = self
+            .all()
+            .find(|entry| (entry.0, entry.1) == (visitor, written))?;
         Some(read.unwrap_or(written))
     }
 

@@ -30,7 +30,7 @@ pub(super) const MAP: u8 = 0xad;
 /// As for `MAP`, with names for keys.
 pub(super) const STRUCT: u8 = 0xae;
 pub(super) const END: u8 = 0xaf;
-/// Then the name of a field that `skip_serializing_if` left out.
+/// Then the name of a field that `skip_serializing_if` left out, and `UNIT`.
 pub(super) const SKIPPED: u8 = 0xb0;
 /// Then a name, and the variant's number.
 pub(super) const UNIT_VARIANT: u8 = 0xb1;
