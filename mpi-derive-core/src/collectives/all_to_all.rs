@@ -1,10 +1,11 @@
-//! `all_to_all` and `redistribute`, on `MPI_Alltoallv`. The ranks must agree on the type.
+//! `all_to_all` and `redistribute`. The ranks must agree on the type.
 
 use super::gather::require_plain;
 use crate::interop::datatype::HasEquivalence;
 use crate::layout::plain::Plain;
 use crate::protocol::check::call::Call;
 use crate::protocol::check::error::Error;
+use crate::protocol::plain::grouped;
 use crate::protocol::plain::items::{self, Counted};
 use crate::sys::handles::datatype::MOST_COUNTED;
 use mpi::Rank;
@@ -15,7 +16,9 @@ pub(super) fn all_to_all<T>(
     values: &[T],
     counts: &[usize],
 ) -> Result<Counted<T>, Error> {
-    call.guard(|| Ok(items::all_to_all(&call, plain, values, counts, None)?.1))
+    call.guard(|| {
+        Ok(items::all_to_all(&call.with_shape(plain.shape), plain, values, counts, None)?.1)
+    })
 }
 
 pub(super) fn redistribute<T: HasEquivalence>(
@@ -24,12 +27,13 @@ pub(super) fn redistribute<T: HasEquivalence>(
     destination: impl FnMut(&T) -> Rank,
 ) -> Result<Vec<T>, Error> {
     call.guard(|| {
-        items::all_to_all_unsorted(
+        Ok(grouped::all_to_all_by(
             call,
             require_plain(call)?,
             values,
             destination,
             MOST_COUNTED,
-        )
+        )?
+        .0)
     })
 }

@@ -1,4 +1,4 @@
-//! `broadcast_from`, on `MPI_Bcast`. The ranks must agree on the type and the root.
+//! `broadcast_from`. The ranks must agree on the type and the root.
 
 use crate::protocol::check::call::Call;
 use crate::protocol::check::error::{Error, ErrorKind, Problem};
@@ -14,7 +14,7 @@ pub(super) fn broadcast<T: Serialize + DeserializeOwned>(
         let value = value.filter(|_| call.gets_result());
         let problem = (call.gets_result() && value.is_none())
             .then(|| Problem::new(ErrorKind::MissingValue, "is the root, but passes `None`"));
-        let value = stream::broadcast(&mut call.agree(problem)?, value)?;
+        let value = stream::broadcast(&call, value, problem)?;
         Ok(value.expect("every rank has the value unless one has failed"))
     })
 }

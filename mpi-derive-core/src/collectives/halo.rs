@@ -4,11 +4,13 @@
 use super::halo_plan::{self, Link};
 use crate::layout::runs::{AllFields, Selected, Selection};
 use crate::layout::wire::{Whole, Wire};
-use crate::protocol::check::call::{Call, Method};
+use crate::protocol::check::call::{Entry, Method};
 use crate::protocol::check::error::Error;
-use crate::protocol::halo::item_codec::{Fields, Part, Read, Reduced, Write};
-use crate::protocol::halo::neighbours::{Direction, Neighbours};
+use crate::protocol::halo::item_codec::{ByClosure, Fields, Reduced};
+use crate::protocol::halo::label::{Label, Way};
+use crate::protocol::halo::neighbours::Neighbours;
 use crate::reduce::nested::Reduce;
+use crate::sys::lifecycle::site::Site;
 use mpi::Rank;
 use mpi::topology::Communicator;
 use std::fmt::{self, Debug, Formatter};
@@ -58,7 +60,8 @@ impl Halo {
         owned_len: usize,
         links: impl IntoIterator<Item = (Rank, usize)>,
     ) -> Result<Self, Error> {
-        let call = Call::new(comm, Method::HaloWanting, None)?;
+        let entry = Entry::new(Method::HaloWanting);
+        let call = entry.call(comm, None)?;
         call.guard(|| halo_plan::wanting(call, owned_len, &Vec::<Link>::from_iter(links)))
             .map(Self)
     }
@@ -73,7 +76,8 @@ impl Halo {
         owned_len: usize,
         links: impl IntoIterator<Item = (Rank, usize)>,
     ) -> Result<Self, Error> {
-        let call = Call::new(comm, Method::HaloOffering, None)?;
+        let entry = Entry::new(Method::HaloOffering);
+        let call = entry.call(comm, None)?;
         call.guard(|| halo_plan::offering(call, owned_len, &Vec::<Link>::from_iter(links)))
             .map(Self)
     }
@@ -87,12 +91,10 @@ impl Halo {
     /// Copies each owner's fields to its ghosts, except those with `#[mpi(skip)]`.
     #[track_caller]
     pub fn update<T: Wire>(&mut self, owned: &[T], ghosts: &mut [T]) -> Result<(), Error> {
-        self.exchange(
-            Direction::Forward,
-            owned,
-            ghosts,
-            Fields::<T, AllFields>::NEW,
-        )
+        self.0
+            .update(&self.0.enter("`update`"), owned, ghosts, &mut {
+                Fields::<T, AllFields>::NEW
+            })
     }
 
     /// Copies the fields of a named view from each owner to its ghosts.
@@ -103,19 +105,23 @@ impl Halo {
         owned: &[T],
         ghosts: &mut [T],
     ) -> Result<(), Error> {
-        self.exchange(
-            Direction::Forward,
-            owned,
-            ghosts,
-            Fields::<T, Selected<V>>::NEW,
-        )
+        self.0
+            .update(&self.0.enter("`update_view`"), owned, ghosts, &mut {
+                Fields::<T, Selected<V>>::NEW
+            })
     }
 
     /// Combines ghosts into their owners by the derived rules. An owner's value comes first, and its
     /// ghosts follow by rank and then by position.
     #[track_caller]
     pub fn reduce<T: Reduce + Wire>(&mut self, owned: &mut [T], ghosts: &[T]) -> Result<(), Error> {
-        self.exchange(Direction::Backward, ghosts, owned, Reduced::<T>::NEW)
+        let (active, mut codec) = (self.0.enter("`reduce`"), Reduced::<T>::NEW);
+        self.0.exchange(
+            &active,
+            Label::of_codec(Way::Reduce, &codec),
+            (ghosts, owned),
+            &mut codec,
+        )
     }
 
     /// Starts to send a `part` of each owner to its ghosts. `part` is called once per link.
@@ -136,7 +142,7 @@ impl Halo {
         owned: &[T],
         part: impl FnMut(&T) -> P,
     ) -> Result<Exchange<'_, P>, Error> {
-        self.begin(Direction::Forward, owned, part)
+        self.begin("`forward`", Way::Forward, owned, part)
     }
 
     /// Starts to send a `part` of each ghost to its owner.
@@ -146,42 +152,27 @@ impl Halo {
         ghosts: &[G],
         part: impl FnMut(&G) -> P,
     ) -> Result<Exchange<'_, P>, Error> {
-        self.begin(Direction::Backward, ghosts, part)
-    }
-
-    #[inline]
-    #[track_caller]
-    fn exchange<T>(
-        &mut self,
-        direction: Direction,
-        sent: &[T],
-        changed: &mut [T],
-        mut cargo: impl Write<T> + Read<T>,
-    ) -> Result<(), Error> {
-        if let Err(error) = self
-            .0
-            .start(direction, sent, Some(changed.len()), &mut cargo)
-        {
-            self.0.settle();
-            return Err(error);
-        }
-        self.0.finish(direction, changed, &mut cargo)
+        self.begin("`backward`", Way::Backward, ghosts, part)
     }
 
     #[inline]
     #[track_caller]
     fn begin<T, P: Whole>(
         &mut self,
-        direction: Direction,
+        what: &'static str,
+        way: Way,
         sent: &[T],
         part: impl FnMut(&T) -> P,
     ) -> Result<Exchange<'_, P>, Error> {
-        let started = self
-            .0
-            .start(direction, sent, None, &mut Part(part, PhantomData));
+        let started = self.0.start(
+            &self.0.enter(what),
+            way,
+            sent,
+            &mut ByClosure(part, PhantomData),
+        );
         let exchange = Exchange {
             neighbours: &mut self.0,
-            direction,
+            way,
             part: PhantomData,
         };
         // After an error, dropping the exchange takes the neighbours' messages.
@@ -195,7 +186,7 @@ impl Halo {
 #[must_use = "dropping this waits for the neighbours and discards what they sent"]
 pub struct Exchange<'a, P> {
     neighbours: &'a mut Neighbours,
-    direction: Direction,
+    way: Way,
     part: PhantomData<fn() -> P>,
 }
 
@@ -208,9 +199,14 @@ impl<P: Whole> Exchange<'_, P> {
     ///
     /// As for any exchange, and `apply` is then not called. If only `items` has the wrong length,
     /// the neighbours have their parts already, and get no error.
+    #[track_caller]
     pub fn wait<T>(self, items: &mut [T], apply: impl FnMut(&mut T, P)) -> Result<(), Error> {
-        self.neighbours
-            .finish(self.direction, items, &mut Part(apply, PhantomData))
+        self.neighbours.finish(
+            Site::here("`wait`"),
+            self.way,
+            items,
+            &mut ByClosure(apply, PhantomData),
+        )
     }
 }
 

@@ -4,27 +4,29 @@ use crate::layout::plain::Plain;
 use crate::protocol::check::call::Call;
 use crate::protocol::check::counts::swap_counts;
 use crate::protocol::check::error::{Error, ErrorKind, Problem};
-use crate::protocol::halo::indices::Places;
-use crate::protocol::halo::neighbours::{Neighbour, Neighbours};
+use crate::protocol::halo::indices::Indices;
+use crate::protocol::halo::neighbours::Neighbours;
+use crate::protocol::plain::grouped::starts;
 use crate::protocol::plain::items::all_to_all;
 use mpi::Rank;
 
 /// A rank, and the index of an item.
 pub(super) type Link = (Rank, usize);
 /// The index that a link names, and the link's own number.
-type Entry = [usize; 2];
+type Named = [usize; 2];
 
 pub(super) fn wanting(
-    call: Call<Entry>,
+    call: Call<Named>,
     owned_len: usize,
     links: &[Link],
 ) -> Result<Neighbours, Error> {
     let (wanted, counts, problem) = by_rank(links, call.comm.len());
+    let call = call.with_shape(Plain::<Named>::WHOLE.shape);
     let (mut agreed, (asked, asked_counts)) =
         all_to_all(&call, Plain::WHOLE, &wanted, &counts, problem)?;
 
     let mut requests = (0..).zip(split(&asked, &asked_counts));
-    let problem = requests.find_map(|(rank, entries): (Rank, &[Entry])| {
+    let problem = requests.find_map(|(rank, entries): (Rank, &[Named])| {
         let [index, number] = entries.iter().find(|[index, _]| *index >= owned_len)?;
         Some(Problem::new(
             ErrorKind::IndexOutOfRange,
@@ -36,19 +38,13 @@ pub(super) fn wanting(
     });
     agreed.share(problem)?;
 
-    let owned = split(&asked, &asked_counts)
-        .map(|entries| entries.iter().map(|[index, _]| *index).collect());
-    let ghosts =
-        split(&wanted, &counts).map(|entries| entries.iter().map(|[_, number]| *number).collect());
-    Neighbours::new(
-        &mut agreed,
-        neighbours(owned, ghosts),
-        [owned_len, links.len()],
-    )
+    let ends = split(&asked, &asked_counts).zip(split(&wanted, &counts));
+    let ends = ends.map(|(owned, ghosts)| [column(owned, 0), column(ghosts, 1)]);
+    Neighbours::new(&mut agreed, ends, [owned_len, links.len()])
 }
 
 pub(super) fn offering(
-    call: Call<Entry>,
+    call: Call<Named>,
     owned_len: usize,
     links: &[Link],
 ) -> Result<Neighbours, Error> {
@@ -65,21 +61,18 @@ pub(super) fn offering(
     });
     let (mut agreed, ghost_counts) = swap_counts(&call, &counts, problem)?;
 
-    let owned =
-        split(&offered, &counts).map(|entries| entries.iter().map(|[index, _]| *index).collect());
-    let ghosts = ghost_counts.iter().scan(0, |end, count| {
-        *end += count;
-        Some(Places::Run(*end - count..*end))
-    });
-    Neighbours::new(
-        &mut agreed,
-        neighbours(owned, ghosts),
-        [owned_len, ghost_counts.iter().sum()],
-    )
+    let ghosts = starts(&ghost_counts)
+        .into_iter()
+        .zip(&ghost_counts)
+        .map(|(start, count)| start..start + count);
+    let ends = split(&offered, &counts)
+        .zip(ghosts)
+        .map(|(owned, ghosts)| [column(owned, 0), Indices::from_iter([ghosts])]);
+    Neighbours::new(&mut agreed, ends, [owned_len, ghost_counts.iter().sum()])
 }
 
 /// The links' entries by rank and then in link order, with their counts. None if a rank is out of range.
-fn by_rank(links: &[Link], ranks: usize) -> (Vec<Entry>, Vec<usize>, Option<Problem>) {
+fn by_rank(links: &[Link], ranks: usize) -> (Vec<Named>, Vec<usize>, Option<Problem>) {
     let mut counts = vec![0; ranks];
     for (number, link) in links.iter().enumerate() {
         let Some(count) = counts.get_mut(link.0 as u32 as usize) else {
@@ -94,10 +87,7 @@ fn by_rank(links: &[Link], ranks: usize) -> (Vec<Entry>, Vec<usize>, Option<Prob
         };
         *count += 1;
     }
-    let mut next: Vec<usize> = counts
-        .iter()
-        .scan(0, |end, count| Some(std::mem::replace(end, *end + count)))
-        .collect();
+    let mut next = starts(&counts);
     let mut entries = vec![[0; 2]; links.len()];
     for (number, (rank, index)) in links.iter().enumerate() {
         entries[next[*rank as usize]] = [*index, number];
@@ -106,21 +96,16 @@ fn by_rank(links: &[Link], ranks: usize) -> (Vec<Entry>, Vec<usize>, Option<Prob
     (entries, counts, None)
 }
 
-fn split<'a>(mut entries: &'a [Entry], counts: &[usize]) -> impl Iterator<Item = &'a [Entry]> {
+fn split<'a>(mut entries: &'a [Named], counts: &[usize]) -> impl Iterator<Item = &'a [Named]> {
     counts
         .iter()
         .map_while(move |count| entries.split_off(..*count))
 }
 
-/// The ranks with which there are links, from the two ends of those with each rank.
-fn neighbours(
-    owned: impl Iterator<Item = Places>,
-    ghosts: impl Iterator<Item = Places>,
-) -> Vec<Neighbour> {
-    let all = (0..).zip(owned.zip(ghosts)).map(|(rank, ends)| Neighbour {
-        rank,
-        ends: ends.into(),
-    });
-    all.filter(|neighbour| neighbour.ends.iter().any(|end| end.len() > 0))
+/// The indices (0) or the numbers (1) of `entries`.
+fn column(entries: &[Named], which: usize) -> Indices {
+    entries
+        .iter()
+        .map(|entry| entry[which]..entry[which].saturating_add(1))
         .collect()
 }

@@ -8,6 +8,7 @@ use crate::protocol::check::error::Error;
 use crate::protocol::nonblocking::all_reduce::InFlight;
 use crate::reduce::nested::Reduce;
 use crate::reduce::reducer::Rules;
+use crate::sys::lifecycle::site::Site;
 use std::fmt::{self, Debug, Formatter};
 
 /// An all-reduce under way, from [`immediate_all_reduce`](crate::Collectives::immediate_all_reduce)
@@ -36,8 +37,9 @@ pub(super) fn of_vec<T: Reduce + Wire>(
 
 impl<T> Pending<T> {
     /// Whether [`wait`](Self::wait) would return at once. It also lets MPI make progress.
+    #[track_caller]
     pub fn test(&mut self) -> bool {
-        self.0.is_done()
+        self.0.is_done(Site::here("`test`"))
     }
 
     /// Blocks until the result is there.
@@ -46,8 +48,9 @@ impl<T> Pending<T> {
     ///
     /// On every rank, if they passed different types or lengths. If one of them has more than 240
     /// reduced bytes, MPI can't recover, and the job ends with a message instead.
+    #[track_caller]
     pub fn wait(self) -> Result<T, Error> {
-        unboxed(self.0.finish()?)
+        unboxed(self.0.finish(Site::here("`wait`"))?)
     }
 }
 

@@ -7,7 +7,7 @@ use super::merge::require_serialized;
 use super::shards::Shards;
 use crate::protocol::check::call::Call;
 use crate::protocol::check::error::Error;
-use crate::protocol::serialized::all_to_all::{Entry, Order, Parcels, Recipient};
+use crate::protocol::serialized::all_to_all::{MapEntry, Order, Parcels, Recipient};
 use crate::reduce::by::Nested;
 use crate::reduce::leaf::swap;
 use crate::reduce::nested::Reduce;
@@ -81,10 +81,10 @@ struct Merging<M: Table> {
 }
 
 impl<M: Table> Recipient for Merging<M> {
-    type Item = Entry<M::Key, M::Value>;
+    type Item = MapEntry<M::Key, M::Value>;
 
     #[inline]
-    fn accept(&mut self, source: Rank, Entry(key, value): Self::Item) {
+    fn accept(&mut self, source: Rank, MapEntry(key, value): Self::Item) {
         M::add(&mut self.merged, (key, value), |known, mut new| {
             if source < self.rank {
                 swap(known, &mut new);

@@ -14,7 +14,7 @@ use super::{broadcast, merge, migrate};
 use crate::interop::datatype::HasEquivalence;
 use crate::layout::plain::Plain;
 use crate::layout::wire::{Whole, Wire};
-use crate::protocol::check::call::{Call, Method};
+use crate::protocol::check::call::{Entry, Method};
 use crate::protocol::check::error::Error;
 use crate::protocol::plain::items::Counted;
 use crate::protocol::reduction::blocking::Extent;
@@ -57,7 +57,8 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn all_reduce<T: Reduce + Wire + Clone>(&self, value: &T) -> Result<T, Error> {
-        let call = Call::new(self, Method::AllReduce, None)?;
+        let entry = Entry::new(Method::AllReduce);
+        let call = entry.call(self, None)?;
         on_every_rank(call, Extent::All, const { Rules::of::<T>() }, value)
     }
 
@@ -78,7 +79,8 @@ pub trait Collectives: Communicator {
         value: &T,
         combine: impl Fn(&mut T, &T) + Sync,
     ) -> Result<T, Error> {
-        let call = Call::new(self, Method::AllReduceWith, None)?;
+        let entry = Entry::new(Method::AllReduceWith);
+        let call = entry.call(self, None)?;
         on_every_rank(
             call,
             Extent::All,
@@ -94,14 +96,16 @@ pub trait Collectives: Communicator {
         root: Rank,
         value: &T,
     ) -> Result<Option<T>, Error> {
-        let call = Call::new(self, Method::ReduceTo, Some(root))?;
+        let entry = Entry::new(Method::ReduceTo);
+        let call = entry.call(self, Some(root))?;
         on_some_ranks(call, Extent::All, const { Rules::of::<T>() }, value)
     }
 
     /// Combines the values of the ranks up to and including this one (`MPI_Scan`).
     #[track_caller]
     fn scan<T: Reduce + Wire + Clone>(&self, value: &T) -> Result<T, Error> {
-        let call = Call::new(self, Method::Scan, None)?;
+        let entry = Entry::new(Method::Scan);
+        let call = entry.call(self, None)?;
         on_every_rank(call, Extent::UpToOwn, const { Rules::of::<T>() }, value)
     }
 
@@ -116,7 +120,8 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn exclusive_scan<T: Reduce + Wire + Clone>(&self, value: &T) -> Result<Option<T>, Error> {
-        let call = Call::new(self, Method::ExclusiveScan, None)?;
+        let entry = Entry::new(Method::ExclusiveScan);
+        let call = entry.call(self, None)?;
         on_some_ranks(call, Extent::BeforeOwn, const { Rules::of::<T>() }, value)
     }
 
@@ -138,7 +143,8 @@ pub trait Collectives: Communicator {
         &self,
         value: &T,
     ) -> Result<Pending<T>, Error> {
-        let call = Call::new(self, Method::ImmediateAllReduce, None)?;
+        let entry = Entry::new(Method::ImmediateAllReduce);
+        let call = entry.call(self, None)?;
         Ok(immediate::of_value(call, const { Rules::of::<T>() }, value))
     }
 
@@ -160,7 +166,8 @@ pub trait Collectives: Communicator {
         &self,
         values: Vec<T>,
     ) -> Result<Pending<Vec<T>>, Error> {
-        let call = Call::new(self, Method::ImmediateAllReduceVec, None)?;
+        let entry = Entry::new(Method::ImmediateAllReduceVec);
+        let call = entry.call(self, None)?;
         Ok(immediate::of_vec(call, const { Rules::of::<T>() }, values))
     }
 
@@ -174,7 +181,8 @@ pub trait Collectives: Communicator {
         values: &[T],
         counts: &[usize],
     ) -> Result<Vec<T>, Error> {
-        let call = Call::new(self, Method::ReduceScatter, None)?;
+        let entry = Entry::new(Method::ReduceScatter);
+        let call = entry.call(self, None)?;
         reduce_scatter::reduce_scatter(call, const { Rules::of::<T>() }, values, counts)
     }
 
@@ -190,7 +198,8 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn all_reduce_in_place<T: Reduce + Wire>(&self, values: &mut [T]) -> Result<(), Error> {
-        let call = Call::new(self, Method::AllReduceInPlace, None)?;
+        let entry = Entry::new(Method::AllReduceInPlace);
+        let call = entry.call(self, None)?;
         reduce_slice(call, Extent::All, const { Rules::of::<T>() }, values).map(drop)
     }
 
@@ -202,7 +211,8 @@ pub trait Collectives: Communicator {
         values: &mut [T],
         combine: impl Fn(&mut T, &T) + Sync,
     ) -> Result<(), Error> {
-        let call = Call::new(self, Method::AllReduceInPlaceWith, None)?;
+        let entry = Entry::new(Method::AllReduceInPlaceWith);
+        let call = entry.call(self, None)?;
         reduce_slice(
             call,
             Extent::All,
@@ -215,7 +225,8 @@ pub trait Collectives: Communicator {
     /// [`scan`](Self::scan), element by element and in place (`MPI_Scan`).
     #[track_caller]
     fn scan_in_place<T: Reduce + Wire>(&self, values: &mut [T]) -> Result<(), Error> {
-        let call = Call::new(self, Method::ScanInPlace, None)?;
+        let entry = Entry::new(Method::ScanInPlace);
+        let call = entry.call(self, None)?;
         reduce_slice(call, Extent::UpToOwn, const { Rules::of::<T>() }, values).map(drop)
     }
 
@@ -227,7 +238,8 @@ pub trait Collectives: Communicator {
         root: Rank,
         values: &mut [T],
     ) -> Result<(), Error> {
-        let call = Call::new(self, Method::ReduceInPlaceTo, Some(root))?;
+        let entry = Entry::new(Method::ReduceInPlaceTo);
+        let call = entry.call(self, Some(root))?;
         reduce_slice(call, Extent::All, const { Rules::of::<T>() }, values).map(drop)
     }
 
@@ -252,7 +264,8 @@ pub trait Collectives: Communicator {
         elements: &mut [E],
         field: impl FnMut(&mut E) -> &mut T,
     ) -> Result<(), Error> {
-        let call = Call::new(self, Method::AllReduceField, None)?;
+        let entry = Entry::new(Method::AllReduceField);
+        let call = entry.call(self, None)?;
         all_reduce_field::all_reduce_field(call, const { Rules::of::<T>() }, elements, field)
     }
 
@@ -276,7 +289,8 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn all_reduce_deep<T: Reduce>(&self, value: &mut T) -> Result<(), Error> {
-        let call = Call::new(self, Method::AllReduceDeep, None)?;
+        let entry = Entry::new(Method::AllReduceDeep);
+        let call = entry.call(self, None)?;
         let root = Leaves::ROOT;
         all_reduce_deep::all_reduce_deep(call, call.guard(|| Leaves::of(value, root)))
     }
@@ -297,7 +311,8 @@ pub trait Collectives: Communicator {
     #[cfg(feature = "merge")]
     #[track_caller]
     fn all_merge<T: Reduce + Serialize + DeserializeOwned>(&self, value: T) -> Result<T, Error> {
-        let call = Call::new(self, Method::AllMerge, None)?;
+        let entry = Entry::new(Method::AllMerge);
+        let call = entry.call(self, None)?;
         Ok(merge::by_rules(call, value)?.expect("without a root, every rank gets the result"))
     }
 
@@ -309,7 +324,8 @@ pub trait Collectives: Communicator {
         root: Rank,
         value: T,
     ) -> Result<Option<T>, Error> {
-        merge::by_rules(Call::new(self, Method::MergeTo, Some(root))?, value)
+        let entry = Entry::new(Method::MergeTo);
+        merge::by_rules(entry.call(self, Some(root))?, value)
     }
 
     /// As [`all_merge`](Self::all_merge), by a closure that folds its second argument, from later
@@ -334,7 +350,8 @@ pub trait Collectives: Communicator {
         value: T,
         combine: impl FnMut(&mut T, T),
     ) -> Result<T, Error> {
-        let call = Call::new(self, Method::AllMergeWith, None)?;
+        let entry = Entry::new(Method::AllMergeWith);
+        let call = entry.call(self, None)?;
         Ok(merge::by_closure(call, value, combine)?
             .expect("without a root, every rank gets the result"))
     }
@@ -360,7 +377,8 @@ pub trait Collectives: Communicator {
         map: &mut M,
         owner: impl FnMut(&M::Key) -> Rank,
     ) -> Result<(), Error> {
-        merge_by_key::merge_by_key(Call::new(self, Method::MergeByKey, None)?, map, owner)
+        let entry = Entry::new(Method::MergeByKey);
+        merge_by_key::merge_by_key(entry.call(self, None)?, map, owner)
     }
 
     /// A rank for `key`: evenly spread over the ranks, and the same on all that run one build. It is
@@ -387,7 +405,8 @@ pub trait Collectives: Communicator {
         root: Rank,
         value: Option<T>,
     ) -> Result<T, Error> {
-        broadcast::broadcast(Call::new(self, Method::BroadcastFrom, Some(root))?, value)
+        let entry = Entry::new(Method::BroadcastFrom);
+        broadcast::broadcast(entry.call(self, Some(root))?, value)
     }
 
     /// Moves each item to the rank that `destination` names.
@@ -411,7 +430,8 @@ pub trait Collectives: Communicator {
         items: &mut Vec<T>,
         destination: impl FnMut(&T) -> Rank,
     ) -> Result<(), Error> {
-        migrate::migrate(Call::new(self, Method::Migrate, None)?, items, destination)
+        let entry = Entry::new(Method::Migrate);
+        migrate::migrate(entry.call(self, None)?, items, destination)
     }
 
     /// All ranks' `values` in rank order, and how many came from each, on every rank
@@ -426,17 +446,15 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn all_gather<T: Whole>(&self, values: &[T]) -> Result<(Vec<T>, Vec<usize>), Error> {
-        gather::gather(
-            Call::new(self, Method::AllGather, None)?,
-            Plain::WHOLE,
-            values,
-        )
+        let entry = Entry::new(Method::AllGather);
+        gather::gather(entry.call(self, None)?, Plain::WHOLE, values)
     }
 
     /// As [`all_gather`](Self::all_gather), but `None` on all ranks except `root` (`MPI_Gatherv`).
     #[track_caller]
     fn gather_to<T: Whole>(&self, root: Rank, values: &[T]) -> Result<Option<Counted<T>>, Error> {
-        let call = Call::new(self, Method::GatherTo, Some(root))?;
+        let entry = Entry::new(Method::GatherTo);
+        let call = entry.call(self, Some(root))?;
         let all = gather::gather(call, Plain::WHOLE, values)?;
         Ok(call.gets_result().then_some(all))
     }
@@ -452,12 +470,8 @@ pub trait Collectives: Communicator {
         values: &[T],
         counts: &[usize],
     ) -> Result<Vec<T>, Error> {
-        scatter::scatter(
-            Call::new(self, Method::ScatterFrom, Some(root))?,
-            Plain::WHOLE,
-            values,
-            counts,
-        )
+        let entry = Entry::new(Method::ScatterFrom);
+        scatter::scatter(entry.call(self, Some(root))?, Plain::WHOLE, values, counts)
     }
 
     /// Sends rank `r` the next `counts[r]` of `values`. Gives what arrives in rank order, and how many
@@ -481,12 +495,8 @@ pub trait Collectives: Communicator {
         values: &[T],
         counts: &[usize],
     ) -> Result<(Vec<T>, Vec<usize>), Error> {
-        all_to_all::all_to_all(
-            Call::new(self, Method::AllToAll, None)?,
-            Plain::WHOLE,
-            values,
-            counts,
-        )
+        let entry = Entry::new(Method::AllToAll);
+        all_to_all::all_to_all(entry.call(self, None)?, Plain::WHOLE, values, counts)
     }
 
     /// All ranks' `values` one after another, on every rank (`MPI_Allgatherv`). Any lengths will do.
@@ -495,7 +505,8 @@ pub trait Collectives: Communicator {
     /// in all; [`all_gather`](Self::all_gather) has no such limit.
     #[track_caller]
     fn all_concat<T: HasEquivalence>(&self, values: &[T]) -> Result<Vec<T>, Error> {
-        gather::concat(Call::new(self, Method::AllConcat, None)?, values)
+        let entry = Entry::new(Method::AllConcat);
+        gather::concat(entry.call(self, None)?, values)
     }
 
     /// As [`all_concat`](Self::all_concat), but `None` on all ranks except `root` (`MPI_Gatherv`).
@@ -505,7 +516,8 @@ pub trait Collectives: Communicator {
         root: Rank,
         values: &[T],
     ) -> Result<Option<Vec<T>>, Error> {
-        let call = Call::new(self, Method::ConcatTo, Some(root))?;
+        let entry = Entry::new(Method::ConcatTo);
+        let call = entry.call(self, Some(root))?;
         let all = gather::concat(call, values)?;
         Ok(call.gets_result().then_some(all))
     }
@@ -531,7 +543,8 @@ pub trait Collectives: Communicator {
         values: &[T],
         destination: impl FnMut(&T) -> Rank,
     ) -> Result<Vec<T>, Error> {
-        let call = Call::new(self, Method::Redistribute, None)?;
+        let entry = Entry::new(Method::Redistribute);
+        let call = entry.call(self, None)?;
         all_to_all::redistribute(call, values, destination)
     }
 
@@ -547,7 +560,8 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn all_ok<T, E: Display>(&self, result: Result<T, E>) -> Result<T, Error> {
-        all_ok::all_ok(Call::new(self, Method::AllOk, None)?, result)
+        let entry = Entry::new(Method::AllOk);
+        all_ok::all_ok(entry.call(self, None)?, result)
     }
 }
 

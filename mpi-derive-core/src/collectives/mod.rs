@@ -20,6 +20,7 @@ pub(crate) mod methods;
 #[cfg(feature = "merge")]
 mod migrate;
 mod owner_of;
+mod profile;
 mod reduce_scatter;
 mod reduce_slice;
 mod reduce_value;

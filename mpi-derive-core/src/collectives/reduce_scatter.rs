@@ -6,9 +6,9 @@ use crate::protocol::check::error::{Error, ErrorKind};
 use crate::protocol::reduction::reduce_scatter::reduce_shares;
 use crate::reduce::reducer::Reducer;
 
-pub(super) fn reduce_scatter<'a, T: Clone>(
+pub(super) fn reduce_scatter<'a, T: Clone, R: Reducer<T>>(
     call: Call<'a, T>,
-    reducer: &impl Reducer<T>,
+    reducer: &R,
     values: &[T],
     counts: &'a [usize],
 ) -> Result<Vec<T>, Error> {
@@ -21,7 +21,10 @@ pub(super) fn reduce_scatter<'a, T: Clone>(
         None => call.guard(|| values[counts[..rank].iter().sum()..][..counts[rank]].to_vec()),
         Some(_) => Vec::new(),
     };
-    let call = call.with_counts(counts).with_len(values.len());
+    let call = call
+        .with_counts(counts)
+        .with_len(values.len())
+        .with_shape(R::FACTS.shape);
     let mut agreed = call.agree(None)?;
     // The ranks agree on the arguments, so they all fail alike.
     if let Some(problem) = problem {

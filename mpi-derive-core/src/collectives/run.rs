@@ -1,16 +1,18 @@
 //! `run`: a job that ends on every rank when one fails.
 
-use crate::sys::calls::nonblocking::Barrier;
+use super::profile;
+use crate::protocol::check::call::{Entry, Method};
 use crate::sys::comm::communicator::Comm;
 use crate::sys::comm::private::Private;
-use crate::sys::lifecycle::abort::{abort, end_job, on_panic};
-#[cfg(unix)]
-use crate::sys::lifecycle::unwinding::watched;
+use crate::sys::context::Access;
+use crate::sys::lifecycle::abort::{abort, on_panic};
+use crate::sys::lifecycle::active::Active;
+use crate::sys::lifecycle::settings::say;
+use crate::sys::lifecycle::watchdog::{staggered, within};
 use mpi::Threading;
 use mpi::topology::SimpleCommunicator;
 use std::error::Error;
-use std::process::{self, ExitCode};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 use std::{iter, thread};
 
@@ -27,6 +29,9 @@ const MOST_PRINTED: usize = 8;
 /// message and its sources. An error that several ranks return is printed once. Without this, a `?`
 /// on one rank waits in finalization for ranks that are waiting for it.
 ///
+/// Once a rank's job has returned `Ok`, any blocking collective on the world gives the others
+/// [`RankFinished`](crate::ErrorKind::RankFinished).
+///
 /// ```no_run
 /// use mpi_derive_core::prelude::*;
 ///
@@ -39,24 +44,23 @@ const MOST_PRINTED: usize = 8;
 ///     })
 /// }
 /// ```
+#[track_caller]
 pub fn run(job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>) -> ExitCode {
     run_with_threading(Threading::Single, job)
 }
 
 /// As [`run`], at this threading level. It fails if MPI provides a lower one.
+#[track_caller]
 pub fn run_with_threading(
     level: Threading,
     job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>,
 ) -> ExitCode {
     let Some((universe, provided)) = mpi::initialize_with_threading(level) else {
-        eprintln!("mpi-derive: `run` initializes MPI, but that has been done already");
+        say("`run` initializes MPI, but that has been done already");
         return ExitCode::FAILURE;
     };
     let world = universe.world();
-    // Other ranks may be in any call on the world, so the outcomes meet elsewhere.
-    let Some(private) = Private::duplicate(&Comm::of(&world, "`run`")) else {
-        abort("could not duplicate the world");
-    };
+    let private = start(&world);
     let attempt = || match provided >= level {
         true => job(&world).err().map(|error| describe(&*error)),
         false => Some(format!(
@@ -64,29 +68,57 @@ pub fn run_with_threading(
         )),
     };
     // The panic is caught before it drops the `Universe`, which can block ahead of finalization.
-    let failure = watched(|| on_panic(|| "the job".to_owned(), attempt));
-
-    wait_for_all(&private.comm(), failure.as_deref());
-    if !report(&private.comm(), failure) {
+    let failure = on_panic(|| "the job".to_owned(), attempt);
+    if !finish(&world, &private, failure) {
         return ExitCode::SUCCESS;
     }
-    if private.comm().was_spawned() {
-        end_job("the job that spawned this one may be waiting for it");
-    }
     // What the failure left unfinished, such as a buffered send, can keep finalization waiting.
-    let (finalized, watchdog) = mpsc::channel::<()>();
-    thread::spawn(move || {
-        if watchdog.recv_timeout(LAST_CHANCE) == Err(RecvTimeoutError::Timeout) {
-            process::exit(1);
-        }
+    within(LAST_CHANCE, "can't finalize MPI after the failure", || {
+        drop((private, universe))
     });
-    drop((private, universe, finalized));
     ExitCode::FAILURE
 }
 
-#[cfg(not(unix))]
-fn watched<R>(work: impl FnOnce() -> R) -> R {
-    work()
+/// Gives a communicator on which the outcomes meet, as other ranks may be in any call on the world.
+#[track_caller]
+fn start(world: &SimpleCommunicator) -> Private {
+    let active = Active::enter(profile::START);
+    let comm = Comm::of(&active, world);
+    // A rank that has finished must not be the first to set the world up, as that takes MPI's collectives.
+    drop(Access::for_collective(&comm));
+    Private::duplicate(&comm).unwrap_or_else(|| abort("could not duplicate the world"))
+}
+
+/// Waits for the other ranks, prints the profile and the failures, and says whether there was any.
+#[track_caller]
+fn finish(world: &SimpleCommunicator, private: &Private, failure: Option<String>) -> bool {
+    let entry = Entry::new(Method::Finished);
+    let call = entry
+        .call::<()>(world, None)
+        .expect("the world is one group");
+    let comm = private.comm(call.comm.active);
+    let mut all_finished = comm.start_barrier();
+    // A rank that has failed only waits a little, as the others may be waiting for it.
+    let deadline = Instant::now() + PATIENCE + staggered(PATIENCE, comm.rank);
+    while let Some(failure) = failure
+        .as_ref()
+        .filter(|_| !all_finished.advance(comm.active, false))
+    {
+        if Instant::now() > deadline {
+            abort(format_args!("failed: {failure}"));
+        }
+        thread::sleep(Duration::from_micros(200));
+    }
+    // Each call that other ranks still make meets one of these, and gets `RankFinished`.
+    while call.agree(None).is_err() {}
+    all_finished.advance(comm.active, true);
+
+    profile::print(&comm);
+    let has_failed = report(&comm, failure);
+    if has_failed && comm.was_spawned() {
+        abort("is in a job that has failed, and the job that spawned it may be waiting for it");
+    }
+    has_failed
 }
 
 fn describe(error: &dyn Error) -> String {
@@ -94,20 +126,6 @@ fn describe(error: &dyn Error) -> String {
     sources.fold(error.to_string(), |text, source| {
         format!("{text}\n  caused by: {source}")
     })
-}
-
-/// Returns once every rank has finished. A rank that has failed only waits a little, and then ends
-/// the job, as the others may be waiting for it.
-fn wait_for_all(comm: &Comm, failure: Option<&str>) {
-    let mut barrier = Barrier::start(comm);
-    // Higher ranks wait longer, so that of many that fail alike, the lowest ends the job.
-    let deadline = Instant::now() + PATIENCE * (1 + (comm.rank as u32 + 1).ilog2());
-    while !barrier.advance(failure.is_none()) {
-        if let Some(failure) = failure.filter(|_| Instant::now() > deadline) {
-            abort(format_args!("failed: {failure}"));
-        }
-        thread::sleep(Duration::from_micros(200));
-    }
 }
 
 /// Collective. Prints each different failure once, and says whether there was any.
@@ -126,11 +144,11 @@ fn report(comm: &Comm, mut unprinted: Option<String>) -> bool {
             .count();
         match (comm.rank, alike) {
             (1.., _) => {}
-            (_, 1) => eprintln!("mpi-derive: rank {first} failed: {text}"),
-            _ => eprintln!(
-                "mpi-derive: rank {first} failed, as did {} more: {text}",
+            (_, 1) => say(format_args!("rank {first} failed: {text}")),
+            _ => say(format_args!(
+                "rank {first} failed, as did {} more: {text}",
                 alike - 1
-            ),
+            )),
         }
         printed += 1;
     }

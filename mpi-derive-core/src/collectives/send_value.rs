@@ -4,6 +4,7 @@ use crate::protocol::check::error::Error;
 use crate::protocol::serialized::message;
 use crate::sys::calls::point_to_point::any_tag;
 use crate::sys::comm::communicator::Comm;
+use crate::sys::lifecycle::active::Active;
 use mpi::Tag;
 use mpi::point_to_point::{Destination, Source, Status};
 use serde::Serialize;
@@ -43,9 +44,10 @@ pub trait SendValue: Destination {
         value: &T,
         tag: Tag,
     ) -> Result<(), Error> {
-        const WHAT: &str = "`send_value`";
-        let comm = Comm::of(self.as_communicator(), WHAT);
-        let (message, outcome) = comm.guard(WHAT, || message::write(comm.rank, value));
+        let active = Active::enter("`send_value`");
+        let comm = Comm::of(&active, self.as_communicator());
+        let (message, outcome) = comm.guard(|| message::write(&comm, value));
+        active.count_bytes(message.len());
         comm.send(self.destination_rank(), tag, &message);
         outcome
     }
@@ -72,13 +74,28 @@ pub trait ReceiveValue: Source {
         &self,
         tag: Tag,
     ) -> Result<(T, Status), Error> {
-        let (comm, mut message) = (
-            Comm::of(self.as_communicator(), "`receive_value`"),
-            Vec::new(),
-        );
-        let status = comm.receive(self.source_rank(), tag, &mut message);
-        Ok((message::read(status.source_rank(), message)?, status))
+        let received = receive(self, "`receive_value`", tag, true)?;
+        Ok(received.expect("it waits for a message"))
     }
 }
 
 impl<S: Source + ?Sized> ReceiveValue for S {}
+
+#[track_caller]
+fn receive<T: Serialize + DeserializeOwned>(
+    source: &(impl Source + ?Sized),
+    what: &'static str,
+    tag: Tag,
+    block: bool,
+) -> Result<Option<(T, Status)>, Error> {
+    let (active, mut message) = (Active::enter(what), Vec::new());
+    let comm = Comm::of(&active, source.as_communicator());
+    let Some(status) = comm.receive(source.source_rank(), tag, &mut message, block) else {
+        return Ok(None);
+    };
+    active.count_bytes(message.len());
+    Ok(Some((
+        message::read(&comm, status.source_rank(), message)?,
+        status,
+    )))
+}

@@ -1,10 +1,10 @@
 //! From a `Shape` to a committed datatype, once per type.
 
 use crate::layout::plain::Plain;
-use crate::layout::shape::{Basic, Kind, RawDatatype, Shape};
+use crate::layout::shape::{Basic, Kind, Shape};
 use crate::layout::wire::Wire;
 use crate::sys::handles::cache::TypeMap;
-use crate::sys::handles::datatype::{Block, Datatype, Shared, payload, predefined};
+use crate::sys::handles::datatype::{Block, Datatype, DatatypeHandle, payload, predefined};
 use crate::sys::lifecycle::library;
 use crate::sys::lifecycle::state;
 use mpi::datatype::{DatatypeRef, Equivalence};
@@ -14,7 +14,7 @@ use std::marker::PhantomData;
 
 #[derive(Clone, Copy)]
 struct Cached {
-    handle: Shared<RawDatatype>,
+    handle: DatatypeHandle,
     holds_owner: bool,
 }
 
@@ -32,7 +32,7 @@ pub fn datatype<T: Wire>() -> DatatypeRef<'static> {
         // Built-in operations only take predefined datatypes. Any type that can have a `Reduce` gets
         // a handle of its own, by which `operation` knows it.
         Kind::Basic(basic) if shape.is_number && basic.size() == shape.size => {
-            Shared(predefined(basic))
+            DatatypeHandle(predefined(basic))
         }
         _ => Blocks::of(shape).finish(shape.size).keep(),
     })
@@ -55,7 +55,7 @@ pub(super) fn selection<S, T: Wire>(members: &[usize]) -> DatatypeRef<'static> {
 
 #[inline]
 #[track_caller]
-fn cached<Key, T: Wire>(build: impl FnOnce(&Shape) -> Shared<RawDatatype>) -> DatatypeRef<'static> {
+fn cached<Key, T: Wire>(build: impl FnOnce(&Shape) -> DatatypeHandle) -> DatatypeRef<'static> {
     let slot = DATATYPES.slot::<Key>();
     if slot.get().is_none() || state::is_finalized() {
         library::enter_to_create(&format!("the datatype of `{}`", type_name::<T>()));

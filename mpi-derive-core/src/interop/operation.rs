@@ -6,11 +6,11 @@ use crate::layout::runs::for_each_run;
 use crate::layout::shape::RawDatatype;
 use crate::layout::wire::Wire;
 use crate::reduce::nested::Reduce;
-use crate::reduce::packing::{Loops, Prepend};
+use crate::reduce::packing::{Combiner, Loops};
 use crate::reduce::reducer::{Native, Reducer, Rules};
 use crate::sys::handles::cache::TypeMap;
 use crate::sys::handles::callback::{Operator, create_operation};
-use crate::sys::handles::datatype::{RawOperation, Shared, true_span};
+use crate::sys::handles::datatype::{DatatypeHandle, OperationHandle, RawOperation, true_span};
 use crate::sys::lifecycle::abort::{abort, combining};
 use crate::sys::lifecycle::library;
 use crate::sys::lifecycle::state::Family;
@@ -42,7 +42,7 @@ use std::{ptr, slice};
 #[track_caller]
 pub fn operation<T: Reduce + Wire>() -> ReduceOperation {
     let commutative = <Rules as Reducer<T>>::FACTS.commutative;
-    let datatype = Shared(datatype::<T>().as_raw());
+    let datatype = DatatypeHandle(datatype::<T>().as_raw());
     let slot = OPERATIONS.slot::<T>();
     if let Some(cached) = slot.get() {
         return ReduceOperation(cached.op);
@@ -64,7 +64,7 @@ pub fn operation<T: Reduce + Wire>() -> ReduceOperation {
 
 /// What [`operation`] returns. It is made once per type, and freed at finalization.
 #[derive(Clone, Copy, Debug)]
-pub struct ReduceOperation(Shared<RawOperation>);
+pub struct ReduceOperation(OperationHandle);
 
 // SAFETY: the handle is live for as long as MPI is.
 unsafe impl AsRaw for ReduceOperation {
@@ -78,8 +78,8 @@ unsafe impl AsRaw for ReduceOperation {
 impl Operation for ReduceOperation {}
 
 struct Cached {
-    op: Shared<RawOperation>,
-    datatype: Shared<RawDatatype>,
+    op: OperationHandle,
+    datatype: DatatypeHandle,
     /// From the first to the last byte of one value that the datatype holds.
     span: Range<usize>,
 }

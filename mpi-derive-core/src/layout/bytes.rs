@@ -47,6 +47,24 @@ impl Buffer {
         self.len = len;
     }
 
+    /// Changes the length, and keeps the contents.
+    #[inline]
+    pub(crate) fn resize(&mut self, len: usize) {
+        if len > self.words.len() * WORD {
+            let mut longer = Self::new(len.max(2 * self.len));
+            longer.get_mut()[..self.len].copy_from_slice(self.get());
+            *self = longer;
+        }
+        self.len = len;
+    }
+
+    #[inline]
+    pub(crate) fn extend(&mut self, bytes: &Bytes) {
+        let end = self.len;
+        self.resize(end + bytes.len());
+        self.get_mut()[end..].copy_from_slice(bytes);
+    }
+
     #[inline]
     pub(crate) fn get(&self) -> &Bytes {
         &bytes_of(&self.words)[..self.len]
@@ -94,6 +112,15 @@ pub(crate) fn with_room_for_two<T>(work: impl FnOnce(*mut T, *mut T)) {
         let (mut first, mut second) = (Box::new_uninit(), Box::new_uninit());
         work(first.as_mut_ptr(), second.as_mut_ptr());
     }
+}
+
+/// # Safety
+///
+/// All of `bytes` must be initialised.
+#[inline]
+pub(crate) unsafe fn initialised(bytes: &Bytes) -> &[u8] {
+    // SAFETY: the caller's promise, and the result takes over the borrow.
+    unsafe { slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len()) }
 }
 
 /// The `index`th word of `bytes`.

@@ -2,12 +2,22 @@
 
 use std::hash::{Hash, Hasher};
 
-/// A number for `T` that is the same in every process of one build. Type names are not unique.
+/// A number for `T` that is the same in every process of one build. Type names are not unique, and a
+/// `TypeId` stays the same when the type is edited, hence the size.
 #[inline]
-pub(crate) fn fingerprint<T: ?Sized>() -> u64 {
+pub(crate) fn fingerprint<T>() -> u64 {
     let mut digest = Digest::default();
-    typeid::of::<T>().hash(&mut digest);
+    (typeid::of::<T>(), size_of::<T>(), align_of::<T>()).hash(&mut digest);
     digest.finish()
+}
+
+/// One step of a hash.
+#[inline]
+pub(crate) const fn mix(hash: u64, word: u64) -> u64 {
+    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let mixed = (hash ^ word).wrapping_add(ODD).wrapping_mul(ODD);
+    let mixed = (mixed ^ mixed >> 32).wrapping_mul(ODD);
+    mixed ^ mixed >> 29
 }
 
 /// A hash of `words`.
@@ -21,15 +31,17 @@ pub(crate) fn digest(words: impl IntoIterator<Item = u64>) -> u64 {
 /// A hash of words that costs a few cycles each, and nothing for constants. Each step is a
 /// bijection, so inputs that differ in one word never collide.
 #[derive(Default)]
-struct Digest(u64);
+pub(crate) struct Digest(u64);
 
 impl Hasher for Digest {
     #[inline]
     fn write_u64(&mut self, word: u64) {
-        const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-        let mixed = (self.0 ^ word).wrapping_add(ODD).wrapping_mul(ODD);
-        let mixed = (mixed ^ mixed >> 32).wrapping_mul(ODD);
-        self.0 = mixed ^ mixed >> 29;
+        self.0 = mix(self.0, word);
+    }
+
+    #[inline]
+    fn write_usize(&mut self, word: usize) {
+        self.write_u64(word as u64);
     }
 
     fn write(&mut self, bytes: &[u8]) {

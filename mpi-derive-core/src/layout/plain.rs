@@ -7,14 +7,50 @@ use mpi::datatype::Equivalence;
 use std::marker::PhantomData;
 
 /// Proves that whole values of `T` can travel as bytes.
-pub struct Plain<T>(PhantomData<fn(T) -> T>);
+pub struct Plain<T> {
+    /// The [digest](Shape::digest) of the type's shape, or 0 if that is not known.
+    pub(crate) shape: u64,
+    of: PhantomData<fn(T) -> T>,
+}
+
+impl<T> Clone for Plain<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Plain<T> {}
+
+/// Proves that the ranks which wrote some bytes had the same type as this one. Whatever reads such
+/// bytes as values takes one.
+#[derive(Clone, Copy)]
+pub(crate) struct Matched(());
+
+impl Matched {
+    /// # Safety
+    ///
+    /// The digests of those ranks' types must have been found equal to this rank's.
+    pub(crate) const unsafe fn assume() -> Self {
+        Self(())
+    }
+}
 
 impl<T> Plain<T> {
     /// # Safety
     ///
     /// The bytes of a `T` must mean the same on every rank, and own no memory.
     pub(crate) const unsafe fn assume() -> Self {
-        Self(PhantomData)
+        Self {
+            shape: 0,
+            of: PhantomData,
+        }
+    }
+
+    /// A copy of the bytes of `value`.
+    #[inline(always)]
+    pub(crate) fn copy(self, value: &T) -> T {
+        // SAFETY: `self` proves that the copy shares nothing with the value.
+        unsafe { std::ptr::read(value) }
     }
 }
 
@@ -22,7 +58,10 @@ impl<T: Whole> Plain<T> {
     /// Fails to compile if `T` may own memory.
     pub(crate) const WHOLE: Self = {
         require_no_owner::<T>();
-        Self(PhantomData)
+        Self {
+            shape: T::__SHAPE.digest(),
+            of: PhantomData,
+        }
     };
 }
 

@@ -23,6 +23,8 @@ pub unsafe trait Selection<T> {
 
 /// Which fields of a `T` are copied.
 pub(crate) trait Choice<T> {
+    /// The view, or `()`.
+    type View;
     /// `None` for all that are not skipped.
     const MEMBERS: Option<&'static [usize]>;
 }
@@ -30,12 +32,14 @@ pub(crate) trait Choice<T> {
 pub(crate) struct AllFields;
 
 impl<T> Choice<T> for AllFields {
+    type View = ();
     const MEMBERS: Option<&'static [usize]> = None;
 }
 
 pub(crate) struct Selected<S>(PhantomData<S>);
 
 impl<T, S: Selection<T>> Choice<T> for Selected<S> {
+    type View = S;
     const MEMBERS: Option<&'static [usize]> = Some(S::MEMBERS);
 }
 

@@ -1,5 +1,6 @@
 //! The compile-time description of a type's bytes.
 
+use super::fingerprint::mix;
 use mpi::datatype::{DatatypeRef, Equivalence};
 use mpi::raw::AsRaw;
 
@@ -252,6 +253,32 @@ impl Shape {
              rsmpi's `Equivalence` and needs `Drop` owns; leave it out with `#[mpi(skip)]`"
         );
         Self::new::<T>(Kind::Basic(Basic::BYTE), size_of::<T>(), holds)
+    }
+
+    /// A hash of every field's name, offset and kind, by which ranks notice different builds of a type.
+    pub(crate) const fn digest(&self) -> u64 {
+        let kind = match self.kind {
+            Kind::Skipped => 0,
+            Kind::Foreign(_) => 1,
+            Kind::Basic(Basic::Signed(_)) => 2,
+            Kind::Basic(Basic::Unsigned(_)) => 3,
+            Kind::Basic(Basic::Float(_)) => 4,
+            Kind::Basic(_) => 5,
+            Kind::Array { element, .. } => element.digest(),
+            Kind::Struct { mut members, .. } => {
+                let mut hash = 6;
+                while let [member, later @ ..] = members {
+                    hash = mix(mix(hash, member.offset as u64), member.shape.digest());
+                    let mut name = member.name.as_bytes();
+                    while let [letter, rest @ ..] = name {
+                        (hash, name) = (hash.rotate_left(7) ^ *letter as u64, rest);
+                    }
+                    members = later;
+                }
+                hash
+            }
+        };
+        mix(kind, self.size as u64)
     }
 
     /// Whether none of `shapes` leaves anything out.

@@ -1,6 +1,8 @@
-//! What ranks say to each other: the agreement, the reduction algorithms, and streams of serde values.
+//! What ranks say to each other. Every blocking collective starts in [`check`], and each of the other
+//! folders is one family of operations, which may use those before it: [`reduction`], [`nonblocking`],
+//! [`plain`], `serialized` and [`halo`].
 //!
-//! `unsafe` here only reads bytes as the type that the ranks have agreed on.
+//! `unsafe` here reads bytes as the type that the ranks have agreed on.
 
 pub(crate) mod check;
 pub(crate) mod halo;

@@ -5,7 +5,7 @@
 
 use super::nested::Reduce;
 use super::operand::{Erased, Operand, Store};
-use super::packing::{Combiner, Prepend, add_into_both};
+use super::packing::{Combiner, add_into_both};
 use super::plan::{Contents, Leaf, Listing, Node, Parts, Strip};
 use super::reducer::Facts;
 use crate::layout::bytes::Bytes;
@@ -178,6 +178,7 @@ impl<'a, T: Reduce> Leaves<'a, T> {
                 combiner: group.leaf,
                 facts: Facts {
                     size: group.leaf.size,
+                    shape: group.leaf.size as u64,
                     commutative: group.node.commutative,
                     summed: group.node.summed,
                     type_name: std::any::type_name::<T>,
@@ -329,15 +330,13 @@ impl Store for Group {
     }
 }
 
-impl Prepend for Leaf {
+impl Combiner for Leaf {
     unsafe fn prepend(&self, earlier: &Bytes, later: &mut Bytes) {
         let (len, later) = (later.len() / self.size, later.as_mut_ptr().cast());
         // SAFETY: the caller's promise.
         unsafe { (self.combine_bytes)(later, earlier.as_ptr().cast(), later, len) }
     }
-}
 
-impl Combiner for Leaf {
     unsafe fn append(&self, earlier: &mut Bytes, later: &Bytes) {
         let (len, earlier) = (earlier.len() / self.size, earlier.as_mut_ptr().cast());
         // SAFETY: the caller's promise.

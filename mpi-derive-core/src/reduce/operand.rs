@@ -2,9 +2,10 @@
 //!
 //! Behind it the types are erased, so the algorithms are compiled once.
 
-use super::packing::{self, Combiner, Loops, Prepend};
+use super::packing::{self, Combiner, Loops};
 use super::reducer::{Facts, Native, Packed, Reducer};
 use crate::layout::bytes::Bytes;
+use crate::layout::plain::Matched;
 use std::marker::PhantomData;
 use std::slice;
 
@@ -32,7 +33,7 @@ pub(crate) trait Store {
     /// # Safety
     ///
     /// Only results of the combiner may be written there.
-    unsafe fn in_place(&mut self) -> Option<(&mut Bytes, Facts, &dyn Prepend)> {
+    unsafe fn in_place(&mut self) -> Option<(&mut Bytes, Facts, &dyn Combiner)> {
         None
     }
 }
@@ -43,17 +44,35 @@ pub(crate) struct Operand<'a, T: ?Sized> {
     of: PhantomData<fn(&T) -> &T>,
 }
 
-/// An [`Operand`] of any type.
+/// An [`Operand`] of any type. Until the ranks are known to agree, it can only be packed.
 pub(crate) struct Erased<'a> {
-    pub(crate) store: &'a mut dyn Store,
+    pub(super) store: &'a mut dyn Store,
     /// For packed values.
-    pub(crate) combiner: &'a dyn Combiner,
+    pub(super) combiner: &'a dyn Combiner,
     pub(crate) facts: Facts,
     pub(crate) len: usize,
     /// About how far apart the values are in memory.
     pub(crate) stride: usize,
     /// Whether the store has [`Store::combine_with`].
     pub(crate) combines_directly: bool,
+}
+
+impl<'a> Erased<'a> {
+    /// Packs the values from `start` on, as many as `out` has room for.
+    #[inline]
+    pub(crate) fn pack(&mut self, start: usize, out: &mut Bytes) {
+        self.store.pack(start, out);
+    }
+
+    #[inline]
+    pub(crate) fn store(&mut self, _: Matched) -> &mut dyn Store {
+        self.store
+    }
+
+    #[inline]
+    pub(crate) fn combiner(&self, _: Matched) -> &'a dyn Combiner {
+        self.combiner
+    }
 }
 
 impl<'a, T> Operand<'a, T> {
@@ -130,7 +149,7 @@ impl<T, R: Reducer<T>> Store for Slice<'_, T, R> {
         unsafe { packing::combine_with(reducer, self.part(start, other), other, own_first) }
     }
 
-    unsafe fn in_place(&mut self) -> Option<(&mut Bytes, Facts, &dyn Prepend)> {
+    unsafe fn in_place(&mut self) -> Option<(&mut Bytes, Facts, &dyn Combiner)> {
         // Sending some padding along is cheaper than two more passes over the data.
         if const { !R::IS_COMPLETE || size_of::<T>() > 2 * R::FACTS.size } {
             return None;
@@ -143,7 +162,7 @@ impl<T, R: Reducer<T>> Store for Slice<'_, T, R> {
                 .filter(|float| R::IS_DENSE && align_of::<T>() >= *float as usize),
             ..R::FACTS
         };
-        let combiner: &dyn Prepend = if const { R::IS_DENSE } {
+        let combiner: &dyn Combiner = if const { R::IS_DENSE } {
             Loops::<R, T, Packed>::of(self.reducer)
         } else {
             Loops::<R, T, Native>::of(self.reducer)

@@ -7,22 +7,19 @@ use std::marker::PhantomData;
 use std::{ptr, slice};
 
 /// Combines buffers of values of one type and form, element by element.
-pub(crate) trait Prepend: Sync {
+pub(crate) trait Combiner: Sync {
     /// Leaves the results in `later`, as MPI's callback must.
     ///
     /// # Safety
     ///
     /// Both must hold the same number of this combiner's values, from any rank.
     unsafe fn prepend(&self, earlier: &Bytes, later: &mut Bytes);
-}
 
-/// Combines packed values in either direction.
-pub(crate) trait Combiner: Prepend {
     /// Leaves the results in `earlier`.
     ///
     /// # Safety
     ///
-    /// As for [`Prepend::prepend`].
+    /// As for [`Self::prepend`].
     unsafe fn append(&self, earlier: &mut Bytes, later: &Bytes);
 }
 
@@ -43,17 +40,15 @@ impl<R: Reducer<T>, T, F: Form> Loops<R, T, F> {
     };
 }
 
-impl<R: Reducer<T>, T, F: Form> Prepend for Loops<R, T, F> {
+impl<R: Reducer<T>, T, F: Form> Combiner for Loops<R, T, F> {
     unsafe fn prepend(&self, earlier: &Bytes, later: &mut Bytes) {
         // SAFETY: the caller's promise.
         unsafe { vectorized::<R, T, IntoLater<F>>(&self.0, earlier, later) }
     }
-}
 
-impl<R: Reducer<T>, T> Combiner for Loops<R, T, Packed> {
     unsafe fn append(&self, earlier: &mut Bytes, later: &Bytes) {
         // SAFETY: the caller's promise.
-        unsafe { vectorized::<R, T, IntoEarlier>(&self.0, earlier, later) }
+        unsafe { vectorized::<R, T, IntoEarlier<F>>(&self.0, earlier, later) }
     }
 }
 
@@ -190,11 +185,11 @@ impl<F: Form> Direction for IntoLater<F> {
     type LaterBytes<'a> = &'a mut Bytes;
 }
 
-struct IntoEarlier;
+struct IntoEarlier<F>(PhantomData<F>);
 
-impl Direction for IntoEarlier {
-    type Earlier = Packed;
-    type Later = Packed;
+impl<F: Form> Direction for IntoEarlier<F> {
+    type Earlier = F;
+    type Later = F;
     type EarlierBytes<'a> = &'a mut Bytes;
     type LaterBytes<'a> = &'a Bytes;
 }

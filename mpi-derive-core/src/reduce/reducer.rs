@@ -16,9 +16,11 @@ use std::ptr;
 pub(crate) struct Facts {
     /// The bytes of one packed value.
     pub(crate) size: usize,
+    /// A digest of the type's shape.
+    pub(crate) shape: u64,
     pub(crate) commutative: bool,
     /// Set if a packed value is nothing but floats to sum. Of MPI's built-in operations only this
-    /// one is right everywhere, and networks can offload it.
+    /// one is right everywhere, so it is the only one that we use.
     pub(crate) summed: Option<Float>,
     pub(crate) type_name: fn() -> &'static str,
 }
@@ -119,6 +121,7 @@ impl Rules {
 unsafe impl<T: Reduce + Wire> Reducer<T> for Rules {
     const FACTS: Facts = Facts {
         size: T::__PLAN.node.fixed_size(&T::__SHAPE),
+        shape: T::__SHAPE.digest(),
         commutative: T::COMMUTATIVE,
         summed: T::__PLAN.node.summed,
         type_name: std::any::type_name::<T>,
@@ -230,6 +233,7 @@ type Fields<T> = Copier<T, AllFields>;
 unsafe impl<T: Whole, F: Fn(&mut T, &T) + Sync> Reducer<T> for Closure<F> {
     const FACTS: Facts = Facts {
         size: Fields::<T>::SIZE,
+        shape: T::__SHAPE.digest(),
         commutative: false,
         summed: None,
         type_name: std::any::type_name::<T>,

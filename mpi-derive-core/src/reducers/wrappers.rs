@@ -21,6 +21,12 @@ macro_rules! wrappers {
             }
 
             /// Borrows plain values as this reducer, without a copy.
+            pub fn from_slice(values: &[T]) -> &[Self] {
+                // SAFETY: `Self` is a transparent wrapper with no invariant, and takes over the borrow.
+                unsafe { &*(ptr::from_ref(values) as *const [Self]) }
+            }
+
+            /// As [`from_slice`](Self::from_slice), to change them.
             pub fn from_mut_slice(values: &mut [T]) -> &mut [Self] {
                 // SAFETY: `Self` is a transparent wrapper with no invariant, and takes over the borrow.
                 unsafe { &mut *(ptr::from_mut(values) as *mut [Self]) }

@@ -1,27 +1,30 @@
 //! What we keep for each of the user's communicators, and the guard against two calls at once on one.
 
 use super::calls::collectives::Partition;
-use super::calls::outstanding;
+use super::calls::mailbox::Address;
+use super::calls::outstanding::REDUCTIONS;
 use super::comm::communicator::Comm;
 use super::comm::private::Private;
-use super::handles::datatype::lock;
+use super::comm::team::Team;
 use super::lifecycle::abort::abort;
 use super::lifecycle::library::{Stage, at_finalization, create_key};
-use super::lifecycle::state::{Family, LIBRARY};
+use super::lifecycle::state::{Family, LIBRARY, lock};
 use super::shared_memory::node::Node;
+use crate::layout::bytes::Buffer;
 use mpi::ffi::MPI_Comm;
 use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
 
 /// Shared memory takes as long to set up as a few hundred small calls, so a communicator gets it
 /// after this many. The world, which lasts, gets it at once.
 const CALLS_FOR_SHARED_MEMORY: u64 = 64;
 /// A call on this many bytes counts as one more.
 const BYTES_PER_CALL: usize = 4096;
-/// Past this many communicators of our own, a new one only lasts as long as its call or its halo.
+/// Past this many communicators of our own, a new one only lasts as long as its call or its halos,
+/// and the check goes through a collective of MPI's.
 const MOST_KEPT: usize = 128;
 
 struct Context {
@@ -37,30 +40,42 @@ unsafe impl Sync for Context {}
 #[derive(Default)]
 struct Kept {
     calls: u64,
-    /// The number of calls at which to try for shared memory next.
+    /// The number of calls at which to try for a channel and shared memory next.
     next_try: u64,
+    /// The lowest of the ranks in the world.
+    group: mpi::Rank,
     node: Option<Node>,
-    channel: Option<Arc<Private>>,
-    /// How many halos have been given tags on the channel.
-    halos: usize,
+    /// The private duplicate, and all its ranks as a team.
+    channel: Option<(Arc<Private>, Team)>,
+    /// A duplicate that is not kept, but that halos may still hold.
+    lent: Weak<Private>,
     partitions: [Partition; 2],
+    buffers: [Buffer; 4],
 }
 
-static WORLD: LazyLock<Context> = LazyLock::new(|| Context::new(0));
+/// What a call may use, on a communicator of several ranks.
+pub(crate) struct Resources<'a> {
+    /// The channel and its ranks, if the communicator has one.
+    pub(crate) channel: Option<(Comm<'a>, &'a Team)>,
+    /// `None` if each rank counts as a node.
+    pub(crate) node: Option<&'a mut Node>,
+    /// Room that saves allocating.
+    pub(crate) partitions: &'a mut [Partition; 2],
+    pub(crate) buffers: &'a mut [Buffer; 4],
+}
+
+static WORLD: LazyLock<Context> = LazyLock::new(Context::new);
 /// The key of the attribute that holds any other communicator's boxed context.
 static KEY: OnceLock<c_int> = OnceLock::new();
 
 impl Context {
-    fn new(next_try: u64) -> Self {
+    fn new() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         at_finalization(Stage::Communicators, clear_up);
         Self {
             id: NEXT.fetch_add(1, Ordering::Relaxed),
             is_busy: AtomicBool::new(false),
-            kept: UnsafeCell::new(Kept {
-                next_try,
-                ..Kept::default()
-            }),
+            kept: UnsafeCell::default(),
         }
     }
 
@@ -88,7 +103,7 @@ impl Context {
             static MAKING: Mutex<()> = Mutex::new(());
             let _turn = lock(&MAKING);
             find().unwrap_or_else(|| {
-                let boxed = Box::into_raw(Box::new(Self::new(CALLS_FOR_SHARED_MEMORY)));
+                let boxed = Box::into_raw(Box::new(Self::new()));
                 // SAFETY: the communicator takes over the box until `on_free` gets it back.
                 unsafe {
                     call!(MPI_Comm_set_attr(comm.raw, key, boxed.cast()));
@@ -110,7 +125,7 @@ unsafe extern "C" fn on_free(_: MPI_Comm, _: c_int, boxed: *mut c_void, _: *mut 
         .get()
         .is_some_and(|library| library.family != Family::Mpich)
     {
-        outstanding::complete_on(context.id);
+        REDUCTIONS.complete(|id| id == context.id);
     }
     0
 }
@@ -134,27 +149,33 @@ pub(crate) struct Access<'a> {
 }
 
 impl<'a> Access<'a> {
-    /// Ends the job if another call is under way, as `what` would then take that one's messages.
+    /// Ends the job if another call is under way, as this one would then take its messages.
     #[inline]
-    pub(crate) fn take(comm: &'a Comm<'a>, what: &str) -> Self {
+    pub(crate) fn take(comm: &'a Comm<'a>) -> Self {
         let context = (comm.size > 1).then(|| Context::of(comm));
         if context.is_some_and(|context| context.is_busy.swap(true, Ordering::Acquire)) {
             abort(format_args!(
-                "called {what} on a communicator where it overlaps the messages of another call; a \
-                 closure must not use its collective's communicator, and each thread needs its own"
+                "called {} on a communicator where it overlaps the messages of another call; a \
+                 closure must not use its collective's communicator, and each thread needs its own",
+                comm.active.site
             ));
         }
-        Self { comm, context }
+        let mut access = Self { comm, context };
+        comm.active.group.set(
+            access
+                .kept()
+                .map_or(comm.active.library.world_rank, |kept| kept.group),
+        );
+        access
     }
 
-    /// As [`Self::take`], for a blocking collective. All ranks set up shared memory at the same one.
+    /// As [`Self::take`], for a blocking collective. All ranks set things up at the same one.
     #[inline]
-    pub(crate) fn for_collective(comm: &'a Comm<'a>, what: &str) -> Self {
-        let mut access = Self::take(comm, what);
+    pub(crate) fn for_collective(comm: &'a Comm<'a>) -> Self {
+        let mut access = Self::take(comm);
         if let Some(kept) = access.kept().filter(|kept| kept.node.is_none()) {
             if kept.calls >= kept.next_try {
-                kept.node = Node::find(comm);
-                kept.next_try = (kept.calls + CALLS_FOR_SHARED_MEMORY).saturating_mul(64);
+                kept.set_up(comm);
             }
             kept.calls += 1;
         }
@@ -186,38 +207,73 @@ impl<'a> Access<'a> {
         self.kept()?.node.as_mut()
     }
 
-    /// Room for the counts of a call, on a communicator of several ranks.
     #[inline]
-    pub(crate) fn partitions(&mut self) -> &mut [Partition; 2] {
-        &mut self.kept().expect("there are several ranks").partitions
+    pub(crate) fn resources(&mut self) -> Resources<'_> {
+        let active = self.comm.active;
+        let kept = self.kept().expect("there are several ranks");
+        Resources {
+            channel: kept
+                .channel
+                .as_ref()
+                .map(|(channel, team)| (channel.comm(active), team)),
+            node: kept.node.as_mut(),
+            partitions: &mut kept.partitions,
+            buffers: &mut kept.buffers,
+        }
     }
 
-    /// Collective: a private duplicate. `None` on every rank if MPI has no communicator left.
+    /// Collective: a private duplicate, kept or not. `None` on every rank if MPI has no communicator left.
     pub(crate) fn channel(&mut self) -> Option<Arc<Private>> {
         let comm = self.comm;
-        let kept = self.kept()?;
-        if kept.channel.is_some() {
-            return kept.channel.clone();
-        }
-        let channel = Arc::new(Private::duplicate(comm)?);
-        kept.channel = comm
-            .on_all(Private::live() <= MOST_KEPT)
-            .then(|| channel.clone());
-        kept.halos = 0;
-        Some(channel)
+        self.kept()?.channel(comm)
     }
 
-    /// Collective: a channel, and a number below `limit` that no other halo has on it.
-    pub(crate) fn channel_for_halo(&mut self, limit: usize) -> Option<(Arc<Private>, usize)> {
-        let kept = self.kept()?;
-        if kept.halos == limit {
-            // The old one is freed with the last of its halos.
-            kept.channel = None;
+    /// Collective: the address of a new halo's mailbox.
+    pub(crate) fn mailbox_address(&mut self) -> Option<Address> {
+        let (active, mut channel) = (self.comm.active, self.channel()?);
+        let (address, kept) = (Address::next(active, &mut channel)?, self.kept()?);
+        match &mut kept.channel {
+            Some((kept, _)) => *kept = channel,
+            None => kept.lent = Arc::downgrade(&channel),
         }
-        let channel = self.channel()?;
-        let kept = self.kept()?;
-        kept.halos += 1;
-        Some((channel, kept.halos - 1))
+        Some(address)
+    }
+}
+
+impl Kept {
+    #[cold]
+    fn set_up(&mut self, comm: &Comm) {
+        let has_room;
+        [has_room, self.group] = comm.all_min([
+            i32::from(Private::live() < MOST_KEPT),
+            comm.active.library.world_rank,
+        ]);
+        comm.active.group.set(self.group);
+        if self.channel.is_none() && (comm.is_world() || has_room == 1) {
+            self.channel = self
+                .channel(comm)
+                .map(|channel| (channel, Team::of_all(comm.len(), comm.index())));
+        }
+        if self.calls == 0 && !comm.is_world() {
+            self.next_try = CALLS_FOR_SHARED_MEMORY;
+            return;
+        }
+        let channel = self.channel.as_ref();
+        self.node =
+            channel.and_then(|(channel, _)| Node::find(comm.active, channel, comm.is_world()));
+        self.next_try = (self.calls + CALLS_FOR_SHARED_MEMORY).saturating_mul(64);
+    }
+
+    fn channel(&mut self, comm: &Comm) -> Option<Arc<Private>> {
+        if let Some((channel, _)) = &self.channel {
+            return Some(channel.clone());
+        }
+        // Ranks drop their halos at different times.
+        let lent = self.lent.upgrade();
+        match comm.on_all(lent.is_some()) {
+            true => lent,
+            false => Private::duplicate(comm).map(Arc::new),
+        }
     }
 }
 

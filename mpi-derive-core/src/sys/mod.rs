@@ -1,5 +1,6 @@
 //! MPI on bytes: its start and end, handles, communicators, requests, and a node's shared memory.
-//! Every raw MPI call is here.
+//! Every raw MPI call is here. Each part only imports from those before it:
+//! `lifecycle`, `handles`, `comm`, `calls`, `shared_memory` and `context`.
 
 /// Makes an MPI call, and ends the job if it fails. MPI does that itself by default, but a host
 /// program such as mpi4py may have turned it off, and a failed call leaves garbage in its buffers.

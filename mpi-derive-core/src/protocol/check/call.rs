@@ -4,6 +4,7 @@ use super::error::{Error, ErrorKind};
 use crate::layout::fingerprint::{digest, fingerprint};
 use crate::sys::comm::communicator::Comm;
 use crate::sys::lifecycle::abort::Name;
+use crate::sys::lifecycle::active::Active;
 use mpi::Rank;
 use mpi::topology::Communicator;
 use std::fmt::Display;
@@ -16,13 +17,17 @@ macro_rules! methods {
         #[derive(Clone, Copy, PartialEq)]
         pub(crate) enum Method {
             $($(#[$only])? $variant,)+
+            /// Stands in for a call, on a rank whose job has returned.
+            Finished,
         }
 
         impl Method {
             /// In backticks.
+            #[inline]
             pub(crate) fn name(self) -> &'static str {
                 match self {
                     $($(#[$only])? Self::$variant => concat!("`", $name, "`"),)+
+                    Self::Finished => "the end of `run`",
                 }
             }
         }
@@ -40,13 +45,17 @@ methods! {
     AllReduceInPlaceWith "all_reduce_in_place_with"
     AllReduceWith "all_reduce_with"
     AllToAll "all_to_all"
+    AllToAllBy "all_to_all_by"
+    BalanceByKey "balance_by_key"
     ConcatTo "concat_to"
     ExclusiveScan "exclusive_scan"
     GatherTo "gather_to"
     HaloOffering "Halo::offering"
+    HaloOfferingWith "Halo::offering_with"
     HaloWanting "Halo::wanting"
     ImmediateAllReduce "immediate_all_reduce"
     ImmediateAllReduceVec "immediate_all_reduce_vec"
+    Locate "locate"
     Redistribute "redistribute"
     ReduceInPlaceTo "reduce_in_place_to"
     ReduceScatter "reduce_scatter"
@@ -54,6 +63,8 @@ methods! {
     Scan "scan"
     ScanInPlace "scan_in_place"
     ScatterFrom "scatter_from"
+    SortBy "sort_by"
+    SortByKey "sort_by_key"
     #[cfg(feature = "merge")] AllMerge "all_merge"
     #[cfg(feature = "merge")] AllMergeWith "all_merge_with"
     #[cfg(feature = "merge")] BroadcastFrom "broadcast_from"
@@ -72,6 +83,14 @@ pub(crate) struct Terms<'a> {
     pub(crate) root: Option<Rank>,
     pub(in crate::protocol) counts: &'a [usize],
     pub(in crate::protocol) len: usize,
+    /// A digest of the type's fields, which tells two builds of it apart.
+    pub(in crate::protocol) shape: u64,
+}
+
+/// The user's entry into a method, which lasts until that returns.
+pub(crate) struct Entry {
+    active: Active,
+    method: Method,
 }
 
 /// A call on values of `T`, which the ranks have not yet compared.
@@ -99,35 +118,64 @@ impl<'a, T> Deref for Call<'a, T> {
     }
 }
 
-impl<'a, T> Call<'a, T> {
+impl Entry {
     /// Panics if this thread may not call MPI.
     #[inline]
     #[track_caller]
-    pub(crate) fn new(
-        communicator: &'a (impl Communicator + ?Sized),
-        method: Method,
-        root: Option<Rank>,
-    ) -> Result<Self, Error> {
-        let terms = Terms {
-            comm: Comm::of(communicator, method.name()),
+    pub(crate) fn new(method: Method) -> Self {
+        Self {
+            active: Active::enter(method.name()),
             method,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn call<'a, T>(
+        &'a self,
+        communicator: &'a (impl Communicator + ?Sized),
+        root: Option<Rank>,
+    ) -> Result<Call<'a, T>, Error> {
+        let terms = Terms {
+            comm: Comm::of(&self.active, communicator),
+            method: self.method,
             type_name: std::any::type_name::<T>,
             fingerprint: fingerprint::<T>(),
             root,
             counts: &[],
             len: 0,
+            shape: 0,
         };
-        if terms.comm.is_inter {
+        if terms.comm.is_inter() {
             let problem = "does not work on an inter-communicator; `merge` its two groups first";
             return Err(Error::new(
                 ErrorKind::Unsupported,
-                format!("{} {problem}", method.name()),
+                format!("{} {problem}", self.method.name()),
             ));
         }
-        Ok(Self {
+        Ok(Call {
             terms,
             of: PhantomData,
         })
+    }
+}
+
+impl<'a, T> Call<'a, T> {
+    /// A step of the same method, on another type.
+    pub(crate) fn on<U>(self) -> Call<'a, U> {
+        Call {
+            terms: Terms {
+                fingerprint: fingerprint::<U>(),
+                ..self.terms
+            },
+            of: PhantomData,
+        }
+    }
+
+    /// Adds the type's shape to what the ranks must agree on.
+    #[inline]
+    pub(crate) fn with_shape(mut self, shape: u64) -> Self {
+        self.terms.shape = shape;
+        self
     }
 
     /// Adds counts to what the ranks must agree on.
@@ -156,7 +204,7 @@ impl Terms<'_> {
     /// Runs the call. If it panics while other ranks wait for this one, the job ends.
     #[inline]
     pub(crate) fn guard<R>(&self, work: impl FnOnce() -> R) -> R {
-        self.comm.guard(self.method.name(), work)
+        self.comm.guard(work)
     }
 
     /// Whether this rank is the root, or there is none.
@@ -164,15 +212,23 @@ impl Terms<'_> {
         self.root.is_none_or(|root| root == self.comm.rank)
     }
 
-    /// One word each for the method, type, root, counts and length.
+    /// Whether the root is one of the ranks, or there is none.
     #[inline]
-    pub(in crate::protocol) fn words(&self) -> [u64; 5] {
+    pub(super) fn has_root(&self) -> bool {
+        self.root
+            .is_none_or(|root| (0..self.comm.size).contains(&root))
+    }
+
+    /// One word each for the method, type, root, counts, length and shape.
+    #[inline]
+    pub(super) fn words(&self) -> [u64; 6] {
         [
             self.method as u64,
             self.fingerprint,
             self.root.unwrap_or(0) as u64,
             digest(self.counts.iter().map(|count| *count as u64)),
             self.len as u64,
+            self.shape,
         ]
     }
 

@@ -1,14 +1,10 @@
 //! Counts of items per rank: what can be wrong with them, and how they travel with the check.
 
-use super::agreement::{Agreed, Open, in_slot, slots_of_all};
+use super::agreement::{Agreed, Open};
 use super::call::Call;
 use super::error::{Error, ErrorKind, Problem};
-use super::header::{self, Envelope};
-use crate::layout::bytes::{WORD, read_word, write_word};
-use crate::reduce::packing::Loops;
-use crate::reduce::reducer::{Packed, Rules};
-use crate::reducers::wrappers::Or;
-use crate::sys::shared_memory::slots::ROOM;
+use super::payload::{Count, Payload};
+use crate::layout::bytes::bytes_of;
 use mpi::Rank;
 
 /// Why `counts` can't split `len` values among the ranks.
@@ -55,63 +51,48 @@ pub(in crate::protocol) fn stray(item: usize, rank: Rank, ranks: usize) -> Optio
     })
 }
 
-/// Posts `numbers` with the check, if all ranks are on one node. It says whether it did.
-#[inline]
-pub(in crate::protocol) fn post<T>(open: &mut Open<T>, room_for: usize, numbers: &[usize]) -> bool {
-    let Some(slots) = open.slots().filter(|_| room_for * WORD <= ROOM) else {
-        return false;
-    };
-    let out = &mut slots.open().1[in_slot(room_for * WORD)];
-    numbers
-        .iter()
-        .enumerate()
-        .for_each(|(index, number)| write_word(out, index, *number as u64));
-    true
-}
-
-/// Gives the number at an index that a rank posted.
+/// The number from each rank, if they came with the check.
 ///
 /// # Safety
 ///
-/// It must only be asked for numbers that were posted, with the same `room_for`.
+/// Its payload must have been counts.
 #[inline]
-pub(in crate::protocol) unsafe fn posted<'s, T>(
-    agreed: &'s mut Agreed<T>,
-    room_for: usize,
-) -> impl Fn(usize, usize) -> usize + 's {
-    let posted = slots_of_all(&mut agreed.access)
-        .expect("the slots stay")
-        .open()
-        .0;
+unsafe fn arrived<T>(
+    agreed: &mut Agreed<T>,
+    own: usize,
+    is_wanted: impl Fn(&Count) -> bool,
+) -> Option<Vec<usize>> {
+    let comm = agreed.comm;
     // SAFETY: the caller's promise.
-    move |rank, index| unsafe {
-        read_word(posted.by(rank, in_slot(room_for * WORD)), index) as usize
-    }
+    let counts = unsafe { Count::all_in(agreed.payload()?) };
+    let mut numbers = vec![0; comm.len()];
+    counts
+        .filter(is_wanted)
+        .for_each(|count| numbers[count.source] = count.number);
+    numbers[comm.index()] = own;
+    Some(numbers)
 }
 
 /// Checks the call, and gives what each rank has in its `numbers` for this one. A rank with a problem
 /// need not have one number per rank.
+#[inline]
 pub(in crate::protocol) fn swap_numbers<'a, T>(
-    mut open: Open<'a, T>,
+    open: Open<'a, T>,
     ranks: usize,
     numbers: &[usize],
 ) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
-    let is_posted = post(&mut open, ranks, &numbers[..ranks.min(numbers.len())]);
-    let mut agreed = open.check()?;
-    let (comm, mut received) = (agreed.comm, numbers.to_vec());
-    assert_eq!(numbers.len(), ranks);
-    if is_posted {
-        // SAFETY: every rank posted a number for each, or else it panics above.
-        let posted = unsafe { posted(&mut agreed, ranks) };
-        let others = received
-            .iter_mut()
-            .enumerate()
-            .filter(|(rank, _)| *rank != comm.index());
-        others.for_each(|(rank, number)| *number = posted(rank, comm.index()));
-    } else if ranks > 1 {
-        comm.swap_numbers(numbers, &mut received);
-    }
-    Ok((agreed, received))
+    let mut agreed = open.check(Payload::Counts(&numbers[..ranks.min(numbers.len())]))?;
+    let comm = agreed.comm;
+    // SAFETY: the ranks agree on the kind of payload.
+    let received = unsafe {
+        arrived(&mut agreed, numbers[comm.index()], |count| {
+            count.destination == comm.index()
+        })
+    };
+    Ok((
+        agreed,
+        received.unwrap_or_else(|| comm.swap_numbers(numbers)),
+    ))
 }
 
 /// Checks the call, and gives what each rank has in its `counts` for this one.
@@ -124,46 +105,19 @@ pub(crate) fn swap_counts<'a, T>(
 }
 
 /// Checks the call, and gives every rank's `number`.
+#[inline]
 pub(in crate::protocol) fn gather_numbers<'a, T>(
     call: &'a Call<'a, T>,
     number: usize,
 ) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
-    let (comm, mut open) = (call.comm, call.open(None));
-    let (ranks, bytes) = (0..comm.len(), comm.len() * WORD);
-    if post(&mut open, 1, &[number]) {
-        let mut agreed = open.check()?;
-        // SAFETY: every rank posted one number.
-        let posted = unsafe { posted(&mut agreed, 1) };
-        let all = ranks
-            .map(move |rank| {
-                if rank == comm.index() {
-                    number
-                } else {
-                    posted(rank, 0)
-                }
-            })
-            .collect();
-        Ok((agreed, all))
-    } else if bytes <= header::ROOM {
-        let mut envelope = Envelope::new();
-        write_word(envelope.values(bytes), comm.index(), number as u64);
-        let carried = (bytes, Loops::<Rules, Or<u64>, Packed>::of(&Rules) as _);
-        // SAFETY: the envelope has a word for each rank, which is 0 on all the others.
-        unsafe {
-            let agreed = open.check_carrying(Some((&mut envelope, carried)))?;
-            Ok((
-                agreed,
-                ranks
-                    .map(|rank| read_word(envelope.values(bytes), rank) as usize)
-                    .collect(),
-            ))
-        }
-    } else {
-        let agreed = open.check()?;
-        let all = comm.all_gather([number as u64]);
-        Ok((
-            agreed,
-            all.iter().map(|[number]| *number as usize).collect(),
-        ))
+    let own = Count {
+        source: call.comm.index(),
+        destination: 0,
+        number,
     }
+    .words();
+    let mut agreed = call.open(None).check(Payload::ForAll(&[bytes_of(&own)]))?;
+    // SAFETY: the ranks agree on the method, so each has added a count.
+    let all = unsafe { arrived(&mut agreed, number, |_| true) };
+    Ok((agreed, all.unwrap_or_else(|| call.comm.all_gather(number))))
 }

@@ -40,11 +40,16 @@ pub enum ErrorKind {
     IndexOutOfRange,
     /// MPI has no communicator left for our messages.
     TooManyCommunicators,
+    /// Under [`run`](crate::run), another rank's job has returned, so it will never make this call.
+    RankFinished,
+    /// Under `MPI_DERIVE_CHECK_SITES=1`, the ranks made the call from different lines.
+    SiteMismatch,
 }
 
 /// Something wrong that only this rank knows of, until the check shares it.
 ///
-/// The text follows "rank N". It is boxed, as every call passes room for one along.
+/// The text is the rest of a sentence that starts with "rank N". Boxed to keep `Option<Problem>` one
+/// word wide, since every call carries one.
 pub(crate) struct Problem(pub(in crate::protocol) Box<(ErrorKind, String)>);
 
 impl Problem {

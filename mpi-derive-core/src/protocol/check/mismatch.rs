@@ -1,85 +1,113 @@
 //! The error for ranks that disagree, worked out together so that it is the same on all of them.
 
-use super::call::Terms;
+use super::call::{Method, Terms};
 use super::error::{Error, ErrorKind};
+use crate::sys::comm::communicator::Comm;
+use crate::sys::lifecycle::site::{list, name_ranks};
 use mpi::Rank;
 use std::collections::BTreeMap;
 
-/// Lists in a message stop here, as a job may have thousands of ranks.
-const MOST_LISTED: usize = 8;
+const IN_STEP: &str = "every rank must call the same collectives in the same order";
+const ONE_BUILD: &str = "the types only share a name, or else the ranks don't run the same build";
 
-/// Collective, for when every rank has found that their calls differ.
+/// Collective over `comm`, for when every rank has found that their calls differ.
 #[cold]
-pub(in crate::protocol) fn explain(call: &Terms) -> Error {
-    let counts = list(call.counts.iter().map(usize::to_string));
-    let aspects = [
-        (
+pub(super) fn explain(comm: &Comm, call: &Terms) -> Error {
+    let (site, type_name) = (comm.active.site, format!("`{}`", (call.type_name)()));
+    let all = comm.all_gather(call.words());
+    let sites = comm.all_gather([call.method as u64, site.digest()]);
+    let finished = |rank: usize| sites[rank][0] == Method::Finished as u64;
+    let callers = groups(comm.len(), |rank| (!finished(rank)).then_some(sites[rank]));
+    let calls = describe(comm, &callers, &site.to_string()).0;
+
+    if let [ranks] = &groups(comm.len(), |rank| finished(rank).then_some(()))[..] {
+        let ranks = name_ranks(ranks);
+        return Error::new(
+            ErrorKind::RankFinished,
+            format!("{calls} can't complete, as the job has returned on {ranks}; {IN_STEP}"),
+        );
+    }
+    let Some(index) =
+        (0..all[0].len()).find(|index| all.iter().any(|words| words[*index] != all[0][*index]))
+    else {
+        return call.error(
+            ErrorKind::SiteMismatch,
+            format_args!("the ranks disagree on the line: they called {calls}; {IN_STEP}"),
+        );
+    };
+    let (kind, aspect, own, advice) = match index {
+        0 => (
             ErrorKind::MethodMismatch,
             "method",
             call.method.name().to_owned(),
-            "every rank must call the same collectives in the same order",
+            IN_STEP,
         ),
-        (
-            ErrorKind::TypeMismatch,
-            "type",
-            format!("`{}`", (call.type_name)()),
-            "every rank must pass the same type, and run the same build",
-        ),
-        (
+        2 => (
             ErrorKind::RootMismatch,
             "root",
             call.root.unwrap_or(0).to_string(),
             "every rank must name the same root",
         ),
-        (
+        3 => (
             ErrorKind::CountsMismatch,
             "counts",
-            format!("[{counts}]"),
+            format!("[{}]", list(call.counts.iter().map(usize::to_string))),
             "every rank must pass the counts of all ranks",
         ),
-        (
+        4 => (
             ErrorKind::LengthMismatch,
             "length of the slice",
             call.len.to_string(),
-            "a reduction goes element by element, so for data whose size differs use `all_concat` or `all_merge`",
+            "a reduction goes element by element, so for data whose size differs use `all_gather`, `all_concat` or `all_merge`",
         ),
-    ];
-    let all = call.comm.all_gather(call.words());
-    let differs = |index: &usize| all.iter().any(|terms| terms[*index] != all[0][*index]);
-    // Equal terms with unequal envelopes can only come from different builds.
-    let index = (0..aspects.len()).find(differs).unwrap_or(1);
-    let (kind, aspect, own, advice) = &aspects[index];
-
-    let mut by_term: BTreeMap<u64, Vec<Rank>> = BTreeMap::new();
-    (0..)
-        .zip(&all)
-        .for_each(|(rank, terms)| by_term.entry(terms[index]).or_default().push(rank));
-    let mut groups: Vec<Vec<Rank>> = by_term.into_values().collect();
-    groups.sort_unstable();
-    let describe = |ranks: &Vec<Rank>| {
-        let plural = if ranks.len() == 1 { "" } else { "s" };
-        let value = call.comm.broadcast_text(ranks[0], own);
-        format!(
-            "{value} (rank{plural} {})",
-            list(ranks.iter().map(Rank::to_string))
-        )
+        _ => (
+            ErrorKind::TypeMismatch,
+            "type",
+            type_name,
+            "every rank must pass the same type",
+        ),
+    };
+    let (values, are_alike) = describe(
+        comm,
+        &groups(comm.len(), |rank| Some(all[rank][index])),
+        &own,
+    );
+    let advice = if are_alike && kind == ErrorKind::TypeMismatch {
+        ONE_BUILD
+    } else {
+        advice
+    };
+    let skipped = if callers.len() > 1 {
+        ", so one of them may have skipped a call"
+    } else {
+        ""
     };
     let problem = format!(
-        "the ranks disagree on the {aspect}: {}; {advice}",
-        list(groups.iter().map(describe))
+        "the ranks disagree on the {aspect}: {values}; they called {calls}{skipped}; {advice}"
     );
     match kind {
-        ErrorKind::MethodMismatch => Error::new(*kind, problem),
-        _ => call.error(*kind, problem),
+        ErrorKind::MethodMismatch => Error::new(kind, problem),
+        _ => call.error(kind, problem),
     }
 }
 
-fn list(items: impl ExactSizeIterator<Item = String>) -> String {
-    let hidden = items.len().saturating_sub(MOST_LISTED);
-    let listed = items.take(MOST_LISTED).collect::<Vec<_>>().join(", ");
-    if hidden == 0 {
-        listed
-    } else {
-        format!("{listed} and {hidden} more")
+/// The ranks that have each key, in the order of their lowest.
+fn groups<K: Ord>(ranks: usize, key: impl Fn(usize) -> Option<K>) -> Vec<Vec<Rank>> {
+    let mut by_key: BTreeMap<K, Vec<Rank>> = BTreeMap::new();
+    for (rank, key) in (0..ranks).filter_map(|rank| Some((rank, key(rank)?))) {
+        by_key.entry(key).or_default().push(rank as Rank);
     }
+    let mut groups = Vec::from_iter(by_key.into_values());
+    groups.sort_unstable();
+    groups
+}
+
+/// Collective: each group's `own` text with its ranks, and whether those texts are all the same.
+fn describe(comm: &Comm, groups: &[Vec<Rank>], own: &str) -> (String, bool) {
+    let mut texts = Vec::new();
+    let listed = list(groups.iter().map(|ranks| {
+        texts.push(comm.broadcast_text(ranks[0], own));
+        format!("{} ({})", texts[texts.len() - 1], name_ranks(ranks))
+    }));
+    (listed, texts.iter().all(|text| *text == texts[0]))
 }

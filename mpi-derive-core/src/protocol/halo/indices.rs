@@ -1,103 +1,138 @@
 //! Which items of a slice a halo's message is about, and the loops between the two.
 
-use super::item_codec::{Cargo, Read, Write};
+use super::item_codec::{Codec, Read, Write};
 use crate::layout::bytes::{Bytes, prefetch};
+use crate::layout::plain::Matched;
 use std::ops::Range;
+use std::ptr;
 
 /// From this many scattered items on, they are unlikely to be in the cache.
 const MANY: usize = 4096;
 /// How many items ahead those are fetched, as the processor can't foresee them.
 const AHEAD: usize = 16;
+/// Runs that are shorter than this on average take less memory and time as single indices.
+const SHORTEST_RUN: usize = 4;
 
-/// Indices, in the order of the message.
-pub(crate) enum Places {
-    Run(Range<usize>),
-    Scattered(Vec<usize>),
+/// Indices in the order of the message. One of the two lists is empty.
+#[derive(Default)]
+pub(crate) struct Indices {
+    pub(super) runs: Vec<Range<usize>>,
+    scattered: Vec<u32>,
+    pub(crate) len: usize,
+    /// One past the highest.
+    end: usize,
 }
 
-impl FromIterator<usize> for Places {
-    fn from_iter<I: IntoIterator<Item = usize>>(indices: I) -> Self {
-        let indices = Vec::from_iter(indices);
-        let first = indices.first().copied().unwrap_or(0);
-        match indices.is_sorted_by(|index, next| index + 1 == *next) {
-            true => Self::Run(first..first + indices.len()),
-            false => Self::Scattered(indices),
+impl FromIterator<Range<usize>> for Indices {
+    fn from_iter<I: IntoIterator<Item = Range<usize>>>(runs: I) -> Self {
+        let mut all = Self::default();
+        for run in runs.into_iter().filter(|run| !run.is_empty()) {
+            (all.len, all.end) = (all.len.saturating_add(run.len()), all.end.max(run.end));
+            match all.runs.last_mut() {
+                Some(last) if last.end == run.start => last.end = run.end,
+                _ => all.runs.push(run),
+            }
         }
+        if all.runs.len() > (all.len / SHORTEST_RUN).max(1) && u32::try_from(all.end).is_ok() {
+            all.scattered.reserve_exact(all.len);
+            std::mem::take(&mut all.runs)
+                .into_iter()
+                .flatten()
+                .for_each(|index| all.scattered.push(index as u32));
+        }
+        all
     }
 }
 
-impl Places {
-    #[inline]
-    pub(crate) fn len(&self) -> usize {
-        match self {
-            Self::Run(run) => run.len(),
-            Self::Scattered(indices) => indices.len(),
-        }
+impl Indices {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = usize> {
+        self.runs
+            .iter()
+            .cloned()
+            .flatten()
+            .chain(self.scattered.iter().map(|index| *index as usize))
     }
 
     /// Writes these of the `items` to the start of `out`.
     #[inline(never)]
-    pub(in crate::protocol) fn write<S, C: Write<S>>(
-        &self,
-        items: &[S],
-        cargo: &mut C,
-        out: &mut Bytes,
-    ) {
-        let mut out = out[..self.len() * C::SIZE].as_mut_ptr().cast::<u8>();
-        // SAFETY: the slicing checks that there is room for them all.
-        let mut write = |item: &S| unsafe {
-            cargo.write(item, out);
-            out = out.add(C::SIZE);
-        };
-        match self {
-            Self::Run(run) => items[run.clone()].iter().for_each(write),
-            Self::Scattered(indices) => {
-                scattered::<S, C>(indices, items.as_ptr(), |index| write(&items[index]))
+    pub(super) fn write<S, C: Write<S>>(&self, items: &[S], codec: &mut C, out: &mut Bytes) {
+        let (items, out) = (
+            items[..self.end].as_ptr(),
+            out[..self.len * C::SIZE].as_mut_ptr().cast::<u8>(),
+        );
+        // SAFETY: the slicing checks that every index is in range, and that there is room for them all.
+        self.visit::<S, C>(items, |index, offset, len| unsafe {
+            match len {
+                1 => codec.write(&*items.add(index), out.add(offset)),
+                _ => ptr::copy_nonoverlapping(
+                    items.add(index).cast(),
+                    out.add(offset),
+                    len * C::SIZE,
+                ),
             }
-        }
+        });
     }
 
     /// Applies the start of `message` to these of the `items`.
     ///
     /// # Safety
     ///
-    /// A cargo with this label must have written that many there.
+    /// The sender must have written that many there.
     #[inline(never)]
-    pub(in crate::protocol) unsafe fn read<D, C: Read<D>>(
+    pub(super) unsafe fn read<D, C: Read<D>>(
         &self,
+        _: Matched,
         message: &Bytes,
-        cargo: &mut C,
+        codec: &mut C,
         items: &mut [D],
     ) {
-        let mut next = message[..self.len() * C::SIZE].as_ptr().cast::<u8>();
-        // SAFETY: the caller's promise.
-        let mut read = |item: &mut D| unsafe {
-            cargo.read(next, item);
-            next = next.add(C::SIZE);
+        let (items, message) = (
+            items[..self.end].as_mut_ptr(),
+            message[..self.len * C::SIZE].as_ptr().cast::<u8>(),
+        );
+        // SAFETY: the caller's promise, and the slicing checks that every index is in range.
+        self.visit::<D, C>(items, |index, offset, len| unsafe {
+            match len {
+                1 => codec.read(message.add(offset), &mut *items.add(index)),
+                _ => ptr::copy_nonoverlapping(
+                    message.add(offset),
+                    items.add(index).cast(),
+                    len * C::SIZE,
+                ),
+            }
+        });
+    }
+
+    /// Calls `each` with an index, its offset in the message, and how many items to take from there.
+    /// That is 1 unless the codec is dense.
+    #[inline(always)]
+    fn visit<T, C: Codec>(&self, items: *const T, mut each: impl FnMut(usize, usize, usize)) {
+        let mut offset = 0;
+        let mut take = |index: usize, len: usize| {
+            each(index, offset, len);
+            offset += len * C::SIZE;
         };
-        match self {
-            Self::Run(run) => items[run.clone()].iter_mut().for_each(read),
-            Self::Scattered(indices) => {
-                scattered::<D, C>(indices, items.as_ptr(), |index| read(&mut items[index]))
+        for run in &self.runs {
+            match C::IS_DENSE {
+                true => take(run.start, run.len()),
+                false => run.clone().for_each(|index| take(index, 1)),
             }
         }
+        let later = if self.scattered.len() > MANY {
+            &self.scattered[AHEAD..]
+        } else {
+            &[]
+        };
+        for (index, later) in self.scattered.iter().zip(later) {
+            let (item, Range { start, end }) = (items.wrapping_add(*later as usize), C::TOUCHED);
+            prefetch(item.wrapping_byte_add(start));
+            prefetch(
+                item.wrapping_byte_add(end.min(start + 128).min(size_of::<T>()).saturating_sub(1)),
+            );
+            take(*index as usize, 1);
+        }
+        self.scattered[later.len()..]
+            .iter()
+            .for_each(|index| take(*index as usize, 1));
     }
-}
-
-#[inline(always)]
-fn scattered<T, C: Cargo>(indices: &[usize], items: *const T, mut visit: impl FnMut(usize)) {
-    let later = if indices.len() > MANY {
-        &indices[AHEAD..]
-    } else {
-        &[]
-    };
-    for (index, later) in indices.iter().zip(later) {
-        let item = items.wrapping_add(*later);
-        let Range { start, end } = C::TOUCHED;
-        let end = end.min(start + 128).min(size_of::<T>());
-        prefetch(item.wrapping_byte_add(start));
-        prefetch(item.wrapping_byte_add(end.saturating_sub(1)));
-        visit(*index);
-    }
-    indices[later.len()..].iter().copied().for_each(visit);
 }

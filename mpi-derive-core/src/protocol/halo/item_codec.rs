@@ -12,28 +12,31 @@ use std::ops::Range;
 ///
 /// # Safety
 ///
-/// `write` and `read` must stay within `SIZE` bytes.
-pub(crate) unsafe trait Cargo {
-    /// Tells it from others. What one `Cargo` writes, any with the same label can read.
-    type Label;
+/// `write` and `read` must stay within `SIZE` bytes, and the other constants be true.
+pub(crate) unsafe trait Codec {
+    /// The type that is sent, and its view or `()`. In one method, they say what the bytes mean.
+    type Item: Wire;
+    type View;
+    /// Whether an item is the same in a message as in memory, and reading only copies it.
+    const IS_DENSE: bool = false;
     const SIZE: usize;
     /// The bytes of an item among which it reads or writes, as far as that is known.
     const TOUCHED: Range<usize> = 0..usize::MAX;
 }
 
-/// A cargo that is made from an `S`.
-pub(crate) trait Write<S>: Cargo {
+/// A codec that is made from an `S`.
+pub(crate) trait Write<S>: Codec {
     /// # Safety
     ///
     /// `out` must be room for `SIZE` bytes.
     unsafe fn write(&mut self, item: &S, out: *mut u8);
 }
 
-/// A cargo that changes a `D`.
-pub(crate) trait Read<D>: Cargo {
+/// A codec that changes a `D`.
+pub(crate) trait Read<D>: Codec {
     /// # Safety
     ///
-    /// `bytes` must be what a cargo with this label wrote, on any rank.
+    /// `bytes` must be what a codec of this method, item and view wrote, on any rank.
     unsafe fn read(&mut self, bytes: *const u8, item: &mut D);
 }
 
@@ -49,8 +52,10 @@ impl<T: Wire, C: Choice<T>> Fields<T, C> {
 }
 
 // SAFETY: `Copier` stays within its size.
-unsafe impl<T: Wire, C: Choice<T>> Cargo for Fields<T, C> {
-    type Label = Self;
+unsafe impl<T: Wire, C: Choice<T>> Codec for Fields<T, C> {
+    type Item = T;
+    type View = C::View;
+    const IS_DENSE: bool = Copier::<T, C>::IS_DENSE;
     const SIZE: usize = Copier::<T, C>::SIZE;
     const TOUCHED: Range<usize> = Copier::<T, C>::SPAN;
 }
@@ -83,8 +88,9 @@ impl<T: Reduce + Wire> Reduced<T> {
 }
 
 // SAFETY: a reducer stays within its size.
-unsafe impl<T: Reduce + Wire> Cargo for Reduced<T> {
-    type Label = Self;
+unsafe impl<T: Reduce + Wire> Codec for Reduced<T> {
+    type Item = T;
+    type View = ();
     const SIZE: usize = <Rules as Reducer<T>>::FACTS.size;
     const TOUCHED: Range<usize> = T::__PLAN.node.span();
 }
@@ -109,15 +115,16 @@ impl<T: Reduce + Wire> Read<T> for Reduced<T> {
 }
 
 /// A `P` that the closure `F` makes or takes.
-pub(crate) struct Part<P, F>(pub(crate) F, pub(crate) PhantomData<P>);
+pub(crate) struct ByClosure<P, F>(pub(crate) F, pub(crate) PhantomData<P>);
 
 // SAFETY: `Copier` stays within its size.
-unsafe impl<P: Whole, F> Cargo for Part<P, F> {
-    type Label = Part<P, ()>;
+unsafe impl<P: Whole, F> Codec for ByClosure<P, F> {
+    type Item = P;
+    type View = ();
     const SIZE: usize = Copier::<P, AllFields>::SIZE;
 }
 
-impl<S, P: Whole, F: FnMut(&S) -> P> Write<S> for Part<P, F> {
+impl<S, P: Whole, F: FnMut(&S) -> P> Write<S> for ByClosure<P, F> {
     #[inline(always)]
     unsafe fn write(&mut self, item: &S, out: *mut u8) {
         // The value moves to the other end, which drops it.
@@ -127,7 +134,7 @@ impl<S, P: Whole, F: FnMut(&S) -> P> Write<S> for Part<P, F> {
     }
 }
 
-impl<D, P: Whole, F: FnMut(&mut D, P)> Read<D> for Part<P, F> {
+impl<D, P: Whole, F: FnMut(&mut D, P)> Read<D> for ByClosure<P, F> {
     #[inline(always)]
     unsafe fn read(&mut self, bytes: *const u8, item: &mut D) {
         let mut part = MaybeUninit::uninit();

@@ -1,223 +1,263 @@
-//! The exchanges of a halo, which involve no collective and so no check beforehand.
-//!
-//! In each, a rank sends one message to every neighbour, also if it has no items for it in that
-//! direction. The message's header says what it holds, so both ends learn of any disagreement.
+//! A rank's links, and the exchange of packed items along them.
 
-use super::indices::Places;
+use super::indices::Indices;
 use super::item_codec::{Read, Write};
+use super::label::{self, Label, REFUSED, WHAT, Way};
+use super::long_links::Staging;
 use crate::layout::bytes::Bytes;
-use crate::layout::fingerprint::fingerprint;
-use crate::protocol::check::agreement::Agreed;
+use crate::protocol::check::agreement::{Agreed, NO_COMMUNICATOR};
 use crate::protocol::check::error::{Error, ErrorKind};
-use crate::protocol::check::header::{HEADER, Header};
-use crate::sys::calls::mailbox::{KINDS, MOST_MAILBOXES, Mailbox};
-use crate::sys::calls::outstanding::{Held, Outstanding};
-use crate::sys::lifecycle::abort::{if_panicking, on_panic};
+use crate::sys::calls::mailbox::{Address, Mailbox, Sizes};
+use crate::sys::calls::outstanding::{EXCHANGES, Held, Origin, Outstanding};
+use crate::sys::lifecycle::abort::on_panic;
+use crate::sys::lifecycle::active::Active;
+use crate::sys::lifecycle::site::Site;
+use crate::sys::lifecycle::state::is_finalized;
 use mpi::Rank;
-use std::marker::PhantomData;
-
-const WHAT: &str = "a halo's exchange";
-/// The note of a rank whose slice has the wrong length, and whose message holds no items.
-const REFUSED: u64 = 1;
-
-/// From owners to ghosts, or back. It is the index of the end that sends.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Direction {
-    Forward = 0,
-    Backward = 1,
-}
-
-impl Direction {
-    fn sender(self) -> usize {
-        self as usize
-    }
-
-    fn receiver(self) -> usize {
-        1 - self as usize
-    }
-}
 
 /// A rank with which this one has links.
 pub(crate) struct Neighbour {
-    pub(crate) rank: Rank,
+    pub(super) rank: Rank,
+    /// Whether it is on this node, as far as that is known.
+    pub(super) is_near: bool,
     /// Our items that it mirrors, in the order of its ghosts, and then our ghosts of its items.
-    pub(crate) ends: [Places; 2],
+    pub(super) ends: [Indices; 2],
 }
 
-/// A rank's links, and the messages on them.
 pub(crate) struct Neighbours {
-    rank: Rank,
+    pub(super) rank: Rank,
     /// In rank order. It may hold this rank.
-    list: Vec<Neighbour>,
+    pub(super) list: Vec<Neighbour>,
     /// The number of owned items, and of ghosts.
     pub(crate) lens: [usize; 2],
-    mailbox: Held<Mailbox>,
-    has_others: bool,
-    on_one_thread: PhantomData<*const ()>,
+    pub(super) mailbox: Held<Mailbox>,
+    /// `None` on one rank.
+    pub(super) address: Option<Address>,
+    /// The call that made the halo.
+    pub(super) origin: Origin,
+    pub(super) staging: Staging,
 }
 
 impl Neighbours {
-    /// Collective. Two ranks must have as many links with each other, in each direction, at both ends.
+    /// Collective. `ends` has those of the links with each rank, in rank order. Two ranks must have as
+    /// many links with each other, in each direction, at both ends.
     pub(crate) fn new<T>(
         agreed: &mut Agreed<T>,
-        list: Vec<Neighbour>,
+        ends: impl Iterator<Item = [Indices; 2]>,
         lens: [usize; 2],
     ) -> Result<Self, Error> {
-        let rank = agreed.comm.rank;
-        let place = (agreed.comm.size > 1).then(|| {
+        let comm = agreed.comm;
+        let address = (comm.size > 1).then(|| {
             agreed
                 .access
-                .channel_for_halo(MOST_MAILBOXES)
-                .ok_or_else(|| agreed.no_communicator())
+                .mailbox_address()
+                .ok_or_else(|| agreed.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR))
         });
-        let peers = || {
-            list.iter()
-                .map(|other| (other.rank != rank).then_some(other.rank))
-        };
-        Ok(Self {
+        let node = agreed.access.node().map(|node| &node.slots);
+        let list = (0..)
+            .zip(ends)
+            .filter(|(_, ends)| ends[0].len > 0 || ends[1].len > 0);
+        let list = list.map(|(rank, ends)| Neighbour {
             rank,
-            mailbox: Held::exchange(Mailbox::new(place.transpose()?, peers())),
-            has_others: peers().any(|peer| peer.is_some()),
+            is_near: node.is_some_and(|node| node.has(rank)),
+            ends,
+        });
+        Ok(Self::at(
+            address.transpose()?,
+            Origin::of(comm.active),
+            comm.rank,
+            list.collect(),
+            lens,
+        ))
+    }
+
+    pub(super) fn at(
+        address: Option<Address>,
+        origin: Origin,
+        rank: Rank,
+        list: Vec<Neighbour>,
+        lens: [usize; 2],
+    ) -> Self {
+        let peers = list
+            .iter()
+            .map(|other| (other.rank != rank).then_some((other.rank, other.is_near)));
+        let mailbox = EXCHANGES.hold(u64::MAX, Mailbox::new(address.clone(), peers));
+        Self {
+            rank,
             list,
             lens,
-            on_one_thread: PhantomData,
-        })
+            mailbox,
+            address,
+            origin,
+            staging: Staging::default(),
+        }
+    }
+
+    /// Starts the user's call `what`.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn enter(&self, what: &'static str) -> Active {
+        self.origin.again(Site::here(what))
     }
 
     /// An error unless `len` is the number of items at this end.
     #[inline]
-    fn require_len(&self, end: usize, len: usize) -> Result<(), Error> {
+    pub(super) fn require_len(&self, site: Site, end: usize, len: usize) -> Result<(), Error> {
         if len == self.lens[end] {
             return Ok(());
         }
-        let (items, planned) = (["owned items", "ghosts"][end], self.lens[end]);
-        let message = format!(
-            "{WHAT}: rank {} passes {len} {items}, but its halo has {planned}",
-            self.rank
-        );
-        Err(Error::new(ErrorKind::LengthMismatch, message))
+        let (rank, items, planned) = (self.rank, ["owned items", "ghosts"][end], self.lens[end]);
+        Err(Error::new(
+            ErrorKind::LengthMismatch,
+            format!(
+                "{WHAT}: rank {rank} passes {len} {items}, but its halo has {planned}, in {site}"
+            ),
+        ))
     }
 
-    /// Sends the linked `items`. If they, or the `other_len` at the far end, don't fit the halo, the
-    /// neighbours are told so instead.
+    /// As [`Self::require_len`], for the end that sends and the end that receives.
     #[inline]
-    #[track_caller]
+    pub(super) fn require_lens(
+        &self,
+        site: Site,
+        way: Way,
+        [sent, changed]: [usize; 2],
+    ) -> Result<(), Error> {
+        self.require_len(site, way.sender(), sent)?;
+        self.require_len(site, 1 - way.sender(), changed)
+    }
+
+    /// Runs the user's code. If it panics while neighbours wait for this rank, the job ends.
+    #[inline]
+    pub(super) fn guard<R>(&self, work: impl FnOnce() -> R) -> R {
+        match self.list.iter().any(|other| other.rank != self.rank) {
+            true => on_panic(|| WHAT.to_owned(), work),
+            false => work(),
+        }
+    }
+
+    pub(super) fn ranks(&self) -> impl Iterator<Item = Rank> {
+        self.list.iter().map(|other| other.rank)
+    }
+
+    /// A whole exchange, from the linked `sent` items to the `changed` ones.
+    #[inline]
+    pub(crate) fn exchange<T, C: Write<T> + Read<T>>(
+        &mut self,
+        active: &Active,
+        label: Label,
+        (sent, changed): (&[T], &mut [T]),
+        codec: &mut C,
+    ) -> Result<(), Error> {
+        let fits = self.require_lens(active.site, label.way, [sent.len(), changed.len()]);
+        let mut mailbox = self.mailbox.get();
+        self.send(
+            &mut mailbox,
+            active,
+            label,
+            fits.is_ok().then_some(sent),
+            codec,
+        );
+        mailbox.advance(active, true);
+        fits.and_then(|()| self.receive(&mailbox, label.way, changed, codec))
+    }
+
+    /// The first half of an exchange, which sends the linked `items`.
+    #[inline]
     pub(crate) fn start<S, C: Write<S>>(
         &mut self,
-        direction: Direction,
+        active: &Active,
+        way: Way,
         items: &[S],
-        other_len: Option<usize>,
-        cargo: &mut C,
+        codec: &mut C,
     ) -> Result<(), Error> {
-        let (sender, receiver) = (direction.sender(), direction.receiver());
-        let fits = self
-            .require_len(sender, items.len())
-            .and_then(|()| other_len.map_or(Ok(()), |len| self.require_len(receiver, len)));
-        let header = Header {
-            digest: fingerprint::<C::Label>(),
-            notes: if fits.is_ok() { 0 } else { REFUSED },
-        };
-        let sent = |index: usize| {
-            if fits.is_ok() {
-                &self.list[index].ends[sender]
-            } else {
-                &Places::Run(0..0)
-            }
-        };
-        // The kind is the direction, and the power of two that bounds the size of an item.
-        let bound = const { C::SIZE.next_power_of_two() };
-        let kind = sender * (KINDS / 2) + bound.ilog2() as usize;
-        let lens = |index: usize| {
-            (
-                HEADER + sent(index).len() * C::SIZE,
-                HEADER + self.list[index].ends[receiver].len() * bound,
-            )
-        };
-        let write = |index: usize, message: &mut Bytes| {
-            header.write(message);
-            sent(index).write(items, cargo, &mut message[HEADER..]);
-        };
-        let mut mailbox = self.mailbox.enter(WHAT);
-        let start = move || mailbox.start(kind, lens, write);
-        match self.has_others {
-            true => on_panic(|| WHAT.to_owned(), start),
-            false => start(),
-        }
+        let fits = self.require_len(active.site, way.sender(), items.len());
+        self.send(
+            &mut self.mailbox.get(),
+            active,
+            Label::of_codec(way, codec),
+            fits.is_ok().then_some(items),
+            codec,
+        );
         fits
     }
 
-    /// Waits for the neighbours' messages. If they all fit, it applies them to `items` in rank order.
+    /// The second half. It also works after finalization, which completes the messages.
     #[inline]
     pub(crate) fn finish<D, C: Read<D>>(
         &mut self,
-        direction: Direction,
+        site: Site,
+        way: Way,
         items: &mut [D],
-        cargo: &mut C,
+        codec: &mut C,
     ) -> Result<(), Error> {
-        let receiver = direction.receiver();
-        let mut mailbox = self.mailbox.get(WHAT);
-        mailbox.advance(true);
-        self.require_len(receiver, items.len())?;
-        for (index, neighbour) in self.list.iter().enumerate() {
-            self.inspect(
-                neighbour.rank,
-                direction,
-                fingerprint::<C::Label>(),
-                mailbox.received(index),
-            )?;
-        }
-        for (index, neighbour) in self.list.iter().enumerate() {
-            let message = mailbox.received(index).unwrap_or_default();
-            // SAFETY: the header says that this is our cargo, of which there is one per link.
-            unsafe { neighbour.ends[receiver].read(&message[HEADER..], cargo, items) };
-        }
-        Ok(())
-    }
-
-    /// An error unless the message of the rank `other` holds items with this label.
-    #[inline]
-    fn inspect(
-        &self,
-        other: Rank,
-        direction: Direction,
-        label: u64,
-        message: Result<&Bytes, usize>,
-    ) -> Result<(), Error> {
-        // SAFETY: every message of a halo starts with a header.
-        let (kind, problem) = match message.map(|message| unsafe { Header::read(message) }) {
-            Ok(header) if header.digest == label && header.notes == 0 => return Ok(()),
-            Ok(header) if header.notes == REFUSED => {
-                let message = format!(
-                    "{WHAT}: rank {other} passes a slice whose length does not fit its halo"
-                );
-                return Err(Error::new(ErrorKind::LengthMismatch, message));
-            }
-            Err(kind) if kind / (KINDS / 2) != direction.sender() => {
-                (ErrorKind::MethodMismatch, "the direction")
-            }
-            _ => (ErrorKind::TypeMismatch, "the type, the view or the method"),
-        };
-        let (low, high) = (self.rank.min(other), self.rank.max(other));
-        let message = format!(
-            "{WHAT}: ranks {low} and {high} disagree on {problem}; neighbours must make the same exchanges in the same order"
-        );
-        Err(Error::new(kind, message))
+        let mut mailbox = self.mailbox.get();
+        let active =
+            (!is_finalized()).then(|| mailbox.origin().unwrap_or(self.origin).resume(site));
+        active.as_ref().map(|active| mailbox.advance(active, true));
+        self.require_len(site, 1 - way.sender(), items.len())?;
+        self.receive(&mailbox, way, items, codec)
     }
 
     /// Waits for the messages under way, and discards them.
     #[inline]
     pub(crate) fn settle(&mut self) {
-        let mut mailbox = self.mailbox.get(WHAT);
-        if self.has_others && mailbox.is_active() {
-            // The neighbours may be waiting for something else that this rank will now never do.
-            if_panicking("during a halo's exchange");
-        }
-        mailbox.advance(true);
+        self.mailbox.settle();
     }
-}
 
-impl Drop for Neighbours {
-    fn drop(&mut self) {
-        self.settle();
+    /// Without `items`, it tells the neighbours that a slice does not fit.
+    #[inline]
+    fn send<S, C: Write<S>>(
+        &self,
+        mailbox: &mut Mailbox,
+        active: &Active,
+        label: Label,
+        items: Option<&[S]>,
+        codec: &mut C,
+    ) {
+        // The class of a message is the power of two that bounds the size of an item.
+        let (sender, bound) = (label.way.sender(), const { C::SIZE.next_power_of_two() });
+        let heading = label.heading(
+            active,
+            bound.ilog2() as usize,
+            if items.is_some() { 0 } else { REFUSED },
+        );
+        let sizes = |index: usize| {
+            let ends = &self.list[index].ends;
+            Sizes {
+                sent: items.map_or(0, |_| ends[sender].len * C::SIZE),
+                bodies: 0,
+                most_received: ends[1 - sender].len * bound,
+            }
+        };
+        let write = |index: usize, message: &mut Bytes| {
+            active.count_bytes(message.len());
+            items.inspect(|items| self.list[index].ends[sender].write(items, codec, message));
+        };
+        self.guard(|| mailbox.start(active, heading, || label.topic(active.site), sizes, write));
+    }
+
+    /// If the neighbours' messages all fit, applies them to `items` in rank order.
+    #[inline]
+    fn receive<D, C: Read<D>>(
+        &self,
+        mailbox: &Mailbox,
+        way: Way,
+        items: &mut [D],
+        codec: &mut C,
+    ) -> Result<(), Error> {
+        let matched = label::compare(mailbox, self.rank, self.ranks())?;
+        for (index, neighbour) in self.list.iter().enumerate() {
+            // SAFETY: the neighbour has this codec, and has written one item per link.
+            unsafe {
+                neighbour.ends[1 - way.sender()].read(
+                    matched,
+                    mailbox.received(index).items,
+                    codec,
+                    items,
+                )
+            };
+        }
+        Ok(())
     }
 }

@@ -1,27 +1,32 @@
-//! The reductions that follow a non-blocking call's envelope, with the values that don't fit in it.
+//! *Batches*: the reductions that follow an envelope, with the values that don't fit in it.
 //!
-//! A follower is under way before the ranks know whether they agree, so it must be safe whatever the
+//! A batch is under way before the ranks know whether they agree, so it must be safe whatever the
 //! others send. It consists of *blocks*, each of which is one element of MPI's: a header, which is
 //! compared before anything is combined, and values.
 //!
 //! A long sum of floats goes to `MPI_SUM` without a header, as it can't make an invalid value. Where MPI
 //! [overruns](Comm::overruns), it only does so in *slabs* of one size, so that none is too long for another's buffer.
+//! Without slabs, a sum of 1e5 doubles takes two thirds longer on Open MPI.
 
+use super::envelope::{self, IS_BATCH};
 use crate::layout::bytes::Bytes;
 use crate::layout::wire::Wire;
-use crate::protocol::check::header::{self, HEADER, Header};
+use crate::protocol::check::error::Error;
+use crate::protocol::check::header::{HEADER, Header};
 use crate::protocol::reduction::shares::chunks;
 use crate::reduce::nested::Reduce;
-use crate::reduce::packing::{self, Prepend};
+use crate::reduce::packing;
 use crate::reduce::reducer::{Facts, Reducer, Rules};
 use crate::sys::calls::nonblocking::{Reduction, spare_buffer};
 use crate::sys::comm::communicator::Comm;
 use crate::sys::lifecycle::abort::{Name, abort};
+use crate::sys::lifecycle::site::Site;
 use std::ops::Range;
 
-/// The note of a rank that has started a follower.
-pub(in crate::protocol) const FOLLOWED: u64 = 1;
-/// The most bytes of values in one follower.
+/// [`Combiner::prepend`](packing::Combiner::prepend) for a derived type, which can outlive that type's borrows.
+pub(super) type Prepend = unsafe fn(&Bytes, &mut Bytes);
+
+/// The most bytes of values in one batch.
 const LONGEST: usize = 1 << 30;
 /// The bytes in a slab, which vectors of 3 floats also fill.
 const SLAB: usize = 3 << 16;
@@ -30,8 +35,8 @@ const MOST_SLABS: usize = 64;
 /// From this many bytes, MPI gains by giving each rank a share.
 const SHARED_OUT: usize = 64 << 10;
 
-pub(in crate::protocol) struct Follower {
-    pub(in crate::protocol) reduction: Reduction,
+pub(super) struct Batch {
+    pub(super) reduction: Reduction,
     blocks: Blocks,
     /// Where the values start in a block.
     offset: usize,
@@ -55,8 +60,8 @@ impl Blocks {
     }
 }
 
-/// The values of each follower, among `len` with these `facts`.
-pub(in crate::protocol) fn cut(
+/// The values of each batch, among `len` with these `facts`.
+pub(super) fn cut(
     comm: &Comm,
     len: usize,
     facts: &Facts,
@@ -74,17 +79,17 @@ pub(in crate::protocol) fn cut(
         .chain(rest)
 }
 
-impl Follower {
-    /// Starts the reduction of `values[chunk]`, for the `method` whose call has this `digest`.
+impl Batch {
+    /// Starts the reduction of `values[chunk]`, for the call with this `digest`.
     ///
     /// # Safety
     ///
-    /// `combiner` must be that of `T`. If `may_write` is set, `values` must not be touched or freed
+    /// `prepend` must be that of `T`. If `may_write` is set, `values` must not be touched or freed
     /// until the reduction is complete.
-    pub(in crate::protocol) unsafe fn start<T: Reduce + Wire>(
+    pub(super) unsafe fn start<T: Reduce + Wire>(
         comm: &Comm,
-        (method, digest): (&'static str, u64),
-        combiner: impl Prepend + Send + 'static,
+        digest: u64,
+        prepend: Prepend,
         (values, chunk): (&mut [T], Range<usize>),
         may_write: bool,
     ) -> Self {
@@ -104,14 +109,16 @@ impl Follower {
             all: chunk.clone(),
             count: if facts.commutative { comm.len() } else { 1 },
         };
-        let (each, type_name) = (blocks.values_in_each(), facts.type_name);
+        let (each, type_name, site) = (blocks.values_in_each(), facts.type_name, comm.active.site);
         let size = offset + each * facts.size;
         let facts = Facts { size, ..facts };
 
         // No envelope has this header, not even that of an equal call.
         let header = Header {
             digest: !digest,
-            notes: FOLLOWED,
+            len: 0,
+            site: 0,
+            notes: IS_BATCH,
         };
         let mut sent = spare_buffer(blocks.count * size);
         for (block, start) in sent.get_mut().chunks_mut(size).zip(blocks.starts()) {
@@ -123,23 +130,30 @@ impl Follower {
                 // SAFETY: every message starts with a header. If that is ours, so are all its blocks.
                 unsafe {
                     if Header::read(earlier) != header || Header::read(later) != header {
-                        cannot_recover(method, type_name);
+                        cannot_recover(site, type_name, None);
                     }
-                    combiner.prepend(&earlier[offset..], &mut later[offset..]);
+                    prepend(&earlier[offset..], &mut later[offset..]);
                 }
             }
         };
 
         let is_aligned = |float| align_of::<T>() >= float as usize;
-        let reduction = if may_write
-            && <Rules as Reducer<T>>::IS_DENSE
-            && facts.summed.is_some_and(is_aligned)
-        {
-            // SAFETY: the caller's promise, and any floats are a `T`.
-            unsafe { Reduction::sum_into(comm, &facts, sent, packing::native(&mut values[chunk])) }
-        } else {
-            Reduction::start(comm, &facts, fold, sent)
-        };
+        let reduction =
+            if may_write && <Rules as Reducer<T>>::IS_DENSE && facts.summed.is_some_and(is_aligned)
+            {
+                // SAFETY: the caller's promise, and any floats are a `T`.
+                unsafe {
+                    Reduction::start_into(
+                        comm,
+                        &facts,
+                        fold,
+                        sent,
+                        packing::native(&mut values[chunk]),
+                    )
+                }
+            } else {
+                Reduction::start(comm, &facts, fold, sent)
+            };
         Self {
             reduction,
             blocks,
@@ -147,24 +161,25 @@ impl Follower {
         }
     }
 
-    /// Waits, and calls `unpack` with the index of each run of packed results that is not in place yet.
-    pub(in crate::protocol) fn results(&mut self, mut unpack: impl FnMut(usize, &Bytes)) {
-        let all = self.reduction.advance(true).unwrap_or_default();
+    /// Each run of packed results that is not in place yet, with the index of its first. It must be complete.
+    pub(super) fn results(&self) -> impl Iterator<Item = (usize, &Bytes)> {
+        let all = self.reduction.result();
         let blocks = all.chunks((all.len() / self.blocks.count).max(1));
-        for (start, block) in self.blocks.starts().zip(blocks) {
-            unpack(start, &block[self.offset..]);
-        }
+        self.blocks
+            .starts()
+            .zip(blocks.map(|block| &block[self.offset..]))
     }
 }
 
-/// A follower that other ranks did not start can be neither completed nor cancelled.
+/// A batch that other ranks did not start can be neither completed nor cancelled.
 #[cold]
-pub(in crate::protocol) fn cannot_recover(method: &str, type_name: Name) -> ! {
+pub(super) fn cannot_recover(site: Site, type_name: Name, details: Option<Error>) -> ! {
     abort(format_args!(
-        "started {method} on `{}`, but the ranks disagree on the type or the length, and MPI can't \
-         take back more than {} bytes of that",
+        "started {site} on `{}`, but the ranks disagree on the type or the length, and MPI can't \
+         take back more than {} bytes of that{}",
         type_name(),
-        header::ROOM
+        envelope::ROOM,
+        details.map_or(String::new(), |error| format!("\n  {error}"))
     ))
 }
 

@@ -2,12 +2,12 @@
 
 use super::between_nodes;
 use super::on_node::{self, values_per_chunk};
-use crate::protocol::check::agreement::slots_of_all;
 use crate::protocol::check::call::{Call, SomeType};
 use crate::protocol::check::error::Error;
-use crate::protocol::check::header::{self, Envelope};
+use crate::protocol::check::payload::Payload;
 use crate::reduce::operand::{Erased, Operand};
 use crate::sys::calls::reductions::Flow;
+use crate::sys::context::Resources;
 use crate::sys::shared_memory::node::Node;
 use std::mem::MaybeUninit;
 
@@ -33,7 +33,10 @@ pub(crate) fn reduce<T>(
         Extent::UpToOwn => Flow::Scan,
         Extent::BeforeOwn => Flow::ExclusiveScan,
     };
-    let call = call.with_len(operand.erased.len).erase();
+    let call = call
+        .with_len(operand.erased.len)
+        .with_shape(operand.erased.facts.shape)
+        .erase();
     reduce_erased(&call, flow, &mut operand.erased)?;
     Ok(flow.reaches(&call.comm))
 }
@@ -47,62 +50,70 @@ fn reduce_erased(call: &Call<SomeType>, flow: Flow, operand: &mut Erased) -> Res
 fn check_and_reduce(call: &Call<SomeType>, flow: Flow, operand: &mut Erased) -> Result<(), Error> {
     let (comm, bytes) = (&call.comm, operand.len * operand.facts.size);
     let mut open = call.open(None);
+    comm.active.count_bytes(bytes);
     if bytes == 0 || comm.size == 1 {
-        return open.check().map(drop);
+        return open.check(Payload::Nothing).map(drop);
     }
 
-    if let Some(slots) = open.slots() {
-        if on_node::is_short(slots, bytes) {
-            let mut own = [MaybeUninit::uninit(); on_node::SHORT];
-            on_node::write_whole(slots, operand, &mut own);
-            let mut agreed = open.check()?;
-            let slots = slots_of_all(&mut agreed.access).expect("the slots stay");
-            // SAFETY: the ranks agree on the method and the root, hence the flow, and on the type and length.
-            unsafe {
-                on_node::combine_whole(slots, flow.sources(comm), operand, &mut own[..bytes])
-            };
-            return Ok(());
-        } else if let Some(most) = values_per_chunk(operand) {
-            on_node::write_first(slots, flow, operand, most);
-            let mut agreed = open.check()?;
-            let slots = slots_of_all(&mut agreed.access).expect("the slots stay");
-            // SAFETY: as above.
-            unsafe { on_node::by_shares(slots, comm, flow, operand, most) };
-            return Ok(());
-        }
-    } else if bytes <= header::ROOM
-        && !flow.is_scan()
-        && (operand.facts.commutative || open.keeps_order())
-    {
-        let mut envelope = Envelope::new();
-        operand.store.pack(0, envelope.values(bytes));
-        // SAFETY: what is carried follows from the type and the length. If the ranks agree on those, it
-        // is what comes back.
+    if let Some(slots) = open.slots().filter(|slots| on_node::is_short(slots, bytes)) {
+        let mut own = [MaybeUninit::uninit(); on_node::SHORT];
+        on_node::write_whole(slots, operand, &mut own);
+        let mut agreed = open.check(Payload::Nothing)?;
+        let (matched, slots) = (agreed.matched(), agreed.slots().expect("the slots stay"));
+        // SAFETY: the ranks agree on the type and the length, so all have posted their operands.
         unsafe {
-            let _agreed = open.check_carrying(Some((&mut envelope, (bytes, operand.combiner))))?;
-            if flow.reaches(comm) {
-                operand.store.unpack(0, envelope.values(bytes));
-            }
+            on_node::combine_whole(
+                matched,
+                slots,
+                flow.sources(comm),
+                operand,
+                &mut own[..bytes],
+            )
+        };
+        return Ok(());
+    }
+    if !flow.is_scan() && bytes <= open.room_for_values(operand.facts.commutative) {
+        let mut agreed = open.check(Payload::Values(operand))?;
+        let (matched, results) = (agreed.matched(), agreed.payload().expect("there was room"));
+        if flow.reaches(comm) {
+            // SAFETY: the payload is the combination of all ranks' operands.
+            unsafe { operand.store(matched).unpack(0, results) };
         }
         return Ok(());
     }
 
-    let mut agreed = open.check()?;
+    let most = values_per_chunk(operand);
+    if let Some((slots, most)) = open.slots().zip(most) {
+        on_node::write_first(slots, flow, operand, most);
+    }
+    let mut agreed = open.check(Payload::Nothing)?;
     agreed.access.count_bytes(bytes);
-    // SAFETY: the ranks agree, as above, and on how they are spread over nodes.
+    let (matched, Resources { channel, node, .. }) = (agreed.matched(), agreed.access.resources());
+    let (comm, team) = channel.map_or((*comm, None), |(channel, team)| (channel, Some(team)));
+    // SAFETY: the ranks agree on the method and the root, hence the flow, on the length, and on how
+    // they are spread over nodes.
     unsafe {
-        if let Some(Node {
-            slots,
-            across: Some(across),
-        }) = agreed.access.node()
-            && across.is_even
-            && (across.in_blocks || operand.facts.commutative)
-            && !flow.is_scan()
-            && let Some(most) = values_per_chunk(operand)
-        {
-            on_node::across(slots, comm, &across.lane.comm(), flow, operand, most);
-        } else {
-            between_nodes::reduce(comm, flow, operand);
+        match (node, most) {
+            (
+                Some(Node {
+                    slots,
+                    across: None,
+                }),
+                Some(most),
+            ) => on_node::by_shares(matched, slots, comm, flow, operand, most),
+            (
+                Some(Node {
+                    slots,
+                    across: Some(across),
+                }),
+                Some(most),
+            ) if across.is_even
+                && (across.in_blocks || operand.facts.commutative)
+                && !flow.is_scan() =>
+            {
+                on_node::across(matched, slots, (comm, &across.lane), flow, operand, most);
+            }
+            _ => between_nodes::reduce(matched, comm, team, flow, operand),
         }
     }
     Ok(())

@@ -1,13 +1,17 @@
 //! A reduction whose results are dealt out to the ranks.
 
-use super::between_nodes::CHUNK;
+use super::between_nodes::{CHUNK, reduce_chunk};
+use super::halving::{Folding, Spread};
 use super::on_node::combine_slots;
+use super::shares::in_bytes;
 use crate::layout::bytes::{Bytes, with_scratch};
-use crate::protocol::check::agreement::{Agreed, slots_of_all};
-use crate::reduce::packing::{self, Loops, Prepend};
+use crate::protocol::check::agreement::Agreed;
+use crate::reduce::packing::{self, Loops};
 use crate::reduce::reducer::{Packed, Reducer};
-use crate::sys::handles::callback::Kernel;
-use crate::sys::shared_memory::slots::{HEAD, ROOM};
+use crate::sys::calls::point_to_point::IN_ORDER;
+use crate::sys::calls::reductions::Flow;
+use crate::sys::lifecycle::abort::combining;
+use crate::sys::shared_memory::slots::{BODY, HEAD};
 
 /// Overwrites the reduced fields of `result` with this rank's share of the reduced `values`. The
 /// shares are the call's counts, which must be one per rank and add up to the values.
@@ -24,14 +28,18 @@ pub(crate) fn reduce_shares<T, R: Reducer<T>>(
         .filter_map(|count| values.split_off(..*count))
         .collect();
     assert!(shares.len() == ranks && agreed.counts.len() == ranks);
+    agreed
+        .comm
+        .active
+        .count_bytes(shares.iter().map(|share| share.len() * size).sum());
     if size == 0 || ranks == 1 {
         return;
     }
 
     // Each round takes a piece of every share, so that all ranks work and the buffers stay small.
-    let in_slots = slots_of_all(&mut agreed.access).is_some() && size <= ROOM / ranks;
+    let in_slots = agreed.slots().is_some() && size <= BODY / ranks;
     while let active @ 1.. = shares.iter().filter(|share| !share.is_empty()).count() {
-        let most = (if in_slots { ROOM } else { CHUNK } / size / active).max(1);
+        let most = (if in_slots { BODY } else { CHUNK } / size / active).max(1);
         let pieces: Vec<&[T]> = shares
             .iter_mut()
             .filter_map(|share| share.split_off(..most.min(share.len())))
@@ -50,29 +58,84 @@ fn reduce_pieces<T, R: Reducer<T>>(
     pieces: &[&[T]],
     own: &mut [T],
 ) {
-    let (comm, combiner) = (agreed.comm, Loops::<R, T, Packed>::of(reducer));
-    let lens = || pieces.iter().map(|piece| piece.len() * R::FACTS.size);
-    let (before, len): (usize, usize) =
-        (lens().take(comm.index()).sum(), own.len() * R::FACTS.size);
-    let pack_all = |out: &mut Bytes| {
-        let mut place = 0;
-        for (piece, len) in pieces.iter().zip(lens()) {
-            packing::pack::<R, T>(piece, &mut out[place..]);
-            place += len;
+    let (comm, facts, combiner) = (agreed.comm, R::FACTS, Loops::<R, T, Packed>::of(reducer));
+    let before = |rank: usize| {
+        pieces[..rank]
+            .iter()
+            .map(|piece| piece.len())
+            .sum::<usize>()
+    };
+    let (len, wanted) = (
+        before(comm.len()),
+        before(comm.index())..before(comm.index() + 1),
+    );
+    let place = in_bytes(&wanted, facts.size);
+    let pack_all = |mut out: &mut Bytes| {
+        for piece in pieces {
+            packing::pack::<R, T>(
+                piece,
+                out.split_off_mut(..piece.len() * facts.size)
+                    .unwrap_or_default(),
+            );
         }
     };
     // SAFETY: the ranks agree on `T`, and all pack the same pieces.
-    with_scratch(len, |result| unsafe {
-        if let Some(slots) = slots_of_all(&mut agreed.access).filter(|_| in_slots) {
+    with_scratch(place.len(), |result| unsafe {
+        if let Some(slots) = agreed.slots().filter(|_| in_slots) {
             pack_all(&mut slots.open().1[HEAD..]);
-            slots.step(&comm);
-            let (posted, place) = (slots.open().0, HEAD + before..HEAD + before + len);
-            combine_slots(posted, comm.len(), place, &R::FACTS, combiner, result);
+            slots.step(comm.active);
+            let (posted, place) = (slots.open().0, HEAD + place.start..HEAD + place.end);
+            combining(facts.type_name, || {
+                combine_slots(posted, comm.len(), place, combiner, result)
+            });
         } else {
-            let prepend = |earlier: &Bytes, later: &mut Bytes| combiner.prepend(earlier, later);
-            with_scratch(lens().sum(), |all| {
+            with_scratch(len * facts.size, |all| {
                 pack_all(all);
-                comm.reduce_scatter(&Kernel::new(&R::FACTS, &prepend), all, lens(), result);
+                // MPI's own call would combine ranks that are not neighbours.
+                let Some((comm, team)) = agreed.access.resources().channel else {
+                    reduce_chunk(
+                        &Folding {
+                            comm,
+                            facts,
+                            combiner,
+                        },
+                        None,
+                        Flow::All,
+                        all,
+                    );
+                    return result.copy_from_slice(&all[place]);
+                };
+                let spread = Spread {
+                    team,
+                    len,
+                    size: facts.size,
+                };
+                spread.combine(
+                    &Folding {
+                        comm,
+                        facts,
+                        combiner,
+                    },
+                    all,
+                );
+
+                let (had, mut end, mut rest) =
+                    (spread.own_share(team.rounds.len()), 0, &mut *result);
+                let sent = pieces.iter().map(|piece| {
+                    let start = end;
+                    end += piece.len();
+                    &all[in_bytes(
+                        &(start.clamp(had.start, had.end)..end.clamp(had.start, had.end)),
+                        facts.size,
+                    )]
+                });
+                let sources = spread.holders(&(0..team.len), &wanted);
+                comm.exchange(
+                    IN_ORDER,
+                    (0..).zip(sent),
+                    sources
+                        .map_while(|(rank, part)| Some((rank, rest.split_off_mut(..part.len())?))),
+                );
             });
         }
         packing::unpack::<R, T>(result, own);

@@ -2,7 +2,7 @@
 //! that have one exchange messages.
 
 use super::schedules::outward;
-use super::send_queue::Post;
+use super::send_queue::SendQueue;
 use super::stream::problem;
 use crate::format::decoder::Decoder;
 use crate::format::encoder::Encoder;
@@ -32,7 +32,7 @@ pub(crate) enum Order {
     Outward,
 }
 
-/// What a parcel holds: values, or else [`Entry`]s.
+/// What a parcel holds: values, or else [`MapEntry`]s.
 pub(crate) trait Item: Sized {
     /// The type that an error names.
     type Named;
@@ -50,9 +50,9 @@ impl<T: Serialize + DeserializeOwned> Item for T {
 }
 
 /// A key and its value. As a tuple, small ones would take more bytes than they do in a map.
-pub(crate) struct Entry<K, V>(pub(crate) K, pub(crate) V);
+pub(crate) struct MapEntry<K, V>(pub(crate) K, pub(crate) V);
 
-impl<K: Item, V: Item> Item for Entry<K, V> {
+impl<K: Item, V: Item> Item for MapEntry<K, V> {
     type Named = (K, V);
 
     #[inline]
@@ -86,7 +86,7 @@ impl Parcels {
         self.encode::<T>(number, to, |encoder| encoder.write(item));
     }
 
-    /// As [`Self::add`], for an [`Entry`].
+    /// As [`Self::add`], for a [`MapEntry`].
     #[inline]
     pub(crate) fn add_entry<K: Serialize, V: Serialize>(
         &mut self,
@@ -129,24 +129,26 @@ impl Parcels {
         let mut open = call.open(self.problem);
         open.mark_if(self.counts.iter().any(|count| *count > 0));
         let (mut agreed, counts) = swap_numbers(open, comm.len(), &self.counts)?;
-        if !agreed.is_marked {
+        if !agreed.is_marked() {
             return Ok(());
         }
         let channel = (comm.size > 1).then(|| agreed.channel()).transpose()?;
         let parcels = (0..)
             .zip(self.encoders)
             .filter_map(|(rank, encoder)| Some((rank, encoder?.finish(true))));
-        let mut post = Post::new(
-            channel.as_ref().map_or(comm, |channel| channel.comm()),
+        let mut queue = SendQueue::new(
+            channel
+                .as_ref()
+                .map_or(comm, |channel| channel.comm(comm.active)),
             parcels,
         );
 
         recipient.expect(&counts);
         let mut first_problem = None;
-        let mut open_parcel = |post: &mut Post, source: Rank| {
+        let mut open_parcel = |queue: &mut SendQueue, source: Rank| {
             let count = counts[source as usize];
             if count > 0 {
-                let pieces: Source = &mut |piece| post.receive(source, piece);
+                let pieces: Source = &mut |piece| queue.receive(source, piece);
                 let outcome = decode(pieces, |decoder| {
                     (0..count).try_for_each(|_| {
                         let item = I::read(decoder)?;
@@ -162,19 +164,19 @@ impl Parcels {
             }
         };
         match order {
-            Order::ByRank => (0..comm.size).for_each(|source| open_parcel(&mut post, source)),
+            Order::ByRank => (0..comm.size).for_each(|source| open_parcel(&mut queue, source)),
             Order::Outward => {
                 for pair in outward(comm.rank, comm.size) {
                     pair.into_iter()
                         .flatten()
-                        .for_each(|source| open_parcel(&mut post, source));
+                        .for_each(|source| open_parcel(&mut queue, source));
                     pair.into_iter()
                         .flatten()
-                        .for_each(|rank| post.finish(rank));
+                        .for_each(|rank| queue.finish(rank));
                 }
             }
         }
-        (0..comm.size).for_each(|rank| post.finish(rank));
+        (0..comm.size).for_each(|rank| queue.finish(rank));
         agreed.share(first_problem)
     }
 }

@@ -28,7 +28,7 @@ pub(crate) fn merge<T: Serialize + DeserializeOwned>(
         return own.tried().conclude(agreed, true);
     }
     let channel = agreed.channel()?;
-    let peer = |rank| Route::Peer(channel.comm(), rank);
+    let peer = |rank| Route::Peer(channel.comm(comm.active), rank);
 
     // Computing the result everywhere saves decoding it at the end. Only a commutative operation
     // promises that ranks which apply it on their own agree.
@@ -50,7 +50,7 @@ pub(crate) fn merge<T: Serialize + DeserializeOwned>(
             }
             Step::Take(rank) => own = merger.take(own, peer(rank)),
             Step::Swap(rank) => {
-                let other = own.swap(&channel.comm(), rank);
+                let other = own.swap(&channel.comm(comm.active), rank);
                 let (earlier, later) = if comm.rank < rank {
                     (own, other)
                 } else {

@@ -1,7 +1,8 @@
 //! Sending the pieces of many parcels, a few at a time, while those of others arrive.
 
-use crate::sys::calls::point_to_point::{IN_ORDER, Sending};
+use crate::sys::calls::point_to_point::{IN_ORDER, OwnedSend};
 use crate::sys::comm::communicator::Comm;
+use crate::sys::lifecycle::active::Awaited;
 use mpi::Rank;
 use std::collections::{BTreeMap, VecDeque};
 use std::{thread, vec};
@@ -10,37 +11,44 @@ use std::{thread, vec};
 const WINDOW: usize = 8;
 
 /// The pieces on their way out. Every wait here keeps them moving, so no order of waits can deadlock.
-pub(in crate::protocol) struct Post<'a> {
+pub(in crate::protocol) struct SendQueue<'a> {
     comm: Comm<'a>,
-    queues: BTreeMap<Rank, Queue<'a>>,
+    queues: BTreeMap<Rank, Queue>,
     /// The other ranks for which pieces are still waiting.
     backlog: Vec<Rank>,
 }
 
-struct Queue<'a> {
+struct Queue {
     waiting: vec::IntoIter<Vec<u8>>,
-    under_way: VecDeque<Sending<'a>>,
+    under_way: VecDeque<OwnedSend>,
 }
 
-impl<'a> Queue<'a> {
-    fn advance(&mut self, comm: &Comm<'a>, to: Rank) {
-        while self.under_way.front_mut().is_some_and(Sending::is_done) {
+impl Queue {
+    fn advance(&mut self, comm: &Comm, to: Rank) {
+        while self
+            .under_way
+            .front_mut()
+            .is_some_and(|send| send.advance(comm.active, false))
+        {
             self.under_way.pop_front();
         }
         let next = self.waiting.by_ref().take(WINDOW - self.under_way.len());
         self.under_way
-            .extend(next.map(|piece| comm.send_later(to, piece)));
+            .extend(next.map(|piece| comm.send_later(to, IN_ORDER, piece)));
     }
 }
 
-impl<'a> Post<'a> {
+impl<'a> SendQueue<'a> {
     pub(in crate::protocol) fn new(
         comm: Comm<'a>,
         parcels: impl Iterator<Item = (Rank, Vec<Vec<u8>>)>,
     ) -> Self {
-        let queue = |pieces: Vec<Vec<u8>>| Queue {
-            waiting: pieces.into_iter(),
-            under_way: VecDeque::new(),
+        let queue = |pieces: Vec<Vec<u8>>| {
+            comm.active.count_bytes(pieces.iter().map(Vec::len).sum());
+            Queue {
+                waiting: pieces.into_iter(),
+                under_way: VecDeque::new(),
+            }
         };
         let queues: BTreeMap<_, _> = parcels
             .map(|(rank, pieces)| (rank, queue(pieces)))
@@ -50,13 +58,13 @@ impl<'a> Post<'a> {
             .copied()
             .filter(|rank| *rank != comm.rank)
             .collect();
-        let mut post = Self {
+        let mut all = Self {
             comm,
             queues,
             backlog,
         };
-        post.advance();
-        post
+        all.advance();
+        all
     }
 
     /// Sends what there is room for, and says whether any piece is still waiting.
@@ -84,26 +92,30 @@ impl<'a> Post<'a> {
         if let Some(queue) = self.queues.get_mut(&source) {
             queue.advance(&self.comm, source);
         }
-        while self.advance() && !self.comm.has_message(source, IN_ORDER) {
-            thread::yield_now();
-        }
-        self.comm.receive(source, IN_ORDER, piece);
+        let comm = self.comm;
+        comm.active.waiting(Awaited::rank(source), || {
+            while comm
+                .receive(source, IN_ORDER, piece, !self.advance())
+                .is_none()
+            {
+                thread::yield_now();
+            }
+        });
     }
 
     /// Waits until `rank` has its parcel, and frees that.
     pub(in crate::protocol) fn finish(&mut self, rank: Rank) {
-        while let Some(queue) = self
-            .queues
-            .get_mut(&rank)
-            .filter(|_| rank != self.comm.rank)
-        {
-            queue.advance(&self.comm, rank);
-            if queue.under_way.is_empty() {
-                break;
+        let comm = self.comm;
+        comm.active.waiting(Awaited::rank(rank), || {
+            while let Some(queue) = self.queues.get_mut(&rank).filter(|_| rank != comm.rank) {
+                queue.advance(&comm, rank);
+                if queue.under_way.is_empty() {
+                    break;
+                }
+                self.advance();
+                thread::yield_now();
             }
-            self.advance();
-            thread::yield_now();
-        }
+        });
         self.queues.remove(&rank);
     }
 }

@@ -7,8 +7,11 @@ use crate::format::fault::Fault;
 use crate::format::read::decode;
 use crate::format::reader::Source;
 use crate::format::writer::Sink;
+use crate::layout::bytes::{bytes_of, initialised};
 use crate::protocol::check::agreement::Agreed;
+use crate::protocol::check::call::Call;
 use crate::protocol::check::error::{Error, ErrorKind, Problem};
+use crate::protocol::check::payload::{LONGEST_LIST, Payload};
 use crate::sys::calls::point_to_point::IN_ORDER;
 use crate::sys::comm::communicator::Comm;
 use mpi::Rank;
@@ -29,6 +32,24 @@ pub(in crate::protocol) enum Route<'a> {
     Peer(Comm<'a>, Rank),
     /// From that rank to all others.
     Broadcast(Comm<'a>, Rank),
+}
+
+impl Route<'_> {
+    fn send(self, piece: &mut Vec<u8>) {
+        let (Self::Peer(comm, _) | Self::Broadcast(comm, _)) = self;
+        comm.active.count_bytes(piece.len());
+        match self {
+            Self::Peer(comm, rank) => comm.send(rank, IN_ORDER, piece),
+            Self::Broadcast(comm, root) => comm.broadcast(root, piece),
+        }
+    }
+
+    fn receive(self, piece: &mut Vec<u8>) {
+        match self {
+            Self::Peer(comm, rank) => _ = comm.receive(rank, IN_ORDER, piece, true),
+            Self::Broadcast(comm, root) => comm.broadcast(root, piece),
+        }
+    }
 }
 
 /// A rank's value so far, or else why it has none.
@@ -132,47 +153,78 @@ impl<T: Serialize + DeserializeOwned> Holding<T> {
 
     /// Sends the value, or the news that there is none.
     pub(in crate::protocol) fn send(&mut self, route: Route) {
-        self.encode(Sink::Pass(&mut |piece| match route {
-            Route::Peer(comm, rank) => comm.send(rank, IN_ORDER, piece),
-            Route::Broadcast(comm, root) => comm.broadcast(root, piece),
-        }));
+        self.encode(Sink::Pass(&mut |piece| route.send(piece)));
     }
 
     pub(in crate::protocol) fn receive(route: Route) -> Self {
-        Self::decode(&mut |piece| match route {
-            Route::Peer(comm, rank) => _ = comm.receive(rank, IN_ORDER, piece),
-            Route::Broadcast(comm, root) => comm.broadcast(root, piece),
-        })
+        Self::decode(&mut |piece| route.receive(piece))
     }
 
     /// Sends and receives, with a `peer` that does the same, and gives the peer's value.
     pub(in crate::protocol) fn swap(&mut self, comm: &Comm, peer: Rank) -> Self {
         // A piece goes out for each that comes in, so the encoded value shrinks as the decoded one grows.
         let mut pieces = self.encode(Sink::Keep(Vec::new())).into_iter();
+        comm.active
+            .count_bytes(pieces.as_slice().iter().map(Vec::len).sum());
         let other = Self::decode(&mut |piece| {
-            let _sending = pieces.next().map(|own| comm.send_later(peer, own));
-            comm.receive(peer, IN_ORDER, piece);
+            let own = pieces.next();
+            comm.sending(
+                IN_ORDER,
+                own.iter().map(|own| (peer, bytes_of(own))),
+                || comm.receive(peer, IN_ORDER, piece, true),
+            );
         });
         pieces.for_each(|piece| comm.send(peer, IN_ORDER, &piece));
         other
     }
 }
 
-/// The `value` of the call's root, which must have one, on every rank.
+/// Checks the call, and gives the `value` of its root on every rank. A short one travels with the check.
 pub(crate) fn broadcast<T: Serialize + DeserializeOwned>(
-    agreed: &mut Agreed<T>,
+    call: &Call<T>,
     value: Option<T>,
+    mut problem: Option<Problem>,
 ) -> Result<Option<T>, Error> {
     let (mut own, route) = (
         Holding::new(value),
-        Route::Broadcast(agreed.comm, agreed.root.unwrap_or(0)),
+        Route::Broadcast(call.comm, call.root.unwrap_or(0)),
     );
-    if agreed.comm.size == 1 {
-        own = own.tried();
-    } else if agreed.gets_result() {
-        own.send(route);
-    } else {
-        own = Holding::receive(route);
+    // Also gives the root's first piece, if that has come along.
+    let mut check = |piece: &[u8]| -> Result<_, Error> {
+        let offered = if piece.len() <= LONGEST_LIST {
+            piece
+        } else {
+            &[]
+        };
+        let mut agreed = call
+            .open(problem.take())
+            .check(Payload::ForAll(&[bytes_of(offered)]))?;
+        // SAFETY: the ranks agree on the method, so these are the root's `u8`s.
+        let carried = agreed
+            .payload()
+            .filter(|piece| !piece.is_empty())
+            .map(|piece| unsafe { initialised(piece) }.to_vec());
+        Ok((agreed, carried))
+    };
+    if call.comm.size == 1 {
+        let (mut agreed, _) = check(&[])?;
+        return own.tried().conclude(&mut agreed, true);
+    } else if !call.gets_result() {
+        let (mut agreed, mut carried) = check(&[])?;
+        let mut next = |piece: &mut Vec<u8>| match carried.take() {
+            Some(first) => *piece = first,
+            None => route.receive(piece),
+        };
+        return Holding::decode(&mut next).conclude(&mut agreed, true);
     }
-    own.conclude(agreed, true)
+    let mut outcome = None;
+    own.encode(Sink::Pass(&mut |piece| {
+        if let Ok((_, carried)) = outcome.get_or_insert_with(|| check(piece)) {
+            match carried.take() {
+                Some(first) => call.comm.active.count_bytes(first.len()),
+                None => route.send(piece),
+            }
+        }
+    }));
+    own.conclude(&mut outcome.expect("there is always a last piece")?.0, true)
 }

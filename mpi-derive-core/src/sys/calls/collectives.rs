@@ -50,7 +50,7 @@ impl Comm<'_> {
         let (counts, starts) = parts.of(self, all);
         let (send, len, receive) = (source(own), count(own.len()), target(all));
         // SAFETY: the parts are within `all`.
-        unsafe {
+        self.collective(|| unsafe {
             match root {
                 Some(root) => call!(MPI_Gatherv(
                     send,
@@ -74,7 +74,7 @@ impl Comm<'_> {
                     self.raw
                 )),
             }
-        }
+        });
     }
 
     /// `MPI_Scatterv`.
@@ -82,7 +82,7 @@ impl Comm<'_> {
         let (counts, starts) = parts.of(self, all);
         let (len, receive) = (count(own.len()), target(own));
         // SAFETY: the parts are within `all`.
-        unsafe {
+        self.collective(|| unsafe {
             call!(MPI_Scatterv(
                 source(all),
                 counts,
@@ -94,7 +94,7 @@ impl Comm<'_> {
                 root,
                 self.raw
             ))
-        }
+        });
     }
 
     /// `MPI_Alltoallv`.
@@ -108,7 +108,7 @@ impl Comm<'_> {
         let (counts, starts) = sent_parts.of(self, sent);
         let (lens, places) = received_parts.of(self, received);
         // SAFETY: the parts are within their buffers.
-        unsafe {
+        self.collective(|| unsafe {
             call!(MPI_Alltoallv(
                 source(sent),
                 counts,
@@ -120,44 +120,28 @@ impl Comm<'_> {
                 byte(),
                 self.raw
             ))
-        }
+        });
     }
 
     /// `MPI_Alltoall` of one number for each rank. On one rank, MPICH would match the user's messages.
-    pub(crate) fn swap_numbers(&self, sent: &[usize], received: &mut [usize]) {
-        assert!(self.size > 1 && sent.len() == self.len() && received.len() == self.len());
-        let (len, receive) = (count(size_of::<usize>()), received.as_mut_ptr().cast());
-        // SAFETY: each buffer has a number for each rank, and any bytes are a number.
-        unsafe {
-            call!(MPI_Alltoall(
-                sent.as_ptr().cast(),
-                len,
-                byte(),
-                receive,
-                len,
-                byte(),
-                self.raw
-            ))
+    pub(crate) fn swap_numbers(&self, sent: &[usize]) -> Vec<usize> {
+        assert_eq!(sent.len(), self.len());
+        let (len, mut received) = (count(size_of::<usize>()), sent.to_vec());
+        if self.size > 1 {
+            let (send, receive) = (sent.as_ptr().cast(), received.as_mut_ptr().cast());
+            // SAFETY: each buffer has a number for each rank, and any bytes are a number.
+            self.collective(|| unsafe {
+                call!(MPI_Alltoall(
+                    send,
+                    len,
+                    byte(),
+                    receive,
+                    len,
+                    byte(),
+                    self.raw
+                ))
+            });
         }
-    }
-
-    /// `MPI_Scatter` of one number for each rank.
-    pub(crate) fn deal_numbers(&self, root: Rank, all: &[usize]) -> usize {
-        assert!(self.rank != root || all.len() == self.len());
-        let (len, mut own) = (count(size_of::<usize>()), 0_usize);
-        // SAFETY: the root has a number for each rank, and any bytes are a number.
-        unsafe {
-            call!(MPI_Scatter(
-                all.as_ptr().cast(),
-                len,
-                byte(),
-                (&raw mut own).cast(),
-                len,
-                byte(),
-                root,
-                self.raw
-            ))
-        };
-        own
+        received
     }
 }

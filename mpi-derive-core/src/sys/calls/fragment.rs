@@ -2,15 +2,15 @@
 //!
 //! Within a node, Open MPI has the kernel fetch any contiguous message that is not short. Up to the
 //! size of a fragment, its own two copies take a quarter less time. It makes those if the datatype is
-//! crossed, so the sender crosses the bytes beforehand and they arrive in order.
+//! crossed, so the sender crosses the bytes beforehand and they arrive in order. Without this, a
+//! halo of 1,000 particles takes a quarter longer.
 
-use super::message_buffer::Room;
+use super::message_buffer::MessageBuffer;
+use super::request::Request;
 use crate::layout::bytes::WORD;
-use crate::layout::shape::RawDatatype;
 use crate::sys::comm::communicator::Comm;
-use crate::sys::handles::datatype::{Datatype, Shared, count, source};
+use crate::sys::handles::datatype::{Datatype, DatatypeHandle, count, source};
 use crate::sys::lifecycle::state::Family;
-use mpi::ffi::{self, MPI_Request};
 use mpi::{Rank, Tag};
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
@@ -22,7 +22,7 @@ const MIDDLE: RangeInclusive<usize> = 2 * UNIT..=15 * UNIT;
 impl Comm<'_> {
     #[inline]
     fn is_fragment(&self, len: usize) -> bool {
-        self.library.family == Family::OpenMpi && MIDDLE.contains(&len)
+        self.active.library.family == Family::OpenMpi && MIDDLE.contains(&len)
     }
 
     /// The most bytes that [`Self::start_padded`] sends for a message of up to `len`.
@@ -34,7 +34,8 @@ impl Comm<'_> {
         }
     }
 
-    /// Sends `message`, which must have room to be [padded](Self::padded), and spoils it.
+    /// Sends `message`, which must have room to be [padded](Self::padded), and spoils it. Only
+    /// a rank that is near, on this node, gets it as a fragment.
     ///
     /// # Safety
     ///
@@ -42,13 +43,13 @@ impl Comm<'_> {
     #[inline]
     pub(in crate::sys) unsafe fn start_padded(
         &self,
-        to: Rank,
+        (to, is_near): (Rank, bool),
         tag: Tag,
-        message: &mut Room,
-    ) -> MPI_Request {
-        static CROSSED: OnceLock<Shared<RawDatatype>> = OnceLock::new();
+        message: &mut MessageBuffer,
+    ) -> Request {
+        static CROSSED: OnceLock<DatatypeHandle> = OnceLock::new();
         let len = message.get().len();
-        if !self.is_fragment(len) {
+        if !is_near || !self.is_fragment(len) {
             // SAFETY: the caller's promise.
             return unsafe { self.start_send(to, tag, message.get()) };
         }
@@ -58,19 +59,20 @@ impl Comm<'_> {
             first.swap_with_slice(&mut rest[..WORD]);
         }
         let datatype = CROSSED.get_or_init(|| Datatype::crossed(UNIT).keep()).0;
+        let units = count(bytes.len() / UNIT);
         // SAFETY: the caller's promise, and the bytes are that many units.
         unsafe {
-            let (units, mut request) = (count(bytes.len() / UNIT), ffi::RSMPI_REQUEST_NULL);
-            call!(MPI_Isend(
-                source(bytes),
-                units,
-                datatype,
-                to,
-                tag,
-                self.raw,
-                &mut request
-            ));
-            request
+            Request::start(Some(to), |request| {
+                call!(MPI_Isend(
+                    source(bytes),
+                    units,
+                    datatype,
+                    to,
+                    tag,
+                    self.raw,
+                    request
+                ))
+            })
         }
     }
 }

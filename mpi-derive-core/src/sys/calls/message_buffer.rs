@@ -3,20 +3,20 @@
 use crate::layout::bytes::{Buffer, Bytes};
 
 /// Between the ranks of a node, MPI has the kernel look up every page of a long message, which takes
-/// about as long as copying a small page.
+/// about as long as copying a small page. Without huge pages, a halo of 1e5 particles takes an eighth longer.
 const HUGE_PAGE: usize = 2 << 20;
 
 #[derive(Default)]
-pub(in crate::sys) struct Room {
+pub(crate) struct MessageBuffer {
     buffer: Buffer,
     start: usize,
     len: usize,
 }
 
-impl Room {
+impl MessageBuffer {
     /// Forgets the contents, and has `len` bytes. It allocates only if `most` is more than ever before.
     #[inline]
-    pub(in crate::sys) fn reset(&mut self, len: usize, most: usize) {
+    pub(crate) fn reset(&mut self, len: usize, most: usize) {
         if self.start + most > self.buffer.get().len() {
             self.grow(most);
         }
@@ -25,7 +25,7 @@ impl Room {
 
     /// Keeps the contents, and has `len` bytes, which must be within an earlier `most`.
     #[inline]
-    pub(in crate::sys) fn extended(&mut self, len: usize) -> &mut Bytes {
+    pub(crate) fn extended(&mut self, len: usize) -> &mut Bytes {
         self.len = len;
         self.get_mut()
     }
@@ -49,12 +49,12 @@ impl Room {
     }
 
     #[inline]
-    pub(in crate::sys) fn get(&self) -> &Bytes {
+    pub(crate) fn get(&self) -> &Bytes {
         &self.buffer.get()[self.start..][..self.len]
     }
 
     #[inline]
-    pub(in crate::sys) fn get_mut(&mut self) -> &mut Bytes {
+    pub(crate) fn get_mut(&mut self) -> &mut Bytes {
         &mut self.buffer.get_mut()[self.start..][..self.len]
     }
 }

@@ -1,19 +1,20 @@
 //! Non-blocking collectives.
 
-use super::point_to_point::advance;
+use super::request::Request;
 use crate::layout::bytes::{Buffer, Bytes};
 use crate::reduce::reducer::Facts;
 use crate::sys::comm::communicator::Comm;
 use crate::sys::handles::callback::{Fold, Kernel};
-use crate::sys::handles::datatype::{Shared, count, lock, source, target};
-use crate::sys::lifecycle::state::Family;
-use mpi::ffi::{self, MPI_Request};
+use crate::sys::handles::datatype::{count, source, target};
+use crate::sys::lifecycle::active::Active;
+use crate::sys::lifecycle::state::{Family, lock};
 use std::mem::ManuallyDrop;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 
 /// The last few buffers of about this many bytes. Freeing them along with MPI's own would have
-/// `malloc` return all to the system, and fault them in again at every step.
+/// `malloc` return all to the system, and fault them in again at every step: on MPICH, a reduction of
+/// 1e5 doubles takes four times as long without these.
 static SPARE: Mutex<Vec<Buffer>> = Mutex::new(Vec::new());
 const SPARED: RangeInclusive<usize> = 32 << 10..=1 << 20;
 const MOST_SPARED: usize = 8;
@@ -38,21 +39,22 @@ impl Comm<'_> {
     /// Whether MPI may write all of a long message to a buffer that is too short, before it reports
     /// that. Open MPI does, if the datatypes at both ends are contiguous.
     pub(crate) fn overruns(&self) -> bool {
-        self.library.family != Family::Mpich
+        self.active.library.family != Family::Mpich
     }
 }
 
 /// An `MPI_Iallreduce` that owns what MPI uses. If it is never completed, that leaks.
 pub(crate) struct Reduction {
-    active: Option<ManuallyDrop<Active>>,
+    request: Request,
+    lent: Option<ManuallyDrop<Lent>>,
     result: ManuallyDrop<Buffer>,
 }
 
-struct Active {
-    request: Shared<MPI_Request>,
+/// What MPI uses until the request is complete.
+struct Lent {
     sent: Buffer,
     _kernel: Kernel<'static>,
-    _fold: Shared<Arc<Fold<'static>>>,
+    _fold: Arc<dyn Send + Sync>,
 }
 
 impl Reduction {
@@ -70,26 +72,12 @@ impl Reduction {
         started
     }
 
-    /// As [`Self::start`], into `result`, for values that are `summed`.
+    /// As [`Self::start`], into `result`.
     ///
     /// # Safety
     ///
     /// `result` must not be touched or freed until the reduction is complete.
-    pub(crate) unsafe fn sum_into(
-        comm: &Comm,
-        facts: &Facts,
-        sent: Buffer,
-        result: &mut Bytes,
-    ) -> Self {
-        assert!(facts.summed.is_some());
-        // SAFETY: the caller's promise.
-        unsafe { Self::start_into(comm, facts, |_, _| (), sent, result) }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Self::sum_into`].
-    unsafe fn start_into(
+    pub(crate) unsafe fn start_into(
         comm: &Comm,
         facts: &Facts,
         fold: impl Fn(&Bytes, &mut Bytes) + Send + Sync + 'static,
@@ -98,75 +86,65 @@ impl Reduction {
     ) -> Self {
         assert_eq!(sent.get().len(), result.len());
         let fold = Arc::new(fold);
-        // SAFETY: `Active` keeps the function and `sent` on the heap until the request is complete.
+        // SAFETY: `Lent` keeps the function and `sent` on the heap until the request is complete.
         // Never in place, for which Open MPI has only its slowest algorithm.
         unsafe {
-            let kernel = Kernel::of(
+            let kernel = Kernel::new(
+                comm.active,
                 facts,
                 comm.overruns(),
                 &*(Arc::as_ptr(&fold) as *const Fold<'static>),
             );
-            let (datatype, op) = (kernel.datatype.0, kernel.operation.0);
-            let (len, mut request) = (count(result.len() / kernel.unit), ffi::RSMPI_REQUEST_NULL);
-            call!(MPI_Iallreduce(
-                source(sent.get()),
-                target(result),
-                len,
-                datatype,
-                op,
-                comm.raw,
-                &mut request
-            ));
-            let active = Active {
-                request: Shared(request),
-                sent,
-                _kernel: kernel,
-                _fold: Shared(fold),
-            };
+            let (datatype, op, len) = (
+                kernel.datatype.0,
+                kernel.operation.0,
+                count(result.len() / kernel.unit),
+            );
+            let (send, receive) = (source(sent.get()), target(result));
             Self {
-                active: Some(ManuallyDrop::new(active)),
+                request: Request::start(None, |request| {
+                    call!(MPI_Iallreduce(
+                        send, receive, len, datatype, op, comm.raw, request
+                    ))
+                }),
+                lent: Some(ManuallyDrop::new(Lent {
+                    sent,
+                    _kernel: kernel,
+                    _fold: fold,
+                })),
                 result: ManuallyDrop::default(),
             }
         }
     }
 
-    /// The result in the reduction's own buffer, once it is complete. If `block` is set, it waits.
-    pub(crate) fn advance(&mut self, block: bool) -> Option<&Bytes> {
-        // SAFETY: the request's buffers are there for as long as it is active.
-        let done = self
-            .active
-            .take_if(|active| unsafe { advance(&mut active.request.0, block) });
-        if let Some(Active { sent, .. }) = done.map(ManuallyDrop::into_inner) {
-            give_back(sent);
+    /// Whether it is complete, after waiting for that if `block` is set.
+    pub(crate) fn advance(&mut self, active: &Active, block: bool) -> bool {
+        let is_done = self.request.advance(active, block);
+        if let Some(lent) = self.lent.take_if(|_| is_done) {
+            give_back(ManuallyDrop::into_inner(lent).sent);
         }
-        self.active.is_none().then(|| self.result.get())
+        is_done
+    }
+
+    /// What is in the reduction's own buffer. It must be complete.
+    pub(crate) fn result(&self) -> &Bytes {
+        assert!(self.lent.is_none());
+        self.result.get()
     }
 }
 
 impl Drop for Reduction {
     fn drop(&mut self) {
-        if self.active.is_none() {
+        if self.lent.is_none() {
             give_back(std::mem::take(&mut *self.result));
         }
     }
 }
 
-/// An `MPI_Ibarrier`.
-pub(crate) struct Barrier(MPI_Request);
-
-impl Barrier {
-    pub(crate) fn start(comm: &Comm) -> Self {
+impl Comm<'_> {
+    /// Starts an `MPI_Ibarrier`.
+    pub(crate) fn start_barrier(&self) -> Request {
         // SAFETY: the call has no buffer.
-        unsafe {
-            let mut request = ffi::RSMPI_REQUEST_NULL;
-            call!(MPI_Ibarrier(comm.raw, &mut request));
-            Self(request)
-        }
-    }
-
-    /// Whether every rank has started it. If `block` is set, it waits for that.
-    pub(crate) fn advance(&mut self, block: bool) -> bool {
-        // SAFETY: the request has no buffer.
-        unsafe { advance(&mut self.0, block) }
+        unsafe { Request::start(None, |request| call!(MPI_Ibarrier(self.raw, request))) }
     }
 }

@@ -1,10 +1,13 @@
 //! MPI's blocking reductions, on bytes. Every rank must make the same call with the same length.
 
 use crate::layout::bytes::{Bytes, with_scratch};
+use crate::layout::shape::Basic;
+use crate::reduce::plan::Float;
+use crate::reduce::reducer::Facts;
 use crate::sys::comm::communicator::Comm;
-use crate::sys::handles::callback::Kernel;
-use crate::sys::handles::datatype::{count, source, target};
-use mpi::{Count, Rank};
+use crate::sys::handles::callback::{Fold, Kernel};
+use crate::sys::handles::datatype::{count, predefined, source, target};
+use mpi::Rank;
 use std::ffi::c_void;
 use std::ptr;
 
@@ -46,26 +49,34 @@ impl Flow {
 }
 
 impl Comm<'_> {
-    /// Reduces the values in `bytes` in place. On a rank that gets no result, they stay as they are.
-    pub(crate) fn reduce(&self, flow: Flow, kernel: &Kernel, bytes: &mut Bytes) {
-        let (datatype, op) = (kernel.datatype.0, kernel.operation.0);
-        let len = count(bytes.len() / kernel.unit);
+    /// Reduces the values in `bytes` in place, by `fold`. On a rank that gets no result, they stay as they are.
+    pub(crate) fn reduce(&self, flow: Flow, facts: &Facts, fold: &Fold, bytes: &mut Bytes) {
+        let kernel = Kernel::new(self.active, facts, false, fold);
+        let (datatype, op, len) = (
+            kernel.datatype.0,
+            kernel.operation.0,
+            count(bytes.len() / kernel.unit),
+        );
+        let root = if let Flow::To(root) = flow { root } else { 0 };
         // SAFETY: the buffers passed below have `len` of the datatype, or are not used on this rank.
-        let reduce = |send: *const c_void, receive: *mut c_void| unsafe {
-            match flow {
-                Flow::All => call!(MPI_Allreduce(send, receive, len, datatype, op, self.raw)),
-                Flow::To(root) => {
-                    call!(MPI_Reduce(send, receive, len, datatype, op, root, self.raw))
+        let reduce = |send: *const c_void, receive: *mut c_void| {
+            self.collective(|| unsafe {
+                match flow {
+                    Flow::All | Flow::To(_) => {
+                        call!(MPI_Reduce(send, receive, len, datatype, op, root, self.raw))
+                    }
+                    Flow::Scan => call!(MPI_Scan(send, receive, len, datatype, op, self.raw)),
+                    Flow::ExclusiveScan => {
+                        call!(MPI_Exscan(send, receive, len, datatype, op, self.raw))
+                    }
                 }
-                Flow::Scan => call!(MPI_Scan(send, receive, len, datatype, op, self.raw)),
-                Flow::ExclusiveScan => {
-                    call!(MPI_Exscan(send, receive, len, datatype, op, self.raw))
-                }
-            }
+            })
         };
-        match (flow, self.library.in_place()) {
-            (Flow::All | Flow::Scan, Some(in_place)) => reduce(in_place, target(bytes)),
-            (Flow::To(root), _) if root != self.rank => reduce(source(bytes), ptr::null_mut()),
+        match (flow, self.active.library.in_place()) {
+            (Flow::Scan, Some(in_place)) => reduce(in_place, target(bytes)),
+            (Flow::All | Flow::To(_), _) if root != self.rank => {
+                reduce(source(bytes), ptr::null_mut())
+            }
             // MPICH crashes on `MPI_Reduce` in place at a root other than 0.
             _ => with_scratch(bytes.len(), |result| {
                 reduce(source(bytes), target(result));
@@ -74,31 +85,28 @@ impl Comm<'_> {
                 }
             }),
         }
+        // Some of MPICH's algorithms for `MPI_Allreduce` give each rank its own rounding.
+        if flow == Flow::All {
+            self.broadcast_bytes(root, bytes);
+        }
     }
 
-    /// `MPI_Reduce_scatter`, where `lens` are the bytes of each rank's part. Never in place, on which
-    /// MPICH asserts when the parts differ.
-    pub(crate) fn reduce_scatter(
-        &self,
-        kernel: &Kernel,
-        all: &Bytes,
-        lens: impl Iterator<Item = usize>,
-        own: &mut Bytes,
-    ) {
-        let counts: Vec<Count> = lens.map(|len| count(len / kernel.unit)).collect();
-        let bytes = |count: &Count| *count as usize * kernel.unit;
-        assert!(counts.len() == self.len() && counts.iter().map(bytes).sum::<usize>() == all.len());
-        assert!(bytes(&counts[self.index()]) == own.len());
-        let (datatype, op) = (kernel.datatype.0, kernel.operation.0);
-        // SAFETY: the counts fit both buffers.
+    /// Adds the floats in `terms` to those in `sums`. Both must be aligned.
+    pub(crate) fn add_floats(&self, float: Float, terms: &Bytes, sums: &mut Bytes) {
+        let size = float as usize;
+        assert!(
+            terms.len() == sums.len()
+                && (source(terms).addr() | target(sums).addr()).is_multiple_of(size)
+        );
+        let (len, datatype) = (count(terms.len() / size), predefined(Basic::Float(size)));
+        // SAFETY: both buffers have that many floats.
         unsafe {
-            call!(MPI_Reduce_scatter(
-                source(all),
-                target(own),
-                counts.as_ptr(),
+            call!(MPI_Reduce_local(
+                source(terms),
+                target(sums),
+                len,
                 datatype,
-                op,
-                self.raw
+                mpi::ffi::RSMPI_SUM
             ))
         }
     }

@@ -1,62 +1,41 @@
 //! A communicator that this thread may use, and the small collectives on it.
 
-use crate::sys::handles::datatype::{byte, count};
+use crate::layout::bytes::{Bytes, bytes_of};
+use crate::sys::handles::datatype::{as_count, byte, count};
 use crate::sys::lifecycle::abort::{if_combining, on_panic};
-use crate::sys::lifecycle::library;
-use crate::sys::lifecycle::state::Library;
+use crate::sys::lifecycle::active::{Active, Awaited};
+use bytemuck::Pod;
 use mpi::Rank;
 use mpi::ffi::{self, MPI_Comm};
 use mpi::topology::Communicator;
-use std::marker::PhantomData;
 
-/// Holding one proves that MPI is running and that this thread may call it.
+/// A live communicator, for the length of one call.
 #[derive(Clone, Copy)]
 pub(crate) struct Comm<'a> {
     pub(in crate::sys) raw: MPI_Comm,
-    pub(in crate::sys) library: &'static Library,
+    pub(crate) active: &'a Active,
     pub(crate) rank: Rank,
     pub(crate) size: Rank,
-    /// No collective of ours takes an inter-communicator.
-    pub(crate) is_inter: bool,
-    borrow: PhantomData<*const &'a ()>,
 }
 
 impl<'a> Comm<'a> {
-    /// Panics, naming `what`, if this thread may not call MPI.
     #[inline]
-    #[track_caller]
-    pub(crate) fn of(communicator: &'a (impl Communicator + ?Sized), what: &str) -> Self {
-        let library = library::enter(what);
-        // SAFETY: the communicator is borrowed, so its handle is live.
-        let comm = unsafe { Self::from_raw(communicator.as_raw(), library) };
+    pub(crate) fn of(active: &'a Active, communicator: &'a (impl Communicator + ?Sized)) -> Self {
+        let (raw, library) = (communicator.as_raw(), active.library);
+        let mut comm = Self {
+            raw,
+            active,
+            rank: library.world_rank,
+            size: library.world_size,
+        };
+        active.set_on_world(comm.is_world());
+        if !comm.is_world() {
+            (comm.rank, comm.size) = (communicator.rank(), communicator.size());
+        }
         if comm.size > 1 {
-            if_combining(what);
+            if_combining(active.site.what);
         }
         comm
-    }
-
-    /// # Safety
-    ///
-    /// `raw` must stay live for `'a`, and this thread be allowed to call MPI.
-    #[inline]
-    pub(in crate::sys) unsafe fn from_raw(raw: MPI_Comm, library: &'static Library) -> Self {
-        let (mut is_inter, mut rank, mut size) = (0, library.world_rank, library.world_size);
-        // SAFETY: the caller's promise.
-        unsafe {
-            if raw != ffi::RSMPI_COMM_WORLD {
-                call!(MPI_Comm_test_inter(raw, &mut is_inter));
-                call!(MPI_Comm_rank(raw, &mut rank));
-                call!(MPI_Comm_size(raw, &mut size));
-            }
-        }
-        Self {
-            raw,
-            library,
-            rank,
-            size,
-            is_inter: is_inter != 0,
-            borrow: PhantomData,
-        }
     }
 
     /// The number of ranks.
@@ -77,6 +56,16 @@ impl<'a> Comm<'a> {
         self.raw == unsafe { ffi::RSMPI_COMM_WORLD }
     }
 
+    #[inline]
+    pub(crate) fn is_inter(&self) -> bool {
+        let mut is_inter = 0;
+        if !self.is_world() {
+            // SAFETY: the call only writes its flag.
+            unsafe { call!(MPI_Comm_test_inter(self.raw, &mut is_inter)) };
+        }
+        is_inter != 0
+    }
+
     /// Whether this job is connected to one that spawned it. Dropping rsmpi's `parent()` would wait for that.
     pub(crate) fn was_spawned(&self) -> bool {
         // SAFETY: the call only writes the handle, which stays MPI's.
@@ -87,14 +76,19 @@ impl<'a> Comm<'a> {
         }
     }
 
-    /// Runs the collective `what`. If it panics while other ranks wait for this one, the job ends.
+    /// Runs the user's code. If it panics while other ranks wait for this one, the job ends.
     #[inline]
-    pub(crate) fn guard<R>(&self, what: &str, work: impl FnOnce() -> R) -> R {
-        if self.size == 1 {
-            work()
-        } else {
-            on_panic(|| what.to_owned(), work)
+    pub(crate) fn guard<R>(&self, work: impl FnOnce() -> R) -> R {
+        match self.size {
+            1 => work(),
+            _ => on_panic(|| self.active.site.what.to_owned(), work),
         }
+    }
+
+    /// Runs one of MPI's blocking collectives.
+    #[inline]
+    pub(in crate::sys) fn collective<R>(&self, call: impl FnOnce() -> R) -> R {
+        self.active.waiting(Awaited::UNKNOWN, call)
     }
 
     /// The least of each of `numbers` over the ranks. Both libraries get this right for signed types.
@@ -103,7 +97,7 @@ impl<'a> Comm<'a> {
         if self.size > 1 {
             let (send, receive) = (numbers.as_ptr().cast(), least.as_mut_ptr().cast());
             // SAFETY: both buffers have `N` numbers.
-            unsafe {
+            self.collective(|| unsafe {
                 call!(MPI_Allreduce(
                     send,
                     receive,
@@ -112,7 +106,7 @@ impl<'a> Comm<'a> {
                     ffi::RSMPI_MIN,
                     self.raw
                 ))
-            };
+            });
         }
         least
     }
@@ -128,14 +122,17 @@ impl<'a> Comm<'a> {
         (rank < self.size).then_some(rank)
     }
 
-    /// Every rank's `words`, in rank order.
-    pub(crate) fn all_gather<const N: usize>(&self, words: [u64; N]) -> Vec<[u64; N]> {
-        let mut all = vec![words; self.len()];
+    /// Every rank's `own`, in rank order.
+    pub(crate) fn all_gather<T: Pod>(&self, own: T) -> Vec<T> {
+        let mut all = vec![own; self.len()];
         if self.size > 1 {
-            let (send, receive) = (words.as_ptr().cast(), all.as_mut_ptr().cast());
-            let len = count(size_of_val(&words));
-            // SAFETY: there is room for `N` words from each rank.
-            unsafe {
+            let (send, receive, len) = (
+                (&raw const own).cast(),
+                all.as_mut_ptr().cast(),
+                count(size_of::<T>()),
+            );
+            // SAFETY: there is room for a `T` from each rank, and any bytes are one.
+            self.collective(|| unsafe {
                 call!(MPI_Allgather(
                     send,
                     len,
@@ -145,37 +142,38 @@ impl<'a> Comm<'a> {
                     byte(),
                     self.raw
                 ))
-            };
+            });
         }
         all
     }
 
-    /// Replaces `items`, which are less than 2 GiB, by those of `root`.
-    pub(crate) fn broadcast<T: bytemuck::Pod>(&self, root: Rank, items: &mut Vec<T>) {
-        if self.size == 1 {
-            return;
-        }
-        let mut len = count(items.len());
-        // SAFETY: one count, and then a buffer of that many items, which may be any bytes.
+    /// Replaces `items` by those of `root`.
+    pub(crate) fn broadcast<T: Pod>(&self, root: Rank, items: &mut Vec<T>) {
+        let mut len = items.len();
+        // SAFETY: any bytes are a `usize` or a `T`, and those of the root are initialised.
         unsafe {
-            call!(MPI_Bcast(
-                (&raw mut len).cast(),
-                1,
-                ffi::RSMPI_INT32_T,
-                root,
-                self.raw
-            ));
-            items.resize(len as usize, T::zeroed());
-            if len > 0 {
-                let bytes = count(size_of_val(&items[..]));
-                call!(MPI_Bcast(
-                    items.as_mut_ptr().cast(),
-                    bytes,
-                    byte(),
-                    root,
-                    self.raw
-                ));
-            }
+            self.broadcast_at(root, (&raw mut len).cast(), size_of::<usize>());
+            items.resize(len, T::zeroed());
+            self.broadcast_at(root, items.as_mut_ptr().cast(), bytes_of(items).len());
+        }
+    }
+
+    /// Overwrites `bytes` with as many of `root`.
+    pub(crate) fn broadcast_bytes(&self, root: Rank, bytes: &mut Bytes) {
+        // SAFETY: the bytes are borrowed.
+        unsafe { self.broadcast_at(root, bytes.as_mut_ptr().cast(), bytes.len()) }
+    }
+
+    /// # Safety
+    ///
+    /// `len` bytes at `start` must be writable.
+    unsafe fn broadcast_at(&self, root: Rank, start: *mut u8, len: usize) {
+        if self.size > 1 && len > 0 {
+            // SAFETY: the caller's promise.
+            let call = |len, datatype| unsafe {
+                call!(MPI_Bcast(start.cast(), len, datatype, root, self.raw))
+            };
+            self.collective(|| as_count(len, call));
         }
     }
 
@@ -184,22 +182,5 @@ impl<'a> Comm<'a> {
         let mut bytes = text.as_bytes().to_vec();
         self.broadcast(root, &mut bytes);
         String::from_utf8_lossy(&bytes).into_owned()
-    }
-
-    /// Lets MPI move this rank's other messages, which a rank that we are waiting for may need first.
-    pub(in crate::sys) fn make_progress(&self) {
-        // A probe that finds a message returns without doing so, hence a source and tag that are unlikely.
-        const TAG: i32 = 32_749;
-        let mut found = 0;
-        // SAFETY: a probe only writes its flag.
-        unsafe {
-            call!(MPI_Iprobe(
-                self.rank,
-                TAG,
-                self.raw,
-                &mut found,
-                ffi::RSMPI_STATUS_IGNORE
-            ))
-        };
     }
 }

@@ -1,12 +1,13 @@
 //! The one C callback behind all our operations, and how it finds the function to run.
 
-use super::datatype::{Datatype, RawOperation, Shared, keep_operation, lock, predefined};
+use super::datatype::{Datatype, DatatypeHandle, OperationHandle, keep_operation, predefined};
 use crate::layout::bytes::Bytes;
 use crate::layout::shape::{Basic, RawDatatype};
 use crate::reduce::reducer::Facts;
 use crate::sys::lifecycle::abort::{Name, abort, combining};
+use crate::sys::lifecycle::active::Active;
 use crate::sys::lifecycle::library::{Stage, at_finalization};
-use crate::sys::lifecycle::state::is_finalized;
+use crate::sys::lifecycle::state::{is_finalized, lock};
 use mpi::ffi;
 use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
@@ -26,7 +27,7 @@ pub(crate) trait Operator {
 }
 
 /// An operation that lives until finalization. This thread must be allowed to call MPI.
-pub(crate) fn create_operation<O: Operator>(commutative: bool) -> Shared<RawOperation> {
+pub(crate) fn create_operation<O: Operator>(commutative: bool) -> OperationHandle {
     /// # Safety
     ///
     /// Only MPI may call this.
@@ -157,9 +158,9 @@ impl Operator for Binding {
 }
 
 /// What MPI needs to reduce values by one function.
-pub(crate) struct Kernel<'a> {
-    pub(in crate::sys) datatype: Shared<RawDatatype>,
-    pub(in crate::sys) operation: Shared<RawOperation>,
+pub(in crate::sys) struct Kernel<'a> {
+    pub(in crate::sys) datatype: DatatypeHandle,
+    pub(in crate::sys) operation: OperationHandle,
     /// The size of the datatype, which divides that of a value.
     pub(in crate::sys) unit: usize,
     binding: Option<Arc<Binding>>,
@@ -167,25 +168,25 @@ pub(crate) struct Kernel<'a> {
 }
 
 impl<'a> Kernel<'a> {
-    /// `facts.size` must not be 0, and this thread must be allowed to call MPI.
-    pub(crate) fn new(facts: &Facts, fold: &'a Fold<'a>) -> Self {
-        Self::of(facts, false, fold)
-    }
-
-    /// As [`Self::new`]. With `is_crossed`, values that are not `summed` get a [crossed](Datatype::crossed)
-    /// datatype, and must be longer than two words.
-    pub(in crate::sys) fn of(facts: &Facts, is_crossed: bool, fold: &'a Fold<'a>) -> Self {
+    /// `facts.size` must not be 0. With `is_crossed`, values that are not `summed` get a
+    /// [crossed](Datatype::crossed) datatype, and must be longer than two words.
+    pub(in crate::sys) fn new(
+        _: &Active,
+        facts: &Facts,
+        is_crossed: bool,
+        fold: &'a Fold<'a>,
+    ) -> Self {
         if let Some(float) = facts.summed {
             return Self {
-                datatype: Shared(predefined(Basic::Float(float as usize))),
+                datatype: DatatypeHandle(predefined(Basic::Float(float as usize))),
                 // SAFETY: a constant of the library.
-                operation: Shared(unsafe { ffi::RSMPI_SUM }),
+                operation: OperationHandle(unsafe { ffi::RSMPI_SUM }),
                 unit: float as usize,
                 binding: None,
                 fold: PhantomData,
             };
         }
-        static OPERATIONS: [OnceLock<Shared<RawOperation>>; 2] = [const { OnceLock::new() }; 2];
+        static OPERATIONS: [OnceLock<OperationHandle>; 2] = [const { OnceLock::new() }; 2];
         let operation = OPERATIONS[usize::from(facts.commutative)]
             .get_or_init(|| create_operation::<Binding>(facts.commutative));
         let binding = Binding::take(facts.size, is_crossed);
@@ -195,7 +196,7 @@ impl<'a> Kernel<'a> {
             *binding.user.get() = Some((fold, facts.type_name));
         }
         Self {
-            datatype: Shared(binding.datatype.raw()),
+            datatype: DatatypeHandle(binding.datatype.raw()),
             operation: *operation,
             unit: facts.size,
             binding: Some(binding),

@@ -3,13 +3,13 @@
 use crate::layout::bytes::{Bytes, WORD};
 use crate::layout::shape::{Basic, RawDatatype};
 use crate::sys::lifecycle::library::{Stage, at_finalization};
-use crate::sys::lifecycle::state::is_finalized;
+use crate::sys::lifecycle::state::{is_finalized, lock};
 use mpi::ffi::{self, MPI_Op};
 use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::slice;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 /// MPI's handle of an operation.
 pub(crate) type RawOperation = MPI_Op;
@@ -17,23 +17,29 @@ pub(crate) type RawOperation = MPI_Op;
 /// The largest of MPI's counts.
 pub(crate) const MOST_COUNTED: usize = c_int::MAX as usize;
 
-/// A handle that any thread may hold.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Shared<H>(pub(crate) H);
+macro_rules! handles {
+    ($($(#[$doc:meta])* $name:ident($raw:ty);)+) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub(crate) struct $name(pub(crate) $raw);
 
-// SAFETY: a handle only names an object of MPI's. Whether a thread may pass it to MPI is a matter of
-// the threading level.
-unsafe impl<H> Send for Shared<H> {}
-// SAFETY: as for `Send`.
-unsafe impl<H> Sync for Shared<H> {}
+        // SAFETY: the handle only names an object of MPI's. Whether a thread may pass it to MPI is a
+        // matter of the threading level.
+        unsafe impl Send for $name {}
+        // SAFETY: as for `Send`.
+        unsafe impl Sync for $name {}
+    )+};
+}
 
-/// None of our locks guards a state that a panic could leave half changed.
-pub(in crate::sys) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+handles! {
+    /// A datatype's handle, which any thread may hold.
+    DatatypeHandle(RawDatatype);
+    /// An operation's handle, which any thread may hold.
+    OperationHandle(RawOperation);
 }
 
 static DATATYPES: Mutex<Vec<Datatype>> = Mutex::new(Vec::new());
-static OPERATIONS: Mutex<Vec<Shared<MPI_Op>>> = Mutex::new(Vec::new());
+static OPERATIONS: Mutex<Vec<OperationHandle>> = Mutex::new(Vec::new());
 
 fn free_all() {
     for mut operation in lock(&OPERATIONS).drain(..) {
@@ -44,10 +50,10 @@ fn free_all() {
 }
 
 /// Frees `operation` at finalization, after which no cache hands out a handle.
-pub(in crate::sys) fn keep_operation(operation: MPI_Op) -> Shared<MPI_Op> {
+pub(in crate::sys) fn keep_operation(operation: MPI_Op) -> OperationHandle {
     at_finalization(Stage::Handles, free_all);
-    lock(&OPERATIONS).push(Shared(operation));
-    Shared(operation)
+    lock(&OPERATIONS).push(OperationHandle(operation));
+    OperationHandle(operation)
 }
 
 /// `len` values of a datatype, `extent` bytes apart, from `offset` on.
@@ -60,7 +66,7 @@ pub(crate) struct Block {
 }
 
 /// A datatype of ours. Dropping it does not affect those that were built from it, or calls under way.
-pub(crate) struct Datatype(Shared<RawDatatype>);
+pub(crate) struct Datatype(DatatypeHandle);
 
 impl Datatype {
     /// `construct` must call one of MPI's constructors with the address it is given.
@@ -68,7 +74,7 @@ impl Datatype {
         // SAFETY: a constant of the library.
         let mut handle = unsafe { ffi::RSMPI_DATATYPE_NULL };
         construct(&mut handle);
-        Self(Shared(handle))
+        Self(DatatypeHandle(handle))
     }
 
     pub(in crate::sys) fn bytes(len: usize) -> Self {
@@ -161,11 +167,11 @@ impl Datatype {
         let mut handle = ManuallyDrop::new(self).raw();
         // SAFETY: the handle is live, and passes to the result.
         unsafe { call!(MPI_Type_commit(&mut handle)) };
-        Self(Shared(handle))
+        Self(DatatypeHandle(handle))
     }
 
     /// Commits the datatype, and frees it at finalization.
-    pub(crate) fn keep(self) -> Shared<RawDatatype> {
+    pub(crate) fn keep(self) -> DatatypeHandle {
         at_finalization(Stage::Handles, free_all);
         let committed = self.commit();
         let handle = committed.0;

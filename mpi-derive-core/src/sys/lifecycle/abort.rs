@@ -1,12 +1,15 @@
 //! Ending the whole job, when going on would leave other ranks waiting for ever.
+//!
+//! A panic is noticed in one of two ways. Around the user's code, [`on_panic`] catches it. Where
+//! unwinding would wait for other ranks, [`if_panicking`] asks for it.
 
+use super::settings::say;
 use super::state::LIBRARY;
 use mpi::ffi;
 use std::any::Any;
 use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::fmt::Display;
-use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 use std::{process, thread};
@@ -14,38 +17,20 @@ use std::{process, thread};
 /// That of a Rust panic.
 const EXIT_CODE: c_int = 101;
 
-/// Prints "rank N `what`" and ends every rank.
+/// Prints "rank N `what`" and ends every rank. Only `MPI_Abort` does that under every launcher:
+/// Slurm, by default, lets the others run on when one rank exits.
 #[cold]
 pub(crate) fn abort(what: impl Display) -> ! {
-    end_job(of_this_rank(what))
-}
-
-/// As [`abort`], from a thread that may not call MPI. The launcher ends the other ranks.
-#[cfg(unix)]
-pub(in crate::sys) fn exit(what: impl Display) -> ! {
-    announce(of_this_rank(what));
-    process::exit(EXIT_CODE)
-}
-
-/// Prints `message` and ends every rank.
-#[cold]
-pub(crate) fn end_job(message: impl Display) -> ! {
-    announce(message);
-    // SAFETY: we only get here while MPI is running.
-    unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, EXIT_CODE) };
-    process::abort()
-}
-
-fn of_this_rank(what: impl Display) -> String {
     let rank = LIBRARY.get().map_or(0, |library| library.world_rank);
-    format!("rank {rank} {what}")
-}
-
-fn announce(message: impl Display) {
-    let message = format!("mpi-derive: {message}\nmpi-derive: ending the job\n");
-    _ = std::io::stderr().write_all(message.as_bytes());
+    say(format_args!(
+        "rank {rank} {what}\nmpi-derive: ending the job"
+    ));
     // A launcher that learns of the end first drops the output that it has not forwarded.
     thread::sleep(Duration::from_millis(200));
+    // SAFETY: we only get here while MPI is running. The call only talks to the launcher, and both
+    // libraries take it from any thread.
+    unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, EXIT_CODE) };
+    process::abort()
 }
 
 #[inline]
@@ -87,7 +72,7 @@ fn panicked(place: &str, payload: &(dyn Any + Send)) -> ! {
 }
 
 /// Ends a job of several ranks if this thread is unwinding.
-pub(crate) fn if_panicking(situation: &str) {
+pub(crate) fn if_panicking(situation: impl Display) {
     if thread::panicking() && LIBRARY.get().is_some_and(|library| library.world_size > 1) {
         abort(format_args!("panicked {situation}"));
     }

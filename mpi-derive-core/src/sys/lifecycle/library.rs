@@ -1,41 +1,29 @@
 //! The start and the end of our use of MPI, and whether this thread may call it.
 
 use super::abort;
-use super::state::{FINALIZED, Family, LIBRARY, Library, is_finalized};
+use super::settings::Settings;
+use super::state::{FINALIZED, Family, LIBRARY, Library, is_finalized, lock};
+use super::threads::RECORDS;
+use super::watchdog;
 use mpi::Threading;
 use mpi::environment::{library_version, threading_support};
 use mpi::ffi::{self, MPI_Comm};
-use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 use std::{panic, ptr};
 
-thread_local! {
-    /// Set once this thread is known to be allowed to call MPI.
-    static ADMITTED: Cell<Option<&'static Library>> = const { Cell::new(None) };
-}
-
-/// The library, for a collective named `what`. Panics if this thread may not call MPI now.
-#[inline]
-#[track_caller]
-pub(crate) fn enter(what: &str) -> &'static Library {
-    match ADMITTED.get() {
-        Some(library) if !is_finalized() => library,
-        _ => admit(what, Threading::Serialized),
-    }
-}
-
 /// The library, for making the datatype or operation `what`. That happens at the first use, where
-/// the user can't be expected to serialize calls, so this asks for more than [`enter`] does.
+/// the user can't be expected to serialize calls, so this asks for more than a collective does.
 #[track_caller]
 pub(crate) fn enter_to_create(what: &str) -> &'static Library {
     admit(what, Threading::Multiple)
 }
 
+/// The library, for `what`. Panics if this thread may not call MPI now.
 #[cold]
 #[track_caller]
-fn admit(what: &str, needed_off_main: Threading) -> &'static Library {
+pub(super) fn admit(what: &str, needed_off_main: Threading) -> &'static Library {
     assert!(
         flag(ffi::MPI_Initialized),
         "{what} was used before MPI was initialized; call `mpi::initialize()` first"
@@ -51,9 +39,7 @@ fn admit(what: &str, needed_off_main: Threading) -> &'static Library {
          thread that initialized MPI may do this; use that thread, or initialize with \
          `Threading::Multiple`"
     );
-    let library = LIBRARY.get_or_init(start);
-    ADMITTED.set(Some(library));
-    library
+    LIBRARY.get_or_init(start)
 }
 
 /// Arranges for [`finalizing`] to run, if MPI is running and no other thread can be in the way.
@@ -69,7 +55,8 @@ fn start_if_safe() {
 }
 
 /// Our first MPI call arranges to hear of finalization, but a rank can panic before it makes one.
-/// So the loader runs this before `main`, to add a panic hook that makes that call in time.
+/// So the loader runs this before `main`, to add a panic hook that makes that call in time. Without
+/// it, a program that does not use `run` would hang if one rank failed to read its input.
 #[used]
 #[cfg_attr(
     any(target_os = "linux", target_os = "freebsd"),
@@ -110,7 +97,10 @@ fn start() -> Library {
         ));
         call!(MPI_Comm_free_keyval(&mut key));
     }
+    watchdog::start();
     Library {
+        threading: threading_support(),
+        settings: Settings::read(world_rank),
         world_rank,
         world_size,
         family: family(),
@@ -186,11 +176,12 @@ pub(in crate::sys) fn create_key(on_delete: OnDelete) -> c_int {
 pub(in crate::sys) enum Stage {
     Requests,
     Communicators,
+    Probe,
     Bindings,
     Handles,
 }
 
-static CLEAR_UP: [OnceLock<fn()>; 4] = [const { OnceLock::new() }; 4];
+static CLEAR_UP: [OnceLock<fn()>; 5] = [const { OnceLock::new() }; 5];
 
 /// Has `clear_up` run at finalization. A stage has one function.
 pub(in crate::sys) fn at_finalization(stage: Stage, clear_up: fn()) {
@@ -202,6 +193,14 @@ pub(in crate::sys) fn at_finalization(stage: Stage, clear_up: fn()) {
 extern "C" fn finalizing(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
     // rsmpi finalizes while unwinding, and would wait here for ranks that are waiting for us.
     abort::if_panicking("and is about to finalize MPI alone");
+    if lock(&RECORDS)
+        .iter()
+        .any(|record| record.depth.load(Ordering::Relaxed) > 0)
+    {
+        abort::abort(
+            "finalized MPI in the middle of a call; keep the `Universe` alive until the call returns",
+        );
+    }
     CLEAR_UP
         .iter()
         .filter_map(OnceLock::get)

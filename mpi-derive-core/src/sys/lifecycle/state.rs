@@ -1,15 +1,18 @@
 //! What we know of the MPI library, without asking it.
 
-use mpi::Rank;
+use super::settings::Settings;
+use mpi::{Rank, Threading};
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub(crate) struct Library {
     pub(in crate::sys) world_rank: Rank,
     pub(in crate::sys) world_size: Rank,
     pub(crate) family: Family,
+    pub(in crate::sys) threading: Threading,
+    pub(crate) settings: Settings,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,4 +41,9 @@ impl Library {
             Family::Unknown => None,
         }
     }
+}
+
+/// None of our locks guards a state that a panic could leave half changed.
+pub(in crate::sys) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

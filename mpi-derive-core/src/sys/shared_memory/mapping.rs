@@ -58,7 +58,12 @@ fn create(len: usize) -> Option<std::fs::File> {
         let mut limit: libc::rlimit = std::mem::zeroed();
         libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit);
         (len as libc::rlim_t <= limit.rlim_cur).then_some(())?;
-        let descriptor = libc::memfd_create(c"mpi-derive".as_ptr(), libc::MFD_CLOEXEC);
+        // glibc only has a function for this from 2.27 on.
+        let descriptor = libc::syscall(
+            libc::SYS_memfd_create,
+            c"mpi-derive".as_ptr(),
+            libc::MFD_CLOEXEC,
+        ) as libc::c_int;
         (descriptor >= 0).then(|| File::from_raw_fd(descriptor))?
     };
     file.set_permissions(Permissions::from_mode(0o600)).ok()?;

@@ -1,4 +1,6 @@
-pub(crate) mod mapping;
+//! The memory in which the ranks of a node meet.
+
+mod mapping;
 pub(crate) mod node;
 pub(crate) mod slots;
-pub(crate) mod turns;
+mod turns;

@@ -1,9 +1,14 @@
 //! How a communicator's ranks are spread over nodes.
 
-use super::slots::Slots;
-use crate::sys::comm::communicator::Comm;
+use super::mapping;
+use super::slots::{SLOT, Slots};
+use crate::sys::calls::point_to_point::Progress;
 use crate::sys::comm::private::Private;
-use std::env;
+use crate::sys::comm::team::Team;
+use crate::sys::lifecycle::active::Active;
+use mpi::Rank;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The most communicators of one process that have shared memory.
@@ -18,10 +23,12 @@ pub(crate) struct Node {
     pub(crate) across: Option<Across>,
 }
 
-/// The way to the other nodes.
+/// The way to the other nodes, which are in the order of their first ranks.
 pub(crate) struct Across {
-    /// The ranks that have this one's place on their nodes, in the order of the nodes' first ranks.
-    pub(crate) lane: Private,
+    /// The ranks that have this one's place on their nodes.
+    pub(crate) lane: Team,
+    /// Each rank's node.
+    pub(crate) node_of: Vec<usize>,
     /// Whether the ranks of each node are consecutive.
     pub(crate) in_blocks: bool,
     /// Whether all nodes have the same number of ranks.
@@ -31,33 +38,68 @@ pub(crate) struct Across {
 impl Node {
     /// Collective. `None` on every rank if any of them can't or shouldn't use shared memory.
     #[cold]
-    pub(in crate::sys) fn find(comm: &Comm) -> Option<Self> {
-        let is_off = env::var_os("MPI_DERIVE_SHARED_MEMORY").is_some_and(|value| value == "0");
-        if !comm.on_all(!is_off && LIVE.load(Relaxed) < MOST) {
-            return None;
+    pub(in crate::sys) fn find(
+        active: &Active,
+        channel: &Arc<Private>,
+        is_world: bool,
+    ) -> Option<Self> {
+        let (comm, settings) = (channel.comm(active), &active.library.settings);
+        let [may, is_real] = comm.all_min(
+            [
+                settings.shared_memory && LIVE.load(Relaxed) < MOST,
+                settings.test_node.is_none(),
+            ]
+            .map(i32::from),
+        );
+        (may == 1).then_some(())?;
+        let mut local = Private::node(&comm)?;
+        if is_real == 0 {
+            let [first] = local.comm(active).all_min([comm.rank]);
+            local = Private::split(
+                &comm,
+                first << 8 | i32::from(settings.test_node.unwrap_or(0)),
+            )?;
         }
-        let local = Private::node(comm)?;
-        let local = local.comm();
-        let slots = Slots::new(&local);
-        // The largest of some numbers is the negative of the least of their negatives.
-        let [first, minus_last] = local.all_min([comm.rank, -comm.rank]);
-        let is_block = -minus_last - first + 1 == local.size;
-        let own = [
-            slots.is_some().into(),
-            is_block.into(),
-            local.size,
-            -local.size,
-        ];
-        let [has_slots, in_blocks, fewest, minus_most] = comm.all_min(own);
-        let slots = slots.filter(|_| has_slots == 1 && -minus_most > 1)?;
-        let across = match fewest == comm.size {
-            true => None,
-            false => Some(Across {
-                lane: Private::split(comm, local.rank, first)?,
-                in_blocks: in_blocks == 1,
-                is_even: fewest == -minus_most,
-            }),
-        };
+        let local = local.comm(active);
+        let (memory, [first]) = (mapping::share(&local, SLOT), local.all_min([comm.rank]));
+
+        let firsts = comm.all_gather(if memory.is_some() { first } else { -1 });
+        let mut nodes = BTreeMap::<Rank, Vec<Rank>>::new();
+        (0..)
+            .zip(&firsts)
+            .for_each(|(rank, first)| nodes.entry(*first).or_default().push(rank));
+        let memory = memory.filter(|_| !nodes.contains_key(&-1) && nodes.len() < comm.len())?;
+
+        let across = (nodes.len() > 1).then(|| {
+            let lane: Vec<Rank> = nodes
+                .values()
+                .filter_map(|ranks| ranks.get(local.index()).copied())
+                .collect();
+            let (own, names) = (
+                lane.iter().position(|rank| *rank == comm.rank),
+                Vec::from_iter(nodes.keys()),
+            );
+            Across {
+                lane: Team::of(lane, own.unwrap_or(0)),
+                node_of: firsts
+                    .iter()
+                    .map(|first| names.partition_point(|name| *name < first))
+                    .collect(),
+                in_blocks: firsts.is_sorted(),
+                is_even: nodes.values().all(|ranks| ranks.len() == local.len()),
+            }
+        });
+        let progress = Progress::new(active, channel.clone());
+        let slots = Slots::new(
+            memory,
+            nodes.remove(&first)?,
+            local.index(),
+            across.is_none(),
+            progress,
+        );
+        if is_world {
+            slots.lend_to_watchdog();
+        }
         LIVE.fetch_add(1, Relaxed);
         Some(Self { slots, across })
     }

@@ -1,34 +1,50 @@
 //! The slots in which the ranks of a node meet. [`turns`](super::turns) says who may touch what.
 
-use super::mapping;
 use super::turns::Turns;
 use crate::layout::bytes::{Bytes, WORD};
-use crate::sys::comm::communicator::Comm;
+use crate::sys::calls::point_to_point::Progress;
+use crate::sys::lifecycle::active::{Active, Awaited};
+use crate::sys::lifecycle::stall_board::{BOARD, Board, Entry};
 use memmap2::MmapRaw;
+use mpi::Rank;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::{hint, ptr, slice, thread};
+use std::{hint, mem, ptr, slice, thread};
 
 const LINE: usize = 64;
 
 /// The bytes of a side that share the cache line of its flag.
 pub(crate) const HEAD: usize = LINE - WORD;
 /// The bytes of a side after those.
-pub(crate) const ROOM: usize = 128 << 10;
-/// An odd number of lines, so that the flags don't all compete for one set of the cache.
-const SIDE: usize = LINE + ROOM;
+pub(crate) const BODY: usize = 128 << 10;
+const SIDE: usize = LINE + BODY;
+/// Two sides and an entry of the stall board. It is an odd number of lines, so that the flags don't
+/// all compete for one set of the cache.
+pub(super) const SLOT: usize = 2 * SIDE + LINE;
 
+/// Up to this many ranks read each other's sides. More form a tree of this radix.
+const FEW: usize = 8;
 /// How often a rank looks at a flag before it starts to yield: a few microseconds.
 const SPINS: u32 = 256;
 
 /// Every rank of the node must take the same steps.
 pub(crate) struct Slots {
-    memory: MmapRaw,
+    memory: Arc<MmapRaw>,
     turns: Turns,
-    spins: u32,
+    patience: Patience,
 }
 
-/// What the ranks wrote before the last step.
+/// How a rank waits for a flag.
+struct Patience {
+    /// The node's ranks in their communicator.
+    ranks: Vec<Rank>,
+    is_flat: bool,
+    spins: u32,
+    progress: Progress,
+}
+
+/// What the ranks wrote before a step.
 #[derive(Clone, Copy)]
 pub(crate) struct Posted<'a>(&'a Slots);
 
@@ -63,20 +79,49 @@ impl Claimed<'_> {
 
     #[inline]
     pub(crate) fn of(&mut self, rank: usize) -> &mut Bytes {
-        // SAFETY: the part is this rank's until its next step.
-        unsafe { &mut *self.slots.posted(rank, &self.place) }
+        self.pair(usize::from(rank == 0), rank).1
     }
 }
 
 impl Slots {
-    /// Collective over a node's ranks. `None` on all of them if the memory can't be had.
-    pub(in crate::sys) fn new(node: &Comm) -> Option<Self> {
-        Some(Self {
-            memory: mapping::share(node, 2 * SIDE)?,
-            turns: Turns::new(node.index(), node.len()),
-            // With more ranks than cores, spinning only starves the rank that is awaited.
-            spins: if node.len() > cores() { 0 } else { SPINS },
-        })
+    /// `memory` must have a zeroed [`SLOT`] for each of `ranks`, of which this is the one at the place `own`.
+    pub(super) fn new(
+        memory: MmapRaw,
+        ranks: Vec<Rank>,
+        own: usize,
+        is_only_node: bool,
+        progress: Progress,
+    ) -> Self {
+        assert!(memory.len() >= ranks.len() * SLOT);
+        let is_flat = is_only_node && ranks.len() <= FEW;
+        Self {
+            memory: Arc::new(memory),
+            turns: Turns::new(own, ranks.len(), (!is_flat).then_some(FEW)),
+            patience: Patience {
+                // With more ranks than cores, spinning only starves the rank that is awaited.
+                spins: if ranks.len() > cores() { 0 } else { SPINS },
+                ranks,
+                is_flat,
+                progress,
+            },
+        }
+    }
+
+    /// Lets the watchdog use this memory from now on. The ranks must be those of the world.
+    pub(super) fn lend_to_watchdog(&self) {
+        mem::forget(self.memory.clone());
+        // SAFETY: the memory is never unmapped now, and these words are only ever used atomically.
+        let entry = |rank: usize| unsafe { &*side(&self.memory, rank, 2).cast::<Entry>() };
+        let entries = self
+            .patience
+            .ranks
+            .iter()
+            .copied()
+            .zip((0..self.len()).map(entry));
+        _ = BOARD.set(Board {
+            entries: entries.collect(),
+            own: entry(self.rank()),
+        });
     }
 
     /// This rank's place on its node.
@@ -91,51 +136,107 @@ impl Slots {
         self.turns.ranks
     }
 
+    /// Whether this node has a `rank` of the communicator.
+    pub(crate) fn has(&self, rank: Rank) -> bool {
+        self.patience.ranks.binary_search(&rank).is_ok()
+    }
+
+    /// Whether these are all the communicator's ranks, and so few that each may read all sides.
     #[inline]
-    fn side(&self, rank: usize, side: usize) -> *mut u8 {
-        self.memory
-            .as_mut_ptr()
-            .wrapping_add((2 * rank + side) * SIDE)
+    pub(crate) fn is_flat(&self) -> bool {
+        self.patience.is_flat
     }
 
     #[inline]
     fn posted(&self, rank: usize, place: &Range<usize>) -> *mut Bytes {
-        assert!(rank < self.len() && place.end <= HEAD + ROOM);
-        let side = self.side(rank, self.turns.readable());
-        ptr::slice_from_raw_parts_mut(side.wrapping_add(WORD + place.start).cast(), place.len())
+        assert!(rank < self.len() && place.end <= HEAD + BODY);
+        let start =
+            side(&self.memory, rank, self.turns.readable()).wrapping_add(WORD + place.start);
+        ptr::slice_from_raw_parts_mut(start.cast(), place.len())
     }
 
     /// What was posted in the last step, and this rank's side for the next one.
     #[inline]
     pub(crate) fn open(&mut self) -> (Posted<'_>, &mut Bytes) {
-        let side = self.side(self.rank(), self.turns.writable());
+        let side = side(&self.memory, self.rank(), self.turns.writable());
         // SAFETY: no other rank touches this side until we take a step, and it is not one of those posted.
-        let outgoing = unsafe { slice::from_raw_parts_mut(side.add(WORD).cast(), HEAD + ROOM) };
+        let outgoing = unsafe { slice::from_raw_parts_mut(side.add(WORD).cast(), HEAD + BODY) };
         (Posted(self), outgoing)
     }
 
-    /// The bytes at `place` in every posted side, to change them. The ranks must claim places that
-    /// don't overlap, and read nothing else past the head. After the next step, each rank finds the
-    /// changes in its outgoing side.
+    /// The bytes at `place` in every posted side, to change them. After the next step, each rank finds
+    /// the changes in its outgoing side.
+    ///
+    /// # Safety
+    ///
+    /// Until that step, no other rank may claim or read any of `place`.
     #[inline]
-    pub(crate) fn claim(&mut self, place: Range<usize>) -> Claimed<'_> {
+    pub(crate) unsafe fn claim(&mut self, place: Range<usize>) -> Claimed<'_> {
         Claimed { slots: self, place }
+    }
+
+    /// Waits for this rank's children in the tree, and gives what they post in the next step, in rank order.
+    pub(crate) fn children(&mut self, active: &Active) -> impl Iterator<Item = &Bytes> {
+        let (memory, turns) = (&*self.memory, &self.turns);
+        turns.await_children(
+            |rank, which| flag(memory, rank, which),
+            |rank, is_raised| self.patience.wait(active, rank, is_raised),
+        );
+        turns.children.iter().flatten().map(move |child| {
+            let side = side(memory, *child, turns.writable());
+            // SAFETY: the child has posted this side, and no rank gets past that step before this one takes it.
+            unsafe { slice::from_raw_parts(side.add(WORD).cast(), HEAD + BODY) }
+        })
     }
 
     /// Posts this rank's side, and waits for those of the others.
     #[inline]
-    pub(crate) fn step(&mut self, comm: &Comm) {
-        let (start, mut spins) = (self.memory.as_mut_ptr(), self.spins);
-        // SAFETY: each side starts with an aligned word, which is only ever used atomically.
-        let flag = |rank: usize, side: usize| unsafe {
-            AtomicU64::from_ptr(start.add((2 * rank + side) * SIDE).cast())
+    pub(crate) fn step(&mut self, active: &Active) {
+        let memory = &*self.memory;
+        self.turns.step(
+            |rank, which| flag(memory, rank, which),
+            |rank, is_raised| self.patience.wait(active, rank, is_raised),
+        );
+    }
+}
+
+#[inline]
+fn side(memory: &MmapRaw, rank: usize, which: usize) -> *mut u8 {
+    memory.as_mut_ptr().wrapping_add(rank * SLOT + which * SIDE)
+}
+
+#[inline]
+fn flag(memory: &MmapRaw, rank: usize, which: usize) -> &AtomicU64 {
+    // SAFETY: `Turns` only names sides that exist. Each starts with an aligned word, which is only
+    // ever used atomically.
+    unsafe { AtomicU64::from_ptr(side(memory, rank, which).cast()) }
+}
+
+impl Patience {
+    #[inline(always)]
+    fn wait(&mut self, active: &Active, rank: usize, is_raised: &dyn Fn(usize) -> bool) {
+        for _ in 0..self.spins {
+            hint::spin_loop();
+            if is_raised(rank) {
+                return;
+            }
+        }
+        self.wait_long(active, rank, is_raised);
+    }
+
+    #[cold]
+    fn wait_long(&mut self, active: &Active, rank: usize, is_raised: &dyn Fn(usize) -> bool) {
+        // In a tree, a flag that is not raised may be that of a rank which is waiting too.
+        let others = rank..if self.is_flat {
+            self.ranks.len()
+        } else {
+            rank + 1
         };
-        self.turns.step(flag, || {
-            if spins > 0 {
-                spins -= 1;
-                hint::spin_loop();
-            } else {
-                comm.make_progress();
+        active.waiting(Awaited::UNKNOWN, || {
+            while !is_raised(rank) {
+                let missing = others.clone().filter(|other| !is_raised(*other));
+                active.now_awaits(Awaited::ranks(missing.map(|other| self.ranks[other])));
+                self.progress.make(active);
                 thread::yield_now();
             }
         });

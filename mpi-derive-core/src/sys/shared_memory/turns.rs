@@ -4,7 +4,11 @@
 //! to `s`, and waits until every rank has. Until its next step it may then read those sides, or
 //! change a part of each that is its alone. A rank gets its side back after that next step, by when
 //! every rank has raised another flag, and so has finished with it.
+//!
+//! A few ranks look at each other's flags. More form a tree: a rank raises its flag once its children
+//! have, and then all look at the root's.
 
+use std::iter;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// An atomic number. The tests swap in that of `loom`.
@@ -32,17 +36,28 @@ macro_rules! flag {
 flag!(AtomicU64);
 
 /// One rank's place in the steps. All flags start at 0.
-pub(in crate::sys) struct Turns {
-    pub(in crate::sys) rank: usize,
-    pub(in crate::sys) ranks: usize,
+pub(super) struct Turns {
+    pub(super) rank: usize,
+    pub(super) ranks: usize,
+    /// `None` without a tree. The ranks under each child follow it, up to the next child.
+    pub(super) children: Option<Vec<usize>>,
     done: u64,
 }
 
 impl Turns {
-    pub(in crate::sys) fn new(rank: usize, ranks: usize) -> Self {
+    /// With a `radix`, the ranks form a tree in which that many join up at each level.
+    pub(super) fn new(rank: usize, ranks: usize, radix: Option<usize>) -> Self {
+        let children = |radix: usize| {
+            let strides = iter::successors(Some(1), |stride| Some(stride * radix));
+            let strides =
+                strides.take_while(|stride| *stride < ranks && rank.is_multiple_of(stride * radix));
+            let all = strides.flat_map(|stride| (1..radix).map(move |index| rank + index * stride));
+            all.filter(|child| *child < ranks).collect()
+        };
         Self {
             rank,
             ranks,
+            children: radix.map(children),
             done: 0,
         }
     }
@@ -59,19 +74,46 @@ impl Turns {
         1 - self.readable()
     }
 
-    /// Takes one step. `flag` gives that of a rank and a side, and `wait` is called between looks.
+    /// Waits until this rank's children have posted for the next step, so that it may read their
+    /// [writable](Self::writable) sides. `flag` gives that of a rank and a side, and `wait` is given a
+    /// rank whose flag is not raised yet, and a test for any rank's.
     #[inline]
-    pub(in crate::sys) fn step<'a, F: Flag + 'a>(
+    pub(super) fn await_children<'a, F: Flag + 'a>(
+        &self,
+        flag: impl Fn(usize, usize) -> &'a F,
+        mut wait: impl FnMut(usize, &dyn Fn(usize) -> bool),
+    ) {
+        let is_raised =
+            |rank: usize| flag(rank, self.writable()).load(Ordering::Acquire) == self.done + 1;
+        for child in self
+            .children
+            .iter()
+            .flatten()
+            .filter(|child| !is_raised(**child))
+        {
+            wait(*child, &is_raised);
+        }
+    }
+
+    /// Takes one step. The arguments are as above, and `wait` must return once the flag is raised.
+    #[inline]
+    pub(super) fn step<'a, F: Flag + 'a>(
         &mut self,
         flag: impl Fn(usize, usize) -> &'a F,
-        mut wait: impl FnMut(),
+        mut wait: impl FnMut(usize, &dyn Fn(usize) -> bool),
     ) {
+        self.await_children(&flag, &mut wait);
         self.done += 1;
         let side = self.readable();
         flag(self.rank, side).store(self.done, Ordering::Release);
-        for rank in (0..self.ranks).filter(|rank| *rank != self.rank) {
-            while flag(rank, side).load(Ordering::Acquire) != self.done {
-                wait();
+        let is_raised = |rank: usize| flag(rank, side).load(Ordering::Acquire) == self.done;
+        for rank in 0..if self.children.is_some() {
+            1
+        } else {
+            self.ranks
+        } {
+            if rank != self.rank && !is_raised(rank) {
+                wait(rank, &is_raised);
             }
         }
     }
@@ -105,19 +147,24 @@ mod tests {
     }
 
     /// In each round the ranks post, and then either read everything or change their own parts.
-    fn model(ranks: usize, rounds: &'static [bool], preemptions: usize) {
+    fn model(ranks: usize, radix: Option<usize>, rounds: &'static [bool], preemptions: usize) {
         let run = move |rank: usize, sides: Arc<Vec<Side>>| {
-            let mut turns = Turns::new(rank, ranks);
+            let mut turns = Turns::new(rank, ranks, radix);
             let side = |rank: usize, side: usize| &sides[2 * rank + side];
-            let step = |turns: &mut Turns| {
-                turns.step(
-                    |rank, which| &side(rank, which).flag,
-                    loom::thread::yield_now,
-                )
+            let flag = |rank: usize, which: usize| &side(rank, which).flag;
+            let wait = |rank: usize, is_raised: &dyn Fn(usize) -> bool| {
+                while !is_raised(rank) {
+                    loom::thread::yield_now();
+                }
             };
+            let step = |turns: &mut Turns| turns.step(flag, wait);
             for (round, changes) in rounds.iter().enumerate() {
                 (0..ranks)
                     .for_each(|part| side(rank, turns.writable()).write(part, 10 * round + rank));
+                turns.await_children(flag, wait);
+                for child in turns.children.iter().flatten() {
+                    assert_eq!(side(*child, turns.writable()).read(0), 10 * round + child);
+                }
                 step(&mut turns);
                 for other in 0..ranks {
                     let posted = side(other, turns.readable());
@@ -150,7 +197,25 @@ mod tests {
 
     #[test]
     fn no_access_to_a_side_races() {
-        model(2, &[false, false, false, false], 3);
-        model(2, &[true, false, true, true], 2);
+        model(2, None, &[false, false, false, false], 3);
+        model(2, None, &[true, false, true, true], 2);
+    }
+
+    #[test]
+    fn nor_among_three_ranks() {
+        model(3, None, &[true, false], 1);
+        model(3, Some(2), &[true, false], 1);
+    }
+
+    #[test]
+    fn a_tree_has_the_ranks_in_order() {
+        fn under(rank: usize, ranks: usize) -> Vec<usize> {
+            let children = Turns::new(rank, ranks, Some(8)).children.unwrap();
+            assert!(children.len() <= 21);
+            iter::once(rank)
+                .chain(children.into_iter().flat_map(|child| under(child, ranks)))
+                .collect()
+        }
+        (1..=512).for_each(|ranks| assert!(under(0, ranks).into_iter().eq(0..ranks)));
     }
 }

@@ -1,0 +1,61 @@
+//! The environment variables, which are read once.
+
+use mpi::Rank;
+use std::env;
+use std::time::Duration;
+
+pub(crate) struct Settings {
+    pub(crate) shared_memory: bool,
+    pub(crate) stall: Option<Duration>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) check_sites: bool,
+    pub(crate) profile: bool,
+    /// For tests: splits a real node. The world's rank `r` is on the node named by letter `r`, round and round.
+    pub(crate) test_node: Option<u8>,
+}
+
+impl Settings {
+    /// A value that does not parse is reported, and the default holds.
+    pub(super) fn read(rank: Rank) -> Self {
+        let switch = |name: &str, default: bool| {
+            let parse = |text: &str| ["0", "1"].contains(&text).then_some(text == "1");
+            variable(rank, name, "0 or 1", parse).unwrap_or(default)
+        };
+        let seconds = |name: &str, default: u64| {
+            let parse = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
+            let value = variable(rank, name, "a number of seconds", parse);
+            Some(value.unwrap_or(Duration::from_secs(default))).filter(|time| !time.is_zero())
+        };
+        let node = |letters: &str| letters.bytes().nth(rank as usize % letters.len());
+        Self {
+            shared_memory: switch("MPI_DERIVE_SHARED_MEMORY", true),
+            stall: seconds("MPI_DERIVE_STALL_SECONDS", 600),
+            timeout: seconds("MPI_DERIVE_TIMEOUT_SECONDS", 0),
+            check_sites: switch("MPI_DERIVE_CHECK_SITES", false),
+            profile: switch("MPI_DERIVE_PROFILE", false),
+            test_node: variable(rank, "MPI_DERIVE_TEST_NODES", "letters", node),
+        }
+    }
+}
+
+fn variable<T>(
+    rank: Rank,
+    name: &str,
+    wanted: &str,
+    parse: impl Fn(&str) -> Option<T>,
+) -> Option<T> {
+    let text = env::var_os(name).filter(|text| !text.is_empty())?;
+    let value = text.to_str().and_then(parse);
+    if value.is_none() {
+        say(format_args!(
+            "rank {rank} ignores {name}={text:?}, which is not {wanted}"
+        ));
+    }
+    value
+}
+
+/// Prints to the standard error in one write, so that the lines of several ranks don't mix.
+pub(crate) fn say(message: impl std::fmt::Display) {
+    use std::io::Write;
+    _ = std::io::stderr().write_all(format!("mpi-derive: {message}\n").as_bytes());
+}
