@@ -153,7 +153,9 @@ mod tests {
             let side = |rank: usize, side: usize| &sides[2 * rank + side];
             let flag = |rank: usize, which: usize| &side(rank, which).flag;
             let wait = |rank: usize, is_raised: &dyn Fn(usize) -> bool| {
-                while !is_raised(rank) {
+                for spins in (0..).take_while(|_| !is_raised(rank)) {
+                    // Two ranks that wait for a third could take turns for ever.
+                    (ranks > 2 && spins == 2).then(loom::skip_branch);
                     loom::thread::yield_now();
                 }
             };
