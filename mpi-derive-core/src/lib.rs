@@ -28,6 +28,7 @@ mod reduce;
 mod reducers;
 mod sys;
 
+pub use collectives::balance::KeyRanges;
 pub use collectives::halo::{Exchange, Halo};
 pub use collectives::immediate::Pending;
 #[cfg(feature = "merge")]
@@ -63,8 +64,9 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         And, ArgMax, ArgMin, Collectives, Concat, Equivalence, ExactSum, Exchange, First, Halo,
-        Last, Layout, Max, Min, Moments, Or, Pending, Prod, Reduce, ReduceOperation, Sum, Union,
-        View, ViewMut, Whole, Wire, Xor, laws, layout, mpi, operation, rule, view, view_mut,
+        KeyRanges, Last, Layout, Max, Min, Moments, Or, Pending, Prod, Reduce, ReduceOperation,
+        Sum, Union, View, ViewMut, Whole, Wire, Xor, laws, layout, mpi, operation, rule, view,
+        view_mut,
     };
     #[cfg(feature = "merge")]
     #[doc(no_inline)]

@@ -1,4 +1,4 @@
-//! `all_to_all` and `redistribute`. The ranks must agree on the type.
+//! `all_to_all`, `all_to_all_by` and `redistribute`. The ranks must agree on the type.
 
 use super::gather::require_plain;
 use crate::interop::datatype::HasEquivalence;
@@ -19,6 +19,15 @@ pub(super) fn all_to_all<T>(
     call.guard(|| {
         Ok(items::all_to_all(&call.with_shape(plain.shape), plain, values, counts, None)?.1)
     })
+}
+
+pub(super) fn all_to_all_by<T>(
+    call: Call<T>,
+    plain: Plain<T>,
+    values: &[T],
+    destination: impl FnMut(&T) -> Rank,
+) -> Result<Counted<T>, Error> {
+    call.guard(|| grouped::all_to_all_by(call, plain, values, destination, usize::MAX))
 }
 
 pub(super) fn redistribute<T: HasEquivalence>(

@@ -1,5 +1,6 @@
 //! The trait `Collectives`.
 
+use super::balance::{self, KeyRanges};
 use super::gather;
 use super::immediate::{self, Pending};
 #[cfg(feature = "merge")]
@@ -7,7 +8,8 @@ use super::merge_by_key::{self, KeyedMap};
 use super::reduce_slice::reduce_slice;
 use super::reduce_value::{on_every_rank, on_some_ranks};
 use super::{
-    all_ok, all_reduce_deep, all_reduce_field, all_to_all, owner_of, reduce_scatter, scatter,
+    all_ok, all_reduce_deep, all_reduce_field, all_to_all, locate, owner_of, reduce_scatter,
+    scatter, sort,
 };
 #[cfg(feature = "merge")]
 use super::{broadcast, merge, migrate};
@@ -25,6 +27,7 @@ use mpi::Rank;
 use mpi::topology::Communicator;
 #[cfg(feature = "merge")]
 use serde::{Serialize, de::DeserializeOwned};
+use std::cmp::Ordering;
 use std::fmt::Display;
 use std::hash::Hash;
 
@@ -497,6 +500,115 @@ pub trait Collectives: Communicator {
     ) -> Result<(Vec<T>, Vec<usize>), Error> {
         let entry = Entry::new(Method::AllToAll);
         all_to_all::all_to_all(entry.call(self, None)?, Plain::WHOLE, values, counts)
+    }
+
+    /// Sends each value to the rank that `destination` names. Gives what arrives, by source rank and
+    /// then in source order, and how many came from each rank. This rank's own are among them.
+    ///
+    /// `destination` is called once per value, before anything is sent. It is an error on every rank
+    /// if it names a rank out of range.
+    ///
+    /// ```no_run
+    /// # use mpi_derive_core::prelude::*;
+    /// # let universe = mpi::initialize().unwrap();
+    /// # let world = universe.world();
+    /// let particles = [(0.1, 7_u64), (0.7, 8)];
+    /// let (mine, _) = world.all_to_all_by(&particles, |(x, _)| (x * f64::from(world.size())) as i32)?;
+    /// # Ok::<(), mpi_derive_core::Error>(())
+    /// ```
+    #[track_caller]
+    fn all_to_all_by<T: Whole>(
+        &self,
+        values: &[T],
+        destination: impl FnMut(&T) -> Rank,
+    ) -> Result<(Vec<T>, Vec<usize>), Error> {
+        let entry = Entry::new(Method::AllToAllBy);
+        all_to_all::all_to_all_by(entry.call(self, None)?, Plain::WHOLE, values, destination)
+    }
+
+    /// Sorts the items of all ranks. The vectors, joined in rank order, become the stable sort of
+    /// what they were. Their lengths then differ by at most one, and the longer ones come first.
+    ///
+    /// `compare` must be a total order, and the same on all ranks. If it is not, no item is lost, but
+    /// the job may end with a message. The manual has the [details](crate::manual::sorting).
+    ///
+    /// ```no_run
+    /// # use mpi_derive_core::prelude::*;
+    /// # let universe = mpi::initialize().unwrap();
+    /// # let world = universe.world();
+    /// let mut stars = vec![(2.5_f64, 7_u64), (0.5, 8)];
+    /// world.sort_by(&mut stars, |a, b| a.0.total_cmp(&b.0))?;
+    /// # Ok::<(), mpi_derive_core::Error>(())
+    /// ```
+    #[track_caller]
+    fn sort_by<T: Whole>(
+        &self,
+        items: &mut Vec<T>,
+        compare: impl FnMut(&T, &T) -> Ordering,
+    ) -> Result<(), Error> {
+        let entry = Entry::new(Method::SortBy);
+        sort::sort_by(entry.call(self, None)?, items, compare)
+    }
+
+    /// As [`sort_by`](Self::sort_by), by a key that is computed for each comparison.
+    #[track_caller]
+    fn sort_by_key<T: Whole, K: Ord>(
+        &self,
+        items: &mut Vec<T>,
+        mut key: impl FnMut(&T) -> K,
+    ) -> Result<(), Error> {
+        let entry = Entry::new(Method::SortByKey);
+        sort::sort_by(entry.call(self, None)?, items, |a, b| key(a).cmp(&key(b)))
+    }
+
+    /// Cuts the keys of all ranks' `items` into one range per rank, of equal weight. It moves nothing.
+    ///
+    /// No range outweighs the mean by more than the total weight of the heaviest key. If all weights
+    /// are 0, each item weighs 1. `key` and `weight` are called once per item.
+    ///
+    /// ```no_run
+    /// # use mpi_derive_core::prelude::*;
+    /// # let universe = mpi::initialize().unwrap();
+    /// # let world = universe.world();
+    /// let cells = [(0b1011_u64, 40_u64), (0b0010, 3)];
+    /// let ranges = world.balance_by_key(&cells, |(code, _)| *code, |(_, work)| *work)?;
+    /// let (mine, _) = world.all_to_all_by(&cells, |(code, _)| ranges.owner(code))?;
+    /// # Ok::<(), mpi_derive_core::Error>(())
+    /// ```
+    #[track_caller]
+    fn balance_by_key<T, K: Whole + Ord + Clone>(
+        &self,
+        items: &[T],
+        key: impl Fn(&T) -> K,
+        weight: impl Fn(&T) -> u64,
+    ) -> Result<KeyRanges<K>, Error> {
+        let entry = Entry::new(Method::BalanceByKey);
+        let weighed = items.iter().map(|item| (key(item), weight(item)));
+        balance::balance(entry.call(self, None)?, weighed)
+    }
+
+    /// For each `wanted` key, the lowest rank that has it in `held`, and its first index there. `None`
+    /// if no rank has it. These are the links that [`Halo::wanting`](crate::Halo::wanting) takes.
+    ///
+    /// The keys are spread over the ranks by their hash, so no rank ever holds them all.
+    ///
+    /// ```no_run
+    /// # use mpi_derive_core::prelude::*;
+    /// # let universe = mpi::initialize().unwrap();
+    /// # let world = universe.world();
+    /// let ids = [17_u64, 4, 99];
+    /// // A vertex that several ranks have gets one owner.
+    /// let owners = world.locate(&ids, &ids)?;
+    /// # Ok::<(), mpi_derive_core::Error>(())
+    /// ```
+    #[track_caller]
+    fn locate<K: Whole + Hash + Eq>(
+        &self,
+        held: &[K],
+        wanted: &[K],
+    ) -> Result<Vec<Option<(Rank, usize)>>, Error> {
+        let entry = Entry::new(Method::Locate);
+        locate::locate(entry.call(self, None)?, held, wanted)
     }
 
     /// All ranks' `values` one after another, on every rank (`MPI_Allgatherv`). Any lengths will do.

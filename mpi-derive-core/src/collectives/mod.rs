@@ -6,12 +6,14 @@ mod all_ok;
 mod all_reduce_deep;
 mod all_reduce_field;
 mod all_to_all;
+pub(crate) mod balance;
 #[cfg(feature = "merge")]
 mod broadcast;
 mod gather;
 pub(crate) mod halo;
 mod halo_plan;
 pub(crate) mod immediate;
+mod locate;
 #[cfg(feature = "merge")]
 mod merge;
 #[cfg(feature = "merge")]
@@ -30,3 +32,4 @@ mod scatter;
 pub(crate) mod send_value;
 #[cfg(feature = "merge")]
 mod shards;
+mod sort;

@@ -5,6 +5,7 @@ use super::shape::{Bitwise, Shape};
 use super::wire::{Whole, Wire};
 use mpi::datatype::Equivalence;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 /// Proves that whole values of `T` can travel as bytes.
 pub struct Plain<T> {
@@ -51,6 +52,19 @@ impl<T> Plain<T> {
     pub(crate) fn copy(self, value: &T) -> T {
         // SAFETY: `self` proves that the copy shares nothing with the value.
         unsafe { std::ptr::read(value) }
+    }
+
+    /// As `copy_within` on a slice, and gives how many it has copied. Those overwritten are not dropped.
+    #[inline]
+    pub(crate) fn copy_within(self, values: &mut [T], from: Range<usize>, to: usize) -> usize {
+        let len = values[from.clone()].len();
+        assert!(len <= values[to..].len());
+        let start = values.as_mut_ptr();
+        if from.start != to {
+            // SAFETY: both ranges are within the slice, and `self` proves that copies share nothing.
+            unsafe { start.add(from.start).copy_to(start.add(to), len) };
+        }
+        len
     }
 }
 

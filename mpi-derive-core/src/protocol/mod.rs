@@ -11,3 +11,4 @@ pub(crate) mod plain;
 pub(crate) mod reduction;
 #[cfg(feature = "merge")]
 pub(crate) mod serialized;
+pub(crate) mod sorting;

@@ -128,7 +128,7 @@ impl<T> Agreed<'_, T> {
     }
 
     /// Collective: a private duplicate of a communicator of several ranks.
-    pub(in crate::protocol) fn channel(&mut self) -> Result<Arc<Private>, Error> {
+    pub(crate) fn channel(&mut self) -> Result<Arc<Private>, Error> {
         self.access
             .channel()
             .ok_or_else(|| self.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR))

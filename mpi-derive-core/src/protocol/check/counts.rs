@@ -37,7 +37,7 @@ pub(in crate::protocol) fn counts_problem(
 }
 
 #[inline]
-pub(in crate::protocol) fn total(counts: &[usize]) -> u128 {
+pub(crate) fn total(counts: &[usize]) -> u128 {
     counts.iter().map(|count| *count as u128).sum()
 }
 
@@ -106,7 +106,7 @@ pub(crate) fn swap_counts<'a, T>(
 
 /// Checks the call, and gives every rank's `number`.
 #[inline]
-pub(in crate::protocol) fn gather_numbers<'a, T>(
+pub(crate) fn gather_numbers<'a, T>(
     call: &'a Call<'a, T>,
     number: usize,
 ) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {

@@ -20,13 +20,13 @@ pub(crate) struct Grouped<T> {
 }
 
 impl<T> Grouped<T> {
-    /// What `make` makes of each of `values` and its index. `destination` is asked once per value, as
+    /// What `make` makes of each of `values`. `destination` is asked once per value, as
     /// it need not give the same answer twice.
     pub(crate) fn new<V>(
         values: &[V],
         ranks: usize,
         destination: impl FnMut(&V) -> Rank,
-        mut make: impl FnMut(usize, &V) -> T,
+        mut make: impl FnMut(&V) -> T,
     ) -> Self {
         // The last count is of the ranks out of range.
         let mut counts = vec![0; ranks + 1];
@@ -38,9 +38,9 @@ impl<T> Grouped<T> {
         };
         let mut items = Box::new_uninit_slice(len);
         let mut next = starts(&counts);
-        for (index, (value, rank)) in values[..len].iter().zip(&destinations).enumerate() {
+        for (value, rank) in values[..len].iter().zip(&destinations) {
             let next = &mut next[*rank as usize];
-            items[mem::replace(next, *next + 1)].write(make(index, value));
+            items[mem::replace(next, *next + 1)].write(make(value));
         }
         Self {
             items,
@@ -89,7 +89,7 @@ pub(crate) fn all_to_all_by<T>(
         Problem::new(ErrorKind::TooManyItems, format_args!("would send {text}"))
     });
     let values = if problem.is_some() { &[] } else { values };
-    let grouped = Grouped::new(values, call.comm.len(), destination, |_, value| {
+    let grouped = Grouped::new(values, call.comm.len(), destination, |value| {
         plain.copy(value)
     });
     Ok(grouped

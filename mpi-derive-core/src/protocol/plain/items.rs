@@ -4,10 +4,13 @@ use crate::layout::bytes::{Bytes, WORD, bytes_of, bytes_of_room, read_word};
 use crate::layout::plain::{Matched, Plain};
 use crate::protocol::check::agreement::Agreed;
 use crate::protocol::check::call::Call;
-use crate::protocol::check::counts::{counts_problem, gather_numbers, swap_numbers, total};
+use crate::protocol::check::counts::{
+    counts_problem, gather_numbers, swap_counts, swap_numbers, total,
+};
 use crate::protocol::check::error::{Error, ErrorKind, Problem};
 use crate::protocol::check::payload::Payload;
 use crate::sys::calls::point_to_point::IN_ORDER;
+use crate::sys::comm::private::Private;
 use crate::sys::handles::datatype::MOST_COUNTED;
 use mpi::Rank;
 use std::iter;
@@ -208,6 +211,34 @@ pub(crate) fn all_to_all<'a, T>(
     let problem = problem.or_else(|| counts_problem(counts, call.comm.len(), values.len()));
     // SAFETY: these are `T`s, and the counts add up to them unless there is a problem.
     unsafe { all_to_all_bytes(call, plain, bytes_of(values), counts, problem, usize::MAX) }
+}
+
+/// As [`all_to_all`] on a `channel`, but this rank's own part stays where it is, and counts as empty.
+pub(crate) fn to_others<T>(
+    call: &Call<T>,
+    channel: &Private,
+    plain: Plain<T>,
+    values: &[T],
+    counts: &[usize],
+) -> Result<Counted<T>, Error> {
+    assert_eq!(call.shape, plain.shape);
+    let (comm, problem) = (
+        call.comm,
+        counts_problem(counts, call.comm.len(), values.len()),
+    );
+    let (agreed, mut lens) = swap_counts(call, counts, problem)?;
+    lens[comm.index()] = 0;
+    comm.active
+        .count_bytes(size_of_val(values) - counts[comm.index()] * size_of::<T>());
+    let receive = |room: &mut Bytes| {
+        let sent = parts::<T>(bytes_of(values), counts).filter(|(rank, _)| *rank != comm.rank);
+        channel
+            .comm(comm.active)
+            .exchange(IN_ORDER, sent, parts_mut::<T>(room, &lens));
+    };
+    // SAFETY: the ranks agree on `T`, and each sends as many items as it has said.
+    let items = unsafe { collect(plain, agreed.matched(), total(&lens) as usize, receive) };
+    Ok((items, lens))
 }
 
 /// # Safety

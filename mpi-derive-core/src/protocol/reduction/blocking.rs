@@ -2,10 +2,13 @@
 
 use super::between_nodes;
 use super::on_node::{self, values_per_chunk};
+use crate::layout::plain::Plain;
+use crate::layout::wire::Whole;
 use crate::protocol::check::call::{Call, SomeType};
 use crate::protocol::check::error::Error;
 use crate::protocol::check::payload::Payload;
-use crate::reduce::operand::{Erased, Operand};
+use crate::reduce::operand::{Erased, Operand, Slice};
+use crate::reduce::reducer::Closure;
 use crate::sys::calls::reductions::Flow;
 use crate::sys::context::Resources;
 use crate::sys::shared_memory::node::Node;
@@ -39,6 +42,16 @@ pub(crate) fn reduce<T>(
         .erase();
     reduce_erased(&call, flow, &mut operand.erased)?;
     Ok(flow.reaches(&call.comm))
+}
+
+/// A step of another method: all-reduces `values` by `combine`.
+pub(crate) fn all_reduce_with<T, V: Whole>(
+    call: Call<T>,
+    values: &mut [V],
+    combine: impl Fn(&mut V, &V) + Sync,
+) -> Result<(), Error> {
+    let reducer = &Closure::new(Plain::<V>::WHOLE, combine);
+    reduce(call.on(), Extent::All, Slice { values, reducer }.operand()).map(drop)
 }
 
 /// The operand must be of the call's type and length.
