@@ -36,7 +36,7 @@ pub use collectives::merge_by_key::KeyedMap;
 pub use collectives::methods::Collectives;
 pub use collectives::run::{run, run_with_threading};
 #[cfg(feature = "merge")]
-pub use collectives::send_value::{ReceiveValue, SendValue};
+pub use collectives::send_value::{ReceiveValue, SendValue, Sending};
 pub use interop::operation::{ReduceOperation, operation};
 pub use interop::view::{View, ViewMut, view, view_mut};
 pub use layout::picture::{Layout, layout};
@@ -70,7 +70,7 @@ pub mod prelude {
     };
     #[cfg(feature = "merge")]
     #[doc(no_inline)]
-    pub use crate::{KeyedMap, ReceiveValue, SendValue};
+    pub use crate::{KeyedMap, ReceiveValue, SendValue, Sending};
     #[doc(no_inline)]
     pub use ::mpi::traits::*;
 }
