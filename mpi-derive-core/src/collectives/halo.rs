@@ -2,6 +2,7 @@
 //! the type and the view.
 
 use super::halo_plan::{self, Link};
+use crate::layout::plain::Plain;
 use crate::layout::runs::{AllFields, Selected, Selection};
 use crate::layout::wire::{Whole, Wire};
 use crate::protocol::check::call::{Entry, Method};
@@ -13,6 +14,8 @@ use crate::reduce::nested::Reduce;
 use crate::sys::lifecycle::site::Site;
 use mpi::Rank;
 use mpi::topology::Communicator;
+#[cfg(feature = "merge")]
+use serde::{Serialize, de::DeserializeOwned};
 use std::fmt::{self, Debug, Formatter};
 use std::marker::PhantomData;
 
@@ -82,6 +85,46 @@ impl Halo {
             .map(Self)
     }
 
+    /// As [`offering`](Self::offering), with a label on each link, such as its periodic shift. Gives the
+    /// label of each ghost.
+    #[track_caller]
+    pub fn offering_with<L: Whole>(
+        comm: &(impl Communicator + ?Sized),
+        owned_len: usize,
+        links: impl IntoIterator<Item = (Rank, usize, L)>,
+    ) -> Result<(Self, Vec<L>), Error> {
+        let entry = Entry::new(Method::HaloOfferingWith);
+        let call = entry.call(comm, None)?;
+        let (neighbours, labels) = call.guard(|| {
+            let links = links.into_iter().map(|(rank, index, label)| ((rank, index), label));
+            halo_plan::offering_with(call, Plain::WHOLE, owned_len, links.unzip())
+        })?;
+        Ok((Self(neighbours), labels))
+    }
+
+    /// The halo of a flat array in which owned item `i` is the next `lens[i]` elements, and the length
+    /// of each ghost. The ghosts' elements lie in the order of the ghosts.
+    ///
+    /// Every rank that made this halo must call it, in the same order as it expands the other halos
+    /// of that communicator.
+    ///
+    /// # Errors
+    ///
+    /// As for an exchange of `lens`, so there must be one for each owned item. Ranks that are not
+    /// neighbours of the one at fault get their halo, so share the outcome with
+    /// [`all_ok`](crate::Collectives::all_ok) if you want to go on after an error.
+    #[track_caller]
+    pub fn expand(&mut self, lens: impl IntoIterator<Item = usize>) -> Result<(Self, Vec<usize>), Error> {
+        let (elements, ghost_lens) = self.0.expand(&self.0.enter("`expand`"), lens.into_iter())?;
+        Ok((Self(elements), ghost_lens))
+    }
+
+    /// How long the slice of owned items must be.
+    #[must_use]
+    pub fn owned_len(&self) -> usize {
+        self.0.lens[0]
+    }
+
     /// How long the slice of ghosts must be.
     #[must_use]
     pub fn ghost_count(&self) -> usize {
@@ -95,6 +138,18 @@ impl Halo {
             .update(&self.0.enter("`update`"), owned, ghosts, &mut {
                 Fields::<T, AllFields>::NEW
             })
+    }
+
+    /// Replaces each ghost by a copy of its owner, through serde. So items may own memory.
+    ///
+    /// # Errors
+    ///
+    /// As for any exchange. A rank that can't encode an item gets an `Encoding` error, as do its
+    /// neighbours. One that can't decode an item is the only one to get it.
+    #[cfg(feature = "merge")]
+    #[track_caller]
+    pub fn update_values<T: Serialize + DeserializeOwned>(&mut self, owned: &[T], ghosts: &mut [T]) -> Result<(), Error> {
+        self.0.update_values(&self.0.enter("`update_values`"), owned, ghosts)
     }
 
     /// Copies the fields of a named view from each owner to its ghosts.

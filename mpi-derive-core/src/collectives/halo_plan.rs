@@ -1,6 +1,7 @@
-//! `Halo::wanting` and `Halo::offering`: from one end of each link to both.
+//! `Halo::wanting`, `offering` and `offering_with`: from one end of each link to both.
 
 use crate::layout::plain::Plain;
+use crate::protocol::check::agreement::Agreed;
 use crate::protocol::check::call::Call;
 use crate::protocol::check::counts::swap_counts;
 use crate::protocol::check::error::{Error, ErrorKind, Problem};
@@ -9,6 +10,7 @@ use crate::protocol::halo::neighbours::Neighbours;
 use crate::protocol::plain::grouped::starts;
 use crate::protocol::plain::items::all_to_all;
 use mpi::Rank;
+use std::iter;
 
 /// A rank, and the index of an item.
 pub(super) type Link = (Rank, usize);
@@ -43,32 +45,46 @@ pub(super) fn wanting(
     Neighbours::new(&mut agreed, ends, [owned_len, links.len()])
 }
 
-pub(super) fn offering(
-    call: Call<Named>,
-    owned_len: usize,
-    links: &[Link],
-) -> Result<Neighbours, Error> {
+pub(super) fn offering(call: Call<Named>, owned_len: usize, links: &[Link]) -> Result<Neighbours, Error> {
     let (offered, counts, problem) = by_rank(links, call.comm.len());
-    let problem = problem.or_else(|| {
-        let (number, link) = links
-            .iter()
-            .enumerate()
-            .find(|(_, link)| link.1 >= owned_len)?;
-        Some(Problem::new(
-            ErrorKind::IndexOutOfRange,
-            format_args!("has {owned_len} items, but its link {number} is {link:?}"),
-        ))
-    });
+    let problem = problem.or_else(|| past_the_end(links, owned_len));
     let (mut agreed, ghost_counts) = swap_counts(&call, &counts, problem)?;
+    connect(&mut agreed, owned_len, split(&offered, &counts), &ghost_counts)
+}
 
-    let ghosts = starts(&ghost_counts)
-        .into_iter()
-        .zip(&ghost_counts)
-        .map(|(start, count)| start..start + count);
-    let ends = split(&offered, &counts)
-        .zip(ghosts)
-        .map(|(owned, ghosts)| [column(owned, 0), Indices::from_iter([ghosts])]);
-    Neighbours::new(&mut agreed, ends, [owned_len, ghost_counts.iter().sum()])
+/// The labels travel in place of the counts, which so come with them.
+pub(super) fn offering_with<L>(
+    call: Call<L>,
+    plain: Plain<L>,
+    owned_len: usize,
+    (links, labels): (Vec<Link>, Vec<L>),
+) -> Result<(Neighbours, Vec<L>), Error> {
+    let (offered, counts, problem) = by_rank(&links, call.comm.len());
+    let problem = problem.or_else(|| past_the_end(&links, owned_len));
+    let sent = Vec::from_iter(offered.iter().map(|[_, number]| plain.copy(&labels[*number])));
+    let call = call.with_shape(plain.shape);
+    let (mut agreed, (labels, ghost_counts)) = all_to_all(&call, plain, &sent, &counts, problem)?;
+    Ok((connect(&mut agreed, owned_len, split(&offered, &counts), &ghost_counts)?, labels))
+}
+
+fn past_the_end(links: &[Link], owned_len: usize) -> Option<Problem> {
+    let number = links.iter().position(|link| link.1 >= owned_len)?;
+    let text = format!("has {owned_len} items, but its link {number} is {:?}", links[number]);
+    Some(Problem::new(ErrorKind::IndexOutOfRange, text))
+}
+
+/// Links the entries `offered` to each rank, and puts the ghosts from each in a row.
+fn connect<'a, T>(
+    agreed: &mut Agreed<T>,
+    owned_len: usize,
+    offered: impl Iterator<Item = &'a [Named]>,
+    ghost_counts: &[usize],
+) -> Result<Neighbours, Error> {
+    let ghosts = starts(ghost_counts).into_iter().zip(ghost_counts);
+    let ends = offered.zip(ghosts).map(|(owned, (start, count))| {
+        [column(owned, 0), iter::once(start..start + count).collect()]
+    });
+    Neighbours::new(agreed, ends, [owned_len, ghost_counts.iter().sum()])
 }
 
 /// The links' entries by rank and then in link order, with their counts. None if a rank is out of range.

@@ -73,7 +73,7 @@ fn cached<Key, T: Wire>(build: impl FnOnce(&Shape) -> DatatypeHandle) -> Datatyp
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not have rsmpi's `Equivalence`, which this method needs",
     label = "can't be moved by this method",
-    note = "for arrays, tuples, `Option`s and other `Whole` items, use `all_gather`, `gather_to` or `all_to_all`",
+    note = "for arrays, tuples, `Option`s and other `Whole` items, use `all_to_all_by` in place of `redistribute`, `all_gather` of `all_concat`, and `gather_to` of `concat_to`",
     note = "for items that own memory (`String`, `Vec`) or skip a field, derive serde's traits and use `migrate`, or `all_merge` of `Concat(items)`",
     note = "for your own plain struct, derive `Equivalence`"
 )]

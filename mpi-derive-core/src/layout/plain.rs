@@ -84,7 +84,7 @@ pub(super) const fn require_no_owner<T: Wire>() {
     assert!(
         !T::__SHAPE.holds.owner,
         "a field that only has rsmpi's `Equivalence` and needs `Drop` can't be sent as bytes; use \
-         this crate's derive on its type, or move the values with serde, as `migrate` does"
+         this crate's derive on its type, or move the values with serde, as `migrate` and `update_values` do"
     );
 }
 

@@ -21,7 +21,8 @@ use std::time::Duration;
     note = "put `#[derive(mpi_derive_core::Equivalence)]` on your own types, and the bound `Wire` on type parameters",
     note = "if `{Self}` only has rsmpi's `Equivalence`, add that bound to the generic struct that holds it, as in `struct Extent<P: Equivalence>`",
     note = "for another crate's type, turn on our feature for it (`nalgebra`, `half`, `uom`, `complex`), or put it in a field with `#[mpi(pod)]` or `#[mpi(unsafe(bytes))]`",
-    note = "for data of varying size (`Vec`, `String`, maps), use `all_reduce_deep`, `all_merge` or `migrate`"
+    note = "to reduce a `Vec` element by element, use `all_reduce_in_place`, as in `all_reduce_in_place(Sum::from_mut_slice(&mut vec))`",
+    note = "for other data that owns memory (`Vec`, `String`, maps), reduce with `all_reduce_deep` or `all_merge`, move with `migrate`, and update ghosts with `update_values`"
 )]
 pub unsafe trait Wire: Sized {
     #[doc(hidden)]
@@ -38,7 +39,7 @@ pub unsafe trait Wire: Sized {
     label = "not `Whole`",
     note = "if `{Self}` only has rsmpi's `Equivalence`, add that bound to the generic struct that holds it, as in `struct Extent<P: Equivalence>`",
     note = "a type with `#[mpi(skip)]` at any depth goes to rsmpi as `view(&slice)`, and is received into existing values with `receive_into(&mut view_mut(&mut slice))`",
-    note = "values that own memory (`String`, `Vec`) travel through serde, with `broadcast_from`, `migrate` or `all_merge_with`",
+    note = "values that own memory (`String`, `Vec`) travel through serde, with `broadcast_from`, `migrate`, `update_values` or `all_merge_with`",
     note = "in generic code, add the bound `Whole`"
 )]
 pub unsafe trait Whole: Wire {}

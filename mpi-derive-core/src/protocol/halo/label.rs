@@ -25,6 +25,9 @@ pub(crate) enum Way {
     Forward,
     Reduce,
     Backward,
+    Expand,
+    #[cfg(feature = "merge")]
+    Values,
 }
 
 impl Way {
@@ -51,6 +54,11 @@ impl Label {
             words: [mix(fingerprint::<T>(), shape), fingerprint::<View>()],
             names: || [type_name::<T>(), type_name::<View>()],
         }
+    }
+
+    /// That of `expand`, whose new mailbox will have this number.
+    pub(super) fn of_expansion(mailbox: usize) -> Self {
+        Self { way: Way::Expand, words: [0, mailbox as u64], names: || ["usize", "()"] }
     }
 
     #[inline]
@@ -134,12 +142,17 @@ fn explain(both: [(Rank, &Received); 2], other: (Rank, &Received)) -> Option<Err
     }
     let [(low, first), (high, second)] = both;
     let differs = |index: usize| line(first, index) != line(second, index);
+    let expands = |message: &Received| line(message, 0) == (Way::Expand as u8).to_string();
     let aspects = (0..)
         .zip(["the method", "the type", "the view"])
         .filter(|(index, _)| differs(*index));
     let aspects = Vec::from_iter(aspects.map(|(_, aspect)| aspect)).join(" and ");
     let (kind, aspects) = if first.heading.kind / 64 != second.heading.kind / 64 {
         (ErrorKind::MethodMismatch, "the method and its direction")
+    } else if expands(first) != expands(second) {
+        (ErrorKind::MethodMismatch, "the method")
+    } else if expands(first) && differs(2) {
+        (ErrorKind::MethodMismatch, "how many halos they have expanded")
     } else if (first.heading.kind, first.heading.label)
         != (second.heading.kind, second.heading.label)
     {

@@ -7,7 +7,7 @@
 use super::indices::Indices;
 use super::item_codec::{Read, Write};
 use super::label::{self, Label, REFUSED, Way};
-use super::neighbours::{Neighbour, Neighbours};
+use super::neighbours::{Neighbour, Neighbours, Staging};
 use crate::layout::bytes::{Bytes, WORD, bytes_of, read_word, write_word};
 use crate::layout::plain::Matched;
 use crate::protocol::check::error::Error;
@@ -25,14 +25,6 @@ use std::ops::Range;
 const SHORT: usize = 32 << 10;
 /// The classes of message from here on are those whose length is also bounded by [`SHORT`].
 const FIRST_CLASS: usize = 47;
-
-/// Room for the bodies that are packed after all.
-#[derive(Default)]
-pub(super) struct Staging {
-    outgoing: Vec<MessageBuffer>,
-    /// Each with its neighbour's index, in the order of their first ghosts.
-    incoming: Vec<(usize, MessageBuffer)>,
-}
 
 /// The runs of `indices` if each is worth a body of its own, and otherwise none.
 fn long_runs(indices: &Indices, size: usize) -> &[Range<usize>] {

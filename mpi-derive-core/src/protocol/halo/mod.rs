@@ -11,10 +11,14 @@
 //!    link learn of any disagreement, and no ghost has changed yet.
 //! 5. Only then are the items read into the ghosts.
 //!
-//! Long messages of items without holes skip the packing: see [`long_links`].
+//! Long messages of items without holes skip the packing: see [`long_links`]. Items that own memory go
+//! through serde, in `values`.
 
 pub(crate) mod indices;
 pub(crate) mod item_codec;
 pub(crate) mod label;
 mod long_links;
 pub(crate) mod neighbours;
+mod expand;
+#[cfg(feature = "merge")]
+mod values;

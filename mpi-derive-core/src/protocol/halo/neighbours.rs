@@ -3,11 +3,11 @@
 use super::indices::Indices;
 use super::item_codec::{Read, Write};
 use super::label::{self, Label, REFUSED, WHAT, Way};
-use super::long_links::Staging;
 use crate::layout::bytes::Bytes;
 use crate::protocol::check::agreement::{Agreed, NO_COMMUNICATOR};
 use crate::protocol::check::error::{Error, ErrorKind};
 use crate::sys::calls::mailbox::{Address, Mailbox, Sizes};
+use crate::sys::calls::message_buffer::MessageBuffer;
 use crate::sys::calls::outstanding::{EXCHANGES, Held, Origin, Outstanding};
 use crate::sys::lifecycle::abort::on_panic;
 use crate::sys::lifecycle::active::Active;
@@ -22,6 +22,14 @@ pub(crate) struct Neighbour {
     pub(super) is_near: bool,
     /// Our items that it mirrors, in the order of its ghosts, and then our ghosts of its items.
     pub(super) ends: [Indices; 2],
+}
+
+/// Room for those long messages that are packed.
+#[derive(Default)]
+pub(super) struct Staging {
+    pub(super) outgoing: Vec<MessageBuffer>,
+    /// Each with its neighbour's index, in the order of their first ghosts.
+    pub(super) incoming: Vec<(usize, MessageBuffer)>,
 }
 
 pub(crate) struct Neighbours {

@@ -15,6 +15,7 @@ use crate::layout::bytes::{Buffer, Bytes, WORD, bytes_of, initialised, read_word
 use crate::sys::comm::communicator::Comm;
 use crate::sys::comm::private::Private;
 use crate::sys::lifecycle::active::{Active, Awaited};
+use crate::sys::lifecycle::state::lock;
 use mpi::{Rank, Tag};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -56,6 +57,22 @@ impl Address {
             number: channel.mailboxes.fetch_add(1, Relaxed),
             channel: channel.clone(),
         })
+    }
+
+    /// Collective: an address for a halo that is expanded from the one here. Only neighbours check
+    /// that call, so it has a communicator of its own, where ranks out of step harm no other halo.
+    pub(crate) fn expanded(&self, active: &Active) -> Option<Self> {
+        let mut successor = lock(&self.channel.successor);
+        if successor.is_none() {
+            *successor = Private::duplicate(&self.channel.comm(active)).map(Arc::new);
+        }
+        Self::next(active, successor.as_mut()?)
+    }
+
+    /// Decides the result of [`Self::expanded`], so neighbours must have the same.
+    pub(crate) fn next_expanded(&self) -> usize {
+        let successor = lock(&self.channel.successor);
+        successor.as_ref().map_or(0, |channel| channel.mailboxes.load(Relaxed))
     }
 }
 

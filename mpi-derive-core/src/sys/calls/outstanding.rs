@@ -145,8 +145,8 @@ impl List {
             active.waiting(Awaited::UNKNOWN, || while is_full() {
                 if Instant::now() > end {
                     abort(format_args!(
-                        "has {most} {kind} in flight, which is the limit, and after {PATIENCE:?} some rank has \
-                         still not joined the first; wait for some before starting more"
+                        "has {most} {kind} in flight, which is the limit, and after {PATIENCE:?} the first \
+                         is still waiting for another rank; wait for some before starting more"
                     ));
                 }
                 thread::yield_now();

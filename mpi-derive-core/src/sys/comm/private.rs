@@ -8,7 +8,7 @@ use mpi::ffi::{self, MPI_Comm};
 use mpi::{Rank, Threading};
 use std::ffi::c_int;
 use std::mem;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 static LIVE: AtomicUsize = AtomicUsize::new(0);
@@ -21,6 +21,8 @@ pub(crate) struct Private {
     size: Rank,
     /// How many halos have been given tags on it.
     pub(in crate::sys) mailboxes: AtomicUsize,
+    /// The duplicate for the halos that are expanded from those.
+    pub(in crate::sys) successor: Mutex<Option<Arc<Private>>>,
 }
 
 // SAFETY: the handle is only used through a `Comm`, which takes the proof that its thread may call
@@ -96,6 +98,7 @@ impl Private {
                     rank,
                     size,
                     mailboxes: AtomicUsize::new(0),
+successor: Mutex::new(None),
                 }
             })
         })
