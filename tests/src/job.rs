@@ -82,12 +82,30 @@ impl Job {
         self.env("MPI_DERIVE_SHARED_MEMORY", "0")
     }
 
-    /// Has MPICH spread the ranks over this many nodes, in blocks or else dealt in turn.
+    /// Spreads the ranks over this many nodes, in blocks or else dealt in turn. MPICH can do that
+    /// itself, and so also uses its algorithms for several nodes.
     pub fn on_nodes(self, nodes: usize, in_blocks: bool) -> Self {
-        self.env("MPIR_CVAR_NUM_CLIQUES", nodes.to_string()).env(
-            "MPIR_CVAR_CLIQUES_BY_BLOCK",
-            u8::from(in_blocks).to_string(),
-        )
+        if Library::linked() == Library::Mpich {
+            let in_blocks = u8::from(in_blocks).to_string();
+            return self
+                .env("MPIR_CVAR_NUM_CLIQUES", nodes.to_string())
+                .env("MPIR_CVAR_CLIQUES_BY_BLOCK", in_blocks);
+        }
+        let node = |rank: usize| {
+            if in_blocks {
+                rank * nodes / self.ranks
+            } else {
+                rank % nodes
+            }
+        };
+        let letters =
+            String::from_iter((0..self.ranks).map(|rank| char::from(b'a' + node(rank) as u8)));
+        self.on_named_nodes(&letters)
+    }
+
+    /// Puts each rank on the node that its letter names.
+    pub fn on_named_nodes(self, letters: &str) -> Self {
+        self.env("MPI_DERIVE_TEST_NODES", letters)
     }
 
     /// Has Open MPI use UCX, as InfiniBand clusters do, on shared memory. Debian's MPICH always does.

@@ -53,17 +53,18 @@ impl Job {
     }
 
     /// As [`Self::succeeds`], with one more rank that runs `program`, unless that is empty.
+    /// Gives the standard error, except on a rank.
     #[track_caller]
-    pub fn succeeds_beside(self, program: &[OsString], body: impl FnOnce()) {
+    pub fn succeeds_beside(self, program: &[OsString], body: impl FnOnce()) -> Option<String> {
         let ranks = self.ranks;
-        if let Some(outcome) = self.launch(program, body) {
-            let stdout = outcome.unwrap();
-            assert_eq!(
-                stdout.matches(FINISHED).count(),
-                ranks,
-                "not every rank ran:\n{stdout}"
-            );
-        }
+        let outcome = self.launch(program, body)?;
+        let (stderr, stdout) = (outcome.stderr.clone(), outcome.unwrap());
+        assert_eq!(
+            stdout.matches(FINISHED).count(),
+            ranks,
+            "not every rank ran:\n{stdout}"
+        );
+        Some(stderr)
     }
 
     /// Initializes MPI and runs `body`, which must end the job promptly, with all of `phrases` in

@@ -96,7 +96,9 @@ impl Halo {
         let entry = Entry::new(Method::HaloOfferingWith);
         let call = entry.call(comm, None)?;
         let (neighbours, labels) = call.guard(|| {
-            let links = links.into_iter().map(|(rank, index, label)| ((rank, index), label));
+            let links = links
+                .into_iter()
+                .map(|(rank, index, label)| ((rank, index), label));
             halo_plan::offering_with(call, Plain::WHOLE, owned_len, links.unzip())
         })?;
         Ok((Self(neighbours), labels))
@@ -114,7 +116,10 @@ impl Halo {
     /// neighbours of the one at fault get their halo, so share the outcome with
     /// [`all_ok`](crate::Collectives::all_ok) if you want to go on after an error.
     #[track_caller]
-    pub fn expand(&mut self, lens: impl IntoIterator<Item = usize>) -> Result<(Self, Vec<usize>), Error> {
+    pub fn expand(
+        &mut self,
+        lens: impl IntoIterator<Item = usize>,
+    ) -> Result<(Self, Vec<usize>), Error> {
         let (elements, ghost_lens) = self.0.expand(&self.0.enter("`expand`"), lens.into_iter())?;
         Ok((Self(elements), ghost_lens))
     }
@@ -148,8 +153,13 @@ impl Halo {
     /// neighbours. One that can't decode an item is the only one to get it.
     #[cfg(feature = "merge")]
     #[track_caller]
-    pub fn update_values<T: Serialize + DeserializeOwned>(&mut self, owned: &[T], ghosts: &mut [T]) -> Result<(), Error> {
-        self.0.update_values(&self.0.enter("`update_values`"), owned, ghosts)
+    pub fn update_values<T: Serialize + DeserializeOwned>(
+        &mut self,
+        owned: &[T],
+        ghosts: &mut [T],
+    ) -> Result<(), Error> {
+        self.0
+            .update_values(&self.0.enter("`update_values`"), owned, ghosts)
     }
 
     /// Copies the fields of a named view from each owner to its ghosts.

@@ -45,11 +45,20 @@ pub(super) fn wanting(
     Neighbours::new(&mut agreed, ends, [owned_len, links.len()])
 }
 
-pub(super) fn offering(call: Call<Named>, owned_len: usize, links: &[Link]) -> Result<Neighbours, Error> {
+pub(super) fn offering(
+    call: Call<Named>,
+    owned_len: usize,
+    links: &[Link],
+) -> Result<Neighbours, Error> {
     let (offered, counts, problem) = by_rank(links, call.comm.len());
     let problem = problem.or_else(|| past_the_end(links, owned_len));
     let (mut agreed, ghost_counts) = swap_counts(&call, &counts, problem)?;
-    connect(&mut agreed, owned_len, split(&offered, &counts), &ghost_counts)
+    connect(
+        &mut agreed,
+        owned_len,
+        split(&offered, &counts),
+        &ghost_counts,
+    )
 }
 
 /// The labels travel in place of the counts, which so come with them.
@@ -61,15 +70,30 @@ pub(super) fn offering_with<L>(
 ) -> Result<(Neighbours, Vec<L>), Error> {
     let (offered, counts, problem) = by_rank(&links, call.comm.len());
     let problem = problem.or_else(|| past_the_end(&links, owned_len));
-    let sent = Vec::from_iter(offered.iter().map(|[_, number]| plain.copy(&labels[*number])));
+    let sent = Vec::from_iter(
+        offered
+            .iter()
+            .map(|[_, number]| plain.copy(&labels[*number])),
+    );
     let call = call.with_shape(plain.shape);
     let (mut agreed, (labels, ghost_counts)) = all_to_all(&call, plain, &sent, &counts, problem)?;
-    Ok((connect(&mut agreed, owned_len, split(&offered, &counts), &ghost_counts)?, labels))
+    Ok((
+        connect(
+            &mut agreed,
+            owned_len,
+            split(&offered, &counts),
+            &ghost_counts,
+        )?,
+        labels,
+    ))
 }
 
 fn past_the_end(links: &[Link], owned_len: usize) -> Option<Problem> {
     let number = links.iter().position(|link| link.1 >= owned_len)?;
-    let text = format!("has {owned_len} items, but its link {number} is {:?}", links[number]);
+    let text = format!(
+        "has {owned_len} items, but its link {number} is {:?}",
+        links[number]
+    );
     Some(Problem::new(ErrorKind::IndexOutOfRange, text))
 }
 

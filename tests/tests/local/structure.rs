@@ -4,13 +4,26 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 7] = [
+/// Each imports only from those before it.
+const LAYERS: [&str; 19] = [
     "layout",
     "reduce",
     "reducers",
-    "sys",
+    "format",
+    "sys::lifecycle",
+    "sys::handles",
+    "sys::comm",
+    "sys::calls",
+    "sys::shared_memory",
+    "sys::context",
     "interop",
-    "protocol",
+    "protocol::check",
+    "protocol::reduction",
+    "protocol::nonblocking",
+    "protocol::plain",
+    "protocol::serialized",
+    "protocol::halo",
+    "protocol::sorting",
     "collectives",
 ];
 
@@ -48,10 +61,14 @@ fn source(package: &str) -> BTreeMap<String, String> {
 
 /// The modules that `name` refers to, by a path from `crate` or `super`.
 fn imports<'a>(all: &'a BTreeMap<String, String>, name: &str) -> Vec<&'a String> {
-    let parent = name
-        .rsplit_once("::")
-        .map_or(String::new(), |(parent, _)| format!("{parent}::"));
-    let code = all[name].replace("super::", &format!("crate::{parent}"));
+    let mut code = all[name].clone();
+    let folders = name
+        .rmatch_indices("::")
+        .map(|(at, _)| &name[..at + 2])
+        .chain([""]);
+    for (steps, folder) in Vec::from_iter(folders.enumerate()).into_iter().rev() {
+        code = code.replace(&"super::".repeat(steps + 1), &format!("crate::{folder}"));
+    }
     let is_named = |other: &&String| {
         let (folder, file) = other.split_at(other.rfind(':').map_or(0, |at| at + 1));
         code.split(&format!("crate::{folder}")).skip(1).any(|rest| {
@@ -82,21 +99,42 @@ fn no_files_form_a_circle() {
 }
 
 #[test]
-fn folders_import_from_above_and_only_sys_calls_mpi() {
+fn folders_import_from_above() {
     let all = source("mpi-derive-core");
     let layer = |name: &str| {
+        let is_in = |layer: &&str| format!("{name}::").starts_with(&format!("{layer}::"));
         LAYERS
             .iter()
-            .position(|layer| name.split("::").next() == Some(layer))
-            .unwrap()
+            .position(is_in)
+            .unwrap_or_else(|| panic!("{name} is in no layer"))
     };
-    for (name, code) in &all {
+    for name in all
+        .keys()
+        .filter(|name| !["sys::mod", "protocol::mod"].contains(&name.as_str()))
+    {
         for other in imports(&all, name) {
             assert!(layer(other) <= layer(name), "{name} imports {other}");
         }
+    }
+}
+
+#[test]
+fn only_sys_calls_mpi_and_some_folders_forbid_unsafe() {
+    let all = source("mpi-derive-core");
+    for (name, code) in &all {
         assert!(
             name.starts_with("sys::") || !code.replace("std::ffi", "").contains("ffi"),
             "{name}"
+        );
+        assert!(
+            !name.starts_with("format::") || !code.contains("mpi::"),
+            "{name}"
+        );
+    }
+    for folder in ["format", "protocol::sorting", "collectives"] {
+        assert!(
+            all[&format!("{folder}::mod")].contains("#![forbid(unsafe_code)]"),
+            "{folder}"
         );
     }
 }

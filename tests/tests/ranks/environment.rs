@@ -130,3 +130,34 @@ fn started_by_a_host_program() {
         panics_with("after MPI was finalized", Padded::equivalent_datatype);
     });
 }
+
+#[test]
+fn two_threads_in_a_send_under_serialized() {
+    // Rank 0 never receives, so the first thread is still in its call when the second comes.
+    let stderr = Job::new(2).fails(|| {
+        let (universe, _) = mpi::initialize_with_threading(Threading::Serialized).unwrap();
+        if universe.world().rank() == 1 {
+            let (world, long) = (SimpleCommunicator::world, || vec![0.1; 200_000]);
+            let send = move || world().process_at_rank(0).send_value(&long());
+            _ = (thread::spawn(send), send());
+        }
+        loop {
+            thread::park();
+        }
+    });
+    let phrase = "while another thread was in a call";
+    stderr.inspect(|stderr| assert!(stderr.contains(phrase), "{stderr}"));
+}
+
+#[test]
+fn a_closure_that_drops_the_universe() {
+    let stderr = Job::new(2).fails(|| {
+        let mut universe = mpi::initialize();
+        _ = SimpleCommunicator::world().all_to_all_by(&[0], |rank| {
+            universe.take();
+            *rank
+        });
+    });
+    let phrase = "finalized MPI in the middle of a call";
+    stderr.inspect(|stderr| assert!(stderr.contains(phrase), "{stderr}"));
+}

@@ -177,6 +177,31 @@ fn a_panic_that_is_caught_is_left_alone() {
 }
 
 #[test]
+fn a_caught_panic_may_unwind_slowly_and_interrupts_nothing() {
+    struct Slow;
+
+    impl Drop for Slow {
+        fn drop(&mut self) {
+            // SAFETY: there are no descriptors to read. A signal would make it return -1.
+            assert_eq!(unsafe { libc::poll(std::ptr::null_mut(), 0, 7000) }, 0);
+        }
+    }
+
+    Job::new(2).succeeds(|| {
+        let code = run(|world| {
+            let slowly = || {
+                let _slow = Slow;
+                panic!("caught")
+            };
+            assert!(std::panic::catch_unwind(slowly).is_err());
+            assert_eq!(world.all_reduce(&Sum(1))?, Sum(2));
+            Ok(())
+        });
+        assert_eq!(code, ExitCode::SUCCESS);
+    });
+}
+
+#[test]
 fn all_ok_gives_the_lowest_ranks_error() {
     on_ranks(&[1, 4], |world| {
         let (rank, first) = (world.rank(), world.size() / 2);

@@ -7,18 +7,23 @@ use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
 use mpi_derive_tests::{Job, on_ranks};
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 struct Counting;
 
-static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
-static IN_USE: AtomicUsize = AtomicUsize::new(0);
-static PEAK: AtomicUsize = AtomicUsize::new(0);
+// These are per thread, which leaves out the library's watchdog.
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    /// It starts high, as a thread may free what another has allocated.
+    static IN_USE: Cell<usize> = const { Cell::new(usize::MAX / 2) };
+    static PEAK: Cell<usize> = const { Cell::new(0) };
+}
 
 fn grow(bytes: usize) {
-    ALLOCATIONS.fetch_add(1, Relaxed);
-    PEAK.fetch_max(IN_USE.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+    ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+    IN_USE.set(IN_USE.get() + bytes);
+    PEAK.set(PEAK.get().max(IN_USE.get()));
 }
 
 // SAFETY: every call goes on to the system's allocator.
@@ -30,14 +35,14 @@ unsafe impl GlobalAlloc for Counting {
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        IN_USE.fetch_sub(layout.size(), Relaxed);
+        IN_USE.set(IN_USE.get() - layout.size());
         grow(size);
         // SAFETY: the caller's promise.
         unsafe { System.realloc(block, layout, size) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        IN_USE.fetch_sub(layout.size(), Relaxed);
+        IN_USE.set(IN_USE.get() - layout.size());
         // SAFETY: the caller's promise.
         unsafe { System.dealloc(block, layout) }
     }
@@ -69,9 +74,9 @@ fn one_of_each(comm: &SimpleCommunicator) {
 #[track_caller]
 fn stays_level(times: usize, work: impl Fn()) {
     (0..times / 10).for_each(|_| work());
-    let (resident, ours) = (memory("VmRSS"), IN_USE.load(Relaxed));
+    let (resident, ours) = (memory("VmRSS"), IN_USE.get());
     (0..times).for_each(|_| work());
-    assert_eq!(IN_USE.load(Relaxed), ours);
+    assert_eq!(IN_USE.get(), ours);
     assert!(
         memory("VmRSS") < resident + (1 << 20),
         "grew from {resident} to {}",
@@ -111,9 +116,9 @@ fn one_value_allocates_nothing() {
                 .unwrap()
         };
         reduce();
-        let before = ALLOCATIONS.load(Relaxed);
+        let before = ALLOCATIONS.get();
         assert_eq!(reduce().0.n, 0);
-        assert_eq!(ALLOCATIONS.load(Relaxed), before);
+        assert_eq!(ALLOCATIONS.get(), before);
     });
 }
 
@@ -153,11 +158,11 @@ fn a_merge_peaks_below_three_results() {
         world: &SimpleCommunicator,
         make: impl FnOnce() -> T,
     ) {
-        let before = IN_USE.load(Relaxed);
+        let before = IN_USE.get();
         let own = make();
-        PEAK.store(0, Relaxed);
+        PEAK.set(0);
         let _result = world.all_merge(own).unwrap();
-        let (peak, result) = (PEAK.load(Relaxed) - before, IN_USE.load(Relaxed) - before);
+        let (peak, result) = (PEAK.get() - before, IN_USE.get() - before);
         assert!(peak <= 3 * result, "{peak} for a result of {result}");
     }
 
@@ -181,15 +186,15 @@ fn a_merge_by_key_peaks_below_three_maps() {
         // A full table and a half-empty one; keys apart and shared; spread out, and all to one rank.
         for len in [57_000, 29_000] {
             for (shift, owners) in [(len, size), (0, size), (0, 1), (len / 8, 1)] {
-                let before = IN_USE.load(Relaxed);
+                let before = IN_USE.get();
                 let key = |index: u64| (index + rank * shift).wrapping_mul(0x9e37_79b9_7f4a_7c15);
                 let mut map: HashMap<_, _> = (0..len).map(|index| (key(index), Sum(0.5))).collect();
-                let input = IN_USE.load(Relaxed) - before;
-                PEAK.store(0, Relaxed);
+                let input = IN_USE.get() - before;
+                PEAK.set(0);
                 world
                     .merge_by_key(&mut map, |key| ((key >> 20) % owners) as i32)
                     .unwrap();
-                let (peak, output) = (PEAK.load(Relaxed) - before, IN_USE.load(Relaxed) - before);
+                let (peak, output) = (PEAK.get() - before, IN_USE.get() - before);
                 assert!(
                     peak <= 3 * input.max(output),
                     "{peak} for {input} and {output}"
@@ -199,12 +204,58 @@ fn a_merge_by_key_peaks_below_three_maps() {
     });
 }
 
+/// The most bytes in use during `work`, above those in use before it.
+fn peak_of(work: impl FnOnce()) -> usize {
+    let before = IN_USE.get();
+    PEAK.set(before);
+    work();
+    PEAK.get() - before
+}
+
+#[test]
+fn a_sort_peaks_below_three_vectors() {
+    on_ranks(&[2, 4], |world| {
+        let (rank, size) = (world.rank() as u64, world.size() as u64);
+        world.sort_by(&mut vec![0], Ord::cmp).unwrap();
+        // Spread out, reversed, nearly in place, and all on one rank.
+        for (len, factor) in [
+            (200_000, 0x9e37_79b9_7f4a_7c15),
+            (200_000, u64::MAX),
+            (200_000, 1),
+            (200_000 * size * u64::from(rank == 0), 77 << 50),
+        ] {
+            let key = |index: u64| (rank * len + index + index % 9 / 8 * 50).wrapping_mul(factor);
+            let mut items = Vec::from_iter((0..len).map(key));
+            let input = size_of_val(&*items);
+            let peak = input + peak_of(|| world.sort_by(&mut items, Ord::cmp).unwrap());
+            assert!(
+                peak <= 3 * input.max(size_of_val(&*items)),
+                "{peak} for {input}"
+            );
+        }
+    });
+}
+
+#[test]
+fn a_directory_is_spread_and_a_plan_follows_its_runs() {
+    on_ranks(&[4], |world| {
+        let (rank, size) = (world.rank() as u64, world.size() as u64);
+        let ids = Vec::from_iter((0..50_000).map(|index| (rank * 50_000 + index) * size));
+        let peak = peak_of(|| drop(world.locate(&ids, &ids)));
+        let (Min(least), Max(most)) = world.all_reduce(&(Min(peak), Max(peak))).unwrap();
+        assert!(most < least * 3 / 2, "{least} to {most}");
+
+        let mut halo = Halo::wanting(world, 10, [(0, 3), (1, 7)]).unwrap();
+        assert!(peak_of(|| drop(halo.expand([1 << 30; 10]))) < 100_000);
+    });
+}
+
 /// How often `work` allocates the second time.
 fn allocations(mut work: impl FnMut()) -> usize {
     work();
-    let before = ALLOCATIONS.load(Relaxed);
+    let before = ALLOCATIONS.get();
     work();
-    ALLOCATIONS.load(Relaxed) - before
+    ALLOCATIONS.get() - before
 }
 
 #[test]
@@ -241,13 +292,11 @@ fn ten_thousand_halos() {
 }
 
 #[test]
-fn valgrind_finds_no_invalid_access() {
-    // Padding is sent on purpose, and the libraries have uninitialised bytes of their own.
+fn valgrind_finds_no_invalid_access_or_uninitialised_value() {
     let valgrind = [
         "valgrind",
         "--quiet",
         "--error-exitcode=9",
-        "--undef-value-errors=no",
         "--partial-loads-ok=no",
         concat!(
             "--suppressions=",
@@ -261,6 +310,10 @@ fn valgrind_finds_no_invalid_access() {
         assert_eq!(pending.wait(), Ok(Sum(2)));
         crate::halo::drops_in_any_order(world);
         crate::counts::moves(world, 3, |from, to, index| (from as u8, to, index));
+        crate::sorting::sorts(world, "nearly in place", 300);
+        crate::meshes::locates(world, 30);
+        crate::meshes::expands(world, 300);
+        crate::sending::round_a_ring(world, 2000);
         let mut deep = vec![Sum(vec![[1_u8; 3]; 5]); 3];
         world.all_reduce_deep(&mut deep).unwrap();
         for len in [1, 2, 700] {

@@ -4,12 +4,12 @@ use crate::common::*;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::ErrorKind;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{Job, Library, on_ranks};
+use mpi_derive_tests::{Job, on_ranks};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The run of ranks that have been combined, which can only grow in rank order.
 #[derive(Clone, Copy, Debug, PartialEq, Equivalence)]
-struct Run(u16, u16, u64);
+pub struct Run(u16, u16, u64);
 
 static COMBINED: AtomicUsize = AtomicUsize::new(0);
 
@@ -39,12 +39,11 @@ fn add(a: f64, b: f64) -> f64 {
 }
 
 /// Runs `body` with the ranks on one node, each on its own, and on two or three nodes both ways.
-/// Only MPICH can be told that one machine is several.
 pub fn on_any_nodes(ranks: usize, body: impl Fn(&SimpleCommunicator) + Copy) {
     let job = || Job::new(ranks);
     job().shared(body);
     job().without_shared_memory().shared(body);
-    if Library::linked() == Library::Mpich && ranks > 2 {
+    if ranks > 2 {
         let nodes = if ranks.is_multiple_of(3) && ranks > 3 {
             3
         } else {
@@ -62,7 +61,7 @@ fn busiest(world: &SimpleCommunicator, len: usize, reduce: impl FnOnce()) -> f64
     world.all_reduce(&Max(COMBINED.load(Relaxed))).unwrap().0 as f64 / len as f64
 }
 
-fn in_order_with_equal_bits(world: &SimpleCommunicator, len: usize) {
+pub fn in_order_with_equal_bits(world: &SimpleCommunicator, len: usize) {
     let (rank, size) = (world.rank(), world.size());
     let mut runs = Run::many(rank, len);
     let in_order = busiest(world, len, || world.all_reduce_in_place(&mut runs).unwrap());
@@ -99,6 +98,20 @@ fn rank_order_and_equal_bits_on_any_nodes() {
                 .into_iter()
                 .collect()
         });
+    }
+}
+
+#[test]
+fn unequal_nodes_and_one_that_is_wide() {
+    for letters in ["aaaab", "abacab", "aabaaaaaaaaaaaaaaaaaac"] {
+        Job::new(letters.len())
+            .on_named_nodes(letters)
+            .on_world(|world| {
+                for len in [1, 150, 3011] {
+                    in_order_with_equal_bits(world, len);
+                }
+                crate::counts::moves(world, 3, |from, to, index| (from as u8, to, index));
+            });
     }
 }
 

@@ -27,21 +27,44 @@ impl Neighbours {
             ErrorKind::MethodMismatch => Err(error),
             _ => Ok(()),
         })?;
-        let error = |kind, problem: &str| Error::new(kind, format!("{WHAT}: in {}, {problem}", active.site));
-        let address = self.address.as_ref().map(|address| address.expanded(active));
-        let address = address.map(|found| found.ok_or_else(|| error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR)));
+        let error = |kind, problem: &str| {
+            Error::new(kind, format!("{WHAT}: in {}, {problem}", active.site))
+        };
+        let address = self
+            .address
+            .as_ref()
+            .map(|address| address.expanded(active));
+        let address = address.map(|found| {
+            found.ok_or_else(|| error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR))
+        });
         outcome?;
 
         let Some(bounds) = bounds(&lens).zip(bounds(&ghost_lens)).map(<[_; 2]>::from) else {
-            let problem = format!("the lengths on rank {} add up to more than a slice can hold", self.rank);
+            let problem = format!(
+                "the lengths on rank {} add up to more than a slice can hold",
+                self.rank
+            );
             return Err(error(ErrorKind::TooManyItems, &problem));
         };
         let elements = |other: &Neighbour, end: usize| {
-            Indices::from_iter(other.ends[end].iter().map(|item| bounds[end][item]..bounds[end][item + 1]))
+            Indices::from_iter(
+                other.ends[end]
+                    .iter()
+                    .map(|item| bounds[end][item]..bounds[end][item + 1]),
+            )
         };
-        let list = self.list.iter().map(|other| Neighbour { ends: [0, 1].map(|end| elements(other, end)), ..*other });
+        let list = self.list.iter().map(|other| Neighbour {
+            ends: [0, 1].map(|end| elements(other, end)),
+            ..*other
+        });
         let totals = [0, 1].map(|end| bounds[end][self.lens[end]]);
-        let expanded = Self::at(address.transpose()?, Origin::of(active), self.rank, list.collect(), totals);
+        let expanded = Self::at(
+            address.transpose()?,
+            Origin::of(active),
+            self.rank,
+            list.collect(),
+            totals,
+        );
         Ok((expanded, ghost_lens))
     }
 }
@@ -49,8 +72,11 @@ impl Neighbours {
 /// Where each item starts, and where the last ends.
 fn bounds(lens: &[usize]) -> Option<Vec<usize>> {
     let mut end = 0_isize;
-    [0].iter().chain(lens).map(|len| {
-        end = end.checked_add_unsigned(*len)?;
-        Some(end as usize)
-    }).collect()
+    [0].iter()
+        .chain(lens)
+        .map(|len| {
+            end = end.checked_add_unsigned(*len)?;
+            Some(end as usize)
+        })
+        .collect()
 }

@@ -1,7 +1,7 @@
 //! What an exchange says of itself, and the error of two neighbours that say different things.
 
 use super::item_codec::Codec;
-use crate::layout::fingerprint::{digest, fingerprint, mix};
+use crate::layout::fingerprint::{digest, fingerprint};
 use crate::layout::plain::Matched;
 use crate::layout::wire::Wire;
 use crate::protocol::check::error::{Error, ErrorKind};
@@ -41,8 +41,8 @@ impl Way {
 #[derive(Clone, Copy)]
 pub(crate) struct Label {
     pub(super) way: Way,
-    /// The fingerprints of the type and the view.
-    words: [u64; 2],
+    /// The fingerprints of the type and the view, and the digest of the type's fields.
+    words: [u64; 3],
     names: fn() -> [&'static str; 2],
 }
 
@@ -51,14 +51,18 @@ impl Label {
     pub(super) fn of<T, View>(way: Way, shape: u64) -> Self {
         Self {
             way,
-            words: [mix(fingerprint::<T>(), shape), fingerprint::<View>()],
+            words: [fingerprint::<T>(), fingerprint::<View>(), shape],
             names: || [type_name::<T>(), type_name::<View>()],
         }
     }
 
     /// That of `expand`, whose new mailbox will have this number.
     pub(super) fn of_expansion(mailbox: usize) -> Self {
-        Self { way: Way::Expand, words: [0, mailbox as u64], names: || ["usize", "()"] }
+        Self {
+            way: Way::Expand,
+            words: [0, mailbox as u64, 0],
+            names: || ["usize", "()"],
+        }
     }
 
     #[inline]
@@ -77,7 +81,7 @@ impl Label {
             };
         Heading {
             kind: self.way.sender() * 64 + class,
-            label: digest([self.way as u64, self.words[0], self.words[1]]),
+            label: digest([self.way as u64].into_iter().chain(self.words)),
             notes,
         }
     }
@@ -85,7 +89,7 @@ impl Label {
     /// One line each for the method, the type, the view and the site, and then words for people.
     #[cold]
     pub(super) fn topic(self, site: Site) -> String {
-        let ([item, view], [item_name, view_name]) = (self.words, (self.names)());
+        let ([item, view, _], [item_name, view_name]) = (self.words, (self.names)());
         let view_name = if view_name == "()" {
             String::new()
         } else {
@@ -152,11 +156,21 @@ fn explain(both: [(Rank, &Received); 2], other: (Rank, &Received)) -> Option<Err
     } else if expands(first) != expands(second) {
         (ErrorKind::MethodMismatch, "the method")
     } else if expands(first) && differs(2) {
-        (ErrorKind::MethodMismatch, "how many halos they have expanded")
+        (
+            ErrorKind::MethodMismatch,
+            "how many halos they have expanded",
+        )
     } else if (first.heading.kind, first.heading.label)
         != (second.heading.kind, second.heading.label)
     {
-        (ErrorKind::TypeMismatch, aspects.as_str())
+        (
+            ErrorKind::TypeMismatch,
+            if aspects.is_empty() {
+                "the fields of the type, so their builds differ"
+            } else {
+                &aspects
+            },
+        )
     } else if first.heading.notes & second.heading.notes & COMPARES_SITES != 0 && differs(3) {
         (ErrorKind::SiteMismatch, "the line")
     } else {

@@ -14,11 +14,11 @@
 //! Long messages of items without holes skip the packing: see [`long_links`]. Items that own memory go
 //! through serde, in `values`.
 
+mod expand;
 pub(crate) mod indices;
 pub(crate) mod item_codec;
 pub(crate) mod label;
 mod long_links;
 pub(crate) mod neighbours;
-mod expand;
 #[cfg(feature = "merge")]
 mod values;

@@ -72,7 +72,9 @@ impl Address {
     /// Decides the result of [`Self::expanded`], so neighbours must have the same.
     pub(crate) fn next_expanded(&self) -> usize {
         let successor = lock(&self.channel.successor);
-        successor.as_ref().map_or(0, |channel| channel.mailboxes.load(Relaxed))
+        successor
+            .as_ref()
+            .map_or(0, |channel| channel.mailboxes.load(Relaxed))
     }
 }
 

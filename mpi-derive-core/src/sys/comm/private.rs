@@ -8,8 +8,8 @@ use mpi::ffi::{self, MPI_Comm};
 use mpi::{Rank, Threading};
 use std::ffi::c_int;
 use std::mem;
-use std::sync::{Arc, Mutex};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 
@@ -98,7 +98,7 @@ impl Private {
                     rank,
                     size,
                     mailboxes: AtomicUsize::new(0),
-successor: Mutex::new(None),
+                    successor: Mutex::new(None),
                 }
             })
         })

@@ -1,0 +1,28 @@
+//! The simulated time of our calls, and of plain MPI calls that move the same bytes. Every result is checked.
+
+mod cases;
+mod plain;
+mod timing;
+
+use std::ffi::{c_char, c_int};
+use std::process::ExitCode;
+
+unsafe extern "C" {
+    /// In `missing.c`.
+    safe fn rsmpi_start();
+}
+
+/// What SMPI calls on each rank.
+#[unsafe(export_name = "main")]
+extern "C" fn on_each_rank(_: c_int, _: *const *const c_char) -> c_int {
+    rsmpi_start();
+    let code = mpi_derive_core::run(|world| {
+        let timer = timing::Timer::new(world);
+        cases::reductions(&timer);
+        cases::moving(&timer);
+        cases::halos(&timer)?;
+        cases::sorting(&timer);
+        Ok(())
+    });
+    c_int::from(code != ExitCode::SUCCESS)
+}

@@ -1,0 +1,78 @@
+//! The peers: MPI's own calls on doubles, with no check.
+
+use mpi::datatype::{Partition, PartitionMut};
+use mpi::topology::SimpleCommunicator;
+use mpi::{Count, Rank, ffi};
+use mpi_derive_core::prelude::*;
+use std::mem;
+
+fn starts(counts: &[Count]) -> Vec<Count> {
+    counts
+        .iter()
+        .scan(0, |end, count| Some(mem::replace(end, *end + count)))
+        .collect()
+}
+
+fn doubles(counts: &[Count]) -> Vec<f64> {
+    vec![1.0; counts.iter().sum::<Count>() as usize]
+}
+
+pub fn sum(world: &SimpleCommunicator, len: usize) {
+    const IN_PLACE: isize = -222;
+    let mut values = vec![1.0; len];
+    // SAFETY: that is SMPI's `MPI_IN_PLACE`, which rsmpi lacks, and there are `len` doubles.
+    unsafe {
+        ffi::MPI_Allreduce(
+            IN_PLACE as _,
+            values.as_mut_ptr().cast(),
+            len as Count,
+            ffi::RSMPI_DOUBLE,
+            ffi::RSMPI_SUM,
+            world.as_raw(),
+        )
+    };
+    assert_eq!(f64::from(world.size()), values[len - 1]);
+}
+
+pub fn all_gather(world: &SimpleCommunicator, len: Count) {
+    let mut counts = vec![0; world.size() as usize];
+    world.all_gather_into(&len, &mut counts);
+    let mut all = doubles(&counts);
+    world.all_gather_varcount_into(
+        &doubles(&[len]),
+        &mut PartitionMut::new(&mut all, &counts[..], starts(&counts)),
+    );
+}
+
+pub fn swap_counts(world: &SimpleCommunicator, counts: &[Count]) -> Vec<Count> {
+    let mut received = counts.to_vec();
+    world.all_to_all_into(counts, &mut received);
+    received
+}
+
+pub fn all_to_all(world: &SimpleCommunicator, counts: &[Count]) {
+    let received = swap_counts(world, counts);
+    world.all_to_all_varcount_into(
+        &Partition::new(&doubles(counts), counts, starts(counts)),
+        &mut PartitionMut::new(&mut doubles(&received), &received[..], starts(&received)),
+    );
+}
+
+pub fn broadcast(world: &SimpleCommunicator, mut len: usize) {
+    world.process_at_rank(0).broadcast_into(&mut len);
+    world.process_at_rank(0).broadcast_into(&mut vec![1.0; len]);
+}
+
+/// Sends `len` doubles to each of the `neighbours`, and receives as many.
+pub fn exchange(world: &SimpleCommunicator, neighbours: &[Rank], len: usize) {
+    let (sent, mut received) = (vec![1.0; len], vec![0.0; len * neighbours.len()]);
+    let neighbours = || neighbours.iter().map(|rank| world.process_at_rank(*rank));
+    mpi::request::scope(|scope| {
+        let rooms = neighbours().zip(received.chunks_mut(len));
+        let receives =
+            Vec::from_iter(rooms.map(|(from, room)| from.immediate_receive_into(scope, room)));
+        let sends = Vec::from_iter(neighbours().map(|to| to.immediate_send(scope, &sent[..])));
+        receives.into_iter().for_each(|request| _ = request.wait());
+        sends.into_iter().for_each(|request| _ = request.wait());
+    });
+}

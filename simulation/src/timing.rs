@@ -1,0 +1,66 @@
+//! Times one call that all ranks start at the same instant, and prints the table.
+
+use mpi::collective::SystemOperation;
+use mpi::topology::SimpleCommunicator;
+use mpi_derive_core::prelude::*;
+
+/// Only run when it is named, as it takes minutes.
+pub const SLOW: &str = "all_reduce_1e5";
+
+unsafe extern "C" {
+    safe fn sg_actor_sleep_for(seconds: f64);
+}
+
+pub struct Timer<'a> {
+    pub world: &'a SimpleCommunicator,
+    chosen: String,
+}
+
+impl<'a> Timer<'a> {
+    pub fn new(world: &'a SimpleCommunicator) -> Self {
+        if world.rank() == 0 {
+            println!("| case | ours, µs | plain, µs | ratio |\n|---|--:|--:|--:|");
+        }
+        Self {
+            world,
+            chosen: std::env::var("CASES").unwrap_or_default(),
+        }
+    }
+
+    pub fn wants(&self, case: &str) -> bool {
+        self.chosen.split(' ').any(|word| word == case) || (self.chosen.is_empty() && case != SLOW)
+    }
+
+    /// The microseconds of the slowest rank.
+    pub fn time(&self, work: impl FnOnce()) -> f64 {
+        let most = |own: f64| {
+            let mut most = 0.0;
+            self.world
+                .all_reduce_into(&own, &mut most, SystemOperation::max());
+            most
+        };
+        // A barrier releases the ranks at different times, so they sleep until an agreed one.
+        sg_actor_sleep_for(most(mpi::time()) + 0.01 - mpi::time());
+        let start = mpi::time();
+        work();
+        let seconds = mpi::time() - start;
+        // The next messages must not get in the way of ranks that are still working.
+        sg_actor_sleep_for(0.1);
+        most(seconds) * 1e6
+    }
+
+    /// Each is run once before it is timed.
+    pub fn compare(&self, case: &str, mut ours: impl FnMut(), mut plain: impl FnMut()) {
+        if self.wants(case) {
+            let [_, ours] = [(); 2].map(|()| self.time(&mut ours));
+            let [_, plain] = [(); 2].map(|()| self.time(&mut plain));
+            self.print(case, ours, plain);
+        }
+    }
+
+    pub fn print(&self, case: &str, ours: f64, plain: f64) {
+        if self.world.rank() == 0 {
+            println!("| {case} | {ours:.1} | {plain:.1} | {:.2} |", ours / plain);
+        }
+    }
+}

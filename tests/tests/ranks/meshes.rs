@@ -1,0 +1,316 @@
+//! `locate`, labelled links, several values per item, and ghosts that own memory.
+
+use crate::common::*;
+use crate::shared_memory::on_any_nodes;
+use mpi::topology::SimpleCommunicator;
+use mpi_derive_core::prelude::*;
+use mpi_derive_core::{Error, ErrorKind};
+use mpi_derive_tests::{RANK_COUNTS, on_ranks};
+use serde::{Deserialize, Serialize, Serializer};
+use std::collections::HashMap;
+
+const OWNED: usize = 40;
+
+/// Seeded links to any rank, with repeats. Rank 2 has none.
+fn links(rank: i32, size: i32) -> Vec<(i32, usize)> {
+    let mut random = fastrand::Rng::with_seed(rank as u64);
+    let count = if rank == 2 { 0 } else { 25 };
+    (0..count)
+        .map(|_| (random.i32(0..size), random.usize(..OWNED)))
+        .collect()
+}
+
+fn ring(world: &SimpleCommunicator) -> Halo {
+    Halo::wanting(world, 2, [((world.rank() + 1) % world.size(), 1)]).unwrap()
+}
+
+#[track_caller]
+fn fails<T>(result: Result<T, Error>, kind: ErrorKind, phrase: &str) {
+    let error = result.err().unwrap();
+    assert!(
+        error.kind() == kind && error.to_string().contains(phrase),
+        "{error:?}"
+    );
+}
+
+pub fn locates(world: &SimpleCommunicator, len: usize) {
+    let (rank, size) = (world.rank(), world.size());
+    let keys = |seed: i32, len: usize| {
+        let mut random = fastrand::Rng::with_seed(seed as u64);
+        Vec::from_iter(
+            (0..len).map(|_| (random.u64(..=2 * len as u64) * size as u64, random.u8(..2))),
+        )
+    };
+    let held = |rank: i32| keys(rank, if rank == 1 { len / 7 } else { len });
+    let mut serial = HashMap::new();
+    for (holder, (index, key)) in
+        (0..size).flat_map(|rank| std::iter::repeat(rank).zip(held(rank).into_iter().enumerate()))
+    {
+        serial.entry(key).or_insert((holder, index));
+    }
+    for wanted in [keys(100 + rank, len), held(rank)] {
+        let expected = Vec::from_iter(wanted.iter().map(|key| serial.get(key).copied()));
+        assert!(world.locate(&held(rank), &wanted).unwrap() == expected);
+    }
+}
+
+#[test]
+fn locate_finds_the_first_holder() {
+    for ranks in RANK_COUNTS {
+        on_any_nodes(ranks, |world| {
+            [0, 3, 5000].into_iter().for_each(|len| locates(world, len))
+        });
+    }
+    on_ranks(&[2], |world| {
+        let mixed = match world.rank() {
+            0 => world.locate(&[1_u32], &[1]),
+            _ => world.locate(&[1_i32], &[1]),
+        };
+        same_error(
+            world,
+            mixed,
+            ErrorKind::TypeMismatch,
+            &["`u32` (rank 0)", "`i32` (rank 1)"],
+        );
+    });
+}
+
+#[test]
+fn each_ghost_gets_its_links_label() {
+    on_ranks(&RANK_COUNTS, |world| {
+        let (rank, size) = (world.rank(), world.size());
+        let labelled = |from: i32| {
+            (0_u8..)
+                .zip(links(from, size))
+                .map(move |(number, (to, index))| (to, index, (number, from)))
+        };
+        let (mut halo, labels) = Halo::offering_with(world, OWNED, labelled(rank)).unwrap();
+        let mut ghosts = vec![0; halo.ghost_count()];
+        halo.update(&Vec::from_iter(0..halo.owned_len()), &mut ghosts)
+            .unwrap();
+        let serial = (0..size).flat_map(labelled).filter(|link| link.0 == rank);
+        assert_eq!(
+            (ghosts, labels),
+            serial.map(|(_, index, label)| (index, label)).unzip()
+        );
+
+        let past_the_end = Halo::offering_with(world, 1, [(0, 1, 0.5)]);
+        same_error(world, past_the_end, ErrorKind::IndexOutOfRange, &["link 0"]);
+    });
+}
+
+/// Each item has up to 4 times `scale` elements, and some have none.
+pub fn expands(world: &SimpleCommunicator, scale: usize) {
+    let (rank, size) = (world.rank(), world.size());
+    let elements = |(owner, index): (i32, usize)| {
+        let len = (owner as usize + index) % 5 * scale;
+        Vec::from_iter((0..len).map(|place| (place + 7 * index) as f64 + f64::from(owner) / 8.0))
+    };
+    let own = || (0..OWNED).map(|index| elements((rank, index)));
+    let mut items = Halo::wanting(world, OWNED, links(rank, size)).unwrap();
+    let (mut halo, lens) = items.expand(own().map(|item| item.len())).unwrap();
+    drop(items);
+
+    let (mut owned, mut ghosts) = (
+        Vec::from_iter(own().flatten()),
+        vec![0.0; halo.ghost_count()],
+    );
+    halo.update(&owned, &mut ghosts).unwrap();
+    let mirrored = Vec::from_iter(links(rank, size).into_iter().map(elements));
+    assert!(ghosts == mirrored.concat() && lens.into_iter().eq(mirrored.iter().map(Vec::len)));
+
+    halo.reduce(Sum::from_mut_slice(&mut owned), Sum::from_slice(&ghosts))
+        .unwrap();
+    let copies = |index| {
+        (0..size)
+            .flat_map(|from| links(from, size))
+            .filter(|link| *link == (rank, index))
+            .count()
+    };
+    let summed = own().enumerate().flat_map(|(index, item)| {
+        let copies = 1.0 + copies(index) as f64;
+        item.into_iter().map(move |element| element * copies)
+    });
+    assert!(owned.into_iter().eq(summed));
+}
+
+#[test]
+fn an_expanded_halo_moves_each_items_elements() {
+    for ranks in RANK_COUNTS {
+        on_any_nodes(ranks, |world| {
+            [0, 1, 300, 3000]
+                .into_iter()
+                .for_each(|scale| expands(world, scale))
+        });
+    }
+    on_ranks(&[2], |world| {
+        let mut halo = ring(world);
+        // More than one communicator's tags, and halos of halos.
+        for _ in 0..300 {
+            halo = halo.expand([1, 1]).unwrap().0;
+        }
+        let mut ghost = [0];
+        halo.update(&[-1, world.rank()], &mut ghost).unwrap();
+        assert_eq!(ghost, [1 - world.rank()]);
+    });
+}
+
+#[test]
+fn a_bad_expansion_leaves_the_halo_working() {
+    on_ranks(&[2], |world| {
+        let (mut halo, rank) = (ring(world), world.rank());
+        fails(
+            halo.expand(vec![1; 2 + rank as usize]),
+            ErrorKind::LengthMismatch,
+            "rank 1 passes",
+        );
+        fails(
+            halo.expand(std::iter::repeat(1)),
+            ErrorKind::LengthMismatch,
+            "`expand`",
+        );
+        fails(
+            halo.expand([usize::MAX; 2]),
+            ErrorKind::TooManyItems,
+            "add up to",
+        );
+        let mixed = match rank {
+            0 => halo.expand([1, 1]).map(drop),
+            _ => halo.update(&[1_usize, 1], &mut [0]),
+        };
+        same_error(
+            world,
+            mixed,
+            ErrorKind::MethodMismatch,
+            &["`expand`", "`update`"],
+        );
+        let (mut elements, lens) = halo.expand([1, 2]).unwrap();
+        let mut ghosts = [0; 2];
+        elements.update(&[9, rank, 5], &mut ghosts).unwrap();
+        assert_eq!((ghosts, lens), ([1 - rank, 5], vec![2]));
+    });
+}
+
+#[test]
+fn ghosts_that_own_memory() {
+    for ranks in RANK_COUNTS {
+        on_any_nodes(ranks, |world| {
+            let (rank, size) = (world.rank(), world.size());
+            let mut halo = Halo::wanting(world, OWNED, links(rank, size)).unwrap();
+            let mut ghosts = vec![(String::new(), vec![9]); halo.ghost_count()];
+            for scale in [0, 1, 500] {
+                let cell = |(owner, index): (i32, usize)| {
+                    (format!("{owner}: {index}"), vec![owner; index * scale])
+                };
+                halo.update_values(
+                    &Vec::from_iter((0..OWNED).map(|index| cell((rank, index)))),
+                    &mut ghosts,
+                )
+                .unwrap();
+                assert!(ghosts == Vec::from_iter(links(rank, size).into_iter().map(cell)));
+            }
+        });
+    }
+}
+
+#[test]
+fn a_bad_value_changes_no_ghost() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Odd(#[serde(serialize_with = "only_odd")] i32);
+
+    fn only_odd<S: Serializer>(number: &i32, serializer: S) -> Result<S::Ok, S::Error> {
+        match number % 2 {
+            0 => Err(serde::ser::Error::custom("it is even")),
+            _ => number.serialize(serializer),
+        }
+    }
+
+    on_ranks(&[2], |world| {
+        let (mut halo, rank, mut ghost) = (ring(world), world.rank(), [Odd(9)]);
+        let even = halo.update_values(&[Odd(1), Odd(rank + 1)], &mut ghost);
+        same_error(
+            world,
+            even,
+            ErrorKind::Encoding,
+            &["rank 1", "item 1", "it is even"],
+        );
+        let short = halo.update_values(&[Odd(1), Odd(3)][rank as usize..], &mut ghost);
+        fails(short, ErrorKind::LengthMismatch, "rank 1 passes");
+        let mixed = match rank {
+            0 => halo.update_values(&[Odd(1), Odd(3)], &mut ghost),
+            _ => halo.update_values(&[vec![1; 100_000], vec![2; 100_000]], &mut [vec![]]),
+        };
+        same_error(
+            world,
+            mixed,
+            ErrorKind::TypeMismatch,
+            &["disagree on the type:"],
+        );
+        assert_eq!(ghost, [Odd(9)]);
+        halo.update_values(&[Odd(0), Odd(3)], &mut ghost).unwrap();
+        assert_eq!(ghost, [Odd(3)]);
+    });
+}
+
+#[test]
+fn a_mismatch_says_what_differs() {
+    #[derive(Clone, Copy, Default, Equivalence, Serialize, Deserialize)]
+    #[mpi(view(Left(left)), view(Right(right)))]
+    struct Pair {
+        left: u32,
+        right: u32,
+    }
+
+    on_ranks(&[2], |world| {
+        let (mut halo, owned, mut ghost) = (ring(world), [Pair::default(); 2], [Pair::default()]);
+        for aspect in ["view", "type", "method"] {
+            let result = match (world.rank(), aspect) {
+                (0, "view") => halo.update_view(Left, &owned, &mut ghost),
+                (0, _) => halo.update(&owned, &mut ghost),
+                (_, "view") => halo.update_view(Right, &owned, &mut ghost),
+                (_, "type") => halo.update(&[0_u64; 2], &mut [0]),
+                _ => halo
+                    .forward(&owned, |pair| *pair)
+                    .unwrap()
+                    .wait(&mut ghost, |_, _| ()),
+            };
+            let phrase = format!("disagree on the {aspect}:");
+            same_error(
+                world,
+                result,
+                ErrorKind::TypeMismatch,
+                &[&phrase, "meshes.rs:"],
+            );
+        }
+        let result = match world.rank() {
+            0 => halo.update(&owned, &mut ghost),
+            _ => halo.update_values(&owned, &mut ghost),
+        };
+        same_error(
+            world,
+            result,
+            ErrorKind::TypeMismatch,
+            &["disagree on the method:"],
+        );
+    });
+}
+
+#[test]
+fn a_mismatch_on_long_links_changes_no_ghost() {
+    on_ranks(&[2], |world| {
+        const LEN: usize = 50_000;
+        let mut halo =
+            Halo::wanting(world, LEN, (0..LEN).map(|index| (1 - world.rank(), index))).unwrap();
+        let (mut ghosts, mut others) = (vec![0_u64; LEN], vec![0_i64; LEN]);
+        let result = match world.rank() {
+            0 => halo.update(&vec![1; LEN], &mut ghosts),
+            _ => halo.update(&vec![1; LEN], &mut others),
+        };
+        same_error(world, result, ErrorKind::TypeMismatch, &[]);
+        let short = halo.update(&vec![1; LEN - world.rank() as usize], &mut ghosts);
+        fails(short, ErrorKind::LengthMismatch, "rank 1 passes");
+        assert!(ghosts == [0; LEN] && others == [0; LEN]);
+        halo.update(&vec![1; LEN], &mut ghosts).unwrap();
+        assert!(ghosts == [1; LEN]);
+    });
+}

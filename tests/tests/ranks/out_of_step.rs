@@ -1,0 +1,286 @@
+//! Sites in errors, `RankFinished`, the stall line, the timeout and the profile.
+//!
+//! A comment at the end of a line gives it a name, by which [`site`] finds it.
+
+use crate::common::*;
+use mpi::topology::{Color, SimpleCommunicator};
+use mpi_derive_core::prelude::*;
+use mpi_derive_core::{ErrorKind, run};
+use mpi_derive_tests::{Job, on_ranks};
+use std::error::Error;
+use std::process::ExitCode;
+use std::thread::sleep;
+use std::time::Duration;
+
+type Outcome = Result<(), Box<dyn Error>>;
+
+fn site(call: &str, name: &str) -> String {
+    let mut lines = include_str!("out_of_step.rs").lines();
+    let index = lines
+        .position(|line| line.ends_with(&format!("// {name}")))
+        .unwrap();
+    format!("`{call}` at {}:{}", file!(), index + 1)
+}
+
+/// On one node, each on its own, and on two.
+fn placements(ranks: usize) -> [Job; 3] {
+    let job = || Job::new(ranks);
+    [
+        job(),
+        job().without_shared_memory(),
+        job().on_nodes(2, true),
+    ]
+}
+
+/// The standard error of a `job` that succeeds under `run`.
+fn stderr_of(on: Job, job: impl FnOnce(&SimpleCommunicator) -> Outcome) -> Option<String> {
+    on.succeeds_beside(&[], || assert_eq!(run(job), ExitCode::SUCCESS))
+}
+
+fn times_out(on: Job, phrases: &[String], body: impl FnOnce(&SimpleCommunicator)) {
+    let phrases = phrases
+        .iter()
+        .map(String::as_str)
+        .chain(["MPI_DERIVE_TIMEOUT_SECONDS"]);
+    on.env("MPI_DERIVE_TIMEOUT_SECONDS", "1")
+        .aborts(&Vec::from_iter(phrases), body);
+}
+
+#[test]
+fn a_mismatch_names_each_groups_line() {
+    on_ranks(&[3], |world| {
+        let result = match world.rank() {
+            2 => world.all_reduce(&Sum(1.0)).map(drop), // float
+            _ => world.all_reduce(&Sum(1)).map(drop),   // integer
+        };
+        let (integer, float) = (site("all_reduce", "integer"), site("all_reduce", "float"));
+        let calls = format!("{integer} (ranks 0, 1), {float} (rank 2)");
+        assert!(!result.clone().unwrap_err().to_string().contains("build"));
+        same_error(
+            world,
+            result,
+            ErrorKind::TypeMismatch,
+            &[&calls, "skipped a call"],
+        );
+
+        let result = if world.rank() == 0 {
+            let pending = world.immediate_all_reduce(&Sum(1_u8)); // byte
+            pending.unwrap().wait().map(drop)
+        } else {
+            let pending = world.immediate_all_reduce(&Sum(1)); // word
+            pending.unwrap().wait().map(drop)
+        };
+        let sites = ["byte", "word"].map(|name| site("immediate_all_reduce", name));
+        same_error(
+            world,
+            result,
+            ErrorKind::TypeMismatch,
+            &[&sites[0], &sites[1]],
+        );
+    });
+}
+
+#[test]
+fn a_rank_that_has_finished_is_an_error_as_often_as_others_call() {
+    for job in placements(3) {
+        stderr_of(job, |world| {
+            let pair = world
+                .split_by_color(Color::with_value(world.rank() % 2))
+                .unwrap();
+            for _ in 0..if world.rank() == 1 { 0 } else { 3 } {
+                let result = world.all_reduce(&Sum(1)); // too late
+                let phrases = [&site("all_reduce", "too late"), "returned on rank 1"];
+                same_error(&pair, result, ErrorKind::RankFinished, &phrases);
+                let sorted = world.sort_by(&mut vec![1; 100_000], Ord::cmp);
+                same_error(&pair, sorted, ErrorKind::RankFinished, &[]);
+                let halo = Halo::offering(world, 0, []);
+                same_error(&pair, halo, ErrorKind::RankFinished, &[]);
+            }
+            Ok(())
+        });
+    }
+}
+
+#[test]
+#[expect(clippy::if_same_then_else)]
+fn sites_are_compared_when_asked() {
+    fn in_both_arms(world: &SimpleCommunicator) -> [Result<(), mpi_derive_core::Error>; 2] {
+        let mut halo = Halo::offering(world, 1, [(0, 0), (1, 0), (2, 0)]).unwrap();
+        let mut ghosts = [0; 3];
+        if world.rank() == 1 {
+            let sum = world.all_reduce(&Sum(1.0)); // one arm
+            [sum.map(drop), halo.update(&[1], &mut ghosts)]
+        } else {
+            let sum = world.all_reduce(&Sum(1.0)); // other arm
+            [sum.map(drop), halo.update(&[1], &mut ghosts)]
+        }
+    }
+
+    on_ranks(&[3], |world| {
+        assert_eq!(in_both_arms(world), [Ok(()), Ok(())])
+    });
+    for job in placements(3) {
+        job.env("MPI_DERIVE_CHECK_SITES", "1").on_world(|world| {
+            let [sum, update] = in_both_arms(world);
+            let sites = ["one arm", "other arm"].map(|name| site("all_reduce", name));
+            same_error(world, sum, ErrorKind::SiteMismatch, &[&sites[0], &sites[1]]);
+            assert_eq!(update.unwrap_err().kind(), ErrorKind::SiteMismatch);
+        });
+    }
+}
+
+#[test]
+fn a_skipped_update_times_out_with_both_lines() {
+    for job in placements(3) {
+        let lines = [
+            site("update", "the update"),
+            site("all_reduce", "after the update"),
+        ];
+        times_out(job, &lines, |world| {
+            let mut halo = Halo::offering(world, 1, [(1, 0)]).unwrap();
+            if world.rank() != 1 {
+                _ = halo.update(&[1], &mut []); // the update
+            }
+            _ = world.all_reduce(&Sum(1)); // after the update
+        });
+    }
+}
+
+#[test]
+fn a_ring_of_sends_times_out_with_its_line() {
+    times_out(
+        Job::new(2),
+        &[format!("{}, for rank", site("send_value", "ring"))],
+        |world| {
+            let next = world.process_at_rank(1 - world.rank());
+            _ = next.send_value(&vec![0.1; 200_000]); // ring
+        },
+    );
+}
+
+#[test]
+fn every_kind_of_wait_times_out_beside_a_call_of_rsmpis() {
+    let lines = [
+        format!(
+            "rank 1 waits in {}, for rank 0",
+            site("receive_value", "receiving")
+        ),
+        format!("which follows {}", site("immediate_all_reduce", "pending")),
+        format!("rank 3 waits in {}", site("all_gather", "on a duplicate")),
+        format!("which follows {}", site("immediate_send_value", "sending")),
+        format!("which follows {}", site("forward", "forward")),
+    ];
+    times_out(Job::new(6), &lines, |world| {
+        let (comm, first) = (world.duplicate(), world.process_at_rank(0));
+        let mut halo = Halo::offering(world, 1, [(0, 0)]).unwrap();
+        let long = vec![0.1; 200_000];
+        match world.rank() {
+            0 => drop(world.any_process().receive_with_tag::<u8>(9)),
+            1 => drop(first.receive_value::<u8>()), // receiving
+            2 => drop(world.immediate_all_reduce(&Sum(1))), // pending
+            3 => drop(comm.all_gather(&[1])),       // on a duplicate
+            4 => drop(first.immediate_send_value(&long)), // sending
+            _ => drop(halo.forward(&[1], |item| *item)), // forward
+        }
+    });
+}
+
+#[test]
+fn a_stall_is_reported_once_per_node_and_the_job_goes_on() {
+    for (job, lines) in placements(4).into_iter().zip([1, 3, 2]) {
+        let stderr = stderr_of(job.env("MPI_DERIVE_STALL_SECONDS", "0.5"), |world| {
+            for _ in 0..2 {
+                sleep(Duration::from_millis(if world.rank() == 2 {
+                    1500
+                } else {
+                    0
+                }));
+                let sum = world.all_reduce(&Sum(1))?; // stalled
+                assert_eq!(sum, Sum(4));
+            }
+            Ok(())
+        });
+        if let Some(stderr) = stderr {
+            assert_eq!(
+                stderr.matches(&site("all_reduce", "stalled")).count(),
+                lines,
+                "{stderr}"
+            );
+            assert!(stderr.contains("for rank 2"), "{stderr}");
+        }
+    }
+}
+
+#[test]
+fn ranks_that_have_finished_wait_for_one_that_writes() {
+    let stderr = stderr_of(
+        Job::new(2).env("MPI_DERIVE_STALL_SECONDS", "0.3"),
+        |world| {
+            sleep(Duration::from_secs(u64::from(world.rank() == 0)));
+            Ok(())
+        },
+    );
+    stderr.inspect(|stderr| {
+        assert!(
+            stderr.contains("rank 1 waits in the end of `run`"),
+            "{stderr}"
+        )
+    });
+}
+
+#[test]
+fn variables_on_one_rank_or_without_meaning() {
+    // The launchers name the rank differently.
+    let script = r#"[ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 1 ] && export MPI_DERIVE_PROFILE=1 \
+        MPI_DERIVE_CHECK_SITES=1 MPI_DERIVE_SHARED_MEMORY=0 MPI_DERIVE_STALL_SECONDS=soon; exec "$@""#;
+    let stderr = stderr_of(Job::new(3).under(&["sh", "-c", script, "sh"]), |world| {
+        assert_eq!(world.all_reduce(&Sum(1))?, Sum(3));
+        Ok(())
+    });
+    let phrase = r#"rank 1 ignores MPI_DERIVE_STALL_SECONDS="soon""#;
+    stderr.inspect(|stderr| assert!(stderr.contains(phrase), "{stderr}"));
+}
+
+#[test]
+fn the_profile_names_the_rank_that_comes_last() {
+    for job in placements(4) {
+        let stderr = stderr_of(job.env("MPI_DERIVE_PROFILE", "1"), |world| {
+            let half = world
+                .split_by_color(Color::with_value(world.rank() / 2))
+                .unwrap();
+            for _ in 0..3 {
+                sleep(Duration::from_millis(if world.rank() == 2 {
+                    400
+                } else {
+                    0
+                }));
+                world.all_reduce_in_place(&mut [Sum(1.0); 10])?; // unbalanced
+            }
+            if world.rank() >= 2 {
+                half.all_gather(&[1_u8])?; // on a half
+            }
+            Ok(())
+        });
+        let Some(stderr) = stderr else { continue };
+        let rows = Vec::from_iter(
+            stderr
+                .lines()
+                .skip_while(|line| !line.contains("came last"))
+                .skip(1),
+        );
+        let cells = Vec::from_iter(rows[0].split_whitespace());
+        assert!(
+            rows[0].ends_with(&site("all_reduce_in_place", "unbalanced")),
+            "{stderr}"
+        );
+        assert_eq!(
+            [cells[0], cells[1], cells[6]],
+            ["3", "240", "2"],
+            "{stderr}"
+        );
+        assert!(
+            stderr.contains(&site("all_gather", "on a half")),
+            "{stderr}"
+        );
+    }
+}
