@@ -92,6 +92,7 @@ fn no_field_gets_the_value_of_another() {
     }
 
     #[derive(Debug, Serialize, Deserialize)]
+    #[expect(dead_code, reason = "`Debug` reads it")]
     struct Retried {
         #[serde(skip_deserializing)]
         cached: u32,

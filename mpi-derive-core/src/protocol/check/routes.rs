@@ -42,7 +42,7 @@ pub(super) fn room_for_values(resources: Resources, commutative: bool) -> usize 
             _,
         ) => usize::from(commutative || across.in_blocks) * (4 << 10),
         // A rank sends all its values to each rank that it meets.
-        (None, Some((_, team))) => (FIRST - HEADER) / (team.len - 1).min(16),
+        (None, Some((_, team))) => (FIRST - HEADER) / (team.len - 1).min(5),
         (None, None) => 0,
     }
 }

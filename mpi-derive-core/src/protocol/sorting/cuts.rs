@@ -135,6 +135,7 @@ pub(crate) fn find<T, S: Sorted>(
         ),
     }));
 
+    let own_start = target(rank as u128);
     for round in 0..MOST_ROUNDS {
         let mut open = Vec::from_iter(
             cuts.iter_mut()
@@ -149,6 +150,10 @@ pub(crate) fn find<T, S: Sorted>(
         }
         let mut candidates = Vec::from_iter((0..open.len() * PER_CUT).map(|number| {
             let (target, window) = &open[number / PER_CUT];
+            // If little has changed since the last sort, a rank's share still starts near its first entry.
+            if round == 0 && number % PER_CUT == 2 && *target == own_start && len > 0 {
+                return (0, Some((Plain::WHOLE.copy(&list.entries()[0]), rank, 0)));
+            }
             let seed = digest([round, rank as u64, number as u64]);
             let (lot, entry) = window.propose(list, *target, number % PER_CUT, seed);
             (lot, entry.map(|(entry, _, index)| (entry, rank, index)))
