@@ -176,3 +176,17 @@ fn molecular_dynamics() {
         "{output}"
     );
 }
+
+#[test]
+fn n_body() {
+    let outputs = outputs!("n_body");
+    let [before, after, ..] = numbers(&outputs[3])[..] else {
+        panic!("{}", outputs[3])
+    };
+    assert!(before > 1.5 && after < 1.15, "{}", outputs[3]);
+    let result = same_everywhere(outputs.map(|output| output.lines().last().unwrap().to_owned()));
+    assert!(
+        numbers(&result)[0] == 3000.0 && numbers(&result)[1] > 0.0,
+        "{result}"
+    );
+}

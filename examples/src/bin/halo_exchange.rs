@@ -1,6 +1,6 @@
 //! Heat spreading over a mesh. The interior is computed while the border's values travel.
 //!
-//! The mesh is a periodic grid, but the code only knows each cell's list of neighbours.
+//! The mesh is a periodic grid, but the code only knows each cell's global id and those of its neighbours.
 
 use mpi_derive_core::prelude::*;
 use std::collections::HashMap;
@@ -36,22 +36,30 @@ fn next_heat(cell: &Cell, cells: &[Cell], ghosts: &[f64]) -> f64 {
 
 fn main() -> ExitCode {
     mpi_derive_core::run(|world| {
-        // Each rank owns a run of ids, and wants a ghost of each neighbour that another rank has.
-        let each = CELLS.div_ceil(world.size() as usize);
-        let (mut links, mut ghost_of) = (Vec::new(), HashMap::new());
-        let mut place_of = |id: usize| match (id / each) as i32 {
-            owner if owner == world.rank() => Place::Owned(id % each),
-            owner => Place::Ghost(*ghost_of.entry(id).or_insert_with(|| {
-                links.push((owner, id % each));
-                links.len() - 1
-            })),
+        // A partitioner would say which cells a rank has. Here it is bands of rows, dealt in turn.
+        let is_own = |id: &usize| (id / (3 * SIDE)) as i32 % world.size() == world.rank();
+        let ids = Vec::from_iter((0..CELLS).filter(is_own));
+
+        // Any neighbour that this rank does not have becomes a ghost, wherever it is.
+        let mut places: HashMap<usize, Place> =
+            ids.iter().copied().zip((0..).map(Place::Owned)).collect();
+        let mut wanted = Vec::new();
+        let mut place_of = |id: usize| {
+            *places.entry(id).or_insert_with(|| {
+                wanted.push(id);
+                Place::Ghost(wanted.len() - 1)
+            })
         };
-        let ids = (0..CELLS).skip(world.rank() as usize * each).take(each);
-        let mut cells = Vec::from_iter(ids.map(|id| Cell {
-            heat: if id == 0 { 1000.0 } else { 0.0 },
-            neighbours: neighbours_of(id).map(&mut place_of).into(),
+        let mut cells = Vec::from_iter(ids.iter().map(|id| Cell {
+            heat: if *id == 0 { 1000.0 } else { 0.0 },
+            neighbours: neighbours_of(*id).map(&mut place_of).into(),
         }));
-        let mut halo = Halo::wanting(world, cells.len(), links)?;
+        let links: Option<Vec<_>> = world.locate(&ids, &wanted)?.into_iter().collect();
+        let mut halo = Halo::wanting(
+            world,
+            cells.len(),
+            links.ok_or("a cell has a neighbour that no rank has")?,
+        )?;
 
         let is_inside = |index: &usize| {
             cells[*index]

@@ -57,7 +57,7 @@ impl Config {
         f64::from(self.atoms_per_side) * self.spacing
     }
 
-    /// The shortest way to go `distance` along an axis of the periodic box.
+    /// The shortest way to go `distance` along the second or the third axis of the periodic box.
     fn shortest(&self, distance: f64) -> f64 {
         distance - self.side() * (distance / self.side()).round()
     }
@@ -66,12 +66,18 @@ impl Config {
         ((atom.pos[0] / self.side() * f64::from(ranks)) as i32).min(ranks - 1)
     }
 
-    /// Whether `atom` is within the cutoff of a rank's slab.
-    fn is_near(&self, atom: &Atom, rank: i32, ranks: i32) -> bool {
-        let width = self.side() / f64::from(ranks);
-        self.shortest(atom.pos[0] - (f64::from(rank) + 0.5) * width)
-            .abs()
-            <= width / 2.0 + self.cutoff
+    /// Each rank whose slab is within the cutoff of an image of `atom`, and how far that image is shifted.
+    fn images(&self, atom: &Atom, ranks: i32) -> impl Iterator<Item = (i32, f64)> {
+        let (width, own) = (
+            self.side() / f64::from(ranks),
+            (self.owner(atom, ranks), 0.0),
+        );
+        let all =
+            (0..ranks).flat_map(|rank| [-self.side(), 0.0, self.side()].map(|shift| (rank, shift)));
+        all.filter(move |image @ (rank, shift)| {
+            let middle = (f64::from(*rank) + 0.5) * width;
+            *image != own && (atom.pos[0] + shift - middle).abs() <= width / 2.0 + self.cutoff
+        })
     }
 }
 
@@ -94,7 +100,8 @@ fn place(config: &Config, rank: i32, ranks: i32) -> Vec<Atom> {
 
 /// Adds the forces between two atoms, and gives their energy, which is shifted to 0 at the cutoff.
 fn interact(config: &Config, a: &mut Atom, b: &mut Atom) -> Option<f64> {
-    let apart = [0, 1, 2].map(|axis| config.shortest(b.pos[axis] - a.pos[axis]));
+    let [x, y, z] = [0, 1, 2].map(|axis| b.pos[axis] - a.pos[axis]);
+    let apart = [x, config.shortest(y), config.shortest(z)];
     let squared = Some(apart.iter().map(|x| x * x).sum::<f64>())
         .filter(|squared| *squared < config.cutoff.powi(2))?;
     let push = 24.0 * (2.0 * squared.powi(-7) - squared.powi(-4));
@@ -150,13 +157,18 @@ fn main() -> ExitCode {
         let (mut first, mut last) = (None, None);
         for _ in 0..config.steps {
             world.migrate(&mut atoms, |atom| config.owner(atom, ranks))?;
-            let others = (0..ranks).filter(|other| *other != rank);
-            let links = others.flat_map(|other| (0..atoms.len()).map(move |index| (other, index)));
-            let near_borders =
-                links.filter(|(other, index)| config.is_near(&atoms[*index], *other, ranks));
-            let mut halo = Halo::offering(world, atoms.len(), near_borders)?;
+            let near_borders = atoms.iter().enumerate().flat_map(|(index, atom)| {
+                config
+                    .images(atom, ranks)
+                    .map(move |(to, shift)| (to, index, shift))
+            });
+            let (mut halo, shifts) = Halo::offering_with(world, atoms.len(), near_borders)?;
             let mut ghosts = vec![Atom::default(); halo.ghost_count()];
             halo.update_view(Position, &atoms, &mut ghosts)?;
+            ghosts
+                .iter_mut()
+                .zip(shifts)
+                .for_each(|(ghost, shift)| ghost.pos[0] += shift);
 
             let energy = compute_forces(&config, &mut atoms, &mut ghosts);
             halo.reduce(&mut atoms, &ghosts)?;
