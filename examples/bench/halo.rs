@@ -5,7 +5,6 @@ use crate::timing::Bench;
 use mpi_derive_core::prelude::*;
 use std::cell::RefCell;
 use std::ffi::c_int;
-use std::path::Path;
 
 /// As in `peers/halo.c`.
 #[derive(Clone, Default, PartialEq, Equivalence, Reduce)]
@@ -22,15 +21,10 @@ struct Particle {
 
 type Step<'a> = &'a dyn Fn(&mut [Particle], &mut [Particle]);
 
-/// PETSc's peer is in a library of its own, if this MPI has it. Loading that changes how `malloc`
-/// works, so this part runs last.
-pub fn run(bench: &Bench, petsc: &Path) {
-    let petsc = petsc
-        .exists()
-        .then(|| Bench::new(bench.world, petsc).expect("PETSc loads"));
+pub fn run(bench: &Bench, petsc: Option<&Bench>) {
     [10, 1000, 100_000]
         .into_iter()
-        .for_each(|len| compare(bench, petsc.as_ref(), len));
+        .for_each(|len| compare(bench, petsc, len));
 }
 
 fn compare(bench: &Bench, petsc: Option<&Bench>, len: usize) {
@@ -96,6 +90,9 @@ fn compare(bench: &Bench, petsc: Option<&Bench>, len: usize) {
     }
     contenders.push(bench.repeating("making a halo", || {
         drop(Halo::offering(world, 10 * len, links()))
+    }));
+    contenders.push(bench.repeating("making it by `wanting`", || {
+        drop(Halo::wanting(world, 10 * len, links()))
     }));
     bench.compare("a halo's step", "ghosts", len, contenders);
 }

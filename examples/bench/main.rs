@@ -1,7 +1,8 @@
 //! The benchmark. `scripts/bench` builds the peers and runs each of these:
 //!
 //! - `bench time PEERS [PART...]`, on ranks: prints a line per sample.
-//! - `bench few PEERS`, on ranks: a few of the fixed-size cases, for TCP and for no shared memory.
+//! - `bench few PEERS`, on ranks: the reductions of whole structs, for TCP and for no shared memory.
+//! - `bench one PEERS`, on ranks: that of one value, with and without the profile.
 //! - `bench crowded PEERS`, on more ranks than cores: two of them.
 //! - `bench count`, on ranks with `count.c` preloaded: prints a row of calls and bytes.
 //! - `bench report DIRECTORY`: prints tables of the samples there, and draws `speed.svg`.
@@ -12,14 +13,17 @@ mod fixed;
 mod growth;
 mod halo;
 mod local;
+mod meshes;
 mod moving;
 mod owned;
 mod plot;
 mod report;
+mod sorting;
 mod timing;
 mod types;
 
 use mpi_derive_core::prelude::*;
+use std::cell::OnceCell;
 use std::error::Error;
 use std::path::Path;
 use timing::Bench;
@@ -34,7 +38,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let world = universe.world();
     let (mode, peers, only) = match arguments[..] {
         ["count"] => return count::print(&world),
-        [mode @ ("time" | "few" | "crowded"), peers, ref only @ ..] => (mode, peers, only),
+        [
+            mode @ ("time" | "few" | "crowded" | "one"),
+            peers,
+            ref only @ ..,
+        ] => (mode, peers, only),
         _ => return Err("run this through scripts/bench".into()),
     };
     let cores = std::fs::read_to_string("/proc/cpuinfo")?
@@ -46,12 +54,21 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let bench = Bench::new(&world, Path::new(peers))?;
     let (lens, part_count): (&[usize], usize) = match mode {
-        "few" => (&[1, 1000, 100_000], 4),
+        "few" => (&[1, 10, 1000, 100_000, 1_000_000], 3),
         "crowded" => (&[1, 100_000], 1),
+        "one" => (&[1], 1),
         _ => (&[1, 10, 1000, 100_000, 1_000_000], usize::MAX),
     };
+    // PETSc's peers are in a library of their own, if this MPI has it. Loading that changes how
+    // `malloc` works, so its parts run last.
+    let (path, petsc) = (Path::new(peers).with_extension("petsc.so"), OnceCell::new());
+    let load = || {
+        path.exists()
+            .then(|| Bench::new(&world, &path).expect("PETSc loads"))
+    };
+    let petsc = || petsc.get_or_init(load).as_ref();
     type Part<'a> = (&'a str, &'a dyn Fn());
-    let parts: [Part; 11] = [
+    let parts: [Part; 13] = [
         ("Padded", &|| {
             fixed::all_reduce::<types::Padded>(&bench, lens)
         }),
@@ -68,9 +85,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("owned", &|| owned::run(&bench)),
         ("growth", &|| growth::run(&bench)),
         ("local", &|| local::run(&bench)),
-        ("halo", &|| {
-            halo::run(&bench, &Path::new(peers).with_extension("petsc.so"))
-        }),
+        ("halo", &|| halo::run(&bench, petsc())),
+        ("meshes", &|| meshes::run(&bench, petsc())),
+        ("sorting", &|| sorting::run(&bench, petsc())),
     ];
     parts
         .iter()

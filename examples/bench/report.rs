@@ -101,7 +101,7 @@ fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<&'a str> {
 fn three_digits(number: f64) -> String {
     format!(
         "{number:.*}",
-        (2.0 - number.log10().floor()).clamp(0.0, 2.0) as usize
+        (2.0 - number.log10().floor()).clamp(0.0, 3.0) as usize
     )
 }
 
@@ -145,25 +145,29 @@ pub fn print(directory: &Path) -> Result<(), Box<dyn Error>> {
     crate::plot::draw(&all, &directory.join("speed.svg"))
 }
 
-/// Our time over that of the built-in sum, for the types without skipped fields, up to a million.
+/// Our time over that of the built-in sum, for the types without skipped fields.
 fn print_against_built_in(all: &[Series]) {
-    println!("### time over the built-in's\n\n| MPI | geometric mean | worst |\n|---|--:|--:|");
+    println!(
+        "### time over the built-in's\n\n| MPI | run | geometric mean | worst |\n|---|---|--:|--:|"
+    );
     for library in distinct(all.iter().map(|series| &series.library)) {
-        let is_counted = |ours: &&Series| {
-            (&*ours.library, &*ours.group, &*ours.contender)
-                == (library, "all_reduce_in_place", "ours")
-                && ours.case != "partial"
-                && ours.len <= 1_000_000
-        };
-        let ratios = all
-            .iter()
-            .filter(is_counted)
-            .filter_map(|ours| ours.ratio(all, "built-in"));
-        let shares: Vec<f64> = ratios.map(f64::recip).collect();
-        if let Some(worst) = shares.iter().copied().reduce(f64::max) {
-            let mean =
-                (shares.iter().map(|share| share.ln()).sum::<f64>() / shares.len() as f64).exp();
-            println!("| {library} | {mean:.2} | {worst:.2} |");
+        for run in ["", " without shared memory", " over TCP"] {
+            let group = format!("all_reduce_in_place{run}");
+            let is_counted = |ours: &&Series| {
+                (&*ours.library, &ours.group, &*ours.contender) == (library, &group, "ours")
+                    && ours.case != "partial"
+            };
+            let ratios = all
+                .iter()
+                .filter(is_counted)
+                .filter_map(|ours| ours.ratio(all, "built-in"));
+            let shares: Vec<f64> = ratios.map(f64::recip).collect();
+            if let Some(worst) = shares.iter().copied().reduce(f64::max) {
+                let mean = (shares.iter().map(|share| share.ln()).sum::<f64>()
+                    / shares.len() as f64)
+                    .exp();
+                println!("| {library} |{run} | {mean:.2} | {worst:.2} |");
+            }
         }
     }
     println!();

@@ -1,4 +1,4 @@
-/* The step of halo.rs, packed by hand. */
+/* The step of halo.rs and the update of meshes.rs, packed by hand. */
 #include <mpi.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -34,4 +34,29 @@ void halo_step(Particle *owned, Particle *ghosts, const int *border, int len) {
     for (int i = 0; i < len; i++) {
         for (int axis = 0; axis < 3; axis++) owned[border[i]].force[axis] += received[i][axis];
     }
+}
+
+static MPI_Comm ring = MPI_COMM_NULL;
+static double *packed;
+static int apart;
+
+void neighbor_update_plan(int len, int stride) {
+    int rank, ranks, weight = 1;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    int next = (rank + 1) % ranks, previous = (rank + ranks - 1) % ranks;
+    if (ring == MPI_COMM_NULL) {
+        MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &previous, &weight, 1, &next, &weight, MPI_INFO_NULL, 0, &ring);
+    }
+    packed = realloc(packed, len * sizeof *packed);
+    apart = stride;
+}
+
+void neighbor_update(const double *owned, double *ghosts, int len) {
+    if (apart > 1) {
+        for (int i = 0; i < len; i++) packed[i] = owned[(size_t)apart * i];
+        owned = packed;
+    }
+    int start = 0;
+    MPI_Neighbor_alltoallv(owned, &len, &start, MPI_DOUBLE, ghosts, &len, &start, MPI_DOUBLE, ring);
 }

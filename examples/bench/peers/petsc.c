@@ -1,4 +1,5 @@
-/* The step of halo.rs on a star forest, with an array per field. Debian builds PETSc for Open MPI only. */
+/* PETSc's peers, which keep an array per field. Debian builds it for Open MPI only. */
+#include <petscis.h>
 #include <petscsf.h>
 #include <stdbool.h>
 
@@ -13,31 +14,46 @@ void petsc_step(void) {
     PetscSFReduceEnd(forest, triple, ghost_force, force, MPI_SUM);
 }
 
-/* Plans `len` ghosts, and says whether a step gives the right values. */
-bool petsc_plan(int len) {
-    if (!forest) {
-        PetscInitializeNoArguments();
-        MPI_Type_contiguous(3, MPI_DOUBLE, &triple);
-        MPI_Type_commit(&triple);
-    }
-    PetscSFDestroy(&forest);
-    free(pos);
-    pos = calloc(22 * (size_t)len, sizeof *pos);
-    force = pos + 10 * len, ghost_pos = force + 10 * len, ghost_force = ghost_pos + len;
-
+/* Mirrors every `stride`th item of the previous rank. */
+void petsc_update_plan(int len, int stride) {
+    PetscInitializeNoArguments();
     int rank, ranks;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     PetscSFNode *owners;
     PetscMalloc1(len, &owners);
-    for (int i = 0; i < len; i++) {
-        owners[i] = (PetscSFNode){.rank = (rank + ranks - 1) % ranks, .index = 10 * i};
-        ghost_force[i][0] = 1;
-    }
-    for (int i = 0; i < 10 * len; i++) pos[i][0] = i;
+    for (int i = 0; i < len; i++) owners[i] = (PetscSFNode){.rank = (rank + ranks - 1) % ranks, .index = stride * i};
+    PetscSFDestroy(&forest);
     PetscSFCreate(MPI_COMM_WORLD, &forest);
-    PetscSFSetGraph(forest, 10 * len, len, NULL, PETSC_OWN_POINTER, owners, PETSC_OWN_POINTER);
+    PetscSFSetGraph(forest, stride * len, len, NULL, PETSC_OWN_POINTER, owners, PETSC_OWN_POINTER);
     PetscSFSetUp(forest);
+}
+
+void petsc_update(const double *owned, double *ghosts, int len) {
+    PetscSFBcastBegin(forest, MPI_DOUBLE, owned, ghosts, MPI_REPLACE);
+    PetscSFBcastEnd(forest, MPI_DOUBLE, owned, ghosts, MPI_REPLACE);
+}
+
+/* Plans the step for `len` ghosts, and says whether it gives the right values. */
+bool petsc_plan(int len) {
+    petsc_update_plan(len, 10);
+    if (!pos) {
+        MPI_Type_contiguous(3, MPI_DOUBLE, &triple);
+        MPI_Type_commit(&triple);
+    }
+    free(pos);
+    pos = calloc(22 * (size_t)len, sizeof *pos);
+    force = pos + 10 * len, ghost_pos = force + 10 * len, ghost_force = ghost_pos + len;
+    for (int i = 0; i < len; i++) ghost_force[i][0] = 1;
+    for (int i = 0; i < 10 * len; i++) pos[i][0] = i;
     petsc_step();
     return ghost_pos[len - 1][0] == 10 * (len - 1) && force[0][0] == 1;
+}
+
+void petsc_sort(PetscInt *keys, int len) {
+    PetscInitializeNoArguments();
+    PetscLayout layout;
+    PetscLayoutCreateFromSizes(MPI_COMM_WORLD, len, PETSC_DECIDE, 1, &layout);
+    PetscParallelSortInt(layout, layout, keys, keys);
+    PetscLayoutDestroy(&layout);
 }
