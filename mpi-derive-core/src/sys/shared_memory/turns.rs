@@ -186,6 +186,9 @@ mod tests {
         };
         let mut model = loom::model::Builder::new();
         model.preemption_bound = Some(preemptions);
+        // Two ranks that spin on a third have too many ways to take turns for all to be tried.
+        model.max_permutations = (ranks > 2).then_some(10_000);
+        model.checkpoint_interval = 1000;
         model.check(move || {
             let sides = Arc::new(Vec::from_iter((0..2 * ranks).map(|_| Side::default())));
             let others = Vec::from_iter((1..ranks).map(|rank| {
