@@ -412,7 +412,8 @@ pub trait Collectives: Communicator {
         broadcast::broadcast(entry.call(self, Some(root))?, value)
     }
 
-    /// Moves each item to the rank that `destination` names.
+    /// Moves each item to the rank that `destination` names. `T` is any type with serde's `Serialize`
+    /// and `DeserializeOwned`; for plain items there is [`all_to_all_by`](Self::all_to_all_by).
     ///
     /// Items that stay keep their order, and are not encoded. Arrivals follow them, by source rank
     /// and then in source order. `destination` is called once per item, before anything is sent.
@@ -428,7 +429,7 @@ pub trait Collectives: Communicator {
     /// ```
     #[cfg(feature = "merge")]
     #[track_caller]
-    fn migrate<T: Serialize + DeserializeOwned>(
+    fn migrate<T: migrate::HasSerde>(
         &self,
         items: &mut Vec<T>,
         destination: impl FnMut(&T) -> Rank,

@@ -7,6 +7,18 @@ use mpi::Rank;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+/// serde's two traits, with advice for a type that lacks them.
+#[diagnostic::on_unimplemented(
+    message = "`migrate` needs serde's `Serialize` and `Deserialize` for `{Self}`",
+    label = "can't be moved by this method",
+    note = "for plain items, which derive `Equivalence`, use `all_to_all_by`: it takes the same closure, and orders the result by source rank",
+    note = "for items that own memory (`String`, `Vec`), add `#[derive(serde::Serialize, serde::Deserialize)]`"
+)]
+pub trait HasSerde: Serialize + DeserializeOwned {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + DeserializeOwned> HasSerde for T {}
+
 pub(super) fn migrate<T: Serialize + DeserializeOwned>(
     call: Call<T>,
     items: &mut Vec<T>,
