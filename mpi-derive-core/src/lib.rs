@@ -90,11 +90,17 @@ pub mod manual {
     #[doc = include_str!("../manual/serde_values.md")]
     pub mod serde_values {}
 
+    #[doc = include_str!("../manual/sorting.md")]
+    pub mod sorting {}
+
     #[doc = include_str!("../manual/ghosts.md")]
     pub mod ghosts {}
 
     #[doc = include_str!("../manual/moving_over.md")]
     pub mod moving_over {}
+
+    #[doc = include_str!("../manual/hangs.md")]
+    pub mod hangs {}
 
     #[doc = include_str!("../manual/faults.md")]
     pub mod faults {}
