@@ -66,8 +66,7 @@ fn it_needs_no_symbol_that_old_glibc_lacks() {
 #[test]
 fn the_same_bits_whatever_algorithm_is_forced() {
     let forced = |job: Job| {
-        job.env("MPIR_CVAR_ALLREDUCE_INTRA_ALGORITHM", "recexch")
-            .env("MPIR_CVAR_ALLREDUCE_RECEXCH_KVAL", "4")
+        job.env("MPIR_CVAR_ALLREDUCE_INTRA_ALGORITHM", "nb")
             .env(
                 "MPIR_CVAR_IALLREDUCE_INTRA_ALGORITHM",
                 "tsp_recexch_single_buffer",

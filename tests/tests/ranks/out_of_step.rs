@@ -102,7 +102,6 @@ fn a_rank_that_has_finished_is_an_error_as_often_as_others_call() {
 }
 
 #[test]
-#[expect(clippy::if_same_then_else)]
 fn sites_are_compared_when_asked() {
     fn in_both_arms(world: &SimpleCommunicator) -> [Result<(), mpi_derive_core::Error>; 2] {
         let mut halo = Halo::offering(world, 1, [(0, 0), (1, 0), (2, 0)]).unwrap();

@@ -157,12 +157,10 @@ pub(crate) fn scatter<T>(
     if carried.is_none() {
         comm.broadcast(root, &mut words);
     }
-    // SAFETY: the root has no problem, so its payload starts with a count for each rank.
-    let count = |rank: usize| {
-        carried.map_or_else(
-            || words[rank],
-            |(counts, _)| unsafe { read_word(counts, rank) },
-        ) as usize
+    let count = |rank: usize| match carried {
+        // SAFETY: the root has no problem, so its payload starts with a count for each rank.
+        Some((counts, _)) => unsafe { read_word(counts, rank) as usize },
+        None => words[rank] as usize,
     };
     let (len, before) = (count(rank), (0..rank).map(count).sum::<usize>());
     let is_short = (0..comm.len()).map(count).sum::<usize>() * size_of::<T>() <= SHORT;

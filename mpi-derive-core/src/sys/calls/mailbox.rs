@@ -234,8 +234,8 @@ impl Mailbox {
             start[HEADER..].copy_from_slice(bytes_of(topic));
             write(index, items);
             match comm.zip(peer.rank) {
-                // SAFETY: as above.
                 Some((comm, rank)) => {
+                    // SAFETY: as above.
                     peer.send = unsafe { comm.start_padded(rank, tag, &mut peer.outgoing) }
                 }
                 None => peer.last = (heading, self.topic, HEADER + topic.len()),

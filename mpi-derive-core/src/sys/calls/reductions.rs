@@ -58,8 +58,8 @@ impl Comm<'_> {
             count(bytes.len() / kernel.unit),
         );
         let root = if let Flow::To(root) = flow { root } else { 0 };
-        // SAFETY: the buffers passed below have `len` of the datatype, or are not used on this rank.
         let reduce = |send: *const c_void, receive: *mut c_void| {
+            // SAFETY: the buffers passed below have `len` of the datatype, or are not used on this rank.
             self.collective(|| unsafe {
                 match flow {
                     Flow::All | Flow::To(_) => {

@@ -26,7 +26,7 @@ impl Settings {
             let value = variable(rank, name, "a number of seconds", parse);
             Some(value.unwrap_or(Duration::from_secs(default))).filter(|time| !time.is_zero())
         };
-        let node = |letters: &str| letters.bytes().nth(rank as usize % letters.len());
+        let node = |letters: &str| Some(letters.as_bytes()[rank as usize % letters.len()]);
         Self {
             shared_memory: switch("MPI_DERIVE_SHARED_MEMORY", true),
             stall: seconds("MPI_DERIVE_STALL_SECONDS", 600),
