@@ -17,7 +17,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          # The adoption check clones this checkout, which a shallow one does not allow.
+          # The checks clone this checkout and read its releases, which a shallow one does not allow.
           fetch-depth: 0
       - run: git config --global --add safe.directory '*'
       - run: rustup component add clippy rustfmt
