@@ -53,7 +53,9 @@ bool petsc_plan(int len) {
 void petsc_sort(PetscInt *keys, int len) {
     PetscInitializeNoArguments();
     PetscLayout layout;
-    PetscLayoutCreateFromSizes(MPI_COMM_WORLD, len, PETSC_DECIDE, 1, &layout);
+    static MPI_Comm comm;
+    if (!comm) PetscCommDuplicate(MPI_COMM_WORLD, &comm, NULL);
+    PetscLayoutCreateFromSizes(comm, len, PETSC_DECIDE, 1, &layout);
     PetscParallelSortInt(layout, layout, keys, keys);
     PetscLayoutDestroy(&layout);
 }

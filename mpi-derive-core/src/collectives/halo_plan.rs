@@ -144,8 +144,5 @@ fn split<'a>(mut entries: &'a [Named], counts: &[usize]) -> impl Iterator<Item =
 
 /// The indices (0) or the numbers (1) of `entries`.
 fn column(entries: &[Named], which: usize) -> Indices {
-    entries
-        .iter()
-        .map(|entry| entry[which]..entry[which].saturating_add(1))
-        .collect()
+    Indices::of_items(entries.iter().map(|entry| entry[which]))
 }

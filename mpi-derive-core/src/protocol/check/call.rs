@@ -120,7 +120,7 @@ impl<'a, T> Deref for Call<'a, T> {
 
 impl Entry {
     /// Panics if this thread may not call MPI.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn new(method: Method) -> Self {
         Self {
@@ -129,7 +129,7 @@ impl Entry {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn call<'a, T>(
         &'a self,
         communicator: &'a (impl Communicator + ?Sized),
@@ -146,16 +146,21 @@ impl Entry {
             shape: 0,
         };
         if terms.comm.is_inter() {
-            let problem = "does not work on an inter-communicator; `merge` its two groups first";
-            return Err(Error::new(
-                ErrorKind::Unsupported,
-                format!("{} {problem}", self.method.name()),
-            ));
+            return Err(self.on_an_inter_communicator());
         }
         Ok(Call {
             terms,
             of: PhantomData,
         })
+    }
+
+    #[cold]
+    fn on_an_inter_communicator(&self) -> Error {
+        let problem = "does not work on an inter-communicator; `merge` its two groups first";
+        Error::new(
+            ErrorKind::Unsupported,
+            format!("{} {problem}", self.method.name()),
+        )
     }
 }
 
@@ -220,26 +225,31 @@ impl Terms<'_> {
     }
 
     /// One word each for the method, type, root, counts, length and shape.
-    #[inline]
+    #[inline(always)]
     pub(super) fn words(&self) -> [u64; 6] {
         [
             self.method as u64,
             self.fingerprint,
             self.root.unwrap_or(0) as u64,
-            digest(self.counts.iter().map(|count| *count as u64)),
+            if self.counts.is_empty() {
+                0
+            } else {
+                digest(self.counts.iter().map(|count| *count as u64))
+            },
             self.len as u64,
             self.shape,
         ]
     }
 
     /// Never 0, which says that ranks disagree.
-    #[inline]
+    #[inline(always)]
     pub(in crate::protocol) fn digest(&self) -> u64 {
         // The words are hashed side by side, which is quicker than in a chain.
-        let salted = (0..)
-            .zip(self.words())
-            .map(|(place, word): (u64, u64)| digest([word ^ place << 56]));
-        salted.fold(0, u64::wrapping_add).max(1)
+        let mut sum = 0_u64;
+        for (place, word) in self.words().into_iter().enumerate() {
+            sum = sum.wrapping_add(digest([word ^ (place as u64) << 56]));
+        }
+        sum.max(1)
     }
 
     #[cold]

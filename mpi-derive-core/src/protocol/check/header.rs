@@ -27,7 +27,7 @@ pub(in crate::protocol) struct Header {
 }
 
 impl Header {
-    #[inline]
+    #[inline(always)]
     pub(in crate::protocol) fn of(terms: &Terms) -> Self {
         let active = terms.comm.active;
         let is_compared = active.library.settings.check_sites && terms.method != Method::Finished;

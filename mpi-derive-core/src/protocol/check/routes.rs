@@ -59,10 +59,8 @@ pub(super) fn join_all(comm: &Comm, resources: Resources, joining: &mut Joining)
         joining.header = through_mpi(comm, joining.header);
         return;
     };
-    // The buffers change places, so each gets its full size at once.
-    buffers[..3]
-        .iter_mut()
-        .for_each(|buffer| buffer.reset(FIRST));
+    // The buffers change places in the rounds, so this one too gets their size at once.
+    buffers[0].reset(FIRST);
     joining.start(comm.rank, &mut buffers[0]);
     let Some(Node { slots, across }) = node else {
         return in_rounds(&channel, team, |rank| rank, joining, buffers);
@@ -108,10 +106,11 @@ pub(super) fn headers_among_few(comm: &Comm, slots: &mut Slots, own: Header) -> 
     // SAFETY: a rank's first step in a check posts a message.
     let header = |rank: usize| unsafe { Header::read(posted.by(rank, 0..HEADER)) };
     // A rank's own line has just been taken by those that read it.
-    (0..ranks)
-        .filter(|other| *other != rank)
-        .map(header)
-        .fold(own, Header::join)
+    let mut all = own;
+    for other in (0..ranks).filter(|other| *other != rank) {
+        all = all.join(header(other));
+    }
+    all
 }
 
 /// Only lists come this way, so the order does not matter.

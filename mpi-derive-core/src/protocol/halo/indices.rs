@@ -23,6 +23,10 @@ pub(crate) struct Indices {
     end: usize,
 }
 
+fn is_scattered(runs: usize, len: usize, end: usize) -> bool {
+    runs > (len / SHORTEST_RUN).max(1) && u32::try_from(end).is_ok()
+}
+
 impl FromIterator<Range<usize>> for Indices {
     fn from_iter<I: IntoIterator<Item = Range<usize>>>(runs: I) -> Self {
         let mut all = Self::default();
@@ -33,7 +37,7 @@ impl FromIterator<Range<usize>> for Indices {
                 _ => all.runs.push(run),
             }
         }
-        if all.runs.len() > (all.len / SHORTEST_RUN).max(1) && u32::try_from(all.end).is_ok() {
+        if is_scattered(all.runs.len(), all.len, all.end) {
             all.scattered.reserve_exact(all.len);
             std::mem::take(&mut all.runs)
                 .into_iter()
@@ -45,6 +49,28 @@ impl FromIterator<Range<usize>> for Indices {
 }
 
 impl Indices {
+    /// Each must be valid for some slice.
+    pub(crate) fn of_items(indices: impl ExactSizeIterator<Item = usize> + Clone) -> Self {
+        let (len, mut runs, mut next, mut end) = (indices.len(), 0, usize::MAX, 0);
+        let scattered = Vec::from_iter(indices.clone().map(|index| {
+            (runs, next, end) = (
+                runs + usize::from(index != next),
+                index + 1,
+                end.max(index + 1),
+            );
+            index as u32
+        }));
+        match is_scattered(runs, len, end) {
+            true => Self {
+                runs: Vec::new(),
+                scattered,
+                len,
+                end,
+            },
+            false => indices.map(|index| index..index + 1).collect(),
+        }
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = usize> {
         self.runs
             .iter()

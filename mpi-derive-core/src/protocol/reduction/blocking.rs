@@ -25,7 +25,7 @@ pub(crate) enum Extent {
 
 /// Checks the call and reduces the operand in place. It says whether this rank got a result; on the
 /// others the values stay as they are.
-#[inline]
+#[inline(always)]
 pub(crate) fn reduce<T>(
     call: Call<T>,
     extent: Extent,

@@ -19,7 +19,7 @@ pub(crate) struct Comm<'a> {
 }
 
 impl<'a> Comm<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of(active: &'a Active, communicator: &'a (impl Communicator + ?Sized)) -> Self {
         let (raw, library) = (communicator.as_raw(), active.library);
         let mut comm = Self {

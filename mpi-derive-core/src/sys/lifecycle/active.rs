@@ -51,14 +51,14 @@ static IS_OCCUPIED: AtomicBool = AtomicBool::new(false);
 
 impl Active {
     /// Starts the call `what`. Panics if this thread may not call MPI now.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn enter(what: &'static str) -> Self {
         Self::at(Site::here(what), None)
     }
 
     /// As [`Self::enter`], for a call that may go on with what was started at `origin`.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn at(site: Site, origin: Option<Site>) -> Self {
         let (library, record) = match ADMITTED.get() {
@@ -131,6 +131,20 @@ impl Active {
         self.record.awaited.store(awaited.0, Relaxed);
     }
 
+    #[cold]
+    fn add_to_profile(&self, since: Instant) {
+        let (bytes, time, group) = (self.bytes.get() as u64, since.elapsed(), self.group.get());
+        profile::add(
+            self.site,
+            Usage {
+                calls: 1,
+                bytes,
+                time,
+                group,
+            },
+        );
+    }
+
     #[inline(never)]
     fn show(&self, key: usize) {
         let waiter = Waiter {
@@ -152,15 +166,7 @@ impl Drop for Active {
             IS_OCCUPIED.store(false, Release);
         }
         if let Some(since) = self.since {
-            profile::add(
-                self.site,
-                Usage {
-                    calls: 1,
-                    bytes: self.bytes.get() as u64,
-                    time: since.elapsed(),
-                    group: self.group.get(),
-                },
-            );
+            self.add_to_profile(since);
         }
     }
 }

@@ -36,6 +36,7 @@ impl Site {
     }
 
     /// Of the file and the line. It is the same on every rank.
+    #[cold]
     pub(crate) fn digest(self) -> u64 {
         let mut hasher = DefaultHasher::new();
         (self.location.file(), self.location.line()).hash(&mut hasher);

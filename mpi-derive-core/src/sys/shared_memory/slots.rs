@@ -18,10 +18,11 @@ const LINE: usize = 64;
 pub(crate) const HEAD: usize = LINE - WORD;
 /// The bytes of a side after those.
 pub(crate) const BODY: usize = 128 << 10;
-const SIDE: usize = LINE + BODY;
-/// Two sides and an entry of the stall board. It is an odd number of lines, so that the flags don't
+/// Processors fetch lines in aligned pairs, so each side starts one.
+const SIDE: usize = 2 * LINE + BODY;
+/// Two sides and an entry of the stall board. It is an odd number of pairs, so that the flags don't
 /// all compete for one set of the cache.
-pub(super) const SLOT: usize = 2 * SIDE + LINE;
+pub(super) const SLOT: usize = 2 * SIDE + 2 * LINE;
 
 /// Up to this many ranks read each other's sides. More form a tree of this radix.
 const FEW: usize = 8;
@@ -190,7 +191,7 @@ impl Slots {
     }
 
     /// Posts this rank's side, and waits for those of the others.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn step(&mut self, active: &Active) {
         let memory = &*self.memory;
         self.turns.step(

@@ -77,7 +77,7 @@ impl Turns {
     /// Waits until this rank's children have posted for the next step, so that it may read their
     /// [writable](Self::writable) sides. `flag` gives that of a rank and a side, and `wait` is given a
     /// rank whose flag is not raised yet, and a test for any rank's.
-    #[inline]
+    #[inline(always)]
     pub(super) fn await_children<'a, F: Flag + 'a>(
         &self,
         flag: impl Fn(usize, usize) -> &'a F,
@@ -96,7 +96,7 @@ impl Turns {
     }
 
     /// Takes one step. The arguments are as above, and `wait` must return once the flag is raised.
-    #[inline]
+    #[inline(always)]
     pub(super) fn step<'a, F: Flag + 'a>(
         &mut self,
         flag: impl Fn(usize, usize) -> &'a F,
