@@ -3,7 +3,7 @@
 use crate::layout::plain::Plain;
 use crate::layout::wire::Whole;
 use crate::protocol::check::call::Call;
-use crate::protocol::check::counts::{gather_numbers, total};
+use crate::protocol::check::counts::{Gathered, gather_lens, total};
 use crate::protocol::check::error::Error;
 use crate::protocol::plain::items::to_others;
 use crate::protocol::sorting::cuts::{self, Sorted};
@@ -20,7 +20,9 @@ pub(super) fn sort_by<T: Whole>(
     let (plain, rank) = (Plain::<T>::WHOLE, call.comm.index());
     let call = call.with_shape(plain.shape);
     call.guard(|| {
-        let (mut agreed, lens) = gather_numbers(&call, items.len())?;
+        let Gathered {
+            mut agreed, lens, ..
+        } = gather_lens(&call, items, false)?;
         let channel = (call.comm.size > 1).then(|| agreed.channel()).transpose()?;
         drop(agreed);
 

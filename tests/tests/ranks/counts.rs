@@ -129,3 +129,18 @@ fn counts_that_do_not_fit() {
         );
     });
 }
+
+#[test]
+fn gathers_around_the_length_that_travels_with_the_check() {
+    on_any_nodes(3, |world| {
+        for longest in [1023, 1024, 1025] {
+            let of = |rank: i32| vec![rank as u8; [5, longest, 0][rank as usize]];
+            let all = ([0, 1, 2].map(of).concat(), vec![5, longest, 0]);
+            assert!(world.all_gather(&of(world.rank())).unwrap() == all);
+            assert!(
+                world.gather_to(2, &of(world.rank())).unwrap()
+                    == (world.rank() == 2).then_some(all)
+            );
+        }
+    });
+}

@@ -3,9 +3,13 @@
 use super::agreement::{Agreed, Open};
 use super::call::Call;
 use super::error::{Error, ErrorKind, Problem};
-use super::payload::{Count, Payload};
+use super::payload::{COUNT, Count, Payload};
 use crate::layout::bytes::bytes_of;
 use mpi::Rank;
+
+/// The most bytes that are gathered along with the check: from all ranks, and from one.
+const MOST_GATHERED: usize = 64 << 10;
+const MOST_FROM_EACH: usize = 1 << 10;
 
 /// Why `counts` can't split `len` values among the ranks.
 pub(crate) fn invalid_counts(counts: &[usize], ranks: usize, len: usize) -> Option<String> {
@@ -51,28 +55,6 @@ pub(in crate::protocol) fn stray(item: usize, rank: Rank, ranks: usize) -> Optio
     })
 }
 
-/// The number from each rank, if they came with the check.
-///
-/// # Safety
-///
-/// Its payload must have been counts.
-#[inline]
-unsafe fn arrived<T>(
-    agreed: &mut Agreed<T>,
-    own: usize,
-    is_wanted: impl Fn(&Count) -> bool,
-) -> Option<Vec<usize>> {
-    let comm = agreed.comm;
-    // SAFETY: the caller's promise.
-    let counts = unsafe { Count::all_in(agreed.payload()?) };
-    let mut numbers = vec![0; comm.len()];
-    counts
-        .filter(is_wanted)
-        .for_each(|count| numbers[count.source] = count.number);
-    numbers[comm.index()] = own;
-    Some(numbers)
-}
-
 /// Checks the call, and gives what each rank has in its `numbers` for this one. A rank with a problem
 /// need not have one number per rank.
 #[inline]
@@ -83,16 +65,15 @@ pub(in crate::protocol) fn swap_numbers<'a, T>(
 ) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
     let mut agreed = open.check(Payload::Counts(&numbers[..ranks.min(numbers.len())]))?;
     let comm = agreed.comm;
-    // SAFETY: the ranks agree on the kind of payload.
-    let received = unsafe {
-        arrived(&mut agreed, numbers[comm.index()], |count| {
-            count.destination == comm.index()
-        })
+    let Some(list) = agreed.payload() else {
+        return Ok((agreed, comm.swap_numbers(numbers)));
     };
-    Ok((
-        agreed,
-        received.unwrap_or_else(|| comm.swap_numbers(numbers)),
-    ))
+    let mut received = vec![0; comm.len()];
+    // SAFETY: the ranks agree on the kind of payload.
+    let counts = unsafe { Count::all_in(list) }.filter(|count| count.destination == comm.index());
+    counts.for_each(|count| received[count.source] = count.number);
+    received[comm.index()] = numbers[comm.index()];
+    Ok((agreed, received))
 }
 
 /// Checks the call, and gives what each rank has in its `counts` for this one.
@@ -104,20 +85,56 @@ pub(crate) fn swap_counts<'a, T>(
     swap_numbers(call.open(problem), call.comm.len(), counts)
 }
 
-/// Checks the call, and gives every rank's `number`.
+/// Every rank's number of items, which has come with the check, as have the items if they are all few.
+pub(crate) struct Gathered<'a, T> {
+    pub(crate) agreed: Agreed<'a, T>,
+    pub(crate) lens: Vec<usize>,
+    /// Where the items of each rank start in the payload. Empty if they have not come.
+    pub(in crate::protocol) starts: Vec<usize>,
+}
+
+/// Checks the call, with this rank's `items` if that is wanted and they are few.
 #[inline]
-pub(crate) fn gather_numbers<'a, T>(
+pub(crate) fn gather_lens<'a, T>(
     call: &'a Call<'a, T>,
-    number: usize,
-) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
+    items: &[T],
+    with_items: bool,
+) -> Result<Gathered<'a, T>, Error> {
+    let comm = call.comm;
+    let room = (MOST_GATHERED / comm.len()).min(MOST_FROM_EACH);
+    let carried =
+        |len: usize| Some(len * size_of::<T>()).filter(|bytes| with_items && *bytes <= room);
     let own = Count {
-        source: call.comm.index(),
+        source: comm.index(),
         destination: 0,
-        number,
+        number: items.len(),
+    };
+    let words = own.words();
+    let parts = [
+        bytes_of(&words),
+        &bytes_of(items)[..carried(items.len()).unwrap_or(0)],
+    ];
+    let mut agreed = call.open(None).check(Payload::ForAll(&parts))?;
+    let Some(list) = agreed.payload() else {
+        return Ok(Gathered {
+            agreed,
+            lens: comm.all_gather(items.len()),
+            starts: Vec::new(),
+        });
+    };
+
+    let (mut lens, mut starts, mut end) = (vec![0; comm.len()], vec![0; comm.len()], 0);
+    // SAFETY: the ranks agree on the method and the type, so each has added a count and what it carries.
+    while let Some(count) = unsafe { Count::all_in(&list[end..]) }.next() {
+        (lens[count.source], starts[count.source]) = (count.number, end + COUNT);
+        end += COUNT + carried(count.number).unwrap_or(0);
     }
-    .words();
-    let mut agreed = call.open(None).check(Payload::ForAll(&[bytes_of(&own)]))?;
-    // SAFETY: the ranks agree on the method, so each has added a count.
-    let all = unsafe { arrived(&mut agreed, number, |_| true) };
-    Ok((agreed, all.unwrap_or_else(|| call.comm.all_gather(number))))
+    if lens.iter().any(|len| carried(*len).is_none()) {
+        starts.clear();
+    }
+    Ok(Gathered {
+        agreed,
+        lens,
+        starts,
+    })
 }

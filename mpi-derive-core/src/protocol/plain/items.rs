@@ -5,7 +5,7 @@ use crate::layout::plain::{Matched, Plain};
 use crate::protocol::check::agreement::Agreed;
 use crate::protocol::check::call::Call;
 use crate::protocol::check::counts::{
-    counts_problem, gather_numbers, swap_counts, swap_numbers, total,
+    Gathered, counts_problem, gather_lens, swap_counts, swap_numbers, total,
 };
 use crate::protocol::check::error::{Error, ErrorKind, Problem};
 use crate::protocol::check::payload::Payload;
@@ -80,7 +80,11 @@ pub(crate) fn gather<T>(
 ) -> Result<Counted<T>, Error> {
     let call = call.with_shape(plain.shape);
     call.comm.active.count_bytes(size_of_val(values));
-    let (mut agreed, lens) = gather_numbers(&call, values.len())?;
+    let Gathered {
+        mut agreed,
+        lens,
+        starts,
+    } = gather_lens(&call, values, true)?;
     let (comm, own, total) = (call.comm, bytes_of(values), total(&lens));
     if total > most as u128 {
         let problem = format!("the result would have {}", past_the_limit(total, most));
@@ -97,6 +101,12 @@ pub(crate) fn gather<T>(
             total as usize * gets,
             |all| match &channel {
                 _ if comm.size == 1 => all.copy_from_slice(own),
+                None if !starts.is_empty() => {
+                    let list = agreed.payload().unwrap_or_default();
+                    for ((_, part), start) in parts_mut::<T>(all, &lens).zip(starts) {
+                        part.copy_from_slice(&list[start..][..part.len()]);
+                    }
+                }
                 None => comm.gather(
                     call.root,
                     own,
