@@ -4,10 +4,8 @@
 //! - `bench few PEERS`, on ranks: the reductions of whole structs, for TCP and for no shared memory.
 //! - `bench one PEERS`, on ranks: that of one value, with and without the profile.
 //! - `bench crowded PEERS`, on more ranks than cores: two of them.
-//! - `bench count`, on ranks with `count.c` preloaded: prints a row of calls and bytes.
 //! - `bench report DIRECTORY`: prints tables of the samples there, and draws `speed.svg`.
 
-mod count;
 mod dynamic;
 mod fixed;
 mod growth;
@@ -37,7 +35,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     let universe = mpi::initialize().ok_or("MPI is running already")?;
     let world = universe.world();
     let (mode, peers, only) = match arguments[..] {
-        ["count"] => return count::print(&world),
         [
             mode @ ("time" | "few" | "crowded" | "one"),
             peers,

@@ -50,7 +50,7 @@ impl Header {
     #[inline]
     pub(in crate::protocol) unsafe fn read(bytes: &Bytes) -> Self {
         // SAFETY: the caller's promise.
-        let [digest, rest] = [0, 1].map(|index| unsafe { read_word(bytes, index) });
+        let (digest, rest) = unsafe { (read_word(bytes, 0), read_word(bytes, 1)) };
         Self {
             digest,
             len: (rest >> 32) as usize,

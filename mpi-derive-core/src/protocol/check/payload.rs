@@ -46,7 +46,7 @@ impl Count {
     pub(super) unsafe fn all_in(list: &Bytes) -> impl Iterator<Item = Self> {
         list.chunks_exact(COUNT).map(|count| {
             // SAFETY: the caller's promise.
-            let [ranks, number] = [0, 1].map(|index| unsafe { read_word(count, index) });
+            let (ranks, number) = unsafe { (read_word(count, 0), read_word(count, 1)) };
             Self {
                 source: (ranks >> 32) as usize,
                 destination: ranks as u32 as usize,
