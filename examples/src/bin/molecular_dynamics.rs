@@ -18,7 +18,7 @@ struct Config {
     steps: usize,
 }
 
-#[derive(Clone, Default, Equivalence, Reduce, Serialize, Deserialize)]
+#[derive(Clone, Default, Equivalence, Reduce)]
 #[mpi(view(Position(id, pos)))]
 #[reduce(skip)]
 struct Atom {
@@ -81,7 +81,7 @@ impl Config {
     }
 }
 
-/// A share of a cubic lattice. The first migration takes the atoms to their slabs.
+/// A share of a cubic lattice. The first step takes the atoms to their slabs.
 fn place(config: &Config, rank: i32, ranks: i32) -> Vec<Atom> {
     let side = usize::from(config.atoms_per_side);
     let atom = |id: usize| Atom {
@@ -156,7 +156,7 @@ fn main() -> ExitCode {
 
         let (mut first, mut last) = (None, None);
         for _ in 0..config.steps {
-            world.migrate(&mut atoms, |atom| config.owner(atom, ranks))?;
+            (atoms, _) = world.all_to_all_by(&atoms, |atom| config.owner(atom, ranks))?;
             let near_borders = atoms.iter().enumerate().flat_map(|(index, atom)| {
                 config
                     .images(atom, ranks)
