@@ -5,8 +5,10 @@ mod job;
 mod library;
 mod ranks;
 mod shared;
+mod site;
 
 pub use datatype::{measure, pass};
 pub use job::{Job, Outcome};
 pub use library::Library;
 pub use ranks::{RANK_COUNTS, on_ranks};
+pub use site::site_in;

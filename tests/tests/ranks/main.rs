@@ -27,4 +27,5 @@ mod reductions;
 mod sending;
 mod serde_attributes;
 mod shared_memory;
+mod sites;
 mod sorting;

@@ -1,26 +1,18 @@
 //! Sites in errors, `RankFinished`, the stall line, the timeout and the profile.
 //!
-//! A comment at the end of a line gives it a name, by which [`site`] finds it.
+//! A comment at the end of a line gives it a name, by which `site!` finds it.
 
 use crate::common::*;
 use mpi::topology::{Color, SimpleCommunicator};
 use mpi_derive_core::prelude::*;
 use mpi_derive_core::{ErrorKind, run};
-use mpi_derive_tests::{Job, on_ranks};
+use mpi_derive_tests::{Job, on_ranks, site};
 use std::error::Error;
 use std::process::ExitCode;
 use std::thread::sleep;
 use std::time::Duration;
 
 type Outcome = Result<(), Box<dyn Error>>;
-
-fn site(call: &str, name: &str) -> String {
-    let mut lines = include_str!("out_of_step.rs").lines();
-    let index = lines
-        .position(|line| line.ends_with(&format!("// {name}")))
-        .unwrap();
-    format!("`{call}` at {}:{}", file!(), index + 1)
-}
 
 /// On one node, each on its own, and on two.
 fn placements(ranks: usize) -> [Job; 3] {
@@ -53,7 +45,7 @@ fn a_mismatch_names_each_groups_line() {
             2 => world.all_reduce(&Sum(1.0)).map(drop), // float
             _ => world.all_reduce(&Sum(1)).map(drop),   // integer
         };
-        let (integer, float) = (site("all_reduce", "integer"), site("all_reduce", "float"));
+        let (integer, float) = (site!("all_reduce", "integer"), site!("all_reduce", "float"));
         let calls = format!("{integer} (ranks 0, 1), {float} (rank 2)");
         assert!(!result.clone().unwrap_err().to_string().contains("build"));
         same_error(
@@ -70,7 +62,7 @@ fn a_mismatch_names_each_groups_line() {
             let pending = world.immediate_all_reduce(&Sum(1)); // word
             pending.unwrap().wait().map(drop)
         };
-        let sites = ["byte", "word"].map(|name| site("immediate_all_reduce", name));
+        let sites = ["byte", "word"].map(|name| site!("immediate_all_reduce", name));
         same_error(
             world,
             result,
@@ -89,7 +81,7 @@ fn a_rank_that_has_finished_is_an_error_as_often_as_others_call() {
                 .unwrap();
             for _ in 0..if world.rank() == 1 { 0 } else { 3 } {
                 let result = world.all_reduce(&Sum(1)); // too late
-                let phrases = [&site("all_reduce", "too late"), "returned on rank 1"];
+                let phrases = [&site!("all_reduce", "too late"), "returned on rank 1"];
                 same_error(&pair, result, ErrorKind::RankFinished, &phrases);
                 let sorted = world.sort_by(&mut vec![1; 100_000], Ord::cmp);
                 same_error(&pair, sorted, ErrorKind::RankFinished, &[]);
@@ -102,38 +94,11 @@ fn a_rank_that_has_finished_is_an_error_as_often_as_others_call() {
 }
 
 #[test]
-fn sites_are_compared_when_asked() {
-    fn in_both_arms(world: &SimpleCommunicator) -> [Result<(), mpi_derive_core::Error>; 2] {
-        let mut halo = Halo::offering(world, 1, [(0, 0), (1, 0), (2, 0)]).unwrap();
-        let mut ghosts = [0; 3];
-        if world.rank() == 1 {
-            let sum = world.all_reduce(&Sum(1.0)); // one arm
-            [sum.map(drop), halo.update(&[1], &mut ghosts)]
-        } else {
-            let sum = world.all_reduce(&Sum(1.0)); // other arm
-            [sum.map(drop), halo.update(&[1], &mut ghosts)]
-        }
-    }
-
-    on_ranks(&[3], |world| {
-        assert_eq!(in_both_arms(world), [Ok(()), Ok(())])
-    });
-    for job in placements(3) {
-        job.env("MPI_DERIVE_CHECK_SITES", "1").on_world(|world| {
-            let [sum, update] = in_both_arms(world);
-            let sites = ["one arm", "other arm"].map(|name| site("all_reduce", name));
-            same_error(world, sum, ErrorKind::SiteMismatch, &[&sites[0], &sites[1]]);
-            assert_eq!(update.unwrap_err().kind(), ErrorKind::SiteMismatch);
-        });
-    }
-}
-
-#[test]
 fn a_skipped_update_times_out_with_both_lines() {
     for job in placements(3) {
         let lines = [
-            site("update", "the update"),
-            site("all_reduce", "after the update"),
+            site!("update", "the update"),
+            site!("all_reduce", "after the update"),
         ];
         times_out(job, &lines, |world| {
             let mut halo = Halo::offering(world, 1, [(1, 0)]).unwrap();
@@ -149,7 +114,7 @@ fn a_skipped_update_times_out_with_both_lines() {
 fn a_ring_of_sends_times_out_with_its_line() {
     times_out(
         Job::new(2),
-        &[format!("{}, for rank", site("send_value", "ring"))],
+        &[format!("{}, for rank", site!("send_value", "ring"))],
         |world| {
             let next = world.process_at_rank(1 - world.rank());
             _ = next.send_value(&vec![0.1; 200_000]); // ring
@@ -162,12 +127,12 @@ fn every_kind_of_wait_times_out_beside_a_call_of_rsmpis() {
     let lines = [
         format!(
             "rank 1 waits in {}, for rank 0",
-            site("receive_value", "receiving")
+            site!("receive_value", "receiving")
         ),
-        format!("which follows {}", site("immediate_all_reduce", "pending")),
-        format!("rank 3 waits in {}", site("all_gather", "on a duplicate")),
-        format!("which follows {}", site("immediate_send_value", "sending")),
-        format!("which follows {}", site("forward", "forward")),
+        format!("which follows {}", site!("immediate_all_reduce", "pending")),
+        format!("rank 3 waits in {}", site!("all_gather", "on a duplicate")),
+        format!("which follows {}", site!("immediate_send_value", "sending")),
+        format!("which follows {}", site!("forward", "forward")),
     ];
     times_out(Job::new(6), &lines, |world| {
         let (comm, first) = (world.duplicate(), world.process_at_rank(0));
@@ -201,7 +166,7 @@ fn a_stall_is_reported_once_per_node_and_the_job_goes_on() {
         });
         if let Some(stderr) = stderr {
             assert_eq!(
-                stderr.matches(&site("all_reduce", "stalled")).count(),
+                stderr.matches(&site!("all_reduce", "stalled")).count(),
                 lines,
                 "{stderr}"
             );
@@ -231,7 +196,7 @@ fn ranks_that_have_finished_wait_for_one_that_writes() {
 fn variables_on_one_rank_or_without_meaning() {
     // The launchers name the rank differently.
     let script = r#"[ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 1 ] && export MPI_DERIVE_PROFILE=1 \
-        MPI_DERIVE_CHECK_SITES=1 MPI_DERIVE_SHARED_MEMORY=0 MPI_DERIVE_STALL_SECONDS=soon; exec "$@""#;
+        MPI_DERIVE_CHECK_SITES=0 MPI_DERIVE_SHARED_MEMORY=0 MPI_DERIVE_STALL_SECONDS=soon; exec "$@""#;
     let stderr = stderr_of(Job::new(3).under(&["sh", "-c", script, "sh"]), |world| {
         assert_eq!(world.all_reduce(&Sum(1))?, Sum(3));
         Ok(())
@@ -269,7 +234,7 @@ fn the_profile_names_the_rank_that_comes_last() {
         );
         let cells = Vec::from_iter(rows[0].split_whitespace());
         assert!(
-            rows[0].ends_with(&site("all_reduce_in_place", "unbalanced")),
+            rows[0].ends_with(&site!("all_reduce_in_place", "unbalanced")),
             "{stderr}"
         );
         assert_eq!(
@@ -278,7 +243,7 @@ fn the_profile_names_the_rank_that_comes_last() {
             "{stderr}"
         );
         assert!(
-            stderr.contains(&site("all_gather", "on a half")),
+            stderr.contains(&site!("all_gather", "on a half")),
             "{stderr}"
         );
     }

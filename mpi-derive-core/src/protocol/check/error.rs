@@ -42,9 +42,15 @@ pub enum ErrorKind {
     TooManyCommunicators,
     /// Under [`run`](crate::run), another rank's job has returned, so it will never make this call.
     RankFinished,
-    /// Under `MPI_DERIVE_CHECK_SITES=1`, the ranks made the call from different lines.
+    /// The ranks made the call from different places in the source. The manual has the
+    /// [fix](crate::manual::faults#calls-from-different-lines).
     SiteMismatch,
 }
+
+/// The end of every `SiteMismatch`.
+pub(in crate::protocol) const ONE_SITE: &str = "if they are different calls, put them in the same \
+    order on every rank; if they are one call in both arms of an `if`, make the call once, or in a \
+    function that both arms call";
 
 /// Something wrong that only this rank knows of, until the check shares it.
 ///

@@ -32,7 +32,7 @@ impl Header {
         let active = terms.comm.active;
         let is_compared = active.library.settings.check_sites && terms.method != Method::Finished;
         let site = if is_compared {
-            (active.site.digest() as u32 >> 8).max(1)
+            (active.site.digest() as u32 & 0xff_ffff).max(1)
         } else {
             0
         };

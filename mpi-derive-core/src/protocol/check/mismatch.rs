@@ -1,7 +1,7 @@
 //! The error for ranks that disagree, worked out together so that it is the same on all of them.
 
 use super::call::{Method, Terms};
-use super::error::{Error, ErrorKind};
+use super::error::{Error, ErrorKind, ONE_SITE};
 use crate::sys::comm::communicator::Comm;
 use crate::sys::lifecycle::site::{list, name_ranks};
 use mpi::Rank;
@@ -32,7 +32,7 @@ pub(super) fn explain(comm: &Comm, call: &Terms) -> Error {
     else {
         return call.error(
             ErrorKind::SiteMismatch,
-            format_args!("the ranks disagree on the line: they called {calls}; {IN_STEP}"),
+            format_args!("the ranks disagree on the line or column: they called {calls}; {ONE_SITE}"),
         );
     };
     let (kind, aspect, own, advice) = match index {

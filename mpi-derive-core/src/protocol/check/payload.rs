@@ -80,7 +80,7 @@ impl<'a, 'b> Joining<'a, 'b> {
     /// Whether the ranks so far agree, and all their payloads are there.
     #[inline]
     fn is_intact(&self) -> bool {
-        self.header.digest != 0 && self.header.notes & (PROBLEM | NO_PAYLOAD) == 0
+        !self.header.is_mismatch() && self.header.notes & (PROBLEM | NO_PAYLOAD) == 0
     }
 
     pub(super) fn is_routed(&self) -> bool {

@@ -4,7 +4,7 @@ use super::item_codec::Codec;
 use crate::layout::fingerprint::{digest, fingerprint};
 use crate::layout::plain::Matched;
 use crate::layout::wire::Wire;
-use crate::protocol::check::error::{Error, ErrorKind};
+use crate::protocol::check::error::{Error, ErrorKind, ONE_SITE};
 use crate::sys::calls::mailbox::{Heading, Mailbox, Received};
 use crate::sys::lifecycle::active::Active;
 use crate::sys::lifecycle::site::Site;
@@ -114,10 +114,14 @@ pub(super) fn compare(
     for (index, other) in neighbours.enumerate() {
         let theirs = mailbox.received(index);
         let Heading { kind, label, notes } = theirs.heading;
-        if (kind, label, notes) != (own.heading.kind, own.heading.label, 0) {
+        let compares_sites = notes & own.heading.notes & COMPARES_SITES != 0;
+        // A topic holds its site, and is only sent once, so comparing those adds nothing to a message.
+        if (kind, label, notes & REFUSED) != (own.heading.kind, own.heading.label, 0)
+            || (compares_sites && theirs.topic != own.topic)
+        {
             let mut both = [(rank, &own), (other, &theirs)];
             both.sort_by_key(|(rank, _)| *rank);
-            explain(both, (other, &theirs)).map_or(Ok(()), Err)?;
+            return Err(explain(both, (other, &theirs)));
         }
     }
     // SAFETY: the labels cover the type.
@@ -126,7 +130,7 @@ pub(super) fn compare(
 
 /// The error is the same on `both` ranks, unless the `other` has refused.
 #[cold]
-fn explain(both: [(Rank, &Received); 2], other: (Rank, &Received)) -> Option<Error> {
+fn explain(both: [(Rank, &Received); 2], other: (Rank, &Received)) -> Error {
     let line = |message: &Received, index: usize| {
         message
             .topic
@@ -137,12 +141,12 @@ fn explain(both: [(Rank, &Received); 2], other: (Rank, &Received)) -> Option<Err
     };
     if other.1.heading.notes & REFUSED != 0 {
         let (rank, call) = (other.0, line(other.1, 4));
-        return Some(Error::new(
+        return Error::new(
             ErrorKind::LengthMismatch,
             format!(
                 "{WHAT}: rank {rank} passes a slice whose length does not fit its halo, to {call}"
             ),
-        ));
+        );
     }
     let [(low, first), (high, second)] = both;
     let differs = |index: usize| line(first, index) != line(second, index);
@@ -171,17 +175,19 @@ fn explain(both: [(Rank, &Received); 2], other: (Rank, &Received)) -> Option<Err
                 &aspects
             },
         )
-    } else if first.heading.notes & second.heading.notes & COMPARES_SITES != 0 && differs(3) {
-        (ErrorKind::SiteMismatch, "the line")
     } else {
-        return None;
+        (ErrorKind::SiteMismatch, "the line or column")
+    };
+    let advice = match kind {
+        ErrorKind::SiteMismatch => ONE_SITE,
+        _ => "neighbours must make the same exchanges in the same order",
     };
     let (first, second) = (line(first, 4), line(second, 4));
-    Some(Error::new(
+    Error::new(
         kind,
         format!(
-            "{WHAT}: ranks {low} and {high} disagree on {aspects}: they called {first} (rank {low}), {second} (rank {high}); \
-         neighbours must make the same exchanges in the same order"
+            "{WHAT}: ranks {low} and {high} disagree on {aspects}: they called {first} (rank {low}), \
+             {second} (rank {high}); {advice}"
         ),
-    ))
+    )
 }

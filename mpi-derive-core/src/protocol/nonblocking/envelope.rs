@@ -6,7 +6,7 @@
 use crate::layout::bytes::{Buffer, Bytes, WORD, bytes_of, read_word};
 use crate::layout::fingerprint::mix;
 use crate::protocol::check::call::{Method, Terms};
-use crate::protocol::check::error::{Error, ErrorKind};
+use crate::protocol::check::error::{Error, ErrorKind, ONE_SITE};
 use crate::protocol::check::header::{HEADER, Header};
 use std::array;
 
@@ -123,13 +123,17 @@ pub(super) unsafe fn explain(envelope: &Bytes) -> Error {
     } else if first.0[0] != second.0[0] {
         (ErrorKind::LengthMismatch, "length")
     } else {
-        (ErrorKind::SiteMismatch, "line")
+        (ErrorKind::SiteMismatch, "line or column")
+    };
+    let advice = match kind {
+        ErrorKind::SiteMismatch => ONE_SITE,
+        _ => "every rank must start the same reductions in the same order",
     };
     let (first, second) = (first.describe(), second.describe());
     Error::new(
         kind,
         format!(
-            "the ranks disagree on the {aspect}: they called {first}, {second}; every rank must start the same reductions in the same order"
+            "the ranks disagree on the {aspect}: they called {first}, {second}; {advice}"
         ),
     )
 }

@@ -31,7 +31,7 @@ impl Settings {
             shared_memory: switch("MPI_DERIVE_SHARED_MEMORY", true),
             stall: seconds("MPI_DERIVE_STALL_SECONDS", 600),
             timeout: seconds("MPI_DERIVE_TIMEOUT_SECONDS", 0),
-            check_sites: switch("MPI_DERIVE_CHECK_SITES", false),
+            check_sites: switch("MPI_DERIVE_CHECK_SITES", true),
             profile: switch("MPI_DERIVE_PROFILE", false),
             test_node: variable(rank, "MPI_DERIVE_TEST_NODES", "letters", node),
         }

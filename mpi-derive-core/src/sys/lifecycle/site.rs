@@ -1,14 +1,15 @@
 //! Where in the user's source a call is, and lists of such things in messages.
 
+use crate::layout::fingerprint::Digest;
 use mpi::Rank;
 use std::fmt::{self, Display, Formatter};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::Hasher;
 use std::panic::Location;
 
 /// Lists in a message stop here, as a job may have thousands of ranks.
 const MOST_LISTED: usize = 8;
 
-/// A call of the user's: its name, its file and its line.
+/// A call of the user's: its name, and its place in the source.
 #[derive(Clone, Copy)]
 pub(crate) struct Site {
     /// In backticks, if it is a method's.
@@ -35,12 +36,14 @@ impl Site {
         ]
     }
 
-    /// Of the file and the line. It is the same on every rank.
-    #[cold]
+    /// Of the file, the line and the column. It is the same on every rank. A header only has room for
+    /// the low 24 bits, so the place is added unmixed: the calls of one file then differ in those.
+    #[inline]
     pub(crate) fn digest(self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        (self.location.file(), self.location.line()).hash(&mut hasher);
-        hasher.finish()
+        let mut file = Digest::default();
+        file.write(self.location.file().as_bytes());
+        let place = (u64::from(self.location.line()) << 8) + u64::from(self.location.column());
+        file.finish().wrapping_add(place)
     }
 }
 
