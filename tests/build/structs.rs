@@ -35,8 +35,7 @@ fn number(rng: &mut Rng) -> Field {
     ];
     match ty {
         "bool" => rules.truncate(2),
-        "f32" | "f64" => rules.extend([("sum", "a + b"), ("prod", "a * b")]),
-        _ => rules.extend([("sum", "a.wrapping_add(b)"), ("prod", "a.wrapping_mul(b)")]),
+        _ => rules.extend([("sum", "a + b"), ("prod", "a * b")]),
     }
     if !ty.starts_with('f') {
         rules.extend([("and", "a & b"), ("or", "a | b"), ("xor", "a ^ b")]);

@@ -41,14 +41,14 @@ macro_rules! numbers {
     )+};
 }
 
-// Floats are small whole numbers, whose sums and products don't round.
+// No sum or product of three of these overflows or rounds.
 numbers! {
     bool => |rng| rng.bool();
-    u8 => |rng| rng.u8(..);
-    i16 => |rng| rng.i16(..);
-    i32 => |rng| rng.i32(..);
-    u64 => |rng| rng.u64(..);
-    i128 => |rng| rng.i128(..);
+    u8 => |rng| rng.u8(..7);
+    i16 => |rng| rng.i16(-31..32);
+    i32 => |rng| rng.i32(-1290..1290);
+    u64 => |rng| rng.u64(..1 << 21);
+    i128 => |rng| rng.i128(-1 << 42..1 << 42);
     f32 => |rng| rng.i8(1..9).into();
     f64 => |rng| rng.i8(-9..9).into();
 }

@@ -51,7 +51,10 @@ impl Hasher for Digest {
             self.write_u64(u64::from_ne_bytes(*word));
         }
         if !rest.is_empty() {
-            self.write_u64(rest.iter().fold(0, |word, byte| word << 8 | u64::from(*byte)));
+            self.write_u64(
+                rest.iter()
+                    .fold(0, |word, byte| word << 8 | u64::from(*byte)),
+            );
         }
     }
 

@@ -6,7 +6,7 @@ use super::leaf::{Combine, Sequence, swap};
 use super::nested::Reduce;
 use super::plan::{Field, Listing, Plan, Ruled};
 use super::rule;
-use super::values::{combine, combine_owned, lend_skipped};
+use super::values::{combine, combine_each, combine_owned, lend_skipped};
 use std::collections::{BTreeMap, HashMap, btree_map, hash_map};
 use std::hash::{BuildHasher, Hash};
 use std::marker::PhantomData;
@@ -78,14 +78,18 @@ macro_rules! sequence {
             }
 
             fn combine(value: &mut $ty, later: &$ty) {
-                value.iter_mut().zip(later.iter()).for_each(|(value, later)| combine::<R, T>(value, later));
+                combine_each::<R, T>(value, later);
                 let tail = later.iter().skip(value.len());
                 append(value, tail.cloned());
             }
 
             fn combine_owned(value: &mut $ty, later: &mut $ty) {
-                let pairs = value.iter_mut().zip(later.iter_mut());
-                pairs.for_each(|(value, later)| combine_owned::<R, T>(value, later));
+                if const { T::PLAN.node.flat.is_some() } {
+                    combine_each::<R, T>(value, later);
+                } else {
+                    let pairs = value.iter_mut().zip(later.iter_mut());
+                    pairs.for_each(|(value, later)| combine_owned::<R, T>(value, later));
+                }
                 if later.len() > value.len() {
                     let tail = Vec::from(mem::take(later)).into_iter().skip(value.len());
                     append(value, tail);

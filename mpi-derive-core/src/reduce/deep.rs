@@ -5,13 +5,13 @@
 
 use super::nested::Reduce;
 use super::operand::{Erased, Operand, Store};
-use super::packing::{Combiner, add_into_both};
-use super::plan::{Contents, Leaf, Listing, Node, Parts, Strip};
+use super::packing::Combiner;
+use super::plan::{Contents, Leaf, Listing, Node, Parts, Strip, Target};
 use super::reducer::Facts;
 use crate::layout::bytes::Bytes;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
-use std::{ptr, slice};
+use std::ptr;
 
 /// The reduced leaves of a `T`, which stays borrowed.
 pub(crate) struct Leaves<'a, T> {
@@ -175,12 +175,12 @@ impl<'a, T: Reduce> Leaves<'a, T> {
     pub(crate) fn groups(&mut self) -> impl Iterator<Item = Operand<'_, T>> {
         self.groups.iter_mut().map(|group| {
             Operand::of(Erased {
-                combiner: group.leaf,
+                combiner: group.node.flat.map_or(group.leaf, |flat| flat),
                 facts: Facts {
                     size: group.leaf.size,
                     shape: group.leaf.size as u64,
                     commutative: group.node.commutative,
-                    summed: group.node.summed,
+                    summed: group.node.summed(),
                     type_name: std::any::type_name::<T>,
                 },
                 len: group.len(),
@@ -320,9 +320,8 @@ impl Store for Group {
             } else {
                 (other, own)
             };
-            if let Some(float) = self.node.summed {
-                let run = |start: *mut u8| slice::from_raw_parts_mut(start.cast(), len * leaf.size);
-                return add_into_both(float, run(earlier), run(later));
+            if let Some(flat) = self.node.flat {
+                return (flat.combine)(Target::Both, earlier, later, len * leaf.size);
             }
             (leaf.combine_bytes)(own, earlier, later, len);
             ptr::copy_nonoverlapping(own, other, len * leaf.size);

@@ -1,6 +1,7 @@
 //! What a rule implements, and the plan that it gets for that.
 
-use super::plan::{Contents, Float, Leaf, Listing, Node, Parts, Plan, Ruled, Strip};
+use super::flat::Arithmetic;
+use super::plan::{Contents, Flat, Leaf, Listing, Node, Parts, Plan, Ruled, Strip};
 use crate::layout::bytes::{ON_STACK, with_room_for_two};
 use crate::layout::probe::Probe;
 use crate::layout::wire::Whole;
@@ -84,7 +85,7 @@ impl<T> Plan<T> {
             commutative: L::COMMUTATIVE,
             complete: L::COMPLETE,
             skips_in_leaf: !L::COMPLETE,
-            summed: None,
+            flat: None,
             plain_inside: None,
             unserialized: None,
             parts: Parts::Leaf(leaf, Contents::Hidden),
@@ -101,14 +102,14 @@ impl<T> Plan<T> {
         Self::leaf::<L>().knowing(Probe::<T>::AS_WHOLE)
     }
 
-    /// Marks a leaf as a `sum` that is nothing but additions of `float`.
-    ///
-    /// # Safety
-    ///
-    /// Every byte of a `T` must belong to such a float, and any value of those be valid.
-    pub(super) const unsafe fn summing(mut self, float: Float) -> Self {
-        self.node.summed = Some(float);
-        self
+    /// A leaf that is a number, of which many in a row take one loop.
+    pub(super) const fn number<L: Combine<T> + Arithmetic<T>>() -> Self
+    where
+        T: Whole + bytemuck::Pod,
+    {
+        let mut plan = Self::plain::<L>();
+        plan.node.flat = Some(const { &Flat::of::<L, T>() });
+        plan
     }
 
     /// A leaf that is a container of `E`s, to which `L` applies the rule `R`.

@@ -8,6 +8,7 @@ mod collections;
 mod containers;
 pub(crate) mod deep;
 pub(crate) mod fallback;
+mod flat;
 pub mod laws;
 pub(crate) mod leaf;
 pub(crate) mod nested;

@@ -1,18 +1,21 @@
 //! The rules on single numbers.
 
 use super::by;
+use super::flat::Arithmetic;
 use super::plan::{Float, Plan};
 use super::rule::{And, Max, Min, Or, Prod, Sum, Xor};
+use std::any::type_name;
 use std::num::{NonZero, Wrapping};
 use std::time::Duration;
 
-/// Implements commutative rules for each of the types, from an expression in both operands.
+/// Implements commutative rules for each of the types, from an expression in both operands. `$plan` is
+/// `number` for those that also have [`Arithmetic`], and otherwise `plain`.
 macro_rules! commutative {
-    ([$($ty:ty),+] $rules:tt) => {$(commutative!($ty, $rules);)+};
-    ($ty:ty, { $($rule:ident $method:ident |$a:ident, $b:ident| $result:expr;)+ }) => {$(
+    ($plan:ident [$($ty:ty),+] $rules:tt) => {$(commutative!($plan $ty, $rules);)+};
+    ($plan:ident $ty:ty, { $($rule:ident $method:ident |$a:ident, $b:ident| $result:expr;)+ }) => {$(
         impl $rule for $ty {
             const COMMUTATIVE: bool = true;
-            const __PLAN: Plan<Self> = Plan::plain::<by::$rule>();
+            const __PLAN: Plan<Self> = Plan::$plan::<by::$rule>();
 
             #[inline]
             fn $method(&mut self, later: &Self) {
@@ -26,22 +29,50 @@ macro_rules! commutative {
 #[cfg(any(feature = "complex", feature = "half"))]
 pub(super) use commutative;
 
+/// Panics, which in a call of ours ends the job.
+#[cold]
+#[inline(never)]
+pub(super) fn overflow<T>(rule: &str) -> ! {
+    let name = type_name::<T>();
+    panic!(
+        "overflow in a `{rule}` of `{name}`; use a wider type, or `Wrapping<{name}>` if it is meant to wrap"
+    )
+}
+
 macro_rules! integers {
     ($($ty:ty),+) => {
-        commutative!([$($ty),+] {
-            Sum sum |a, b| a.wrapping_add(b);
-            Prod prod |a, b| a.wrapping_mul(b);
+        commutative!(number [$($ty),+] {
+            Sum sum |a, b| a.checked_add(b).unwrap_or_else(|| overflow::<Self>("sum"));
         });
-        commutative!([$(Wrapping<$ty>),+] {
+        $(impl Arithmetic<$ty> for by::Sum {
+            const NAME: &'static str = concat!("sum ", stringify!($ty));
+            type Carry = $ty;
+
+            /// Only the carry's top bit counts. It is the carry out of an unsigned sum, and is set for a signed
+            /// one whose sign is that of neither term.
+            #[inline(always)]
+            fn step(a: $ty, b: $ty) -> ($ty, $ty) {
+                let sum = a.wrapping_add(b);
+                (sum, if <$ty>::MIN == 0 { (a & b) | ((a | b) & !sum) } else { (sum ^ a) & (sum ^ b) })
+            }
+
+            #[inline]
+            fn check(carries: $ty) {
+                if carries.leading_zeros() == 0 {
+                    overflow::<$ty>("sum");
+                }
+            }
+        })+
+        commutative!(plain [$(Wrapping<$ty>),+] {
             Sum sum |a, b| a + b;
             Prod prod |a, b| a * b;
         });
-        commutative!([bool, $($ty, Wrapping<$ty>),+] {
+        commutative!(plain [bool, $($ty, Wrapping<$ty>),+] {
             And and |a, b| a & b;
             Or or |a, b| a | b;
             Xor xor |a, b| a ^ b;
         });
-        commutative!([bool, char, $($ty, Wrapping<$ty>, NonZero<$ty>),+] {
+        commutative!(plain [bool, char, $($ty, Wrapping<$ty>, NonZero<$ty>),+] {
             Min min |a, b| Ord::min(a, b);
             Max max |a, b| Ord::max(a, b);
         });
@@ -52,17 +83,61 @@ integers!(
     i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
 );
 
-macro_rules! float_sums {
-    ($($ty:ty => $float:ident),+) => {$(
-        impl Sum for $ty {
-            const COMMUTATIVE: bool = true;
-            // SAFETY: the type is that float.
-            const __PLAN: Plan<Self> = unsafe { Plan::plain::<by::Sum>().summing(Float::$float) };
+macro_rules! products {
+    ($($ty:ty => $wide:ty),+; $($long:ty),+) => {
+        commutative!(number [$($ty),+] {
+            Prod prod |a, b| a.checked_mul(b).unwrap_or_else(|| overflow::<Self>("prod"));
+        });
+        commutative!(plain [$($long),+] {
+            Prod prod |a, b| a.checked_mul(b).unwrap_or_else(|| overflow::<Self>("prod"));
+        });
+        $(impl Arithmetic<$ty> for by::Prod {
+            const NAME: &'static str = concat!("prod ", stringify!($ty));
+            type Carry = $ty;
+
+            /// The high half of a product that fits only repeats its sign.
+            #[inline(always)]
+            fn step(a: $ty, b: $ty) -> ($ty, $ty) {
+                let product = a.wrapping_mul(b);
+                let high = (<$wide>::from(a) * <$wide>::from(b)) >> <$ty>::BITS;
+                let sign = <$wide>::from(product) >> <$ty>::BITS;
+                (product, high as $ty ^ sign as $ty)
+            }
 
             #[inline]
-            fn sum(&mut self, later: &Self) {
-                *self += later;
+            fn check(carries: $ty) {
+                if carries != 0 {
+                    overflow::<$ty>("prod");
+                }
             }
+        })+
+    };
+}
+
+// No vector instruction gives the high half of a longer product.
+products!(
+    i8 => i16, i16 => i32, i32 => i64, u8 => u16, u16 => u32, u32 => u64;
+    i64, i128, isize, u64, u128, usize
+);
+
+macro_rules! float_sums {
+    ($($ty:ty => $float:ident),+) => {$(
+        commutative!(number [$ty] {
+            Sum sum |a, b| a + b;
+        });
+
+        impl Arithmetic<$ty> for by::Sum {
+            const NAME: &'static str = concat!("sum ", stringify!($ty));
+            const SUMMED: Option<Float> = Some(Float::$float);
+            type Carry = bool;
+
+            #[inline(always)]
+            fn step(a: $ty, b: $ty) -> ($ty, bool) {
+                (a + b, false)
+            }
+
+            #[inline]
+            fn check(_: bool) {}
         }
     )+};
 }
@@ -72,7 +147,7 @@ float_sums!(f32 => F32, f64 => F64);
 // Comparing in both orders gives the same operand twice, unless they tie. Then only the sign of a
 // zero can differ, and the bit operation picks it. Every NaN becomes the one `NAN`, so that the
 // bits don't depend on the order. None of this branches, so it vectorises.
-commutative!([f32, f64] {
+commutative!(plain [f32, f64] {
     Prod prod |a, b| a * b;
     Min min |a, b| {
         let bits = (if a < b { a } else { b }).to_bits() | (if b < a { b } else { a }).to_bits();
@@ -84,8 +159,7 @@ commutative!([f32, f64] {
     };
 });
 
-// `+=`, which panics on overflow, and `Ord`: a field of this type means the same as any other that
-// falls back on its operators.
+// `+=` panics on overflow, in every build.
 impl Sum for Duration {
     const COMMUTATIVE: bool = true;
     const __PLAN: Plan<Self> = Plan::plain::<by::Sum>();

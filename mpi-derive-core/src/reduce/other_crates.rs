@@ -16,16 +16,16 @@ macro_rules! for_sum_min_max {
 #[cfg(feature = "complex")]
 mod complex {
     use crate::reduce::by;
-    use crate::reduce::numbers::commutative;
+    use crate::reduce::numbers::{commutative, overflow};
     use crate::reduce::plan::Plan;
     use crate::reduce::rule::{Prod, Sum};
     use num_complex::Complex;
+    use std::num::Wrapping;
 
     impl<T: Sum> Sum for Complex<T> {
         const COMMUTATIVE: bool = T::COMMUTATIVE;
-        // SAFETY: a complex number is two `T`s.
-        const __PLAN: Plan<Self> =
-            unsafe { Plan::container::<by::Sum, T, by::Sum>().inline::<T, by::Sum>() };
+        // SAFETY: a complex number is `repr(C)`, and two `T`s of any values.
+        const __PLAN: Plan<Self> = unsafe { Plan::new(<[T; 2] as Sum>::__PLAN.node) };
 
         #[inline]
         fn sum(&mut self, later: &Self) {
@@ -34,16 +34,30 @@ mod complex {
         }
     }
 
-    commutative!([Complex<f32>, Complex<f64>] {
+    commutative!(plain [Complex<f32>, Complex<f64>] {
         Prod prod |a, b| a * b;
     });
 
-    commutative!([Complex<i8>, Complex<i16>, Complex<i32>, Complex<i64>, Complex<i128>, Complex<isize>] {
-        Prod prod |a, b| Self::new(
-            a.re.wrapping_mul(b.re).wrapping_sub(a.im.wrapping_mul(b.im)),
-            a.re.wrapping_mul(b.im).wrapping_add(a.im.wrapping_mul(b.re)),
-        );
-    });
+    macro_rules! integers {
+        ($($ty:ty),+) => {$(
+            commutative!(plain [Complex<$ty>] {
+                Prod prod |a, b| {
+                    let product = || Some(Self::new(
+                        a.re.checked_mul(b.re)?.checked_sub(a.im.checked_mul(b.im)?)?,
+                        a.re.checked_mul(b.im)?.checked_add(a.im.checked_mul(b.re)?)?,
+                    ));
+                    product().unwrap_or_else(|| overflow::<$ty>("prod"))
+                };
+            });
+            commutative!(plain [Complex<Wrapping<$ty>>] {
+                Prod prod |a, b| a * b;
+            });
+        )+};
+    }
+
+    integers!(
+        i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
+    );
 }
 
 #[cfg(feature = "half")]
@@ -55,7 +69,7 @@ mod half {
     use half::{bf16, f16};
 
     // Every value of these is an `f32`, so `min` and `max` are exactly those of the floats.
-    commutative!([f16, bf16] {
+    commutative!(plain [f16, bf16] {
         Sum sum |a, b| a + b;
         Min min |a, b| Self::from_f32(by_rule(Min::min, a.to_f32(), b.to_f32()));
         Max max |a, b| Self::from_f32(by_rule(Max::max, a.to_f32(), b.to_f32()));
@@ -112,12 +126,7 @@ mod nalgebra {
 
         fn combine(value: &mut Dynamic<T, Rows, Columns>, later: &Dynamic<T, Rows, Columns>) {
             assert_eq!(value.shape(), later.shape(), "the matrices' shapes differ");
-            let pairs = value
-                .data
-                .as_mut_slice()
-                .iter_mut()
-                .zip(later.data.as_slice());
-            pairs.for_each(|(value, later)| values::combine::<R, T>(value, later));
+            values::combine_each::<R, T>(value.data.as_mut_slice(), later.data.as_slice());
         }
     }
 
@@ -165,7 +174,12 @@ mod ndarray {
 
         /// Shapes that differ broadcast or panic, as they do under `+=`.
         fn combine(value: &mut Array<T, D>, later: &Array<T, D>) {
-            value.zip_mut_with(later, values::combine::<R, T>);
+            match value.as_slice_mut().zip(later.as_slice()) {
+                Some((values, later)) if values.len() == later.len() => {
+                    values::combine_each::<R, T>(values, later)
+                }
+                _ => value.zip_mut_with(later, values::combine::<R, T>),
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! A reducer's loops over slices. They are all the code that is compiled for each reduced type.
 
-use super::plan::Float;
+use super::plan::{Flat, Target};
 use super::reducer::{Form, Native, Packed, Reducer};
 use crate::layout::bytes::Bytes;
 use std::marker::PhantomData;
@@ -49,6 +49,18 @@ impl<R: Reducer<T>, T, F: Form> Combiner for Loops<R, T, F> {
     unsafe fn append(&self, earlier: &mut Bytes, later: &Bytes) {
         // SAFETY: the caller's promise.
         unsafe { vectorized::<R, T, IntoEarlier<F>>(&self.0, earlier, later) }
+    }
+}
+
+impl Combiner for Flat {
+    unsafe fn prepend(&self, earlier: &Bytes, later: &mut Bytes) {
+        // SAFETY: both hold as many of this loop's numbers, and only the mutable one is written.
+        unsafe { (self.combine)(Target::Later, earlier.raw().0, later.raw().0, earlier.len()) }
+    }
+
+    unsafe fn append(&self, earlier: &mut Bytes, later: &Bytes) {
+        // SAFETY: as in `prepend`.
+        unsafe { (self.combine)(Target::Earlier, earlier.raw().0, later.raw().0, later.len()) }
     }
 }
 
@@ -113,24 +125,6 @@ pub(crate) unsafe fn combine_with<R: Reducer<T>, T>(
     }
 }
 
-/// Adds two runs of floats, and leaves the sums in both.
-///
-/// # Safety
-///
-/// Both must be initialised, and of one length.
-#[inline]
-pub(super) unsafe fn add_into_both(float: Float, earlier: &mut Bytes, later: &mut Bytes) {
-    type Both = IntoBoth<Native, Packed>;
-    let ((earlier, bytes), (later, _)) = (earlier.raw(), later.raw());
-    // SAFETY: the caller's promise.
-    unsafe {
-        match float {
-            Float::F32 => add_floats::<f32, Both>(earlier.cast(), later.cast(), bytes),
-            Float::F64 => add_floats::<f64, Both>(earlier.cast(), later.cast(), bytes),
-        }
-    }
-}
-
 /// The bytes of `values`, padding included.
 ///
 /// # Safety
@@ -146,21 +140,18 @@ pub(crate) unsafe fn native<T>(values: &mut [T]) -> &mut Bytes {
 trait Direction {
     type Earlier: Form;
     type Later: Form;
+    const TARGET: Target;
     /// How each buffer is borrowed. The optimiser needs to know that they don't overlap.
     type EarlierBytes<'a>: Borrowed;
     type LaterBytes<'a>: Borrowed;
 }
 
 trait Borrowed {
-    const IS_WRITTEN: bool;
-
-    /// The address and the length. It may only be written if it [is](Self::IS_WRITTEN).
+    /// The address and the length. Only a mutable borrow may be written.
     fn raw(self) -> (*mut u8, usize);
 }
 
 impl Borrowed for &Bytes {
-    const IS_WRITTEN: bool = false;
-
     #[inline(always)]
     fn raw(self) -> (*mut u8, usize) {
         (self.as_ptr().cast_mut().cast(), self.len())
@@ -168,8 +159,6 @@ impl Borrowed for &Bytes {
 }
 
 impl Borrowed for &mut Bytes {
-    const IS_WRITTEN: bool = true;
-
     #[inline(always)]
     fn raw(self) -> (*mut u8, usize) {
         (self.as_mut_ptr().cast(), self.len())
@@ -181,6 +170,7 @@ struct IntoLater<F>(PhantomData<F>);
 impl<F: Form> Direction for IntoLater<F> {
     type Earlier = F;
     type Later = F;
+    const TARGET: Target = Target::Later;
     type EarlierBytes<'a> = &'a Bytes;
     type LaterBytes<'a> = &'a mut Bytes;
 }
@@ -190,6 +180,7 @@ struct IntoEarlier<F>(PhantomData<F>);
 impl<F: Form> Direction for IntoEarlier<F> {
     type Earlier = F;
     type Later = F;
+    const TARGET: Target = Target::Earlier;
     type EarlierBytes<'a> = &'a mut Bytes;
     type LaterBytes<'a> = &'a Bytes;
 }
@@ -200,6 +191,7 @@ struct IntoBoth<E, L>(PhantomData<(E, L)>);
 impl<E: Form, L: Form> Direction for IntoBoth<E, L> {
     type Earlier = E;
     type Later = L;
+    const TARGET: Target = Target::Both;
     type EarlierBytes<'a> = &'a mut Bytes;
     type LaterBytes<'a> = &'a mut Bytes;
 }
@@ -230,6 +222,13 @@ unsafe fn vectorized<R: Reducer<T>, T, D: Direction>(
         unsafe { combine_all::<R, T, D>(reducer, earlier, later) }
     }
 
+    if const { R::IS_DENSE || (D::Earlier::IS_PACKED && D::Later::IS_PACKED) }
+        && let Some(flat) = R::FLAT
+    {
+        let ((earlier, bytes), (later, _)) = (earlier.raw(), later.raw());
+        // SAFETY: in these forms the buffers are equal rows of the numbers, and the target is borrowed mutably.
+        return unsafe { (flat.combine)(D::TARGET, earlier, later, bytes) };
+    }
     // SAFETY: the caller's promise.
     unsafe {
         #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
@@ -256,56 +255,19 @@ unsafe fn combine_all<R: Reducer<T>, T, D: Direction>(
             Loops::<R, T, D::Later>::STRIDE,
         )
     };
-    let floats = const {
-        match R::IS_DENSE || (D::Earlier::IS_PACKED && D::Later::IS_PACKED) {
-            true => R::FACTS.summed,
-            false => None,
-        }
-    };
-    // SAFETY: the caller's promise. Values of nothing but floats are one long run of them, which
-    // vectorises whatever their number.
-    unsafe {
-        match floats {
-            Some(Float::F32) => add_floats::<f32, D>(earlier.cast(), later.cast(), bytes),
-            Some(Float::F64) => add_floats::<f64, D>(earlier.cast(), later.cast(), bytes),
-            None => {
-                for index in 0..bytes.checked_div(earlier_stride).unwrap_or(0) {
-                    let (a, b) = (
-                        earlier.add(index * earlier_stride),
-                        later.add(index * later_stride),
-                    );
-                    if const { !D::EarlierBytes::IS_WRITTEN } {
-                        reducer.combine::<D::Later, D::Earlier, D::Later>(b, a, b);
-                    } else if const { !D::LaterBytes::IS_WRITTEN } {
-                        reducer.combine::<D::Earlier, D::Earlier, D::Later>(a, a, b);
-                    } else {
-                        reducer.combine_into_both::<D::Earlier, D::Later>(a, b);
-                    }
-                }
-            }
-        }
-    }
-}
-
-/// # Safety
-///
-/// Each address must have that many `bytes` of `F`s, borrowed as `D` says.
-#[inline(always)]
-unsafe fn add_floats<F: Copy + std::ops::Add<Output = F>, D: Direction>(
-    earlier: *mut F,
-    later: *mut F,
-    bytes: usize,
-) {
-    for index in 0..bytes / size_of::<F>() {
-        // SAFETY: the caller's promise.
+    for index in 0..bytes.checked_div(earlier_stride).unwrap_or(0) {
+        // SAFETY: both buffers have a value at this index, and the target is borrowed mutably.
         unsafe {
-            let (a, b) = (earlier.add(index), later.add(index));
-            let sum = a.read_unaligned() + b.read_unaligned();
-            if D::EarlierBytes::IS_WRITTEN {
-                a.write_unaligned(sum);
-            }
-            if D::LaterBytes::IS_WRITTEN {
-                b.write_unaligned(sum);
+            let (a, b) = (
+                earlier.add(index * earlier_stride),
+                later.add(index * later_stride),
+            );
+            if const { matches!(D::TARGET, Target::Later) } {
+                reducer.combine::<D::Later, D::Earlier, D::Later>(b, a, b);
+            } else if const { matches!(D::TARGET, Target::Earlier) } {
+                reducer.combine::<D::Earlier, D::Earlier, D::Later>(a, a, b);
+            } else {
+                reducer.combine_into_both::<D::Earlier, D::Later>(a, b);
             }
         }
     }

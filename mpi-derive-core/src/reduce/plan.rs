@@ -27,8 +27,8 @@ pub(crate) struct Node {
     pub(crate) complete: bool,
     /// Some leaf holds a skipped field, which travels with it and must be put back.
     pub(crate) skips_in_leaf: bool,
-    /// Set if every reduced field is a `sum` of this one float type, which `MPI_SUM` can do.
-    pub(crate) summed: Option<Float>,
+    /// Set if every reduced field is the same type of number, with the same rule.
+    pub(crate) flat: Option<&'static Flat>,
     /// As in [`PlainInside`].
     pub(crate) plain_inside: Option<u8>,
     /// A field, at any depth, that has a rule although serde skips it.
@@ -41,6 +41,42 @@ pub(crate) struct Node {
 pub(crate) enum Float {
     F32 = 4,
     F64 = 8,
+}
+
+/// A rule on a row of numbers, with their type erased. `flat.rs` has the loop.
+pub(crate) struct Flat {
+    /// Of the rule and the type together.
+    pub(super) name: &'static str,
+    /// Set if it is a sum of floats, which `MPI_SUM` can do.
+    pub(super) summed: Option<Float>,
+    /// Each address must have that many `bytes` of the numbers, aligned or not. They must not overlap,
+    /// and it must be allowed to write the target's.
+    pub(super) combine: unsafe fn(Target, earlier: *mut u8, later: *mut u8, bytes: usize),
+}
+
+/// The operand that gets the results.
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    Earlier,
+    Later,
+    Both,
+}
+
+impl Flat {
+    /// The loop that both have, if any.
+    const fn common(a: Option<&'static Self>, b: Option<&'static Self>) -> Option<&'static Self> {
+        let (Some(a), Some(b)) = (a, b) else {
+            return None;
+        };
+        // `==` on strings is not `const`.
+        let mut names = (a.name.as_bytes(), b.name.as_bytes());
+        while let ([x, xs @ ..], [y, ys @ ..]) = names
+            && *x == *y
+        {
+            names = (xs, ys);
+        }
+        if let ([], []) = names { Some(a) } else { None }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -181,8 +217,8 @@ impl<T> Plan<T> {
             commutative: true,
             complete: !skips,
             skips_in_leaf: false,
-            summed: match fields {
-                [first, ..] => first.node.summed,
+            flat: match fields {
+                [first, ..] => first.node.flat,
                 [] => None,
             },
             plain_inside: if skips { None } else { Some(0) },
@@ -195,9 +231,7 @@ impl<T> Plan<T> {
             node.commutative &= field.commutative;
             node.complete &= field.complete;
             node.skips_in_leaf |= field.skips_in_leaf;
-            if !matches!((node.summed, field.summed), (Some(a), Some(b)) if a as u8 == b as u8) {
-                node.summed = None;
-            }
+            node.flat = Flat::common(node.flat, field.flat);
             if !field.is_plain() {
                 node.plain_inside = None;
             }
@@ -272,6 +306,19 @@ impl Node {
     /// Whether every byte is reduced, so that packing would change nothing.
     pub(crate) const fn is_dense(&self) -> bool {
         self.complete && self.packed == self.size
+    }
+
+    /// The loop for values as Rust lays them out, if they are nothing but a row of numbers.
+    pub(super) const fn dense_flat(&self) -> Option<&'static Flat> {
+        if self.is_dense() { self.flat } else { None }
+    }
+
+    /// Set if every reduced field is a `sum` of this one float type.
+    pub(super) const fn summed(&self) -> Option<Float> {
+        match self.flat {
+            Some(flat) => flat.summed,
+            None => None,
+        }
     }
 
     /// The size of a packed value. Fails to compile unless the reduced bytes can travel on their

@@ -2,7 +2,7 @@
 
 use super::by::Nested;
 use super::nested::Reduce;
-use super::plan::{Float, Leaf};
+use super::plan::{Flat, Float, Leaf, Target};
 use super::walk::{Offsets, Visitor, walk};
 use crate::layout::bytes::with_room_for_two;
 use crate::layout::plain::Plain;
@@ -55,6 +55,8 @@ pub(crate) unsafe trait Reducer<T>: Sync {
     const FACTS: Facts;
     /// Whether a packed value is the same as a native one.
     const IS_DENSE: bool;
+    /// The loop for packed values, if they are nothing but a row of numbers.
+    const FLAT: Option<&'static Flat> = None;
     /// Whether every field is reduced.
     const IS_COMPLETE: bool;
     /// Whether [`Self::combine`] may write its result over any value, without [`Self::unpack`].
@@ -123,10 +125,11 @@ unsafe impl<T: Reduce + Wire> Reducer<T> for Rules {
         size: T::__PLAN.node.fixed_size(&T::__SHAPE),
         shape: T::__SHAPE.digest(),
         commutative: T::COMMUTATIVE,
-        summed: T::__PLAN.node.summed,
+        summed: T::__PLAN.node.summed(),
         type_name: std::any::type_name::<T>,
     };
     const IS_DENSE: bool = T::__PLAN.node.is_dense();
+    const FLAT: Option<&'static Flat> = T::__PLAN.node.flat;
     const IS_COMPLETE: bool = T::__PLAN.node.complete;
     const WRITES_ONLY_RESULTS: bool = !T::__PLAN.node.skips_in_leaf;
 
@@ -201,19 +204,34 @@ impl Visitor for Unpack {
 #[derive(Clone, Copy)]
 struct Fold<Forms>(*mut u8, *const u8, *const u8, PhantomData<Forms>);
 
+impl<O: Form, E: Form, L: Form> Fold<(O, E, L)> {
+    /// A buffer of MPI's may start after the value's first padding, which `wrapping_add` allows for.
+    #[inline(always)]
+    fn addresses(self, at: Offsets) -> (*mut u8, *const u8, *const u8) {
+        let offset = |is_packed: bool| if is_packed { at.packed } else { at.native };
+        (
+            self.0.wrapping_add(offset(O::IS_PACKED)),
+            self.1.wrapping_add(offset(E::IS_PACKED)),
+            self.2.wrapping_add(offset(L::IS_PACKED)),
+        )
+    }
+}
+
 impl<O: Form, E: Form, L: Form> Visitor for Fold<(O, E, L)> {
     #[inline(always)]
     unsafe fn visit(self, leaf: &Leaf, at: Offsets) {
-        let offset = |is_packed: bool| if is_packed { at.packed } else { at.native };
-        // SAFETY: each has the leaf at its offset. A buffer of MPI's may start after the value's
-        // first padding, which `wrapping_add` allows for.
-        unsafe {
-            (leaf.combine_bytes)(
-                self.0.wrapping_add(offset(O::IS_PACKED)),
-                self.1.wrapping_add(offset(E::IS_PACKED)),
-                self.2.wrapping_add(offset(L::IS_PACKED)),
-                1,
-            );
+        let (out, earlier, later) = self.addresses(at);
+        // SAFETY: each has the leaf at its offset.
+        unsafe { (leaf.combine_bytes)(out, earlier, later, 1) }
+    }
+
+    #[inline(always)]
+    fn operands(self, at: Offsets) -> Option<(Target, *mut u8, *mut u8)> {
+        let (out, earlier, later) = self.addresses(at);
+        if ptr::eq(out, earlier) {
+            Some((Target::Earlier, out, later.cast_mut()))
+        } else {
+            ptr::eq(out, later).then_some((Target::Later, earlier.cast_mut(), out))
         }
     }
 }

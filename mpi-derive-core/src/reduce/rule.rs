@@ -70,11 +70,11 @@ macro_rules! rules {
 }
 
 rules! {
-    /// `#[reduce(sum)]`. Integers wrap.
+    /// `#[reduce(sum)]`. An integer that [overflows](crate::manual::reduce#overflow) panics.
     Sum sum: "`sum` can't combine values of `{Self}`",
         "`sum` takes numbers; for a `bool`, use `or`, `and` or `xor`, and for a `String`, `concat`",
         "a generic field, and so `Sum(x)`, never falls back on `+=`; name the concrete type in a field, turn on our feature for it (`nalgebra`, `ndarray`, `half`, `uom`), or use `all_reduce_with`";
-    /// `#[reduce(prod)]`. Integers wrap.
+    /// `#[reduce(prod)]`. An integer that [overflows](crate::manual::reduce#overflow) panics.
     Prod prod: "`prod` can't combine values of `{Self}`", "`prod` takes numbers; for a `bool`, use `and`",
         "a generic field, and so `Prod(x)`, never falls back on `*=`; name the concrete type in a field, or use `all_reduce_with`";
     /// `#[reduce(min)]`. Among floats NaN wins, and -0 is less than +0.

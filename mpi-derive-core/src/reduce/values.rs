@@ -1,11 +1,11 @@
 //! Combining Rust values by their plan.
 
-use super::plan::{Leaf, Ruled};
+use super::plan::{Leaf, Ruled, Target};
 use super::walk::{Offsets, Visitor, walk};
 use std::ptr;
 
 macro_rules! on_values {
-    ($($(#[$doc:meta])* $visibility:vis fn $name:ident(other: &$($mutable:ident)?);)+) => {$(
+    ($($(#[$doc:meta])* $visibility:vis fn $name:ident(other: &$($mutable:ident)?), combines $combines:literal;)+) => {$(
         $(#[$doc])*
         #[inline]
         $visibility fn $name<R, T: Ruled<R>>(value: &mut T, other: &$($mutable)? T) {
@@ -18,6 +18,11 @@ macro_rules! on_values {
                 unsafe fn visit(self, leaf: &Leaf, at: Offsets) {
                     // SAFETY: a leaf of a value is aligned, unless it is `Copy` in a packed struct.
                     unsafe { (leaf.$name)(self.0.add(at.native), self.1.add(at.native)) }
+                }
+
+                #[inline(always)]
+                fn operands(self, at: Offsets) -> Option<(Target, *mut u8, *mut u8)> {
+                    $combines.then_some((Target::Earlier, self.0.wrapping_add(at.native), self.1.wrapping_add(at.native)))
                 }
             }
 
@@ -32,11 +37,24 @@ macro_rules! on_values {
 
 on_values! {
     /// Folds the later `other` into `value` by the rule `R`.
-    pub fn combine(other: &);
+    pub fn combine(other: &), combines true;
     /// As [`combine`], moving what it can out of `other`.
-    pub(crate) fn combine_owned(other: &mut);
+    pub(crate) fn combine_owned(other: &mut), combines true;
     /// Moves the reduced fields of `other` into `value`, which keeps its skipped ones.
-    pub(crate) fn take_result(other: &mut);
+    pub(crate) fn take_result(other: &mut), combines false;
+}
+
+/// [`combine`] on each pair of elements, as far as both slices go.
+#[inline]
+pub(super) fn combine_each<R, T: Ruled<R>>(values: &mut [T], later: &[T]) {
+    if let Some(flat) = const { T::PLAN.node.dense_flat() } {
+        let bytes = size_of_val(values).min(size_of_val(later));
+        let (earlier, later) = (values.as_mut_ptr().cast(), later.as_ptr().cast_mut().cast());
+        // SAFETY: both slices have that many bytes of the numbers, and only the mutable one is written.
+        return unsafe { (flat.combine)(Target::Earlier, earlier, later, bytes) };
+    }
+    let pairs = values.iter_mut().zip(later);
+    pairs.for_each(|(value, later)| combine::<R, T>(value, later));
 }
 
 /// Puts the skipped fields of `own` into `result`.

@@ -3,7 +3,7 @@
 //! A place in the tree is a type, so every function and offset is a constant, and a walk compiles to
 //! straight-line code.
 
-use super::plan::{Leaf, Node, Parts, Ruled};
+use super::plan::{Leaf, Node, Parts, Ruled, Target};
 use std::marker::PhantomData;
 
 /// Where a leaf is: in a value as Rust lays it out, and in a packed one.
@@ -34,6 +34,12 @@ pub(super) trait Visitor: Copy + 'static {
     ///
     /// The visitor's addresses must be what its type asks for, with this leaf at these offsets.
     unsafe fn visit(self, leaf: &Leaf, at: Offsets);
+
+    /// If it combines: which operand it writes, and the earlier and the later one's addresses at these offsets.
+    #[inline(always)]
+    fn operands(self, _: Offsets) -> Option<(Target, *mut u8, *mut u8)> {
+        None
+    }
 }
 
 /// Visits the leaves of the plan of `R` for `T`.
@@ -157,6 +163,14 @@ unsafe fn elements<P: Place, V: Visitor>(visitor: V, at: Offsets) {
             _ => (0, 0, 0),
         }
     };
+    // Floats vectorise leaf by leaf, and a few integers are quicker so.
+    if const { P::NODE.summed().is_none() && P::NODE.size >= 32 }
+        && let Some(flat) = const { P::NODE.dense_flat() }
+        && let Some((target, earlier, later)) = visitor.operands(at)
+    {
+        // SAFETY: a dense array is the same row of numbers in both forms, and the visitor may write its target.
+        return unsafe { (flat.combine)(target, earlier, later, len * size) };
+    }
     for index in 0..len {
         // SAFETY: an array, native or packed, is its elements one after another.
         unsafe { step.take(visitor, at.plus(index * size, index * packed)) }

@@ -101,11 +101,15 @@ impl Moments {
         } else if other.count > 0 {
             let distance =
                 (other.origin - self.origin) + (other.mean_from_origin - self.mean_from_origin);
-            let shift = distance * (other.count as f64 / (self.count + other.count) as f64);
+            let count = self
+                .count
+                .checked_add(other.count)
+                .expect("overflow in the `u64` count of a `Moments`");
+            let shift = distance * (other.count as f64 / count as f64);
             self.squares += other.squares + distance * shift * self.count as f64;
             (self.origin, self.mean_from_origin) =
                 two_sum(self.origin, self.mean_from_origin + shift);
-            self.count += other.count;
+            self.count = count;
             rule::Min::min(&mut self.min, &other.min);
             rule::Max::max(&mut self.max, &other.max);
         }

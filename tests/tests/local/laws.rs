@@ -3,6 +3,7 @@
 use mpi_derive_core::prelude::*;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt::Debug;
+use std::num::Wrapping;
 
 #[test]
 fn catches_an_operation_that_depends_on_the_tree() {
@@ -79,7 +80,9 @@ fn every_rule_is_lawful() {
         })+};
     }
 
-    on!(INTEGERS => sum prod min max and or xor first last);
+    on!(INTEGERS => min max and or xor first last);
+    on!(INTEGERS.map(Wrapping) => sum prod);
+    on!([-3, 0, 1, 1290] => sum prod);
     on!([false, true] => and or xor min max);
     on!(FLOATS => sum prod min max first last);
     on!([None, Some([1, 9]), Some([2, 0])] => sum prod min max and or xor);
@@ -93,7 +96,7 @@ fn every_rule_is_lawful() {
 
 #[test]
 fn every_reducer_is_lawful() {
-    lawful(INTEGERS.map(|n| (Sum(n), [Prod(n); 2])));
+    lawful(INTEGERS.map(Wrapping).map(|n| (Sum(n), [Prod(n); 2])));
     lawful(FLOATS.map(|x| (Min(x), Max(x))));
     let pairs = || {
         FLOATS

@@ -31,14 +31,14 @@ macro_rules! both {
 
 #[test]
 fn on_numbers() {
-    both!(sum, true, u8: 200, 200 => 144);
-    both!(sum, true, i128: i128::MAX, 1 => i128::MIN);
-    both!(prod, true, i32: i32::MAX, 2 => -2);
+    both!(sum, true, u8: 200, 55 => 255);
+    both!(sum, true, i128: i128::MAX, i128::MIN => -1);
+    both!(prod, true, i32: 1 << 30, -2 => i32::MIN);
     both!(sum, true, Wrapping<u8>: Wrapping(255), Wrapping(2) => Wrapping(1));
     both!(prod, true, f32: 1.5, 4.0 => 6.0);
     both!(prod, true, Complex<f64>: Complex::I, Complex::I => -Complex::<f64>::ONE);
-    both!(prod, true, Complex<i8>: Complex::new(100, 1), Complex::new(2, 0) => Complex::new(-56, 2));
-    both!(sum, true, Complex<i8>: Complex::new(127, 1), Complex::new(1, 1) => Complex::new(-128, 2));
+    both!(prod, true, Complex<i8>: Complex::new(50, 1), Complex::new(2, 1) => Complex::new(99, 52));
+    both!(sum, true, Complex<i8>: Complex::new(126, 1), Complex::new(1, 1) => Complex::new(127, 2));
     both!(min, true, u64: u64::MAX, 1 => 1);
     both!(max, true, char: 'é', 'z' => 'é');
     both!(and, true, u8: 0b110, 0b011 => 0b010);

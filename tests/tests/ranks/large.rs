@@ -15,11 +15,11 @@ fn job() -> Job {
 #[ignore = "needs 5 GiB"]
 fn reductions() {
     job().on_world(|world| {
-        let mut bytes: Vec<u8> = (0..PAST_COUNTS).map(|index| (index % 251) as u8).collect();
+        let mut bytes: Vec<u8> = (0..PAST_COUNTS).map(|index| (index % 23) as u8).collect();
         let is_multiple = |bytes: &[u8], factor: usize| {
             (0..)
                 .zip(bytes)
-                .all(|(index, byte)| *byte == (index % 251 * factor) as u8)
+                .all(|(index, byte)| *byte == (index % 23 * factor) as u8)
         };
         world
             .all_reduce_in_place(Sum::from_mut_slice(&mut bytes))
@@ -36,7 +36,7 @@ fn reductions() {
             .reduce_scatter(Sum::from_mut_slice(&mut bytes), &[PAST_COUNTS - 1, 1])
             .unwrap();
         let last = PAST_COUNTS - 2 + world.rank() as usize;
-        assert_eq!(share.last(), Some(&Sum((last % 251 * 10) as u8)));
+        assert_eq!(share.last(), Some(&Sum((last % 23 * 10) as u8)));
     });
 }
 

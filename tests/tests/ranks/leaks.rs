@@ -305,6 +305,11 @@ fn valgrind_finds_no_invalid_access_or_uninitialised_value() {
         ),
     ];
     Job::new(2).under(&valgrind).on_world(|world| {
+        // These come before any padding is in the slots. Valgrind does not see the other rank overwrite
+        // that, and would report the check for overflow.
+        for len in [1, 2, 700] {
+            world.scan_in_place(&mut Padded::many(0, len)).unwrap();
+        }
         one_of_each(world);
         let pending = world.duplicate().immediate_all_reduce(&Sum(1)).unwrap();
         assert_eq!(pending.wait(), Ok(Sum(2)));
@@ -322,7 +327,6 @@ fn valgrind_finds_no_invalid_access_or_uninitialised_value() {
             world
                 .all_reduce_in_place(&mut Aligned::many(0, len))
                 .unwrap();
-            world.scan_in_place(&mut Padded::many(0, len)).unwrap();
         }
     });
 }

@@ -58,7 +58,7 @@ fn report(rank: i32) -> Report {
         first: Some(None),
         last: rank.to_string(),
         fixed: (
-            Sum(u128::MAX),
+            Sum(u128::MAX / 7),
             [0.1].into_iter().collect(),
             ArgMin {
                 value: -rank / 2,

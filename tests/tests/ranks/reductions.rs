@@ -4,6 +4,7 @@ use crate::common::*;
 use mpi::topology::{Color, SimpleCommunicator};
 use mpi_derive_core::prelude::*;
 use mpi_derive_tests::{Job, Library, RANK_COUNTS, on_ranks};
+use std::num::Wrapping;
 
 pub fn values<T: Sample>(comm: &impl Communicator) {
     let (rank, size) = (comm.rank(), comm.size());
@@ -171,14 +172,17 @@ fn inputs_that_break_the_built_in_operations() {
             world.all_reduce(&Max([1, u32::MAX][rank])).unwrap(),
             Max(u32::MAX)
         );
-        let (mut bytes, mut shorts) = ([200_u8; 256], [30_000_i16; 256]);
+        let (mut bytes, mut shorts) = ([Wrapping(200_u8); 256], [Wrapping(30_000_i16); 256]);
         world
             .all_reduce_in_place(Sum::from_mut_slice(&mut bytes))
             .unwrap();
         world
             .all_reduce_in_place(Sum::from_mut_slice(&mut shorts))
             .unwrap();
-        assert_eq!((bytes, shorts), ([144; 256], [-5536; 256]));
+        assert_eq!(
+            (bytes, shorts),
+            ([Wrapping(144); 256], [Wrapping(-5536); 256])
+        );
         for pair in [[1.0, f64::NAN], [f64::NAN, 1.0]] {
             assert!(world.all_reduce(&Min(pair[rank])).unwrap().0.is_nan());
         }

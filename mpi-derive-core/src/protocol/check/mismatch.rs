@@ -32,7 +32,9 @@ pub(super) fn explain(comm: &Comm, call: &Terms) -> Error {
     else {
         return call.error(
             ErrorKind::SiteMismatch,
-            format_args!("the ranks disagree on the line or column: they called {calls}; {ONE_SITE}"),
+            format_args!(
+                "the ranks disagree on the line or column: they called {calls}; {ONE_SITE}"
+            ),
         );
     };
     let (kind, aspect, own, advice) = match index {

@@ -18,7 +18,9 @@ impl Neighbours {
         active: &Active,
         lens: impl Iterator<Item = usize>,
     ) -> Result<(Self, Vec<usize>), Error> {
-        let lens = self.guard(|| Vec::from_iter(lens.take(self.lens[0].saturating_add(1))));
+        let lens = self.guard(active.site, || {
+            Vec::from_iter(lens.take(self.lens[0].saturating_add(1)))
+        });
         let label = Label::of_expansion(self.address.as_ref().map_or(0, Address::next_expanded));
         let (mut ghost_lens, mut codec) = (vec![0; self.lens[1]], Fields::<usize, AllFields>::NEW);
         let outcome = self.exchange(active, label, (&lens, &mut ghost_lens), &mut codec);

@@ -9,11 +9,12 @@ use crate::protocol::check::error::{Error, ErrorKind};
 use crate::sys::calls::mailbox::{Address, Mailbox, Sizes};
 use crate::sys::calls::message_buffer::MessageBuffer;
 use crate::sys::calls::outstanding::{EXCHANGES, Held, Origin, Outstanding};
-use crate::sys::lifecycle::abort::on_panic;
+use crate::sys::lifecycle::abort::{Task, on_panic};
 use crate::sys::lifecycle::active::Active;
 use crate::sys::lifecycle::site::Site;
 use crate::sys::lifecycle::state::is_finalized;
 use mpi::Rank;
+use std::any::type_name;
 
 /// A rank with which this one has links.
 pub(crate) struct Neighbour {
@@ -137,9 +138,9 @@ impl Neighbours {
 
     /// Runs the user's code. If it panics while neighbours wait for this rank, the job ends.
     #[inline]
-    pub(super) fn guard<R>(&self, work: impl FnOnce() -> R) -> R {
+    pub(super) fn guard<R>(&self, site: Site, work: impl FnOnce() -> R) -> R {
         match self.list.iter().any(|other| other.rank != self.rank) {
-            true => on_panic(|| WHAT.to_owned(), work),
+            true => on_panic(Task::Named(WHAT), Some(site), work),
             false => work(),
         }
     }
@@ -167,7 +168,12 @@ impl Neighbours {
             codec,
         );
         mailbox.advance(active, true);
-        fits.and_then(|()| self.receive(&mailbox, label.way, changed, codec))
+        fits?;
+        // Only `reduce` runs code that can panic here, and that would leave the owners half combined.
+        let task = Task::Combining(type_name::<T>);
+        on_panic(task, Some(active.site), || {
+            self.receive(&mailbox, label.way, changed, codec)
+        })
     }
 
     /// The first half of an exchange, which sends the linked `items`.
@@ -242,7 +248,9 @@ impl Neighbours {
             active.count_bytes(message.len());
             items.inspect(|items| self.list[index].ends[sender].write(items, codec, message));
         };
-        self.guard(|| mailbox.start(active, heading, || label.topic(active.site), sizes, write));
+        self.guard(active.site, || {
+            mailbox.start(active, heading, || label.topic(active.site), sizes, write)
+        });
     }
 
     /// If the neighbours' messages all fit, applies them to `items` in rank order.

@@ -49,7 +49,7 @@ impl Neighbours {
             Ok(body)
         };
         let encoded: Result<Vec<Vec<u8>>, String> =
-            self.guard(|| self.list.iter().map(encode).collect());
+            self.guard(active.site, || self.list.iter().map(encode).collect());
         let own_failure = encoded.as_ref().err().cloned();
         let mut sent = encoded
             .unwrap_or_else(|text| vec![[text.as_bytes(), &[FAILED]].concat(); self.list.len()]);

@@ -132,8 +132,6 @@ pub(super) unsafe fn explain(envelope: &Bytes) -> Error {
     let (first, second) = (first.describe(), second.describe());
     Error::new(
         kind,
-        format!(
-            "the ranks disagree on the {aspect}: they called {first}, {second}; {advice}"
-        ),
+        format!("the ranks disagree on the {aspect}: they called {first}, {second}; {advice}"),
     )
 }

@@ -5,6 +5,7 @@ use super::shares::{chunks, in_bytes};
 use crate::layout::bytes::{Bytes, with_scratch};
 use crate::layout::plain::Matched;
 use crate::reduce::operand::Erased;
+use crate::reduce::reducer::Facts;
 use crate::sys::calls::reductions::Flow;
 use crate::sys::comm::communicator::Comm;
 use crate::sys::comm::team::Team;
@@ -97,6 +98,8 @@ pub(super) unsafe fn reduce_chunk(
             };
             spread.combine(folding, values);
             spread.pass_back(comm, values);
+        } else if flow == Flow::ExclusiveScan && facts.summed.is_none() {
+            exclusive_scan(folding, values);
         } else {
             comm.reduce(
                 flow,
@@ -106,4 +109,32 @@ pub(super) unsafe fn reduce_chunk(
             );
         }
     }
+}
+
+/// MPICH also forms the total of all ranks, which is in no result and could overflow. So a byte after
+/// the values marks those that hold the last rank's, and they are not combined.
+///
+/// # Safety
+///
+/// As for [`reduce_chunk`].
+unsafe fn exclusive_scan(folding: &Folding, values: &mut Bytes) {
+    let Folding { comm, combiner, .. } = *folding;
+    let len = values.len();
+    let facts = Facts {
+        size: len + 1,
+        ..folding.facts
+    };
+    // SAFETY: MPI passes what the ranks have written below: their values, and a mark.
+    let fold = |earlier: &Bytes, later: &mut Bytes| unsafe {
+        match earlier[len].assume_init() | later[len].assume_init() {
+            0 => combiner.prepend(&earlier[..len], &mut later[..len]),
+            mark => _ = later[len].write(mark),
+        }
+    };
+    with_scratch(len + 1, |marked| {
+        marked[..len].copy_from_slice(values);
+        marked[len].write(u8::from(comm.rank == comm.size - 1));
+        comm.reduce(Flow::ExclusiveScan, &facts, &fold, marked);
+        values.copy_from_slice(&marked[..len]);
+    });
 }

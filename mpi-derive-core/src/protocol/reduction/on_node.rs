@@ -168,8 +168,9 @@ pub(super) unsafe fn by_shares(
                     rank == 0,
                 );
             }
-            // This leaves each slot with its result of a scan, and the last with that of all ranks.
-            for later in 1..ranks {
+            // This leaves each slot with its result of a scan, and the last with that of all ranks. An
+            // exclusive scan has no use for that, and it could overflow.
+            for later in 1..ranks - usize::from(flow == Flow::ExclusiveScan) {
                 let (earlier, later) = parts.pair(later - 1, later);
                 folding.fold(later, earlier, true);
             }

@@ -4,9 +4,10 @@ use super::datatype::{Datatype, DatatypeHandle, OperationHandle, keep_operation,
 use crate::layout::bytes::Bytes;
 use crate::layout::shape::{Basic, RawDatatype};
 use crate::reduce::reducer::Facts;
-use crate::sys::lifecycle::abort::{Name, abort, combining};
+use crate::sys::lifecycle::abort::{Name, Task, abort, on_panic};
 use crate::sys::lifecycle::active::Active;
 use crate::sys::lifecycle::library::{Stage, at_finalization};
+use crate::sys::lifecycle::site::Site;
 use crate::sys::lifecycle::state::{is_finalized, lock};
 use mpi::ffi;
 use std::cell::UnsafeCell;
@@ -62,7 +63,7 @@ struct Binding {
     datatype: Datatype,
     size: usize,
     is_crossed: bool,
-    user: UnsafeCell<Option<(*const Fold<'static>, Name)>>,
+    user: UnsafeCell<Option<(*const Fold<'static>, Name, Site)>>,
 }
 
 // SAFETY: `user` is only written by the one `Kernel` that holds the binding, before MPI can read it,
@@ -142,12 +143,12 @@ impl Operator for Binding {
         let found = position(&all, datatype)
             .map(|index| unsafe { (all[index].size, *all[index].user.get()) });
         drop(all);
-        let Ok((size, Some((fold, name)))) = found else {
+        let Ok((size, Some((fold, name, site)))) = found else {
             abort("had MPI apply a reduction to a datatype that it was not given");
         };
         if len > 0 {
             // SAFETY: the datatype is `size` bytes, and the kernel that MPI is using borrows `fold`.
-            combining(name, || unsafe {
+            on_panic(Task::Combining(name), Some(site), || unsafe {
                 (*fold)(
                     slice::from_raw_parts(earlier.cast(), len * size),
                     slice::from_raw_parts_mut(later.cast(), len * size),
@@ -171,7 +172,7 @@ impl<'a> Kernel<'a> {
     /// `facts.size` must not be 0. With `is_crossed`, values that are not `summed` get a
     /// [crossed](Datatype::crossed) datatype, and must be longer than two words.
     pub(in crate::sys) fn new(
-        _: &Active,
+        active: &Active,
         facts: &Facts,
         is_crossed: bool,
         fold: &'a Fold<'a>,
@@ -193,7 +194,7 @@ impl<'a> Kernel<'a> {
         // SAFETY: no one else has the binding, and MPI only reads it during a call with this kernel.
         unsafe {
             let fold = mem::transmute::<*const Fold<'a>, *const Fold<'static>>(fold);
-            *binding.user.get() = Some((fold, facts.type_name));
+            *binding.user.get() = Some((fold, facts.type_name, active.site));
         }
         Self {
             datatype: DatatypeHandle(binding.datatype.raw()),

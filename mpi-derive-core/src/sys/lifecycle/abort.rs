@@ -4,6 +4,7 @@
 //! unwinding would wait for other ranks, [`if_panicking`] asks for it.
 
 use super::settings::say;
+use super::site::Site;
 use super::state::LIBRARY;
 use mpi::ffi;
 use std::any::Any;
@@ -53,22 +54,59 @@ pub(in crate::sys) fn on_error(function: &str, code: c_int) {
     }
 }
 
-/// Runs `work`, which may run the user's code while other ranks, or MPI's C frames, depend on it.
+/// Gives the name of a type.
+pub(crate) type Name = fn() -> &'static str;
+
+/// What a thread runs the user's code for.
+#[derive(Clone, Copy)]
+pub(crate) enum Task {
+    /// As in "panicked in the job".
+    Named(&'static str),
+    /// Combining values of this type, in the middle of a reduction.
+    Combining(Name),
+}
+
+thread_local! {
+    /// The innermost [`on_panic`] that this thread is in.
+    static GUARDED: Cell<Option<(Task, Option<Site>)>> = const { Cell::new(None) };
+}
+
+/// Runs `work`, which may run the user's code while other ranks, or MPI's C frames, depend on it. If it
+/// panics the job ends, with the `site` of the call that it is for.
 #[inline]
-pub(crate) fn on_panic<R>(place: impl FnOnce() -> String, work: impl FnOnce() -> R) -> R {
-    match panic::catch_unwind(AssertUnwindSafe(work)) {
-        Ok(result) => result,
-        Err(payload) => panicked(&place(), &*payload),
+pub(crate) fn on_panic<R>(task: Task, site: Option<Site>, work: impl FnOnce() -> R) -> R {
+    let outer = GUARDED.replace(Some((task, site)));
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    GUARDED.set(outer);
+    result.unwrap_or_else(|payload| panicked(task, site, &*payload))
+}
+
+/// [`on_panic`] for combining values of the type `name`, inside the `on_panic` of a blocking call.
+#[inline]
+pub(crate) fn combining<R>(name: Name, work: impl FnOnce() -> R) -> R {
+    let site = GUARDED.get().and_then(|(_, site)| site);
+    on_panic(Task::Combining(name), site, work)
+}
+
+/// Does the job of [`on_panic`] from the panic hook, in a build where nothing unwinds.
+pub(super) fn without_unwinding(payload: &(dyn Any + Send)) {
+    if let Some((task, site)) = GUARDED.get().filter(|_| cfg!(panic = "abort")) {
+        panicked(task, site, payload);
     }
 }
 
 #[cold]
-fn panicked(place: &str, payload: &(dyn Any + Send)) -> ! {
+fn panicked(task: Task, site: Option<Site>, payload: &(dyn Any + Send)) -> ! {
     let text = payload.downcast_ref::<String>().map(String::as_str);
     let text = text
         .or_else(|| payload.downcast_ref::<&str>().copied())
         .unwrap_or("(no message)");
-    abort(format_args!("panicked in {place}: {text}"))
+    let place = match task {
+        Task::Named(name) => name.to_owned(),
+        Task::Combining(name) => format!("the reduction of `{}`", name()),
+    };
+    let call = site.map_or(String::new(), |site| format!("\n  during {site}"));
+    abort(format_args!("panicked in {place}: {text}{call}"))
 }
 
 /// Ends a job of several ranks if this thread is unwinding.
@@ -78,28 +116,11 @@ pub(crate) fn if_panicking(situation: impl Display) {
     }
 }
 
-/// Gives the name of a type.
-pub(crate) type Name = fn() -> &'static str;
-
-thread_local! {
-    /// The type whose values this thread is combining.
-    static COMBINING: Cell<Option<Name>> = const { Cell::new(None) };
-}
-
-/// Runs `work`, which combines values of the type `name` in the middle of a reduction.
-#[inline]
-pub(crate) fn combining<R>(name: Name, work: impl FnOnce() -> R) -> R {
-    let outer = COMBINING.replace(Some(name));
-    let result = on_panic(|| format!("the reduction of `{}`", name()), work);
-    COMBINING.set(outer);
-    result
-}
-
 /// Ends the job if `what` is called from a `combine`. Ranks combine different numbers of times, so
 /// no other rank could match the call.
 #[inline]
 pub(crate) fn if_combining(what: &str) {
-    if let Some(name) = COMBINING.get() {
+    if let Some((Task::Combining(name), _)) = GUARDED.get() {
         abort(format_args!(
             "called {what} inside the reduction of `{}`, where it overlaps that call's messages; a \
              `combine` must not communicate",

@@ -69,6 +69,7 @@ static WATCH_FOR_EARLY_PANICS: extern "C" fn() = {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             previous(info);
+            abort::without_unwinding(info.payload());
             start_if_safe();
         }));
     }
