@@ -44,20 +44,33 @@ const MOST_PRINTED: usize = 8;
 ///     })
 /// }
 /// ```
+///
+/// # Panics
+///
+/// If MPI has been initialized before, by `run` or otherwise. A process can do that only once, so a
+/// test binary can hold only one test that calls this.
+#[must_use = "this says whether the job failed; return it from `main` or from the test"]
 #[track_caller]
 pub fn run(job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>) -> ExitCode {
     run_with_threading(Threading::Single, job)
 }
 
 /// As [`run`], at this threading level. It fails if MPI provides a lower one.
+///
+/// # Panics
+///
+/// As for [`run`].
+#[must_use = "this says whether the job failed; return it from `main` or from the test"]
 #[track_caller]
 pub fn run_with_threading(
     level: Threading,
     job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>,
 ) -> ExitCode {
     let Some((universe, provided)) = mpi::initialize_with_threading(level) else {
-        say("`run` initializes MPI, but that has been done already");
-        return ExitCode::FAILURE;
+        panic!(
+            "`run` initializes MPI, but that has been done already, and MPI starts only once in a \
+             process; call `run` once, and give each test that calls it a process of its own"
+        );
     };
     let world = universe.world();
     let private = start(&world);

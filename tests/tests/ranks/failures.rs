@@ -96,7 +96,18 @@ fn a_job_that_succeeds() {
             Ok(())
         });
         assert_eq!(code, ExitCode::SUCCESS);
-        assert_eq!(run(|_| Ok(())), ExitCode::FAILURE);
+    });
+}
+
+#[test]
+fn a_second_run_panics() {
+    let stderr = Job::new(1).fails(|| {
+        assert_eq!(run(|_| Ok(())), ExitCode::SUCCESS);
+        _ = run(|_| Ok(()));
+    });
+    stderr.inspect(|stderr| {
+        let is_here = stderr.contains(&format!("panicked at {}", file!()));
+        assert!(is_here && stderr.contains("call `run` once"), "{stderr}");
     });
 }
 
