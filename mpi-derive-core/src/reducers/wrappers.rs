@@ -1,18 +1,27 @@
 //! Each rule as a type.
 
+use super::identity::Identity;
+use crate::reduce::by;
 use mpi_derive_macros::{Equivalence, Reduce};
 use std::ptr;
 
 macro_rules! wrappers {
-    ($($name:ident $rule:ident;)+) => {$(
+    ($($name:ident $rule:ident $(, default $bound:path, $default:path)?;)+) => {$(
         #[doc = concat!("A value that combines as a `#[reduce(", stringify!($rule), ")]` field does.")]
         ///
         /// It is generic, so it takes what has the rule's [trait](crate::rule), and never falls back
         /// on an operator. `First` takes any type, and `Last` any that is `Clone`.
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Equivalence, Reduce)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Equivalence, Reduce)]
         #[cfg_attr(feature = "merge", derive(serde::Serialize, serde::Deserialize))]
         #[repr(transparent)]
         pub struct $name<T>(#[reduce($rule)] pub T);
+
+        $(impl<T: $bound> Default for $name<T> {
+            /// The rule's identity: combining it with a value gives that value.
+            fn default() -> Self {
+                Self($default())
+            }
+        })?
 
         impl<T> $name<T> {
             /// Borrows a plain value as this reducer.
@@ -35,16 +44,17 @@ macro_rules! wrappers {
     )+};
 }
 
+// `first` and `last` have no identity. That of five rules is zero or empty, as a type's `Default` is.
 wrappers! {
-    Sum sum;
-    Prod prod;
-    Min min;
-    Max max;
-    And and;
-    Or or;
-    Xor xor;
+    Sum sum, default Default, T::default;
+    Prod prod, default Identity<by::Prod>, T::identity;
+    Min min, default Identity<by::Min>, T::identity;
+    Max max, default Identity<by::Max>, T::identity;
+    And and, default Identity<by::And>, T::identity;
+    Or or, default Default, T::default;
+    Xor xor, default Default, T::default;
     First first;
     Last last;
-    Concat concat;
-    Union union;
+    Concat concat, default Default, T::default;
+    Union union, default Default, T::default;
 }

@@ -2,6 +2,9 @@
 
 use crate::combined;
 use mpi_derive_core::prelude::*;
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::Wrapping;
+use std::time::Duration;
 
 #[test]
 fn args_compare_as_min_and_max_do() {
@@ -83,6 +86,29 @@ fn wrappers_borrow_in_place() {
     Sum::from_mut_slice(&mut values)[1].combine(&Sum([1.0, 1.0]));
     Min::from_mut(&mut values[0][1]).combine(&Min(-1.0));
     assert_eq!(values, [[1.0, -1.0], [4.0, 5.0]]);
+}
+
+#[test]
+fn a_wrappers_default_changes_no_value() {
+    macro_rules! is_identity {
+        ($($wrapper:ident)+: $values:expr) => {$(
+            for value in $values.map($wrapper) {
+                assert_eq!(combined($wrapper::default(), Clone::clone(&value)), value);
+                assert_eq!(combined(Clone::clone(&value), $wrapper::default()), value);
+            }
+        )+};
+    }
+
+    is_identity!(Sum Prod Min Max: [f64::NEG_INFINITY, -3.0, 3.0, f64::INFINITY]);
+    is_identity!(Sum Prod Min Max And Or Xor: [i8::MIN, -3, 3, i8::MAX]);
+    is_identity!(Sum Prod Min Max And Or Xor: [[Wrapping(0_u64), Wrapping(u64::MAX)]]);
+    is_identity!(Sum Prod Min Max And Or Xor: [vec![Some(-3), None]]);
+    is_identity!(Sum Prod Min Max And Or Xor: [BTreeMap::from([(1, -3)])]);
+    is_identity!(Min Max And Or Xor: [false, true]);
+    is_identity!(Min Max: ['\0', char::MAX]);
+    is_identity!(Sum Min Max: [Duration::ZERO, Duration::MAX]);
+    is_identity!(Concat: ["text".to_owned()]);
+    is_identity!(Union: [BTreeSet::from([1])]);
 }
 
 #[test]
