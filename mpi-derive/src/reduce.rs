@@ -169,19 +169,13 @@ impl Planner<'_> {
             return native;
         }
         let needs_clone = is_cloned.then(|| quote!(#route.holding::<#inner>();));
-        if !matches!(name, "Sum" | "Prod" | "Min" | "Max") {
+        if !matches!(name, "Sum" | "Prod") {
             return quote!({ #needs_clone #native });
         }
         let probe = quote!(__mpi::RuleProbe::<#inner, #by>);
-        // The warning is a lint, which only shows at a token of the user's.
-        let warning = matches!(name, "Min" | "Max").then(|| {
-            let method = Ident::new("compare_whole_containers", inner.span());
-            quote!(#route.order(#probe::ORDER, #probe::NESTING).#method();)
-        });
         quote!({
             #needs_clone
-            #warning
-            #route.plan::<#ty, _>(#probe::OPERATOR.or(#probe::BY_REFERENCE).unless(#probe::NESTING) #each)
+            #route.plan::<#ty, _>(#probe::OPERATOR.or(#probe::OF_ARRAY.or(#probe::BY_REFERENCE)) #each)
         })
     }
 

@@ -1,12 +1,12 @@
-//! How a concrete foreign type takes `sum`, `prod`, `min` and `max` from its operators.
+//! How a concrete foreign type takes `sum` and `prod` from its operators.
 //!
 //! As in [`layout::probe`](crate::layout::probe), an inherent item shadows a trait's. Generic fields
-//! never come here: under `T: Ord`, an array would compare lexicographically.
+//! never come here: under `T: AddAssign`, an integer would miss its check for overflow. `min` and `max`
+//! have no fallback, as `Ord` compares a value as a whole, where the rules go part by part.
 
 use super::by::{self, Each};
 use super::leaf::Combine;
 use super::plan::{Plan, Ruled};
-use std::collections::{BTreeMap, HashMap, LinkedList, VecDeque};
 use std::marker::PhantomData;
 use std::ops::{AddAssign, MulAssign};
 
@@ -19,12 +19,10 @@ pub trait RuleOtherwise<R> {
     const ROUTE: Indirect = Indirect;
     /// The stand-in for the rule.
     const OPERATOR: NoOperator = NoOperator;
-    /// The second choice. `R` itself fails, with its trait's advice.
+    /// The second choice.
+    const OF_ARRAY: NoOperator = NoOperator;
+    /// The last choice. `R` itself fails, with its trait's advice.
     const BY_REFERENCE: Via<R, R> = Via(PhantomData);
-    /// How `Ord` compares the type.
-    const ORDER: Unremarkable = Unremarkable;
-    /// Whether the type holds others.
-    const NESTING: Bare = Bare;
 }
 
 impl<T: ?Sized, R> RuleOtherwise<R> for RuleProbe<T, R> {}
@@ -45,11 +43,6 @@ impl<R> Direct<R> {
 
     /// The container has the rule, so its items lack nothing.
     pub const fn holding<T>(self) {}
-
-    /// `Ord` plays no part.
-    pub const fn order<O: Copy, N: Copy>(self, _: O, _: N) -> Unremarkable {
-        Unremarkable
-    }
 }
 
 /// The route of any other type.
@@ -66,14 +59,6 @@ impl Indirect {
 
     /// Names `Clone`, if the lack of it is why a container of `T`s has no rule.
     pub const fn holding<T: CloneItem>(self) {}
-
-    /// How the stand-in compares, unless it is withdrawn.
-    pub const fn order<O: Order, N: Nesting + Copy>(self, _: O, _: N) -> N::Pick<O, Unremarkable>
-    where
-        N::Pick<O, Unremarkable>: Order,
-    {
-        Order::VALUE
-    }
 }
 
 /// `Clone`, with advice for the items of a container.
@@ -101,70 +86,20 @@ impl<T: Ruled<S>, S> Exists<S> for Plan<T> {
 /// The rule `S`, standing in for `R`.
 pub struct Via<S, R>(PhantomData<(S, R)>);
 
-/// The type lacks the operator that is the first choice.
+/// The type lacks the operator that is this choice.
 pub struct NoOperator;
 
 impl NoOperator {
-    /// The second choice.
-    pub const fn or<S, R>(self, second: Via<S, R>) -> Via<S, R> {
-        second
+    /// The next choice.
+    pub const fn or<Next>(self, next: Next) -> Next {
+        next
     }
-}
-
-/// [`Unremarkable`] or [`Lexicographic`].
-pub trait Order: Copy {
-    /// The type's only value.
-    const VALUE: Self;
-}
-
-/// An order that needs no warning.
-#[derive(Clone, Copy)]
-pub struct Unremarkable;
-
-impl Order for Unremarkable {
-    const VALUE: Self = Self;
-}
-
-impl Unremarkable {
-    /// Says nothing.
-    pub const fn compare_whole_containers(self) {}
-}
-
-/// The order of a container that the rules don't reach into.
-#[derive(Clone, Copy)]
-pub struct Lexicographic;
-
-impl Order for Lexicographic {
-    const VALUE: Self = Self;
-}
-
-impl Lexicographic {
-    /// Warns, which a derive can only do through a deprecation.
-    #[deprecated(
-        note = "`min` and `max` compare this container as a whole, in the lexicographic order of its \
-                `Ord`, while an array or a `Vec` goes element by element; use one of those, or keep \
-                this meaning with `#[reduce(with = path)]`"
-    )]
-    pub const fn compare_whole_containers(self) {}
-}
-
-impl<T: Ord, R> RuleProbe<T, R>
-where
-    for<'a> &'a T: IntoIterator,
-{
-    /// The type is a container.
-    pub const ORDER: Lexicographic = Lexicographic;
 }
 
 impl<S, R> Via<S, R> {
-    /// Keeps the first choice.
-    pub const fn or<Second>(self, _: Via<Second, R>) -> Self {
+    /// Keeps this choice.
+    pub const fn or<Next>(self, _: Via<Next, R>) -> Self {
         self
-    }
-
-    /// Withdraws the stand-in from a container, whose operators don't work element by element.
-    pub const fn unless<N: Nesting + Copy>(self, _: N) -> Via<N::Pick<S, R>, R> {
-        Via(PhantomData)
     }
 
     /// The stand-in for a container of the type.
@@ -173,54 +108,11 @@ impl<S, R> Via<S, R> {
     }
 }
 
-/// [`Bare`] or [`Container`].
-pub trait Nesting {
-    /// The stand-in `S` or the rule `R`.
-    type Pick<S, R>;
-}
-
-/// Not a standard container.
-#[derive(Clone, Copy)]
-pub struct Bare;
-
-impl Nesting for Bare {
-    type Pick<S, R> = S;
-}
-
-/// A standard container.
-#[derive(Clone, Copy)]
-pub struct Container;
-
-impl Nesting for Container {
-    type Pick<S, R> = R;
-}
-
-macro_rules! containers {
-    ($([$($params:tt)*] $ty:ty),+) => {$(
-        impl<R, $($params)*> RuleProbe<$ty, R> {
-            /// The type holds others.
-            pub const NESTING: Container = Container;
-        }
-    )+};
-}
-
-containers! {
-    [T, const N: usize] [T; N], [T] Option<T>, [T] Vec<T>, [T] VecDeque<T>, [T] LinkedList<T>,
-    [T: ?Sized] Box<T>, [T: ?Sized] std::rc::Rc<T>, [T: ?Sized] std::sync::Arc<T>, [T] &[T],
-    [K, V] BTreeMap<K, V>, [K, V, S] HashMap<K, V, S>
-}
-
-macro_rules! tuple {
-    ($($part:ident $index:tt)+) => { containers!([$($part),+] ($($part,)+)); };
-}
-
-for_each_tuple!(tuple);
-
 /// The operator that stands in for the rule `R`.
 pub struct Operator<R>(PhantomData<R>);
 
 macro_rules! operators {
-    ($($rule:ident, $operator:ident, commutative $commutative:literal, |$value:ident, $later:ident| $update:expr;)+) => {$(
+    ($($rule:ident, $operator:ident, |$value:ident, $later:ident| $update:expr;)+) => {$(
         impl<T: $operator + Clone> RuleProbe<T, by::$rule> {
             /// The type has the operator.
             pub const OPERATOR: Via<Operator<by::$rule>, by::$rule> = Via(PhantomData);
@@ -231,7 +123,7 @@ macro_rules! operators {
         }
 
         impl<T: $operator + Clone> Combine<T> for Operator<by::$rule> {
-            const COMMUTATIVE: bool = $commutative;
+            const COMMUTATIVE: bool = false;
 
             #[inline]
             fn combine($value: &mut T, $later: &T) {
@@ -241,15 +133,13 @@ macro_rules! operators {
     )+};
 }
 
-// Values that `Ord` finds equal may still differ, so ties go to the lower rank, in rank order.
+// Nothing says that an operator is commutative: `+=` joins a `Cow<str>`, and `*=` multiplies matrices.
 operators! {
-    Sum, AddAssign, commutative true, |value, later| *value += later.clone();
-    Prod, MulAssign, commutative false, |value, later| *value *= later.clone();
-    Min, Ord, commutative false, |value, later| if *later < *value { value.clone_from(later) };
-    Max, Ord, commutative false, |value, later| if *later > *value { value.clone_from(later) };
+    Sum, AddAssign, |value, later| *value += later.clone();
+    Prod, MulAssign, |value, later| *value *= later.clone();
 }
 
-/// `+= &later`, which types that own memory, such as ndarray's, have in place of `+= later`.
+/// `+= &later`, which some types that own memory have in place of `+= later`.
 pub struct AddReference;
 
 impl<T: for<'a> AddAssign<&'a T>> RuleProbe<T, by::Sum> {
@@ -262,10 +152,52 @@ impl<T: for<'a> AddAssign<&'a T>> Ruled<AddReference> for T {
 }
 
 impl<T: for<'a> AddAssign<&'a T>> Combine<T> for AddReference {
-    const COMMUTATIVE: bool = true;
+    const COMMUTATIVE: bool = false;
 
     #[inline]
     fn combine(value: &mut T, later: &T) {
+        *value += later;
+    }
+}
+
+/// `+= &later` on a container. ndarray's arrays come here without our feature or in another version, and
+/// their operator broadcasts a smaller array. That takes fewer elements, so counting them finds it.
+pub struct AddArray;
+
+/// A container that has `+= &later`.
+pub trait Array: for<'a> AddAssign<&'a Self> {
+    /// The number of its elements.
+    fn count(&self) -> usize;
+}
+
+impl<T: for<'a> AddAssign<&'a T>> Array for T
+where
+    for<'a> &'a T: IntoIterator,
+{
+    fn count(&self) -> usize {
+        self.into_iter().count()
+    }
+}
+
+impl<T: Array> RuleProbe<T, by::Sum> {
+    /// The type is such a container.
+    pub const OF_ARRAY: Via<AddArray, by::Sum> = Via(PhantomData);
+}
+
+impl<T: Array> Ruled<AddArray> for T {
+    const PLAN: Plan<T> = Plan::leaf::<AddArray>();
+}
+
+impl<T: Array> Combine<T> for AddArray {
+    const COMMUTATIVE: bool = false;
+
+    fn combine(value: &mut T, later: &T) {
+        let (first, second) = (value.count(), later.count());
+        assert!(
+            first == second,
+            "the arrays' shapes differ: they have {first} and {second} elements; if that is meant, \
+             combine them by `#[reduce(with = path)]`"
+        );
         *value += later;
     }
 }

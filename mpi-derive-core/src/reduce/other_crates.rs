@@ -1,7 +1,7 @@
 //! The rules for the types of other crates, each behind the feature of its name.
 //!
-//! Without a feature, `sum` falls back on `+=`. The rules here give the same values, so turning one
-//! on changes no result. That is why a matrix has no `prod` here: its `*=` is not elementwise.
+//! Without a feature, `sum` falls back on `+=`. The rules here give the same values, short of
+//! overflow, so turning one on changes no right result. That is why a matrix has no `prod` here: its `*=` is not elementwise.
 
 /// Calls the macro with each rule's trait and method.
 #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "uom"))]
@@ -172,13 +172,11 @@ mod ndarray {
     impl<T: Ruled<R>, R, D: Dimension> Combine<Array<T, D>> for Each<R> {
         const COMMUTATIVE: bool = T::PLAN.node.commutative;
 
-        /// Shapes that differ broadcast or panic, as they do under `+=`.
         fn combine(value: &mut Array<T, D>, later: &Array<T, D>) {
+            assert_eq!(value.shape(), later.shape(), "the arrays' shapes differ");
             match value.as_slice_mut().zip(later.as_slice()) {
-                Some((values, later)) if values.len() == later.len() => {
-                    values::combine_each::<R, T>(values, later)
-                }
-                _ => value.zip_mut_with(later, values::combine::<R, T>),
+                Some((values, later)) => values::combine_each::<R, T>(values, later),
+                None => value.zip_mut_with(later, values::combine::<R, T>),
             }
         }
     }

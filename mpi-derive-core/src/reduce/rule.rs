@@ -27,13 +27,13 @@ use super::leaf::Combine;
 use super::plan::{Plan, Ruled};
 
 macro_rules! rules {
-    ($($(#[$doc:meta])* $rule:ident $method:ident: $message:literal, $advice:literal $(, $generic:literal)?;)+) => {$(
+    ($($(#[$doc:meta])* $rule:ident $method:ident: $message:literal, $advice:literal $(, $more:literal)?;)+) => {$(
         $(#[$doc])*
         #[diagnostic::on_unimplemented(
             message = $message,
             label = "does not take this rule",
             note = $advice,
-            $(note = $generic,)?
+            $(note = $more,)?
             note = "for a type that has `Reduce`, use `nested`; for another, implement the rule's trait from `mpi_derive_core::rule`, or use `#[reduce(with = path)]`"
         )]
         pub trait $rule: Sized {
@@ -80,11 +80,11 @@ rules! {
     /// `#[reduce(min)]`. Among floats NaN wins, and -0 is less than +0.
     Min min: "`min` can't combine values of `{Self}`",
         "`min` takes numbers and containers of them; for a value with its index, use `ArgMin`",
-        "wrappers such as `Min(x)` are generic, and a generic field never falls back on `Ord`; use `all_reduce_with`, or `#[reduce(min)]` on a field that names the type";
+        "to keep the least whole value by its `Ord`, write `#[reduce(with = std::cmp::min)]` on a `Copy` type or its field; to take the least of each field, derive `Reduce` on it with `#[reduce(min)]`, and use `nested`";
     /// `#[reduce(max)]`. Among floats NaN wins, and -0 is less than +0.
     Max max: "`max` can't combine values of `{Self}`",
         "`max` takes numbers and containers of them; for a value with its index, use `ArgMax`",
-        "wrappers such as `Max(x)` are generic, and a generic field never falls back on `Ord`; use `all_reduce_with`, or `#[reduce(max)]` on a field that names the type";
+        "to keep the greatest whole value by its `Ord`, write `#[reduce(with = std::cmp::max)]` on a `Copy` type or its field; to take the greatest of each field, derive `Reduce` on it with `#[reduce(max)]`, and use `nested`";
     /// `#[reduce(and)]`, logical or bitwise.
     And and: "`and` can't combine values of `{Self}`", "`and` takes `bool` and integers; for floats, use `sum`, `prod`, `min` or `max`";
     /// `#[reduce(or)]`, logical or bitwise.

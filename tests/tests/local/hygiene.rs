@@ -45,7 +45,7 @@ mod hostile {
         pub last: (u8, T),
         #[reduce(with = keep)]
         pub with: Kind,
-        #[reduce(min)]
+        #[reduce(with = ::core::cmp::min)]
         pub min: Kind,
         pub nested: Option<T>,
         #[mpi(skip)]
@@ -54,6 +54,7 @@ mod hostile {
 
     #[derive(
         ::core::clone::Clone,
+        ::core::marker::Copy,
         ::core::cmp::PartialEq,
         ::core::cmp::Eq,
         ::core::cmp::PartialOrd,

@@ -1,8 +1,9 @@
 //! What each rule means, in concrete and in generic code.
 
-use crate::combined;
+use crate::{combined, panic_of};
 use mpi_derive_core::prelude::*;
 use num_complex::Complex;
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::marker::PhantomData;
 use std::num::Wrapping;
@@ -91,34 +92,8 @@ fn reach_into_containers() {
 
 #[test]
 fn foreign_types_fall_back_on_their_operators() {
-    /// Equal when the first fields are.
-    #[derive(Clone, Copy, Debug, Eq)]
-    struct Keyed(u8, &'static str);
-
-    impl Ord for Keyed {
-        fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-            self.0.cmp(&other.0)
-        }
-    }
-
-    impl PartialOrd for Keyed {
-        fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
-            Some(self.cmp(other))
-        }
-    }
-
-    impl PartialEq for Keyed {
-        fn eq(&self, other: &Self) -> bool {
-            self.0 == other.0
-        }
-    }
-
-    #[derive(Reduce)]
-    struct Ties(#[reduce(min)] Keyed, #[reduce(max)] Keyed);
-
-    let ties = |name| Ties(Keyed(1, name), Keyed(1, name));
-    let Ties(low, high) = combined(ties("lower"), ties("higher"));
-    assert_eq!((low.1, high.1), ("lower", "lower"));
+    concrete!(sum, false, Cow<'static, str>: "a".into(), "b".into() => "ab");
+    concrete!(sum, false, [glam::IVec2; 1]: [glam::IVec2::X], [glam::IVec2::Y] => [glam::IVec2::ONE]);
 
     let [one, two, three] = [1, 2, 3].map(Duration::from_secs);
     concrete!(sum, true, Duration: one, two => three);
@@ -233,16 +208,9 @@ fn more_types_and_shapes_of_function() {
     both!(sum, true, Duration: one, two => three);
     both!(max, false, [Duration; 2]: [one, three], [two, one] => [two, three]);
     both!(sum, true, Box<[i32]>: [1].into(), [2, 3].into() => Box::<[_]>::from([3, 3]));
-    concrete!(sum, true, Box<[Owned]>: [Owned(vec![1])].into(), [Owned(vec![2])].into() => Box::<[_]>::from([Owned(vec![3])]));
+    concrete!(sum, false, Box<[Owned]>: [Owned(vec![1])].into(), [Owned(vec![2])].into() => Box::<[_]>::from([Owned(vec![3])]));
     concrete!(with = f64::max, false, f64: 1.0, 2.0 => 2.0);
     concrete!(with = std::cmp::min, false, (u8, u8): (1, 9), (2, 0) => (1, 9));
-
-    // With its feature, an array still means what `+=` does.
-    let (grid, row) = (
-        ndarray::array![[1.0, 2.0], [3.0, 4.0]],
-        ndarray::array![[1.0, 1.0]],
-    );
-    both!(sum, true, ndarray::Array2<f64>: grid.clone(), row.clone() => &grid + &row);
 
     let mut sum = ExactSum::default();
     sum += 1e100;
@@ -251,11 +219,32 @@ fn more_types_and_shapes_of_function() {
 }
 
 #[test]
-#[expect(
-    deprecated,
-    reason = "this is the warning that the order is lexicographic"
-)]
-fn another_crates_container_compares_as_a_whole() {
-    use smallvec::{SmallVec, smallvec};
-    concrete!(max, false, SmallVec<[u8; 2]>: smallvec![1, 9], smallvec![2, 0] => SmallVec::from([2_u8, 0]));
+fn the_two_meanings_of_min_on_a_struct() {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Reduce)]
+    #[reduce(min)]
+    struct Cell(i32, i32);
+
+    concrete!(with = std::cmp::min, false, Cell: Cell(1, 9), Cell(2, 0) => Cell(1, 9));
+    both!(nested, true, Cell: Cell(1, 9), Cell(2, 0) => Cell(1, 0));
+}
+
+#[test]
+fn arrays_of_different_shapes_are_refused() {
+    use ndarray::{ArcArray2, Array2, array};
+
+    /// Our feature has no rule for this type, so it falls back on `+=`, as all do without the feature.
+    #[derive(Reduce)]
+    struct Shared(#[reduce(sum)] ArcArray2<i32>);
+
+    let (grid, row) = (array![[1, 2], [3, 4]], array![[1, 1]]);
+    let flipped = grid.clone().reversed_axes();
+    both!(sum, true, Array2<i32>: grid.clone(), flipped.clone() => array![[2, 5], [5, 8]]);
+    concrete!(sum, false, ArcArray2<i32>: grid.to_shared(), grid.to_shared() => &grid * 2);
+    for message in [
+        panic_of(|| combined(Sum(grid.clone()), Sum(row.clone()))),
+        panic_of(|| combined(Max(grid.clone()), Max(array![[1, 1, 1, 1]]))),
+        panic_of(|| combined(Shared(grid.to_shared()), Shared(row.to_shared()))),
+    ] {
+        assert!(message.contains("shapes differ"), "{message}");
+    }
 }

@@ -91,6 +91,30 @@ fn in_a_merge() {
 }
 
 #[test]
+fn a_merge_of_arrays_whose_shapes_differ() {
+    /// ndarray's own serde traits are not in this build.
+    #[derive(Clone, Reduce, Serialize, Deserialize)]
+    #[serde(from = "usize", into = "usize")]
+    struct Rows(#[reduce(sum)] ndarray::Array2<f64>);
+
+    impl From<usize> for Rows {
+        fn from(rows: usize) -> Self {
+            Self(ndarray::Array2::ones((rows, 2)))
+        }
+    }
+
+    impl From<Rows> for usize {
+        fn from(rows: Rows) -> Self {
+            rows.0.nrows()
+        }
+    }
+
+    Job::new(2).aborts(&["in `all_merge`", "shapes differ"], |world| {
+        _ = world.all_merge(Rows::from(2 - world.rank() as usize));
+    });
+}
+
+#[test]
 fn outside_a_collective() {
     let place = "and is about to finalize";
     ends_the_job(place, |_| trip());
