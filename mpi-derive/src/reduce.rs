@@ -9,7 +9,7 @@ use crate::{types, valid};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{DeriveInput, ExprPath, Type};
+use syn::{DeriveInput, ExprPath, Member, Type};
 
 pub fn derive(item: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
@@ -32,6 +32,7 @@ pub fn derive(item: &DeriveInput) -> TokenStream {
         params: Params::of(item),
         bounds: Vec::new(),
         functions: Vec::new(),
+        borrowed: Vec::new(),
     };
     let plan = match &on_type {
         Stated::Rule(_, Rule::With { path, commutative }) => {
@@ -63,15 +64,22 @@ struct Planner<'a> {
     params: Params,
     bounds: Vec<TokenStream>,
     functions: Vec<TokenStream>,
+    /// The fields that the plan takes to be aligned.
+    borrowed: Vec<Member>,
 }
 
 impl Planner<'_> {
     fn by_field(&mut self, rules: &[Option<Rule>]) -> TokenStream {
         let skips = rules.iter().any(|rule| matches!(rule, Some(Rule::Skip)));
         let fields = self.input.fields.iter().zip(rules).enumerate();
-        let fields =
-            fields.filter_map(|(index, (field, rule))| self.field(index, field, rule.as_ref()?));
+        let fields = Vec::from_iter(
+            fields.filter_map(|(index, (field, rule))| self.field(index, field, rule.as_ref()?)),
+        );
+        // We can miss that a struct is packed, as when a later macro adds that. The compiler can't,
+        // and refuses a reference that may be unaligned.
+        let borrowed = &self.borrowed;
         quote!({
+            let _ = |__value: &Self| { #(let _ = &__value.#borrowed;)* };
             let __fields: &'static [__mpi::Field] = &[#(#fields),*];
             unsafe { __mpi::Plan::fields(__fields, #skips) }
         })
@@ -95,6 +103,7 @@ impl Planner<'_> {
             self.bound_if_generic(ty, &quote!(__mpi::Copy));
             quote!(packed)
         } else {
+            self.borrowed.push(member.clone());
             quote!(new)
         };
         let (name, plain, unserialized) = (

@@ -34,6 +34,13 @@ pub const REDUCE_WORDS: [&str; 15] = [
     "commutative",
 ];
 
+/// Whether `attr` is `#[name...]`. To the compiler, `r#name` is the same word.
+pub fn is_named(attr: &Attribute, name: &str) -> bool {
+    attr.path()
+        .get_ident()
+        .is_some_and(|word| word.unraw() == name)
+}
+
 /// Calls `parse` with the first word and the rest of each item in `#[namespace(item, ...)]`.
 /// A bad item does not hide those after it.
 pub fn for_each_item(
@@ -44,7 +51,7 @@ pub fn for_each_item(
 ) {
     let usage =
         format!("expected a word inside `#[{namespace}(...)]`, as in `#[{namespace}(skip)]`");
-    for attr in attrs.iter().filter(|attr| attr.path().is_ident(namespace)) {
+    for attr in attrs.iter().filter(|attr| is_named(attr, namespace)) {
         let list = match &attr.meta {
             Meta::List(list) if !list.tokens.is_empty() => list,
             _ => {
@@ -54,7 +61,9 @@ pub fn for_each_item(
         };
         for item in split_items(list.tokens.clone()) {
             let parse_item = |input: ParseStream| {
-                let word = Ident::parse_any(input).map_err(|_| input.error(&usage))?;
+                let word = Ident::parse_any(input)
+                    .map_err(|_| input.error(&usage))?
+                    .unraw();
                 parse(&word, input)?;
                 match input.is_empty() {
                     true => Ok(()),

@@ -3,8 +3,9 @@
 use crate::ast::{Field, Input, name_of};
 use crate::errors::{Errors, suggest};
 use crate::rule::{self, Rule, Stated};
+use crate::syntax::is_named;
 use crate::types;
-use syn::{Attribute, Data, Type};
+use syn::{Data, Type};
 
 pub fn check_equivalence(input: &mut Input, errors: &mut Errors) {
     check_inhabited(input, errors);
@@ -121,7 +122,7 @@ pub fn check_enum_rules(input: &Input, on_type: &Stated, errors: &mut Errors) {
     let on_fields = input.fields.iter().flat_map(|field| field.attrs);
     for attr in on_variants
         .chain(on_fields)
-        .filter(|attr: &&Attribute| attr.path().is_ident("reduce"))
+        .filter(|attr| is_named(attr, "reduce"))
     {
         errors.at(
             attr,

@@ -139,8 +139,8 @@ impl<'a, T: Reduce> Leaves<'a, T> {
                 self.fields.push((name, self.shapes.len()));
                 let mut listing = Listing::default();
                 for value in level.strips.iter().flat_map(Strip::addresses) {
-                    // SAFETY: this is one of the borrowed value's sequences. None is in a packed
-                    // struct, whose fields are `Copy`.
+                    // SAFETY: this is one of the borrowed value's sequences. It is aligned, as a
+                    // plan only has unaligned fields that are `Copy`.
                     unsafe { list(value, &mut listing) };
                 }
                 self.shapes.append(&mut listing.shapes);

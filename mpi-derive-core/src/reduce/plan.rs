@@ -209,7 +209,7 @@ impl<T> Plan<T> {
     /// # Safety
     ///
     /// Each of `fields` must have the index, offset and type of a different field of `T`, and come
-    /// from [`Field::packed`] if `T` is packed.
+    /// from [`Field::packed`] unless the compiler lets that field be borrowed.
     pub const unsafe fn fields(fields: &'static [Field], skips: bool) -> Self {
         let mut node = Node {
             size: size_of::<T>(),

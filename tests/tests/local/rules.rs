@@ -248,3 +248,14 @@ fn arrays_of_different_shapes_are_refused() {
         assert!(message.contains("shapes differ"), "{message}");
     }
 }
+
+#[test]
+fn a_raw_word_means_what_the_plain_one_does() {
+    #[derive(Reduce)]
+    #[r#repr(C, r#packed)]
+    #[reduce(r#sum)]
+    struct Raw(u8, #[r#reduce(max)] u64);
+
+    let Raw(sum, max) = combined(Raw(1, 5), Raw(2, 4));
+    assert_eq!((sum, max), (3, 5));
+}
