@@ -28,6 +28,8 @@ pub fn run(bench: &Bench) {
             .iter()
             .all(|cluster| cluster.sum[7] == ranks && cluster.count == ranks as u64)
     );
+    // A count that is reduced again and again would overflow.
+    clusters.iter_mut().for_each(|cluster| cluster.count = 0);
     let contenders = vec![
         bench.repeating("ours", || world.all_reduce_deep(&mut clusters).unwrap()),
         bench.repeating("one flat slice", || {

@@ -59,10 +59,12 @@ pub fn all_reduce<T: Element>(bench: &Bench, lens: &[usize]) {
         let own: Vec<T> = (0..len).map(|index| value(world.rank(), index)).collect();
         let ours = |values: &mut [T]| world.all_reduce_in_place(values).unwrap();
         // rsmpi has no in-place call, so it reads another buffer. No copy is charged for that.
+        let sent = RefCell::new(own.clone());
         let rsmpi = |values: &mut [T]| {
+            let sent = sent.borrow();
             // SAFETY: a twin has the layout of `T`.
             let (send, receive): (&[T::Twin], &mut [T::Twin]) =
-                unsafe { (&*twins(&own[..]), &mut *twins(values as *mut [T])) };
+                unsafe { (&*twins(&sent[..]), &mut *twins(values as *mut [T])) };
             world.all_reduce_into(send, receive, &user_operation);
         };
         let mut reducers: Vec<Reducer<T>> = vec![("ours", Box::new(ours))];
@@ -75,9 +77,13 @@ pub fn all_reduce<T: Element>(bench: &Bench, lens: &[usize]) {
 
         let values = RefCell::new(own.clone());
         let race = |group: &str, reducers: &[Reducer<T>]| {
+            sent.borrow_mut().copy_from_slice(&own);
             reducers
                 .iter()
                 .for_each(|reducer| check(bench, reducer, &own, &mut values.borrow_mut()));
+            // Sums that are reduced again and again would overflow.
+            values.borrow_mut().fill(T::of(0));
+            sent.borrow_mut().fill(T::of(0));
             let values = &values;
             let timed = reducers.iter().map(|(name, reduce)| {
                 bench.repeating(name, move || reduce(&mut values.borrow_mut()))

@@ -10,6 +10,7 @@ mod dynamic;
 mod fixed;
 mod growth;
 mod halo;
+mod integers;
 mod local;
 mod meshes;
 mod moving;
@@ -65,7 +66,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let petsc = || petsc.get_or_init(load).as_ref();
     type Part<'a> = (&'a str, &'a dyn Fn());
-    let parts: [Part; 13] = [
+    let parts: [Part; 14] = [
         ("Padded", &|| {
             fixed::all_reduce::<types::Padded>(&bench, lens)
         }),
@@ -77,6 +78,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             fixed::all_reduce::<types::Partial>(&bench, lens)
         }),
         ("broadcast", &|| fixed::broadcast(&bench)),
+        ("integers", &|| integers::run(&bench)),
         ("dynamic", &|| dynamic::run(&bench)),
         ("moving", &|| moving::run(&bench)),
         ("owned", &|| owned::run(&bench)),
