@@ -10,5 +10,5 @@ mod site;
 pub use datatype::{measure, pass};
 pub use job::{Job, Outcome};
 pub use library::Library;
-pub use ranks::{RANK_COUNTS, on_ranks};
+pub use ranks::{RANK_COUNTS, on_any_nodes, on_ranks};
 pub use site::site_in;

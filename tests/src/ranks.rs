@@ -25,6 +25,22 @@ pub fn on_ranks(counts: &[usize], body: impl Fn(&SimpleCommunicator) + Copy) {
         .for_each(|ranks| Job::new(*ranks).shared(body));
 }
 
+/// Runs `body` with the ranks on one node, each on its own, and on two or three nodes both ways.
+pub fn on_any_nodes(ranks: usize, body: impl Fn(&SimpleCommunicator) + Copy) {
+    let job = || Job::new(ranks);
+    job().shared(body);
+    job().without_shared_memory().shared(body);
+    if ranks > 2 {
+        let nodes = if ranks.is_multiple_of(3) && ranks > 3 {
+            3
+        } else {
+            2
+        };
+        job().on_nodes(nodes, true).shared(body);
+        job().on_nodes(nodes, false).shared(body);
+    }
+}
+
 impl Job {
     /// Runs `body` on a job that other tests use too, or on one of its own if it captures something.
     #[track_caller]

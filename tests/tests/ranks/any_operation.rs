@@ -1,11 +1,10 @@
 //! Closures, and reductions whose size is known at run time.
 
 use crate::common::*;
-use crate::shared_memory::on_any_nodes;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::ErrorKind::*;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{Job, on_ranks};
+use mpi_derive_tests::{Job, on_any_nodes, on_ranks};
 use nalgebra::{DMatrix, DVector};
 use ndarray::{Array2, ShapeBuilder, s};
 

@@ -1,11 +1,10 @@
 //! `all_gather`, `gather_to`, `scatter_from` and `all_to_all`.
 
 use crate::common::*;
-use crate::shared_memory::on_any_nodes;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::ErrorKind::*;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::on_ranks;
+use mpi_derive_tests::{on_any_nodes, on_ranks};
 use std::fmt::Debug;
 
 /// `item` is given the source, the destination and an index.

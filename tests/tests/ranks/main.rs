@@ -21,7 +21,6 @@ mod moving;
 mod operation;
 mod other_systems;
 mod out_of_step;
-mod overflow;
 mod owned;
 mod panics;
 mod reductions;

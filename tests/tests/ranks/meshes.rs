@@ -1,11 +1,10 @@
 //! `locate`, labelled links, several values per item, and ghosts that own memory.
 
 use crate::common::*;
-use crate::shared_memory::on_any_nodes;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
 use mpi_derive_core::{Error, ErrorKind};
-use mpi_derive_tests::{RANK_COUNTS, on_ranks};
+use mpi_derive_tests::{RANK_COUNTS, on_any_nodes, on_ranks};
 use serde::{Deserialize, Serialize, Serializer};
 use std::collections::HashMap;
 

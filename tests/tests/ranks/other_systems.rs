@@ -5,7 +5,7 @@ use crate::shared_memory::in_order_with_equal_bits;
 use mpi::ffi;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::Job;
+use mpi_derive_tests::{Job, on_any_nodes};
 use std::ffi::c_int;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -97,7 +97,7 @@ fn the_same_bits_whatever_algorithm_is_forced() {
 #[test]
 fn reduce_scatter_only_combines_neighbouring_runs() {
     for ranks in [4, 7, 8] {
-        crate::shared_memory::on_any_nodes(ranks, |world| {
+        on_any_nodes(ranks, |world| {
             let (rank, size) = (world.rank(), world.size());
             for count in [1, 3000] {
                 let runs = crate::shared_memory::Run::many(rank, count * size as usize);

@@ -4,7 +4,7 @@ use crate::common::*;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::ErrorKind;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{Job, on_ranks};
+use mpi_derive_tests::{Job, on_any_nodes, on_ranks};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The run of ranks that have been combined, which can only grow in rank order.
@@ -36,22 +36,6 @@ struct Rounded(#[reduce(with = add, commutative)] f64);
 fn add(a: f64, b: f64) -> f64 {
     COMBINED.fetch_add(1, Relaxed);
     a + b
-}
-
-/// Runs `body` with the ranks on one node, each on its own, and on two or three nodes both ways.
-pub fn on_any_nodes(ranks: usize, body: impl Fn(&SimpleCommunicator) + Copy) {
-    let job = || Job::new(ranks);
-    job().shared(body);
-    job().without_shared_memory().shared(body);
-    if ranks > 2 {
-        let nodes = if ranks.is_multiple_of(3) && ranks > 3 {
-            3
-        } else {
-            2
-        };
-        job().on_nodes(nodes, true).shared(body);
-        job().on_nodes(nodes, false).shared(body);
-    }
 }
 
 /// How many values the busiest rank combines for each of the `len` that `reduce` takes.

@@ -1,12 +1,11 @@
 //! Calls from different places in the source don't match.
 
 use crate::common::*;
-use crate::shared_memory::on_any_nodes;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::Error;
 use mpi_derive_core::ErrorKind::SiteMismatch;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{Job, on_ranks, site};
+use mpi_derive_tests::{Job, on_any_nodes, on_ranks, site};
 use std::collections::BTreeMap;
 
 const FIX: &str = "make the call once, or in a function that both arms call";

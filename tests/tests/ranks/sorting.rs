@@ -1,11 +1,10 @@
 //! `sort_by`, `balance_by_key` and `all_to_all_by`, against the serial result.
 
 use crate::common::*;
-use crate::shared_memory::on_any_nodes;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::ErrorKind;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{Job, on_ranks};
+use mpi_derive_tests::{Job, on_any_nodes, on_ranks};
 use std::collections::BTreeMap;
 
 /// A key, and the rank and index at which the item started.

@@ -1,9 +1,8 @@
 //! An integer that overflows ends the job, wherever values combine.
 
-use crate::shared_memory::on_any_nodes;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{Job, site};
+use mpi_derive_tests::{Job, on_any_nodes, site};
 use num_complex::Complex;
 use std::collections::BTreeMap;
 use std::num::Wrapping;
