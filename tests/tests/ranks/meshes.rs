@@ -74,6 +74,30 @@ fn locate_finds_the_first_holder() {
     });
 }
 
+/// The manual's recipe, on a ring of cells whose two ends are one vertex.
+#[test]
+fn a_vertex_that_one_rank_has_twice() {
+    on_ranks(&[1, 2, 3], |world| {
+        let (rank, size) = (world.rank(), world.size());
+        let ids = [0, 1, 2, 1, 3].map(|place| (3 * rank + place) % (3 * size));
+        let owners = world.locate(&ids, &ids).unwrap().into_iter().flatten();
+        let (shared, links): (Vec<usize>, Vec<_>) = owners
+            .enumerate()
+            .filter(|(vertex, link)| *link != (world.rank(), *vertex))
+            .unzip();
+        let mut halo = Halo::wanting(world, ids.len(), links).unwrap();
+
+        // Every copy of a vertex gets the number of its copies on all ranks.
+        let (mut copies, mut ghosts) = ([Sum(1); 5], vec![Sum(1); halo.ghost_count()]);
+        halo.reduce(&mut copies, &ghosts).unwrap();
+        halo.update(&copies, &mut ghosts).unwrap();
+        for (vertex, value) in shared.into_iter().zip(ghosts) {
+            copies[vertex] = value;
+        }
+        assert_eq!(copies, [2, 2, 1, 2, 2].map(Sum));
+    });
+}
+
 #[test]
 fn each_ghost_gets_its_links_label() {
     on_ranks(&RANK_COUNTS, |world| {
