@@ -1,5 +1,5 @@
 //! `Halo` and its exchanges, on point-to-point messages. Neighbours must agree on the direction,
-//! the type and the view.
+//! the type, the view and the site.
 
 use super::halo_plan::{self, Link};
 use crate::layout::plain::Plain;
@@ -50,7 +50,7 @@ use std::marker::PhantomData;
 ///
 /// A link that is out of range is the same error on every rank. An exchange fails on a rank whose
 /// slice has the wrong length and on its neighbours, and on two neighbours that differ in the
-/// direction, the type or the view. Their slices then stay as they are, and the halo still works.
+/// direction, the type, the view or the line of the call. Their slices then stay as they are, and the halo still works.
 pub struct Halo(Neighbours);
 
 impl Halo {
@@ -177,7 +177,7 @@ impl Halo {
     }
 
     /// Combines ghosts into their owners by the derived rules. An owner's value comes first, and its
-    /// ghosts follow by rank and then by position.
+    /// ghosts follow by rank and then by position. A panic in a rule, as on overflow, ends the job.
     #[track_caller]
     pub fn reduce<T: Reduce + Wire>(&mut self, owned: &mut [T], ghosts: &[T]) -> Result<(), Error> {
         let (active, mut codec) = (self.0.enter("`reduce`"), Reduced::<T>::NEW);

@@ -46,8 +46,9 @@ impl<T> Pending<T> {
     ///
     /// # Errors
     ///
-    /// On every rank, if they passed different types or lengths. If one of them has more than 240
-    /// reduced bytes, MPI can't recover, and the job ends with a message instead.
+    /// On every rank, if they started it from different lines, or passed different types or lengths.
+    /// With those two, MPI can't recover if a rank has more than 240 reduced bytes, and the job ends
+    /// with a message instead.
     #[track_caller]
     pub fn wait(self) -> Result<T, Error> {
         unboxed(self.0.finish(Site::here("`wait`"))?)

@@ -33,21 +33,22 @@ use std::hash::Hash;
 
 /// Reductions and data movement, on every rsmpi communicator.
 ///
-/// Every rank of the communicator must call the same methods in the same order. Values combine in
-/// rank order, and skipped fields stay as the calling rank had them. The manual says
+/// Every rank of the communicator must call the same methods in the same order, from the same
+/// [lines](crate::manual::faults#calls-from-different-lines). Values combine in rank order,
+/// and skipped fields stay as the calling rank had them. The manual says
 /// [which to pick](crate::manual::collectives).
 ///
 /// # Errors
 ///
-/// If the ranks disagree on the method, the type, the root, the counts or a slice's length, each
-/// gets the same [`Error`], with buffers unchanged and the communicator still usable. A root out of
+/// If the ranks disagree on the method, the type, the root, the counts, a slice's length or the line,
+/// each gets the same [`Error`], with buffers unchanged and the communicator still usable. A root out of
 /// range and an inter-communicator are errors too.
 ///
 /// # Panics
 ///
 /// If MPI is not running, or this thread may not call it. A panic in your code during a collective
-/// of several ranks [ends the job](crate::manual::faults), as does a call that overlaps another on
-/// one communicator.
+/// of several ranks [ends the job](crate::manual::faults), as do an integer that
+/// [overflows](crate::manual::reduce#overflow) and a call that overlaps another on one communicator.
 pub trait Collectives: Communicator {
     /// Combines one value from each rank, and gives every rank the result (`MPI_Allreduce`).
     ///

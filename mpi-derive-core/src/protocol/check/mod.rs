@@ -2,7 +2,7 @@
 //!
 //! 1. A method makes a [`Call`](call::Call), whose *terms* are what the ranks must agree on: the method,
 //!    the type, the root, the counts and the length.
-//! 2. The terms are hashed into a [`Header`](header::Header) of 16 bytes. A [`Payload`](payload::Payload)
+//! 2. The terms and the site are hashed into a [`Header`](header::Header) of 16 bytes. A [`Payload`](payload::Payload)
 //!    may follow it: a few values or items, some counts, or the start of a broadcast.
 //! 3. [`routes`] joins the messages of all ranks. Who sends to whom never depends on the call, and any
 //!    message fits any receive, so ranks that disagree still meet.

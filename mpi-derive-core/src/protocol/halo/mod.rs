@@ -5,7 +5,7 @@
 //! 1. The plan has the [`neighbours`], and for each the [`indices`] of the linked items at both ends.
 //! 2. The method picks an [`item_codec`], which says what the message holds for each link.
 //! 3. The rank sends one message to every neighbour, also if it has no items for it. The message has a
-//!    [`label`]: a digest of the method, the type and the view. A rank whose slice has the wrong length
+//!    [`label`]: a digest of the method, the type and the view, and a topic with the site. A rank whose slice has the wrong length
 //!    says that instead of sending items.
 //! 4. It waits for every neighbour's message, and compares the labels with its own. So both ends of a
 //!    link learn of any disagreement, and no ghost has changed yet.
