@@ -5,7 +5,7 @@ use crate::protocol::check::call::{Entry, Method};
 use crate::sys::comm::communicator::Comm;
 use crate::sys::comm::private::Private;
 use crate::sys::context::Access;
-use crate::sys::lifecycle::abort::{Task, abort, on_panic};
+use crate::sys::lifecycle::abort::{abort, on_panic};
 use crate::sys::lifecycle::active::Active;
 use crate::sys::lifecycle::settings::say;
 use crate::sys::lifecycle::watchdog::{staggered, within};
@@ -81,7 +81,7 @@ pub fn run_with_threading(
         )),
     };
     // The panic is caught before it drops the `Universe`, which can block ahead of finalization.
-    let failure = on_panic(Task::Named("the job"), None, attempt);
+    let failure = on_panic("the job", None, attempt);
     if !finish(&world, &private, failure) {
         return ExitCode::SUCCESS;
     }

@@ -11,7 +11,7 @@ use crate::reduce::reducer::{Native, Reducer, Rules};
 use crate::sys::handles::cache::TypeMap;
 use crate::sys::handles::callback::{Operator, create_operation};
 use crate::sys::handles::datatype::{DatatypeHandle, OperationHandle, RawOperation, true_span};
-use crate::sys::lifecycle::abort::{Task, abort, on_panic};
+use crate::sys::lifecycle::abort::{abort, combining_for};
 use crate::sys::lifecycle::library;
 use crate::sys::lifecycle::state::Family;
 use mpi::collective::Operation;
@@ -103,7 +103,7 @@ impl<T: Reduce + Wire> Operator for OnStructs<T> {
         let (earlier, later) = (earlier.cast::<T>(), later.cast::<T>());
         // SAFETY: both buffers hold `len` values of `T`'s datatype, and every byte between the first
         // one's span and the last one's.
-        on_panic(Task::Combining(type_name::<T>), None, || unsafe {
+        combining_for(None, type_name::<T>, || unsafe {
             if *span == (0..size_of::<T>()) {
                 return combine(earlier, later, len);
             }

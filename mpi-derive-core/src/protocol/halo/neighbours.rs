@@ -9,7 +9,7 @@ use crate::protocol::check::error::{Error, ErrorKind};
 use crate::sys::calls::mailbox::{Address, Mailbox, Sizes};
 use crate::sys::calls::message_buffer::MessageBuffer;
 use crate::sys::calls::outstanding::{EXCHANGES, Held, Origin, Outstanding};
-use crate::sys::lifecycle::abort::{Task, on_panic};
+use crate::sys::lifecycle::abort::{combining_for, on_panic};
 use crate::sys::lifecycle::active::Active;
 use crate::sys::lifecycle::site::Site;
 use crate::sys::lifecycle::state::is_finalized;
@@ -140,7 +140,7 @@ impl Neighbours {
     #[inline]
     pub(super) fn guard<R>(&self, site: Site, work: impl FnOnce() -> R) -> R {
         match self.list.iter().any(|other| other.rank != self.rank) {
-            true => on_panic(Task::Named(WHAT), Some(site), work),
+            true => on_panic(WHAT, Some(site), work),
             false => work(),
         }
     }
@@ -170,8 +170,7 @@ impl Neighbours {
         mailbox.advance(active, true);
         fits?;
         // Only `reduce` runs code that can panic here, and that would leave the owners half combined.
-        let task = Task::Combining(type_name::<T>);
-        on_panic(task, Some(active.site), || {
+        combining_for(Some(active.site), type_name::<T>, || {
             self.receive(&mailbox, label.way, changed, codec)
         })
     }

@@ -2,7 +2,7 @@
 
 use crate::layout::bytes::{Bytes, bytes_of};
 use crate::sys::handles::datatype::{as_count, byte, count};
-use crate::sys::lifecycle::abort::{Task, if_combining, on_panic};
+use crate::sys::lifecycle::abort::{if_combining, on_panic};
 use crate::sys::lifecycle::active::{Active, Awaited};
 use bytemuck::Pod;
 use mpi::Rank;
@@ -81,11 +81,7 @@ impl<'a> Comm<'a> {
     pub(crate) fn guard<R>(&self, work: impl FnOnce() -> R) -> R {
         match self.size {
             1 => work(),
-            _ => on_panic(
-                Task::Named(self.active.site.what),
-                Some(self.active.site),
-                work,
-            ),
+            _ => on_panic(self.active.site.what, Some(self.active.site), work),
         }
     }
 

@@ -4,7 +4,7 @@ use super::datatype::{Datatype, DatatypeHandle, OperationHandle, keep_operation,
 use crate::layout::bytes::Bytes;
 use crate::layout::shape::{Basic, RawDatatype};
 use crate::reduce::reducer::Facts;
-use crate::sys::lifecycle::abort::{Name, Task, abort, on_panic};
+use crate::sys::lifecycle::abort::{Name, abort, combining_for};
 use crate::sys::lifecycle::active::Active;
 use crate::sys::lifecycle::library::{Stage, at_finalization};
 use crate::sys::lifecycle::site::Site;
@@ -148,7 +148,7 @@ impl Operator for Binding {
         };
         if len > 0 {
             // SAFETY: the datatype is `size` bytes, and the kernel that MPI is using borrows `fold`.
-            on_panic(Task::Combining(name), Some(site), || unsafe {
+            combining_for(Some(site), name, || unsafe {
                 (*fold)(
                     slice::from_raw_parts(earlier.cast(), len * size),
                     slice::from_raw_parts_mut(later.cast(), len * size),

@@ -57,55 +57,66 @@ pub(in crate::sys) fn on_error(function: &str, code: c_int) {
 /// Gives the name of a type.
 pub(crate) type Name = fn() -> &'static str;
 
-/// What a thread runs the user's code for.
-#[derive(Clone, Copy)]
-pub(crate) enum Task {
-    /// As in "panicked in the job".
-    Named(&'static str),
-    /// Combining values of this type, in the middle of a reduction.
-    Combining(Name),
-}
-
 thread_local! {
-    /// The innermost [`on_panic`] that this thread is in.
-    static GUARDED: Cell<Option<(Task, Option<Site>)>> = const { Cell::new(None) };
+    /// The call for which this thread runs the user's code, if that has a site.
+    static SITE: Cell<Option<Site>> = const { Cell::new(None) };
+    /// The type whose values this thread is combining.
+    static COMBINING: Cell<Option<Name>> = const { Cell::new(None) };
 }
 
 /// Runs `work`, which may run the user's code while other ranks, or MPI's C frames, depend on it. If it
 /// panics the job ends, with the `site` of the call that it is for.
 #[inline]
-pub(crate) fn on_panic<R>(task: Task, site: Option<Site>, work: impl FnOnce() -> R) -> R {
-    let outer = GUARDED.replace(Some((task, site)));
-    let result = panic::catch_unwind(AssertUnwindSafe(work));
-    GUARDED.set(outer);
-    result.unwrap_or_else(|payload| panicked(task, site, &*payload))
+pub(crate) fn on_panic<R>(place: &str, site: Option<Site>, work: impl FnOnce() -> R) -> R {
+    let outer = SITE.replace(site);
+    let result = catching(place, work);
+    SITE.set(outer);
+    result
 }
 
-/// [`on_panic`] for combining values of the type `name`, inside the `on_panic` of a blocking call.
+/// [`combining`] for a call at `site` that has no [`on_panic`] of its own around it.
+#[inline]
+pub(crate) fn combining_for<R>(site: Option<Site>, name: Name, work: impl FnOnce() -> R) -> R {
+    on_panic("a reduction", site, || combining(name, work))
+}
+
+/// Runs `work`, which combines values of the type `name`, inside the [`on_panic`] of its call.
 #[inline]
 pub(crate) fn combining<R>(name: Name, work: impl FnOnce() -> R) -> R {
-    let site = GUARDED.get().and_then(|(_, site)| site);
-    on_panic(Task::Combining(name), site, work)
+    let outer = COMBINING.replace(Some(name));
+    let result = catching("a reduction", work);
+    COMBINING.set(outer);
+    result
+}
+
+#[inline]
+fn catching<R>(place: &str, work: impl FnOnce() -> R) -> R {
+    match panic::catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => result,
+        Err(payload) => panicked(place, &*payload),
+    }
 }
 
 /// Does the job of [`on_panic`] from the panic hook, in a build where nothing unwinds.
 pub(super) fn without_unwinding(payload: &(dyn Any + Send)) {
-    if let Some((task, site)) = GUARDED.get().filter(|_| cfg!(panic = "abort")) {
-        panicked(task, site, payload);
+    if let Some(site) = SITE.get().filter(|_| cfg!(panic = "abort")) {
+        panicked(site.what, payload);
     }
 }
 
 #[cold]
-fn panicked(task: Task, site: Option<Site>, payload: &(dyn Any + Send)) -> ! {
+fn panicked(place: &str, payload: &(dyn Any + Send)) -> ! {
     let text = payload.downcast_ref::<String>().map(String::as_str);
     let text = text
         .or_else(|| payload.downcast_ref::<&str>().copied())
         .unwrap_or("(no message)");
-    let place = match task {
-        Task::Named(name) => name.to_owned(),
-        Task::Combining(name) => format!("the reduction of `{}`", name()),
+    let place = match COMBINING.get() {
+        Some(name) => &format!("the reduction of `{}`", name()),
+        None => place,
     };
-    let call = site.map_or(String::new(), |site| format!("\n  during {site}"));
+    let call = SITE
+        .get()
+        .map_or(String::new(), |site| format!("\n  during {site}"));
     abort(format_args!("panicked in {place}: {text}{call}"))
 }
 
@@ -120,7 +131,7 @@ pub(crate) fn if_panicking(situation: impl Display) {
 /// no other rank could match the call.
 #[inline]
 pub(crate) fn if_combining(what: &str) {
-    if let Some((Task::Combining(name), _)) = GUARDED.get() {
+    if let Some(name) = COMBINING.get() {
         abort(format_args!(
             "called {what} inside the reduction of `{}`, where it overlaps that call's messages; a \
              `combine` must not communicate",
