@@ -39,30 +39,44 @@ pub(super) fn overflow<T>(rule: &str) -> ! {
     )
 }
 
-macro_rules! integers {
-    ($($ty:ty),+) => {
-        commutative!(number [$($ty),+] {
-            Sum sum |a, b| a.checked_add(b).unwrap_or_else(|| overflow::<Self>("sum"));
+/// Implements a rule for an integer from its `$checked` method. With a step, and a test of the steps'
+/// carries for overflow, it also has [`Arithmetic`].
+macro_rules! checked {
+    ($plan:ident [$ty:ty] $rule:ident $method:ident $checked:ident) => {
+        commutative!($plan [$ty] {
+            $rule $method |a, b| a.$checked(b).unwrap_or_else(|| overflow::<Self>(stringify!($method)));
         });
-        $(impl Arithmetic<$ty> for by::Sum {
-            const NAME: &'static str = concat!("sum ", stringify!($ty));
+    };
+    ([$ty:ty] $rule:ident $method:ident $checked:ident, |$a:ident, $b:ident| $step:expr, |$carries:ident| $has_overflowed:expr) => {
+        checked!(number [$ty] $rule $method $checked);
+
+        impl Arithmetic<$ty> for by::$rule {
+            const NAME: &'static str = concat!(stringify!($method), " ", stringify!($ty));
             type Carry = $ty;
 
-            /// Only the carry's top bit counts. It is the carry out of an unsigned sum, and is set for a signed
-            /// one whose sign is that of neither term.
             #[inline(always)]
-            fn step(a: $ty, b: $ty) -> ($ty, $ty) {
-                let sum = a.wrapping_add(b);
-                (sum, if <$ty>::MIN == 0 { (a & b) | ((a | b) & !sum) } else { (sum ^ a) & (sum ^ b) })
+            fn step($a: $ty, $b: $ty) -> ($ty, $ty) {
+                $step
             }
 
             #[inline]
-            fn check(carries: $ty) {
-                if carries.leading_zeros() == 0 {
-                    overflow::<$ty>("sum");
+            fn check($carries: $ty) {
+                if $has_overflowed {
+                    overflow::<$ty>(stringify!($method));
                 }
             }
-        })+
+        }
+    };
+}
+
+macro_rules! integers {
+    ($($ty:ty),+) => {
+        // Only the carry's top bit counts. It is the carry out of an unsigned sum, and is set for a signed
+        // one whose sign is that of neither term.
+        $(checked!([$ty] Sum sum checked_add, |a, b| {
+            let sum = a.wrapping_add(b);
+            (sum, if <$ty>::MIN == 0 { (a & b) | ((a | b) & !sum) } else { (sum ^ a) & (sum ^ b) })
+        }, |carries| carries.leading_zeros() == 0);)+
         commutative!(plain [$(Wrapping<$ty>),+] {
             Sum sum |a, b| a + b;
             Prod prod |a, b| a * b;
@@ -85,32 +99,14 @@ integers!(
 
 macro_rules! products {
     ($($ty:ty => $wide:ty),+; $($long:ty),+) => {
-        commutative!(number [$($ty),+] {
-            Prod prod |a, b| a.checked_mul(b).unwrap_or_else(|| overflow::<Self>("prod"));
-        });
-        commutative!(plain [$($long),+] {
-            Prod prod |a, b| a.checked_mul(b).unwrap_or_else(|| overflow::<Self>("prod"));
-        });
-        $(impl Arithmetic<$ty> for by::Prod {
-            const NAME: &'static str = concat!("prod ", stringify!($ty));
-            type Carry = $ty;
-
-            /// The high half of a product that fits only repeats its sign.
-            #[inline(always)]
-            fn step(a: $ty, b: $ty) -> ($ty, $ty) {
-                let product = a.wrapping_mul(b);
-                let high = (<$wide>::from(a) * <$wide>::from(b)) >> <$ty>::BITS;
-                let sign = <$wide>::from(product) >> <$ty>::BITS;
-                (product, high as $ty ^ sign as $ty)
-            }
-
-            #[inline]
-            fn check(carries: $ty) {
-                if carries != 0 {
-                    overflow::<$ty>("prod");
-                }
-            }
-        })+
+        // The high half of a product that fits only repeats its sign.
+        $(checked!([$ty] Prod prod checked_mul, |a, b| {
+            let product = a.wrapping_mul(b);
+            let high = (<$wide>::from(a) * <$wide>::from(b)) >> <$ty>::BITS;
+            let sign = <$wide>::from(product) >> <$ty>::BITS;
+            (product, high as $ty ^ sign as $ty)
+        }, |carries| carries != 0);)+
+        $(checked!(plain [$long] Prod prod checked_mul);)+
     };
 }
 
