@@ -65,6 +65,16 @@ impl Job {
         self
     }
 
+    /// Sets variables on one rank only. Each is a `NAME=value`, as a shell reads it.
+    pub fn env_on_rank(self, rank: usize, variables: &[&str]) -> Self {
+        let variables = variables.join(" ");
+        // The launchers name the rank differently.
+        let script = format!(
+            r#"[ "${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}}" = {rank} ] && export {variables}; exec "$@""#
+        );
+        self.under(&["sh", "-c", &script, "sh"])
+    }
+
     /// Puts these words before the program on the launcher's command line.
     pub fn under(mut self, words: &[&str]) -> Self {
         self.wrapper.extend(words.iter().map(OsString::from));

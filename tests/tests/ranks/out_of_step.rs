@@ -194,10 +194,13 @@ fn ranks_that_have_finished_wait_for_one_that_writes() {
 
 #[test]
 fn variables_on_one_rank_or_without_meaning() {
-    // The launchers name the rank differently.
-    let script = r#"[ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 1 ] && export MPI_DERIVE_PROFILE=1 \
-        MPI_DERIVE_CHECK_SITES=0 MPI_DERIVE_SHARED_MEMORY=0 MPI_DERIVE_STALL_SECONDS=soon; exec "$@""#;
-    let stderr = stderr_of(Job::new(3).under(&["sh", "-c", script, "sh"]), |world| {
+    let variables = [
+        "MPI_DERIVE_PROFILE=1",
+        "MPI_DERIVE_CHECK_SITES=0",
+        "MPI_DERIVE_SHARED_MEMORY=0",
+        "MPI_DERIVE_STALL_SECONDS=soon",
+    ];
+    let stderr = stderr_of(Job::new(3).env_on_rank(1, &variables), |world| {
         assert_eq!(world.all_reduce(&Sum(1))?, Sum(3));
         Ok(())
     });

@@ -246,9 +246,7 @@ fn the_variable_turns_it_off() {
     Job::new(3)
         .env("MPI_DERIVE_CHECK_SITES", "0")
         .on_world(body);
-    // The launchers name the rank differently.
-    let on_one = r#"[ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 1 ] && export MPI_DERIVE_CHECK_SITES=0; exec "$@""#;
     Job::new(3)
-        .under(&["sh", "-c", on_one, "sh"])
+        .env_on_rank(1, &["MPI_DERIVE_CHECK_SITES=0"])
         .on_world(body);
 }
