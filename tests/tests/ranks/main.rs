@@ -17,6 +17,7 @@ mod leaks;
 mod limits;
 mod merge;
 mod meshes;
+mod mixed;
 mod moving;
 mod operation;
 mod other_systems;
