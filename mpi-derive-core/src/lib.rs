@@ -18,31 +18,40 @@ macro_rules! for_each_tuple {
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+mod check;
 mod collectives;
 #[cfg(feature = "merge")]
 mod format;
+mod halo;
 mod interop;
+mod items;
 mod layout;
-mod protocol;
+mod profile;
 mod reduce;
 mod reducers;
+mod reductions;
+mod run;
+mod sort;
 mod sys;
+#[cfg(feature = "merge")]
+mod values;
 
-pub use collectives::balance::KeyRanges;
-pub use collectives::halo::{Exchange, Halo};
-pub use collectives::immediate::Pending;
-#[cfg(feature = "merge")]
-pub use collectives::merge_by_key::KeyedMap;
-pub use collectives::methods::Collectives;
-pub use collectives::run::{run, run_with_threading};
-#[cfg(feature = "merge")]
-pub use collectives::send_value::{ReceiveValue, SendValue, Sending};
+pub use collectives::Collectives;
+pub use halo::methods::{Exchange, Halo};
 pub use interop::operation::{ReduceOperation, operation};
 pub use interop::view::{View, ViewMut, view, view_mut};
 pub use layout::picture::{Layout, layout};
 pub use layout::wire::{Whole, Wire};
 pub use mpi;
+pub use reductions::immediate::Pending;
+pub use run::{run, run_with_threading};
+pub use sort::balance::KeyRanges;
+#[cfg(feature = "merge")]
+pub use values::merge_by_key::KeyedMap;
+#[cfg(feature = "merge")]
+pub use values::send_value::{ReceiveValue, SendValue, Sending};
 // The trait without rsmpi's derive, so that one import swaps that derive for ours.
+pub use check::error::{Error, ErrorKind};
 #[doc(no_inline)]
 pub use mpi::datatype::Equivalence;
 /// The manual has the [field types and attributes](manual::datatypes).
@@ -51,7 +60,6 @@ pub use mpi_derive_macros::Equivalence;
 /// The manual has the [rules](manual::reduce).
 ///
 pub use mpi_derive_macros::Reduce;
-pub use protocol::check::error::{Error, ErrorKind};
 pub use reduce::nested::Reduce;
 pub use reduce::{laws, rule};
 pub use reducers::arg::{ArgMax, ArgMin};

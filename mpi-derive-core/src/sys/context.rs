@@ -1,15 +1,15 @@
 //! What we keep for each of the user's communicators, and the guard against two calls at once on one.
 
-use super::calls::collectives::Partition;
-use super::calls::mailbox::Address;
-use super::calls::outstanding::REDUCTIONS;
-use super::comm::communicator::Comm;
-use super::comm::private::Private;
-use super::comm::team::Team;
-use super::lifecycle::abort::abort;
-use super::lifecycle::library::{Stage, at_finalization, create_key};
-use super::lifecycle::state::{Family, LIBRARY, lock};
+use super::abort::abort;
+use super::collectives::Partition;
+use super::comm::Comm;
+use super::library::{Stage, at_finalization, create_key};
+use super::mailbox::Address;
+use super::outstanding::REDUCTIONS;
+use super::private::Private;
 use super::shared_memory::node::Node;
+use super::state::{Family, LIBRARY, lock};
+use super::team::Team;
 use crate::layout::bytes::Buffer;
 use mpi::ffi::MPI_Comm;
 use std::cell::UnsafeCell;

@@ -1,18 +1,38 @@
 //! MPI on bytes: its start and end, handles, communicators, requests, and a node's shared memory.
-//! Every raw MPI call is here. Each part only imports from those before it:
-//! `lifecycle`, `handles`, `comm`, `calls`, `shared_memory` and `context`.
+//! Every raw MPI call is here.
 
 /// Makes an MPI call, and ends the job if it fails. MPI does that itself by default, but a host
 /// program such as mpi4py may have turned it off, and a failed call leaves garbage in its buffers.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
-        $crate::sys::lifecycle::abort::on_error(stringify!($function), mpi::ffi::$function($($argument),*))
+        $crate::sys::abort::on_error(stringify!($function), mpi::ffi::$function($($argument),*))
     };
 }
 
-pub(crate) mod calls;
+pub(crate) mod abort;
+pub(crate) mod active;
+pub(crate) mod collectives;
 pub(crate) mod comm;
 pub(crate) mod context;
+#[cfg(target_os = "linux")]
+mod disconnect;
+pub(crate) mod fragment;
 pub(crate) mod handles;
-pub(crate) mod lifecycle;
+pub(crate) mod library;
+pub(crate) mod mailbox;
+pub(crate) mod message_buffer;
+pub(crate) mod nonblocking;
+pub(crate) mod outstanding;
+pub(crate) mod point_to_point;
+pub(crate) mod private;
+pub(crate) mod profile;
+pub(crate) mod reductions;
+pub(crate) mod request;
+pub(crate) mod settings;
 pub(crate) mod shared_memory;
+pub(crate) mod site;
+pub(crate) mod stall_board;
+pub(crate) mod state;
+pub(crate) mod team;
+pub(crate) mod threads;
+pub(crate) mod watchdog;

@@ -5,26 +5,22 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each imports only from those before it.
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 15] = [
     "layout",
     "reduce",
     "reducers",
     "format",
-    "sys::lifecycle",
-    "sys::handles",
-    "sys::comm",
-    "sys::calls",
-    "sys::shared_memory",
-    "sys::context",
+    "sys",
     "interop",
-    "protocol::check",
-    "protocol::reduction",
-    "protocol::nonblocking",
-    "protocol::plain",
-    "protocol::serialized",
-    "protocol::halo",
-    "protocol::sorting",
+    "check",
+    "reductions",
+    "items",
+    "halo",
+    "values",
+    "sort",
     "collectives",
+    "profile",
+    "run",
 ];
 
 /// Each file's module path, and its code without comments or tests.
@@ -108,10 +104,7 @@ fn folders_import_from_above() {
             .position(is_in)
             .unwrap_or_else(|| panic!("{name} is in no layer"))
     };
-    for name in all
-        .keys()
-        .filter(|name| !["sys::mod", "protocol::mod"].contains(&name.as_str()))
-    {
+    for name in all.keys() {
         for other in imports(&all, name) {
             assert!(layer(other) <= layer(name), "{name} imports {other}");
         }
@@ -131,7 +124,7 @@ fn only_sys_calls_mpi_and_some_folders_forbid_unsafe() {
             "{name}"
         );
     }
-    for folder in ["format", "protocol::sorting", "collectives"] {
+    for folder in ["format", "sort"] {
         assert!(
             all[&format!("{folder}::mod")].contains("#![forbid(unsafe_code)]"),
             "{folder}"

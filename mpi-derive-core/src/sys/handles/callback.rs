@@ -4,11 +4,11 @@ use super::datatype::{Datatype, DatatypeHandle, OperationHandle, keep_operation,
 use crate::layout::bytes::Bytes;
 use crate::layout::shape::{Basic, RawDatatype};
 use crate::reduce::reducer::Facts;
-use crate::sys::lifecycle::abort::{Name, abort, combining_for};
-use crate::sys::lifecycle::active::Active;
-use crate::sys::lifecycle::library::{Stage, at_finalization};
-use crate::sys::lifecycle::site::Site;
-use crate::sys::lifecycle::state::{is_finalized, lock};
+use crate::sys::abort::{Name, abort, combining_for};
+use crate::sys::active::Active;
+use crate::sys::library::{Stage, at_finalization};
+use crate::sys::site::Site;
+use crate::sys::state::{is_finalized, lock};
 use mpi::ffi;
 use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};

@@ -2,8 +2,8 @@
 
 use crate::layout::bytes::{Bytes, WORD};
 use crate::layout::shape::{Basic, RawDatatype};
-use crate::sys::lifecycle::library::{Stage, at_finalization};
-use crate::sys::lifecycle::state::{is_finalized, lock};
+use crate::sys::library::{Stage, at_finalization};
+use crate::sys::state::{is_finalized, lock};
 use mpi::ffi::{self, MPI_Op};
 use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;

@@ -4,7 +4,7 @@
 //! nothing is left behind however the job ends, no other user can open it, and a small `/dev/shm`
 //! does not matter. Unlike one of MPI's windows, each rank can let go of it alone.
 
-use crate::sys::comm::communicator::Comm;
+use crate::sys::comm::Comm;
 use memmap2::MmapRaw;
 
 /// Collective over a node's ranks: a zeroed mapping of `each` bytes per rank. This rank's part is

@@ -2,10 +2,10 @@
 
 use super::mapping;
 use super::slots::{SLOT, Slots};
-use crate::sys::calls::point_to_point::Progress;
-use crate::sys::comm::private::Private;
-use crate::sys::comm::team::Team;
-use crate::sys::lifecycle::active::Active;
+use crate::sys::active::Active;
+use crate::sys::point_to_point::Progress;
+use crate::sys::private::Private;
+use crate::sys::team::Team;
 use mpi::Rank;
 use std::collections::BTreeMap;
 use std::sync::Arc;

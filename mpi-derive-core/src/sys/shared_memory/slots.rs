@@ -2,9 +2,9 @@
 
 use super::turns::Turns;
 use crate::layout::bytes::{Bytes, WORD};
-use crate::sys::calls::point_to_point::Progress;
-use crate::sys::lifecycle::active::{Active, Awaited};
-use crate::sys::lifecycle::stall_board::{BOARD, Board, Entry};
+use crate::sys::active::{Active, Awaited};
+use crate::sys::point_to_point::Progress;
+use crate::sys::stall_board::{BOARD, Board, Entry};
 use memmap2::MmapRaw;
 use mpi::Rank;
 use std::ops::Range;

@@ -1,0 +1,198 @@
+//! The check that starts every blocking collective, and the proof that it passed.
+
+use super::call::{Call, Terms};
+use super::error::{Error, ErrorKind, Problem};
+use super::header::{HEADER, Header, MARKED, NO_PAYLOAD, PROBLEM};
+use super::payload::{Joining, Payload};
+use super::{mismatch, routes};
+use crate::layout::bytes::Bytes;
+use crate::layout::plain::Matched;
+use crate::sys::context::Access;
+use crate::sys::private::Private;
+use crate::sys::shared_memory::slots::Slots;
+use std::ops::Deref;
+use std::sync::Arc;
+
+/// A call that has the communicator to itself, and may send things along with its check.
+pub(crate) struct Open<'a, T> {
+    call: &'a Call<'a, T>,
+    access: Access<'a>,
+    problem: Option<Problem>,
+    notes: u8,
+}
+
+/// Proves that every rank is making this call, on `T` and with the same terms. Only the check makes one.
+pub(crate) struct Agreed<'a, T> {
+    call: &'a Call<'a, T>,
+    pub(crate) access: Access<'a>,
+    notes: u8,
+}
+
+impl<'a, T> Deref for Agreed<'a, T> {
+    type Target = Terms<'a>;
+
+    fn deref(&self) -> &Terms<'a> {
+        self.call
+    }
+}
+
+impl<'a, T> Call<'a, T> {
+    #[inline(always)]
+    pub(crate) fn open(&'a self, problem: Option<Problem>) -> Open<'a, T> {
+        Open {
+            call: self,
+            access: Access::for_collective(&self.comm),
+            problem,
+            notes: 0,
+        }
+    }
+
+    /// Checks that all ranks make this call, with a root that exists. If any has a `problem`, all
+    /// get the error of the lowest such rank.
+    pub(crate) fn agree(&'a self, problem: Option<Problem>) -> Result<Agreed<'a, T>, Error> {
+        self.open(problem).check(Payload::Nothing)
+    }
+}
+
+/// The slots, if every rank has one there.
+#[inline]
+fn slots_of_all<'s>(access: &'s mut Access) -> Option<&'s mut Slots> {
+    let node = access.node().filter(|node| node.across.is_none())?;
+    Some(&mut node.slots)
+}
+
+impl<'a, T> Open<'a, T> {
+    /// If all ranks are on one node, their slots. A check without a payload posts what is written after its header.
+    #[inline]
+    pub(crate) fn slots(&mut self) -> Option<&mut Slots> {
+        slots_of_all(&mut self.access)
+    }
+
+    /// The most bytes for [`Payload::Values`]. There must be several ranks.
+    #[inline]
+    pub(crate) fn room_for_values(&mut self, commutative: bool) -> usize {
+        routes::room_for_values(self.access.resources(), commutative)
+    }
+
+    pub(crate) fn mark_if(&mut self, condition: bool) {
+        self.notes |= if condition { MARKED } else { 0 };
+    }
+
+    #[inline(always)]
+    pub(crate) fn check(mut self, payload: Payload) -> Result<Agreed<'a, T>, Error> {
+        let notes = check(
+            &mut self.access,
+            self.call,
+            self.notes,
+            self.problem,
+            payload,
+        )?;
+        Ok(Agreed {
+            call: self.call,
+            access: self.access,
+            notes,
+        })
+    }
+}
+
+impl<T> Agreed<'_, T> {
+    /// What it takes to read other ranks' bytes as values.
+    #[inline]
+    pub(crate) fn matched(&self) -> Matched {
+        // SAFETY: the digest covers the type.
+        unsafe { Matched::assume() }
+    }
+
+    /// Whether any rank called [`Open::mark_if`] with `true`.
+    #[inline]
+    pub(crate) fn is_marked(&self) -> bool {
+        self.notes & MARKED != 0
+    }
+
+    /// What came with the check. `None` on every rank if the payload was left behind.
+    #[inline]
+    pub(crate) fn payload(&mut self) -> Option<&Bytes> {
+        (self.notes & NO_PAYLOAD == 0).then(|| &self.access.resources().buffers[0].get()[HEADER..])
+    }
+
+    /// As [`Open::slots`].
+    #[inline]
+    pub(crate) fn slots(&mut self) -> Option<&mut Slots> {
+        slots_of_all(&mut self.access)
+    }
+
+    /// Collective. If any rank has a `problem`, all get the error of the lowest such rank.
+    pub(crate) fn share(&mut self, problem: Option<Problem>) -> Result<(), Error> {
+        self.notes |= NO_PAYLOAD;
+        check(&mut self.access, self.call, 0, problem, Payload::Nothing).map(drop)
+    }
+
+    /// Collective: a private duplicate of a communicator of several ranks.
+    pub(crate) fn channel(&mut self) -> Result<Arc<Private>, Error> {
+        self.access
+            .channel()
+            .ok_or_else(|| self.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR))
+    }
+}
+
+pub(crate) const NO_COMMUNICATOR: &str = "this needs a private communicator, and MPI has none left (MPICH has about 2,000); drop some communicators or halos";
+
+/// Gives the notes of all ranks.
+#[inline(always)]
+fn check(
+    access: &mut Access,
+    terms: &Terms,
+    notes: u8,
+    problem: Option<Problem>,
+    payload: Payload,
+) -> Result<u8, Error> {
+    let (comm, is_empty) = (&terms.comm, matches!(payload, Payload::Nothing));
+    let notes = notes
+        | if problem.is_some() { PROBLEM } else { 0 }
+        | if is_empty || comm.size == 1 {
+            NO_PAYLOAD
+        } else {
+            0
+        };
+    let own = Header {
+        notes,
+        ..Header::of(terms)
+    };
+    let all = match slots_of_all(access).filter(|slots| is_empty && slots.is_flat()) {
+        Some(slots) => routes::headers_among_few(comm, slots, own),
+        None if comm.size == 1 => own,
+        None => {
+            let mut joining = Joining::new(own, payload);
+            routes::join_all(comm, access.resources(), &mut joining);
+            joining.header
+        }
+    };
+    match !all.is_mismatch() && terms.has_root() && all.notes & PROBLEM == 0 {
+        true => Ok(all.notes),
+        false => Err(refusal(access, terms, all, problem)),
+    }
+}
+
+/// Collective: the error of a check that has failed.
+#[cold]
+fn refusal(access: &mut Access, terms: &Terms, all: Header, problem: Option<Problem>) -> Error {
+    // On the user's communicator, ranks that are out of step may differ in their non-blocking calls too.
+    let channel = (terms.comm.size > 1)
+        .then(|| access.resources().channel)
+        .flatten();
+    let comm = channel.map_or(terms.comm, |(channel, _)| channel);
+    if all.is_mismatch() {
+        return mismatch::explain(&comm, terms);
+    } else if let Some(root) = terms.root.filter(|_| !terms.has_root()) {
+        return terms.error(
+            ErrorKind::RankOutOfRange,
+            format_args!("root {root} is out of range for {} ranks", comm.size),
+        );
+    }
+    let rank = comm.lowest(problem.is_some()).unwrap_or(0);
+    let (kind, text) = problem.map(|problem| *problem.0).unzip();
+    let mut place = Vec::from_iter(Problem::KINDS.iter().position(|known| Some(*known) == kind));
+    comm.broadcast(rank, &mut place);
+    let text = comm.broadcast_text(rank, &text.unwrap_or_default());
+    terms.error(Problem::KINDS[place[0]], format_args!("rank {rank} {text}"))
+}

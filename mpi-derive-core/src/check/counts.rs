@@ -1,0 +1,136 @@
+//! Counts of items per rank: what can be wrong with them, and how they travel with the check.
+
+use super::agreement::{Agreed, Open};
+use super::call::Call;
+use super::error::{Error, ErrorKind, Problem};
+use super::payload::{COUNT, Count, Payload};
+use crate::layout::bytes::bytes_of;
+use mpi::Rank;
+
+/// The most bytes that are gathered along with the check: from all ranks, and from one.
+const MOST_GATHERED: usize = 64 << 10;
+const MOST_FROM_EACH: usize = 1 << 10;
+
+/// Why `counts` can't split `len` values among the ranks.
+pub(crate) fn invalid_counts(counts: &[usize], ranks: usize, len: usize) -> Option<String> {
+    if counts.len() != ranks {
+        Some(format!(
+            "there are {} counts for {ranks} ranks; pass one count per rank",
+            counts.len()
+        ))
+    } else if total(counts) != len as u128 {
+        Some(format!(
+            "the counts add up to {}, but the slice has {len} values",
+            total(counts)
+        ))
+    } else {
+        None
+    }
+}
+
+pub(crate) fn counts_problem(counts: &[usize], ranks: usize, len: usize) -> Option<Problem> {
+    let text = invalid_counts(counts, ranks, len)?;
+    Some(Problem::new(
+        ErrorKind::InvalidCounts,
+        format_args!("passes counts that don't fit: {text}"),
+    ))
+}
+
+#[inline]
+pub(crate) fn total(counts: &[usize]) -> u128 {
+    counts.iter().map(|count| *count as u128).sum()
+}
+
+/// The problem with sending an item to `rank`, if there is no such rank.
+#[inline]
+pub(crate) fn stray(item: usize, rank: Rank, ranks: usize) -> Option<Problem> {
+    (rank as u32 as usize >= ranks).then(|| {
+        let text =
+            format!("sends item {item} to rank {rank}, which is out of range for {ranks} ranks");
+        Problem::new(ErrorKind::RankOutOfRange, text)
+    })
+}
+
+/// Checks the call, and gives what each rank has in its `numbers` for this one. A rank with a problem
+/// need not have one number per rank.
+#[inline]
+pub(crate) fn swap_numbers<'a, T>(
+    open: Open<'a, T>,
+    ranks: usize,
+    numbers: &[usize],
+) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
+    let mut agreed = open.check(Payload::Counts(&numbers[..ranks.min(numbers.len())]))?;
+    let comm = agreed.comm;
+    let Some(list) = agreed.payload() else {
+        return Ok((agreed, comm.swap_numbers(numbers)));
+    };
+    let mut received = vec![0; comm.len()];
+    // SAFETY: the ranks agree on the kind of payload.
+    let counts = unsafe { Count::all_in(list) }.filter(|count| count.destination == comm.index());
+    counts.for_each(|count| received[count.source] = count.number);
+    received[comm.index()] = numbers[comm.index()];
+    Ok((agreed, received))
+}
+
+/// Checks the call, and gives what each rank has in its `counts` for this one.
+pub(crate) fn swap_counts<'a, T>(
+    call: &'a Call<'a, T>,
+    counts: &[usize],
+    problem: Option<Problem>,
+) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
+    swap_numbers(call.open(problem), call.comm.len(), counts)
+}
+
+/// Every rank's number of items, which has come with the check, as have the items if they are all few.
+pub(crate) struct Gathered<'a, T> {
+    pub(crate) agreed: Agreed<'a, T>,
+    pub(crate) lens: Vec<usize>,
+    /// Where the items of each rank start in the payload. Empty if they have not come.
+    pub(crate) starts: Vec<usize>,
+}
+
+/// Checks the call, with this rank's `items` if that is wanted and they are few.
+#[inline]
+pub(crate) fn gather_lens<'a, T>(
+    call: &'a Call<'a, T>,
+    items: &[T],
+    with_items: bool,
+) -> Result<Gathered<'a, T>, Error> {
+    let comm = call.comm;
+    let room = (MOST_GATHERED / comm.len()).min(MOST_FROM_EACH);
+    let carried =
+        |len: usize| Some(len * size_of::<T>()).filter(|bytes| with_items && *bytes <= room);
+    let own = Count {
+        source: comm.index(),
+        destination: 0,
+        number: items.len(),
+    };
+    let words = own.words();
+    let parts = [
+        bytes_of(&words),
+        &bytes_of(items)[..carried(items.len()).unwrap_or(0)],
+    ];
+    let mut agreed = call.open(None).check(Payload::ForAll(&parts))?;
+    let Some(list) = agreed.payload() else {
+        return Ok(Gathered {
+            agreed,
+            lens: comm.all_gather(items.len()),
+            starts: Vec::new(),
+        });
+    };
+
+    let (mut lens, mut starts, mut end) = (vec![0; comm.len()], vec![0; comm.len()], 0);
+    // SAFETY: the ranks agree on the method and the type, so each has added a count and what it carries.
+    while let Some(count) = unsafe { Count::all_in(&list[end..]) }.next() {
+        (lens[count.source], starts[count.source]) = (count.number, end + COUNT);
+        end += COUNT + carried(count.number).unwrap_or(0);
+    }
+    if lens.iter().any(|len| carried(*len).is_none()) {
+        starts.clear();
+    }
+    Ok(Gathered {
+        agreed,
+        lens,
+        starts,
+    })
+}

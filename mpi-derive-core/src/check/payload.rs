@@ -1,0 +1,180 @@
+//! What travels with the check, and how the messages of two ranks become one.
+
+use super::header::{HEADER, Header, NO_PAYLOAD, PROBLEM};
+use crate::layout::bytes::{Buffer, Bytes, WORD, bytes_of, read_word};
+use crate::layout::fingerprint::mix;
+use crate::layout::plain::Matched;
+use crate::reduce::operand::Erased;
+use crate::sys::abort::combining;
+use mpi::Rank;
+
+/// The most bytes that one rank can add to a list.
+pub(crate) const LONGEST_LIST: usize = 16 << 10;
+/// The bytes of a [`Count`] in a message.
+pub(super) const COUNT: usize = 2 * WORD;
+
+pub(crate) enum Payload<'a, 'b> {
+    Nothing,
+    /// Every rank gets the combination of all ranks' values.
+    Values(&'a mut Erased<'b>),
+    /// Every rank gets a list of what all ranks have in these parts, with the ranks in any order.
+    ForAll(&'a [&'a Bytes]),
+    /// A number for each rank. Those that are not 0 get there, in a list of [`Count`]s that may hold others too.
+    Counts(&'a [usize]),
+}
+
+/// A number on its way from one rank to another.
+pub(super) struct Count {
+    pub(super) source: usize,
+    pub(super) destination: usize,
+    pub(super) number: usize,
+}
+
+impl Count {
+    #[inline]
+    pub(super) fn words(&self) -> [u64; 2] {
+        [
+            (self.source as u64) << 32 | self.destination as u64,
+            self.number as u64,
+        ]
+    }
+
+    /// # Safety
+    ///
+    /// `list` must be made of [`Self::words`].
+    #[inline]
+    pub(super) unsafe fn all_in(list: &Bytes) -> impl Iterator<Item = Self> {
+        list.chunks_exact(COUNT).map(|count| {
+            // SAFETY: the caller's promise.
+            let (ranks, number) = unsafe { (read_word(count, 0), read_word(count, 1)) };
+            Self {
+                source: (ranks >> 32) as usize,
+                destination: ranks as u32 as usize,
+                number: number as usize,
+            }
+        })
+    }
+}
+
+/// A check under way. A *message* is a header and a payload.
+pub(super) struct Joining<'a, 'b> {
+    /// Of the ranks that this one has heard of so far.
+    pub(super) header: Header,
+    payload: Payload<'a, 'b>,
+}
+
+impl<'a, 'b> Joining<'a, 'b> {
+    /// Ranks whose payloads differ in kind or size don't agree, whatever their terms.
+    #[inline]
+    pub(super) fn new(mut header: Header, payload: Payload<'a, 'b>) -> Self {
+        let kind = match &payload {
+            Payload::Nothing => return Self { header, payload },
+            Payload::ForAll(_) => 0,
+            Payload::Counts(_) => 1,
+            Payload::Values(values) => 2 + values.len * values.facts.size,
+        };
+        header.digest = mix(header.digest, kind as u64).max(1);
+        Self { header, payload }
+    }
+
+    /// Whether the ranks so far agree, and all their payloads are there.
+    #[inline]
+    fn is_intact(&self) -> bool {
+        !self.header.is_mismatch() && self.header.notes & (PROBLEM | NO_PAYLOAD) == 0
+    }
+
+    pub(super) fn is_routed(&self) -> bool {
+        matches!(self.payload, Payload::Counts(_)) && self.is_intact()
+    }
+
+    /// Makes `message` that of this `rank` alone.
+    #[inline]
+    pub(super) fn start(&mut self, rank: Rank, message: &mut Buffer) {
+        let source = rank as usize;
+        message.reset(HEADER);
+        match &mut self.payload {
+            Payload::Nothing => {}
+            Payload::Values(values) => {
+                message.reset(HEADER + values.len * values.facts.size);
+                return values.pack(0, &mut message.get_mut()[HEADER..]);
+            }
+            Payload::ForAll(parts) => parts
+                .iter()
+                .for_each(|part| message.extend(&part[..part.len().min(LONGEST_LIST + 1)])),
+            Payload::Counts(numbers) => {
+                let all = numbers
+                    .iter()
+                    .enumerate()
+                    .map(|(destination, &number)| Count {
+                        source,
+                        destination,
+                        number,
+                    });
+                let sent = all.filter(|count| count.number > 0 && count.destination != source);
+                sent.take(LONGEST_LIST / COUNT + 1)
+                    .for_each(|count| message.extend(bytes_of(&count.words())));
+            }
+        }
+        self.limit(message, HEADER + LONGEST_LIST);
+    }
+
+    /// Gives up on the payload if `message` is longer than `most`. Every rank must still get to hear of that.
+    #[inline]
+    pub(super) fn limit(&mut self, message: &Buffer, most: usize) {
+        self.header.notes |= if message.get().len() > most {
+            NO_PAYLOAD
+        } else {
+            0
+        };
+    }
+
+    /// Writes the header, and drops a payload that is of no more use.
+    #[inline]
+    pub(super) fn seal(&self, message: &mut Buffer) {
+        if !self.is_intact() {
+            message.reset(HEADER);
+        }
+        Header {
+            len: message.get().len() - HEADER,
+            ..self.header
+        }
+        .write(message.get_mut());
+    }
+
+    /// Joins the header of the message in `bytes`, and gives the length of that message.
+    ///
+    /// # Safety
+    ///
+    /// `bytes` must start with a header, of any call.
+    #[inline]
+    pub(super) unsafe fn hear(&mut self, bytes: &Bytes) -> usize {
+        // SAFETY: the caller's promise.
+        let header = unsafe { Header::read(bytes) };
+        self.header = self.header.join(header);
+        HEADER + header.len
+    }
+
+    /// Adds the payload of `other`, which is from the ranks just before or just after, to that of `message`.
+    ///
+    /// # Safety
+    ///
+    /// Each must be this rank's message, or one that it has [heard](Self::hear).
+    #[inline]
+    pub(super) unsafe fn add(&self, message: &mut Buffer, other: &Bytes, is_earlier: bool) {
+        match &self.payload {
+            _ if !self.is_intact() => {}
+            // SAFETY: both headers have this rank's digest, so both messages have its type and its length.
+            Payload::Values(values) => combining(values.facts.type_name, || unsafe {
+                let (combiner, own) = (
+                    values.combiner(Matched::assume()),
+                    &mut message.get_mut()[HEADER..],
+                );
+                match is_earlier {
+                    true => combiner.prepend(&other[HEADER..], own),
+                    false => combiner.append(own, &other[HEADER..]),
+                }
+            }),
+            _ => message.extend(&other[HEADER..]),
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! The ways by which the messages of a check meet. A communicator has the same one for all calls.
+//!
+//! | the ranks are | and so |
+//! |---|---|
+//! | a few, on one node | each reads the slots of the others |
+//! | on wide nodes, or on several | they join up a tree in each node, its first rank takes the rounds below, and all read that rank's slot |
+//! | without shared memory | each takes the rounds of a [`Team`] |
+//! | without a private communicator | the headers alone go through `MPI_Allreduce` |
+
+use super::header::{HEADER, Header, MARKED, NO_PAYLOAD, PROBLEM, SITES_DIFFER};
+use super::payload::{Count, Joining};
+use crate::layout::bytes::{Buffer, Bytes, bytes_of};
+use crate::sys::comm::Comm;
+use crate::sys::context::Resources;
+use crate::sys::point_to_point::IN_ORDER;
+use crate::sys::shared_memory::node::Node;
+use crate::sys::shared_memory::slots::{BODY, HEAD, Slots};
+use crate::sys::team::{MOST_TARGETS, Team, stand_in};
+use std::mem;
+
+/// The size of every receive. The rest of a longer message follows in a second one.
+const FIRST: usize = HEADER + (64 << 10);
+const SIDE: usize = HEAD + BODY;
+
+/// How many bytes of values are quicker with the check than by an algorithm for long slices. 0 if they
+/// would not be combined in rank order, unless they are `commutative`.
+#[inline]
+pub(super) fn room_for_values(resources: Resources, commutative: bool) -> usize {
+    match (resources.node, resources.channel) {
+        (
+            Some(Node {
+                slots,
+                across: None,
+            }),
+            _,
+        ) => usize::from(!slots.is_flat()) << 10,
+        (
+            Some(Node {
+                across: Some(across),
+                ..
+            }),
+            _,
+        ) => usize::from(commutative || across.in_blocks) * (4 << 10),
+        // A rank sends all its values to each rank that it meets.
+        (None, Some((_, team))) => (FIRST - HEADER) / (team.len - 1).min(5),
+        (None, None) => 0,
+    }
+}
+
+/// Joins the messages of all ranks, and leaves the result in the first of the buffers.
+pub(super) fn join_all(comm: &Comm, resources: Resources, joining: &mut Joining) {
+    let Resources {
+        channel: Some((channel, team)),
+        node,
+        buffers,
+        ..
+    } = resources
+    else {
+        joining.header = through_mpi(comm, joining.header);
+        return;
+    };
+    // The buffers change places in the rounds, so this one too gets their size at once.
+    buffers[0].reset(FIRST);
+    joining.start(comm.rank, &mut buffers[0]);
+    let Some(Node { slots, across }) = node else {
+        return in_rounds(&channel, team, |rank| rank, joining, buffers);
+    };
+    if slots.is_flat() {
+        return among_few(comm, slots, joining, &mut buffers[0]);
+    }
+    for child in slots.children(comm.active) {
+        // SAFETY: a rank's first step in a check posts a message.
+        unsafe { take_in(child, joining, &mut buffers[0]) };
+    }
+    joining.limit(&buffers[0], SIDE);
+    if let Some(across) = across.as_ref().filter(|_| slots.rank() == 0) {
+        in_rounds(
+            &channel,
+            &across.lane,
+            |rank| across.node_of[rank],
+            joining,
+            buffers,
+        );
+    }
+    from_first(comm, slots, joining, &mut buffers[0]);
+}
+
+/// # Safety
+///
+/// `side` must start with a message, from ranks after those of `own`.
+#[inline]
+unsafe fn take_in(side: &Bytes, joining: &mut Joining, own: &mut Buffer) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let len = joining.hear(side);
+        joining.add(own, &side[..len], false);
+    }
+}
+
+/// As [`join_all`] among a few ranks, for a call without a payload. Most calls on one node are such.
+#[inline(always)]
+pub(super) fn headers_among_few(comm: &Comm, slots: &mut Slots, own: Header) -> Header {
+    own.write(slots.open().1);
+    slots.step(comm.active);
+    let (rank, ranks, posted) = (slots.rank(), slots.len(), slots.open().0);
+    // SAFETY: a rank's first step in a check posts a message.
+    let header = |rank: usize| unsafe { Header::read(posted.by(rank, 0..HEADER)) };
+    // A rank's own line has just been taken by those that read it.
+    let mut all = own;
+    for other in (0..ranks).filter(|other| *other != rank) {
+        all = all.join(header(other));
+    }
+    all
+}
+
+/// Only lists come this way, so the order does not matter.
+fn among_few(comm: &Comm, slots: &mut Slots, joining: &mut Joining, own: &mut Buffer) {
+    joining.seal(own);
+    slots.open().1[..own.get().len()].copy_from_slice(own.get());
+    slots.step(comm.active);
+    let (rank, ranks, posted) = (slots.rank(), slots.len(), slots.open().0);
+    for other in (0..ranks).filter(|other| *other != rank) {
+        // SAFETY: a rank's first step in a check posts a message.
+        unsafe { take_in(posted.by(other, 0..SIDE), joining, own) };
+    }
+}
+
+/// Posts `own` for this rank's parent in the tree, and replaces it by the message of the node's first rank.
+fn from_first(comm: &Comm, slots: &mut Slots, joining: &mut Joining, own: &mut Buffer) {
+    joining.seal(own);
+    let (is_first, mut start) = (slots.rank() == 0, 0);
+    while start < own.get().len() {
+        if is_first || start == 0 {
+            let part = &own.get()[start..own.get().len().min(start + SIDE)];
+            slots.open().1[..part.len()].copy_from_slice(part);
+        }
+        slots.step(comm.active);
+        if !is_first {
+            let side = slots.open().0.by(0, 0..SIDE);
+            if start == 0 {
+                // SAFETY: a rank's first step in a check posts a message.
+                own.reset(unsafe { joining.hear(side) });
+            }
+            let len = (own.get().len() - start).min(SIDE);
+            own.get_mut()[start..][..len].copy_from_slice(&side[..len]);
+        }
+        start += SIDE;
+    }
+}
+
+/// Joins the messages of a `team`, in which `member_for` gives the member that stands for a rank.
+fn in_rounds(
+    comm: &Comm,
+    team: &Team,
+    member_for: impl Fn(usize) -> usize,
+    joining: &mut Joining,
+    buffers: &mut [Buffer; 4],
+) {
+    let [own, joined, incoming, sorted] = buffers;
+    for (index, round) in team.rounds.iter().enumerate() {
+        joining.seal(own);
+        // Counts are sorted into a message for each target, and a last one for this rank.
+        let (is_routed, mut ends) = (joining.is_routed(), [0; MOST_TARGETS + 2]);
+        if is_routed {
+            sorted.reset(0);
+            for (place, holder) in round.targets.iter().chain([&team.own]).enumerate() {
+                sorted.resize(ends[place] + HEADER);
+                // SAFETY: the payload is intact, and so a list of counts.
+                let all = unsafe { Count::all_in(&own.get()[HEADER..]) };
+                let theirs = all.filter(|count| {
+                    team.next_holder(index, member_for(count.destination)) == *holder
+                });
+                theirs.for_each(|count| sorted.extend(bytes_of(&count.words())));
+                ends[place + 1] = sorted.get().len();
+                Header {
+                    len: ends[place + 1] - ends[place] - HEADER,
+                    ..joining.header
+                }
+                .write(&mut sorted.get_mut()[ends[place]..]);
+            }
+        }
+        let message = |place: usize| {
+            if is_routed {
+                &sorted.get()[ends[place]..ends[place + 1]]
+            } else {
+                own.get()
+            }
+        };
+        let sent = round
+            .targets
+            .iter()
+            .enumerate()
+            .flat_map(|(place, target)| {
+                let (first, rest) = message(place).split_at(message(place).len().min(FIRST));
+                [first, rest]
+                    .into_iter()
+                    .filter(|part| !part.is_empty())
+                    .map(|part| (team.rank(*target), part))
+            });
+
+        let (kept, offset) = (
+            message(round.targets.len()),
+            team.own - round.parts[round.own].start,
+        );
+        let others = round
+            .parts
+            .iter()
+            .enumerate()
+            .filter(|(part, _)| *part != round.own);
+        // SAFETY: the first message from a rank in any call is that of its check. Every rank joins the
+        // parts from the left, so that all get the same bits.
+        comm.sending(IN_ORDER, sent, || unsafe {
+            for (heard, (_, members)) in others.enumerate() {
+                let (from, into) = (
+                    team.rank(stand_in(members, offset)),
+                    if heard == 0 {
+                        &mut *joined
+                    } else {
+                        &mut *incoming
+                    },
+                );
+                into.reset(FIRST);
+                comm.receive_into(from, into.get_mut());
+                into.resize(joining.hear(into.get()));
+                if into.get().len() > FIRST {
+                    comm.receive_into(from, &mut into.get_mut()[FIRST..]);
+                }
+                if heard > 0 {
+                    joining.add(joined, incoming.get(), false);
+                }
+                if heard + 1 == round.own.max(1) {
+                    joining.add(joined, kept, round.own == 0);
+                }
+            }
+        });
+        mem::swap(own, joined);
+    }
+}
+
+/// Each number goes with its complement, so that the minima give both the least and the most.
+#[cold]
+fn through_mpi(comm: &Comm, own: Header) -> Header {
+    let (high, low, site) = (
+        (own.digest >> 32) as i32,
+        own.digest as i32,
+        own.site as i32,
+    );
+    let [problem, marked] = [PROBLEM, MARKED].map(|note| !i32::from(own.notes & note));
+    let compared = if site == 0 { i32::MAX } else { site };
+    let least = comm.all_min([high, !high, low, !low, compared, !site, problem, marked]);
+    let differs = |index: usize| least[index] < !least[index + 1];
+    Header {
+        digest: if differs(0) || differs(2) {
+            0
+        } else {
+            own.digest
+        },
+        notes: (!least[6] | !least[7]) as u8
+            | NO_PAYLOAD
+            | if differs(4) { SITES_DIFFER } else { 0 },
+        ..own
+    }
+}

@@ -1,0 +1,298 @@
+//! `Halo` and its exchanges, on point-to-point messages. Neighbours must agree on the direction,
+//! the type, the view and the site.
+
+use super::item_codec::{ByClosure, Fields, Reduced};
+use super::label::{Label, Way};
+use super::neighbours::Neighbours;
+use super::plan::{self, Link};
+use crate::check::call::{Entry, Method};
+use crate::check::error::Error;
+use crate::layout::plain::Plain;
+use crate::layout::runs::{AllFields, Selected, Selection};
+use crate::layout::wire::{Whole, Wire};
+use crate::reduce::nested::Reduce;
+use crate::sys::site::Site;
+use mpi::Rank;
+use mpi::topology::Communicator;
+#[cfg(feature = "merge")]
+use serde::{Serialize, de::DeserializeOwned};
+use std::fmt::{self, Debug, Formatter};
+use std::marker::PhantomData;
+
+/// A reusable plan of which items of other ranks this rank mirrors as *ghosts*.
+///
+/// Making one is collective. An exchange only involves the ranks that have links with each other,
+/// and these must make the same exchanges in the same order. The halo holds no values, never clears
+/// a ghost, and may outlive its communicator. The manual has the [details](crate::manual::ghosts).
+///
+/// ```no_run
+/// # use mpi_derive_core::prelude::*;
+/// #[derive(Clone, Default, Equivalence, Reduce)]
+/// #[mpi(view(Position(pos)))]
+/// struct Atom {
+///     #[reduce(skip)] pos: [f64; 3],
+///     #[reduce(sum)] force: [f64; 3],
+/// }
+///
+/// # let universe = mpi::initialize().unwrap();
+/// # let (world, mut atoms) = (universe.world(), vec![Atom::default(); 8]);
+/// // Our last atom is a ghost on the next rank.
+/// let next = (world.rank() + 1) % world.size();
+/// let mut halo = Halo::offering(&world, atoms.len(), [(next, atoms.len() - 1)])?;
+/// let mut ghosts = vec![Atom::default(); halo.ghost_count()];
+/// halo.update_view(Position, &atoms, &mut ghosts)?;
+/// // Add forces to atoms and ghosts here.
+/// halo.reduce(&mut atoms, &ghosts)?;
+/// # Ok::<(), mpi_derive_core::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// A link that is out of range is the same error on every rank. An exchange fails on a rank whose
+/// slice has the wrong length and on its neighbours, and on two neighbours that differ in the
+/// direction, the type, the view or the line of the call. Their slices then stay as they are, and the halo still works.
+pub struct Halo(Neighbours);
+
+impl Halo {
+    /// Ghost `i` mirrors the item that the `i`th link names: a rank, and an index there. For meshes.
+    ///
+    /// `owned_len` is this rank's number of items. Links may repeat, and may name this rank.
+    #[track_caller]
+    pub fn wanting(
+        comm: &(impl Communicator + ?Sized),
+        owned_len: usize,
+        links: impl IntoIterator<Item = (Rank, usize)>,
+    ) -> Result<Self, Error> {
+        let entry = Entry::new(Method::HaloWanting);
+        let call = entry.call(comm, None)?;
+        call.guard(|| plan::wanting(call, owned_len, &Vec::<Link>::from_iter(links)))
+            .map(Self)
+    }
+
+    /// Each link makes this rank's item at that index a ghost on that rank. For particles.
+    ///
+    /// Ghosts are ordered by their owner's rank, and then as its links are. `owned_len` is this rank's
+    /// number of items. Links may repeat, and may name this rank.
+    #[track_caller]
+    pub fn offering(
+        comm: &(impl Communicator + ?Sized),
+        owned_len: usize,
+        links: impl IntoIterator<Item = (Rank, usize)>,
+    ) -> Result<Self, Error> {
+        let entry = Entry::new(Method::HaloOffering);
+        let call = entry.call(comm, None)?;
+        call.guard(|| plan::offering(call, owned_len, &Vec::<Link>::from_iter(links)))
+            .map(Self)
+    }
+
+    /// As [`offering`](Self::offering), with a label on each link, such as its periodic shift. Gives the
+    /// label of each ghost.
+    #[track_caller]
+    pub fn offering_with<L: Whole>(
+        comm: &(impl Communicator + ?Sized),
+        owned_len: usize,
+        links: impl IntoIterator<Item = (Rank, usize, L)>,
+    ) -> Result<(Self, Vec<L>), Error> {
+        let entry = Entry::new(Method::HaloOfferingWith);
+        let call = entry.call(comm, None)?;
+        let (neighbours, labels) = call.guard(|| {
+            let links = links
+                .into_iter()
+                .map(|(rank, index, label)| ((rank, index), label));
+            plan::offering_with(call, Plain::WHOLE, owned_len, links.unzip())
+        })?;
+        Ok((Self(neighbours), labels))
+    }
+
+    /// The halo of a flat array in which owned item `i` is the next `lens[i]` elements, and the length
+    /// of each ghost. The ghosts' elements lie in the order of the ghosts.
+    ///
+    /// Every rank that made this halo must call it, in the same order as it expands the other halos
+    /// of that communicator.
+    ///
+    /// # Errors
+    ///
+    /// As for an exchange of `lens`, so there must be one for each owned item. Ranks that are not
+    /// neighbours of the one at fault get their halo, so share the outcome with
+    /// [`all_ok`](crate::Collectives::all_ok) if you want to go on after an error.
+    #[track_caller]
+    pub fn expand(
+        &mut self,
+        lens: impl IntoIterator<Item = usize>,
+    ) -> Result<(Self, Vec<usize>), Error> {
+        let (elements, ghost_lens) = self.0.expand(&self.0.enter("`expand`"), lens.into_iter())?;
+        Ok((Self(elements), ghost_lens))
+    }
+
+    /// How long the slice of owned items must be.
+    #[must_use]
+    pub fn owned_len(&self) -> usize {
+        self.0.lens[0]
+    }
+
+    /// How long the slice of ghosts must be.
+    #[must_use]
+    pub fn ghost_count(&self) -> usize {
+        self.0.lens[1]
+    }
+
+    /// Copies each owner's fields to its ghosts, except those with `#[mpi(skip)]`.
+    #[track_caller]
+    pub fn update<T: Wire>(&mut self, owned: &[T], ghosts: &mut [T]) -> Result<(), Error> {
+        self.0
+            .update(&self.0.enter("`update`"), owned, ghosts, &mut {
+                Fields::<T, AllFields>::NEW
+            })
+    }
+
+    /// Replaces each ghost by a copy of its owner, through serde. So items may own memory.
+    ///
+    /// # Errors
+    ///
+    /// As for any exchange. A rank that can't encode an item gets an `Encoding` error, as do its
+    /// neighbours. One that can't decode an item is the only one to get it.
+    #[cfg(feature = "merge")]
+    #[track_caller]
+    pub fn update_values<T: Serialize + DeserializeOwned>(
+        &mut self,
+        owned: &[T],
+        ghosts: &mut [T],
+    ) -> Result<(), Error> {
+        self.0
+            .update_values(&self.0.enter("`update_values`"), owned, ghosts)
+    }
+
+    /// Copies the fields of a named view from each owner to its ghosts.
+    #[track_caller]
+    pub fn update_view<T: Wire, V: Selection<T>>(
+        &mut self,
+        _view: V,
+        owned: &[T],
+        ghosts: &mut [T],
+    ) -> Result<(), Error> {
+        self.0
+            .update(&self.0.enter("`update_view`"), owned, ghosts, &mut {
+                Fields::<T, Selected<V>>::NEW
+            })
+    }
+
+    /// Combines ghosts into their owners by the derived rules. An owner's value comes first, and its
+    /// ghosts follow by rank and then by position. A panic in a rule, as on overflow, ends the job.
+    #[track_caller]
+    pub fn reduce<T: Reduce + Wire>(&mut self, owned: &mut [T], ghosts: &[T]) -> Result<(), Error> {
+        let (active, mut codec) = (self.0.enter("`reduce`"), Reduced::<T>::NEW);
+        self.0.exchange(
+            &active,
+            Label::of_codec(Way::Reduce, &codec),
+            (ghosts, owned),
+            &mut codec,
+        )
+    }
+
+    /// Starts to send a `part` of each owner to its ghosts. `part` is called once per link.
+    ///
+    /// ```no_run
+    /// # use mpi_derive_core::prelude::*;
+    /// # let universe = mpi::initialize().unwrap();
+    /// # let (mut halo, cells) = (Halo::wanting(&universe.world(), 1, [(0, 0)])?, [(1.0, 0)]);
+    /// let mut border = vec![0.0; halo.ghost_count()];
+    /// let exchange = halo.forward(&cells, |cell| cell.0)?;
+    /// // Compute the interior here.
+    /// exchange.wait(&mut border, |ghost, heat| *ghost = heat)?;
+    /// # Ok::<(), mpi_derive_core::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn forward<T, P: Whole>(
+        &mut self,
+        owned: &[T],
+        part: impl FnMut(&T) -> P,
+    ) -> Result<Exchange<'_, P>, Error> {
+        self.begin("`forward`", Way::Forward, owned, part)
+    }
+
+    /// Starts to send a `part` of each ghost to its owner.
+    #[track_caller]
+    pub fn backward<G, P: Whole>(
+        &mut self,
+        ghosts: &[G],
+        part: impl FnMut(&G) -> P,
+    ) -> Result<Exchange<'_, P>, Error> {
+        self.begin("`backward`", Way::Backward, ghosts, part)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn begin<T, P: Whole>(
+        &mut self,
+        what: &'static str,
+        way: Way,
+        sent: &[T],
+        part: impl FnMut(&T) -> P,
+    ) -> Result<Exchange<'_, P>, Error> {
+        let started = self.0.start(
+            &self.0.enter(what),
+            way,
+            sent,
+            &mut ByClosure(part, PhantomData),
+        );
+        let exchange = Exchange {
+            neighbours: &mut self.0,
+            way,
+            part: PhantomData,
+        };
+        // After an error, dropping the exchange takes the neighbours' messages.
+        started.map(|()| exchange)
+    }
+}
+
+/// An exchange under way, from [`Halo::forward`] or [`Halo::backward`].
+///
+/// Dropping it waits for the neighbours and discards their parts. If it is forgotten, the halo does that.
+#[must_use = "dropping this waits for the neighbours and discards what they sent"]
+pub struct Exchange<'a, P> {
+    neighbours: &'a mut Neighbours,
+    way: Way,
+    part: PhantomData<fn() -> P>,
+}
+
+impl<P: Whole> Exchange<'_, P> {
+    /// Waits for the neighbours, and calls `apply` with each part and the item that it is for: a
+    /// ghost after `forward`, and an owned item after `backward`. The parts come by the sender's rank,
+    /// and then by the ghosts' positions.
+    ///
+    /// # Errors
+    ///
+    /// As for any exchange, and `apply` is then not called. If only `items` has the wrong length,
+    /// the neighbours have their parts already, and get no error.
+    #[track_caller]
+    pub fn wait<T>(self, items: &mut [T], apply: impl FnMut(&mut T, P)) -> Result<(), Error> {
+        self.neighbours.finish(
+            Site::here("`wait`"),
+            self.way,
+            items,
+            &mut ByClosure(apply, PhantomData),
+        )
+    }
+}
+
+impl<P> Drop for Exchange<'_, P> {
+    fn drop(&mut self) {
+        self.neighbours.settle();
+    }
+}
+
+impl Debug for Halo {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let [owned_len, ghost_count] = self.0.lens;
+        f.debug_struct("Halo")
+            .field("owned_len", &owned_len)
+            .field("ghost_count", &ghost_count)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<P> Debug for Exchange<'_, P> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Exchange").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,148 @@
+//! `Halo::wanting`, `offering` and `offering_with`: from one end of each link to both.
+
+use super::indices::Indices;
+use super::neighbours::Neighbours;
+use crate::check::agreement::Agreed;
+use crate::check::call::Call;
+use crate::check::counts::swap_counts;
+use crate::check::error::{Error, ErrorKind, Problem};
+use crate::items::grouped::starts;
+use crate::items::moving::all_to_all;
+use crate::layout::plain::Plain;
+use mpi::Rank;
+use std::iter;
+
+/// A rank, and the index of an item.
+pub(crate) type Link = (Rank, usize);
+/// The index that a link names, and the link's own number.
+type Named = [usize; 2];
+
+pub(crate) fn wanting(
+    call: Call<Named>,
+    owned_len: usize,
+    links: &[Link],
+) -> Result<Neighbours, Error> {
+    let (wanted, counts, problem) = by_rank(links, call.comm.len());
+    let call = call.with_shape(Plain::<Named>::WHOLE.shape);
+    let (mut agreed, (asked, asked_counts)) =
+        all_to_all(&call, Plain::WHOLE, &wanted, &counts, problem)?;
+
+    let mut requests = (0..).zip(split(&asked, &asked_counts));
+    let problem = requests.find_map(|(rank, entries): (Rank, &[Named])| {
+        let [index, number] = entries.iter().find(|[index, _]| *index >= owned_len)?;
+        Some(Problem::new(
+            ErrorKind::IndexOutOfRange,
+            format_args!(
+                "has {owned_len} items, but link {number} of rank {rank} is ({}, {index})",
+                call.comm.rank
+            ),
+        ))
+    });
+    agreed.share(problem)?;
+
+    let ends = split(&asked, &asked_counts).zip(split(&wanted, &counts));
+    let ends = ends.map(|(owned, ghosts)| [column(owned, 0), column(ghosts, 1)]);
+    Neighbours::new(&mut agreed, ends, [owned_len, links.len()])
+}
+
+pub(crate) fn offering(
+    call: Call<Named>,
+    owned_len: usize,
+    links: &[Link],
+) -> Result<Neighbours, Error> {
+    let (offered, counts, problem) = by_rank(links, call.comm.len());
+    let problem = problem.or_else(|| past_the_end(links, owned_len));
+    let (mut agreed, ghost_counts) = swap_counts(&call, &counts, problem)?;
+    connect(
+        &mut agreed,
+        owned_len,
+        split(&offered, &counts),
+        &ghost_counts,
+    )
+}
+
+/// The labels travel in place of the counts, which so come with them.
+pub(crate) fn offering_with<L>(
+    call: Call<L>,
+    plain: Plain<L>,
+    owned_len: usize,
+    (links, labels): (Vec<Link>, Vec<L>),
+) -> Result<(Neighbours, Vec<L>), Error> {
+    let (offered, counts, problem) = by_rank(&links, call.comm.len());
+    let problem = problem.or_else(|| past_the_end(&links, owned_len));
+    let sent = Vec::from_iter(
+        offered
+            .iter()
+            .map(|[_, number]| plain.copy(&labels[*number])),
+    );
+    let call = call.with_shape(plain.shape);
+    let (mut agreed, (labels, ghost_counts)) = all_to_all(&call, plain, &sent, &counts, problem)?;
+    Ok((
+        connect(
+            &mut agreed,
+            owned_len,
+            split(&offered, &counts),
+            &ghost_counts,
+        )?,
+        labels,
+    ))
+}
+
+fn past_the_end(links: &[Link], owned_len: usize) -> Option<Problem> {
+    let number = links.iter().position(|link| link.1 >= owned_len)?;
+    let text = format!(
+        "has {owned_len} items, but its link {number} is {:?}",
+        links[number]
+    );
+    Some(Problem::new(ErrorKind::IndexOutOfRange, text))
+}
+
+/// Links the entries `offered` to each rank, and puts the ghosts from each in a row.
+fn connect<'a, T>(
+    agreed: &mut Agreed<T>,
+    owned_len: usize,
+    offered: impl Iterator<Item = &'a [Named]>,
+    ghost_counts: &[usize],
+) -> Result<Neighbours, Error> {
+    let ghosts = starts(ghost_counts).into_iter().zip(ghost_counts);
+    let ends = offered.zip(ghosts).map(|(owned, (start, count))| {
+        [column(owned, 0), iter::once(start..start + count).collect()]
+    });
+    Neighbours::new(agreed, ends, [owned_len, ghost_counts.iter().sum()])
+}
+
+/// The links' entries by rank and then in link order, with their counts. None if a rank is out of range.
+fn by_rank(links: &[Link], ranks: usize) -> (Vec<Named>, Vec<usize>, Option<Problem>) {
+    let mut counts = vec![0; ranks];
+    for (number, link) in links.iter().enumerate() {
+        let Some(count) = counts.get_mut(link.0 as u32 as usize) else {
+            let text = format!(
+                "has link {number}, {link:?}, whose rank is out of range for {ranks} ranks"
+            );
+            return (
+                Vec::new(),
+                vec![0; ranks],
+                Some(Problem::new(ErrorKind::RankOutOfRange, text)),
+            );
+        };
+        *count += 1;
+    }
+    let mut next = starts(&counts);
+    let mut entries = vec![[0; 2]; links.len()];
+    for (number, (rank, index)) in links.iter().enumerate() {
+        entries[next[*rank as usize]] = [*index, number];
+        next[*rank as usize] += 1;
+    }
+    (entries, counts, None)
+}
+
+fn split<'a>(mut entries: &'a [Named], counts: &[usize]) -> impl Iterator<Item = &'a [Named]> {
+    counts
+        .iter()
+        .map_while(move |count| entries.split_off(..*count))
+}
+
+/// The indices (0) or the numbers (1) of `entries`.
+fn column(entries: &[Named], which: usize) -> Indices {
+    Indices::of_items(entries.iter().map(|entry| entry[which]))
+}

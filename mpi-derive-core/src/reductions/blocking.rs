@@ -1,0 +1,133 @@
+//! The blocking reductions of values of a fixed size: which way they go, and with what check.
+
+use super::between_nodes;
+use super::on_node::{self, values_per_chunk};
+use crate::check::call::{Call, SomeType};
+use crate::check::error::Error;
+use crate::check::payload::Payload;
+use crate::layout::plain::Plain;
+use crate::layout::wire::Whole;
+use crate::reduce::operand::{Erased, Operand, Slice};
+use crate::reduce::reducer::Closure;
+use crate::sys::context::Resources;
+use crate::sys::reductions::Flow;
+use crate::sys::shared_memory::node::Node;
+use std::mem::MaybeUninit;
+
+/// Which ranks' values make up a rank's result.
+#[derive(Clone, Copy)]
+pub(crate) enum Extent {
+    /// All of them, on the call's root or else on every rank.
+    All,
+    UpToOwn,
+    BeforeOwn,
+}
+
+/// Checks the call and reduces the operand in place. It says whether this rank got a result; on the
+/// others the values stay as they are.
+#[inline(always)]
+pub(crate) fn reduce<T>(
+    call: Call<T>,
+    extent: Extent,
+    mut operand: Operand<T>,
+) -> Result<bool, Error> {
+    let flow = match extent {
+        Extent::All => call.root.map_or(Flow::All, Flow::To),
+        Extent::UpToOwn => Flow::Scan,
+        Extent::BeforeOwn => Flow::ExclusiveScan,
+    };
+    let call = call
+        .with_len(operand.erased.len)
+        .with_shape(operand.erased.facts.shape)
+        .erase();
+    reduce_erased(&call, flow, &mut operand.erased)?;
+    Ok(flow.reaches(&call.comm))
+}
+
+/// A step of another method: all-reduces `values` by `combine`.
+pub(crate) fn all_reduce_with<T, V: Whole>(
+    call: Call<T>,
+    values: &mut [V],
+    combine: impl Fn(&mut V, &V) + Sync,
+) -> Result<(), Error> {
+    let reducer = &Closure::new(Plain::<V>::WHOLE, combine);
+    reduce(call.on(), Extent::All, Slice { values, reducer }.operand()).map(drop)
+}
+
+/// The operand must be of the call's type and length.
+fn reduce_erased(call: &Call<SomeType>, flow: Flow, operand: &mut Erased) -> Result<(), Error> {
+    call.guard(|| check_and_reduce(call, flow, operand))
+}
+
+#[inline]
+fn check_and_reduce(call: &Call<SomeType>, flow: Flow, operand: &mut Erased) -> Result<(), Error> {
+    let (comm, bytes) = (&call.comm, operand.len * operand.facts.size);
+    let mut open = call.open(None);
+    comm.active.count_bytes(bytes);
+    if bytes == 0 || comm.size == 1 {
+        return open.check(Payload::Nothing).map(drop);
+    }
+
+    if let Some(slots) = open.slots().filter(|slots| on_node::is_short(slots, bytes)) {
+        let mut own = [MaybeUninit::uninit(); on_node::SHORT];
+        on_node::write_whole(slots, operand, &mut own);
+        let mut agreed = open.check(Payload::Nothing)?;
+        let (matched, slots) = (agreed.matched(), agreed.slots().expect("the slots stay"));
+        // SAFETY: the ranks agree on the type and the length, so all have posted their operands.
+        unsafe {
+            on_node::combine_whole(
+                matched,
+                slots,
+                flow.sources(comm),
+                operand,
+                &mut own[..bytes],
+            )
+        };
+        return Ok(());
+    }
+    if !flow.is_scan() && bytes <= open.room_for_values(operand.facts.commutative) {
+        let mut agreed = open.check(Payload::Values(operand))?;
+        let (matched, results) = (agreed.matched(), agreed.payload().expect("there was room"));
+        if flow.reaches(comm) {
+            // SAFETY: the payload is the combination of all ranks' operands.
+            unsafe { operand.store(matched).unpack(0, results) };
+        }
+        return Ok(());
+    }
+
+    let most = values_per_chunk(operand);
+    if let Some((slots, most)) = open.slots().zip(most) {
+        on_node::write_first(slots, flow, operand, most);
+    }
+    let mut agreed = open.check(Payload::Nothing)?;
+    agreed.access.count_bytes(bytes);
+    let (matched, Resources { channel, node, .. }) = (agreed.matched(), agreed.access.resources());
+    let (comm, team) = channel.map_or((*comm, None), |(channel, team)| (channel, Some(team)));
+    // SAFETY: the ranks agree on the method and the root, hence the flow, on the length, and on how
+    // they are spread over nodes.
+    unsafe {
+        match (node, most) {
+            (
+                Some(Node {
+                    slots,
+                    across: None,
+                }),
+                Some(most),
+            ) => on_node::by_shares(matched, slots, comm, flow, operand, most),
+            (
+                Some(Node {
+                    slots,
+                    across: Some(across),
+                }),
+                Some(most),
+            ) if across.is_even
+                && (across.in_blocks || operand.facts.commutative)
+                && !flow.is_scan() =>
+            {
+                on_node::across(matched, slots, (comm, &across.lane), flow, operand, most);
+            }
+            _ => between_nodes::reduce(matched, comm, team, flow, operand),
+        }
+    }
+    Ok(())
+}

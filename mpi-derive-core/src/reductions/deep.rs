@@ -1,0 +1,65 @@
+//! `all_reduce_deep`, as one all-reduce for each group of leaves. The ranks must agree on the type
+//! and on the shape of every sequence.
+
+use super::blocking::{Extent, reduce};
+use crate::check::call::Call;
+use crate::check::error::{Error, ErrorKind, Problem};
+use crate::layout::fingerprint::digest;
+use crate::reduce::deep::Leaves;
+use crate::reduce::nested::Reduce;
+
+/// The most numbers in one broadcast.
+const LONGEST: usize = 1 << 24;
+
+pub(crate) fn all_reduce_deep<T: Reduce>(
+    call: Call<T>,
+    mut leaves: Leaves<T>,
+) -> Result<(), Error> {
+    // The shapes are compared by the first group's check, before any value changes.
+    let shapes = [digest(leaves.shapes.iter().map(|len| *len as u64)) as usize];
+    let checked = call.with_counts(&shapes);
+    let outcome = if leaves.groups().next().is_some() {
+        leaves
+            .groups()
+            .try_for_each(|group| reduce(checked, Extent::All, group).map(drop))
+    } else {
+        checked.agree(None).map(drop)
+    };
+    match outcome {
+        Err(error) if error.kind() == ErrorKind::CountsMismatch => {
+            Err(explain(call, &leaves).err().unwrap_or(error))
+        }
+        outcome => outcome,
+    }
+}
+
+/// Collective. Names the first sequence of the lowest rank that differs from rank 0.
+#[cold]
+fn explain<T: Reduce>(call: Call<T>, leaves: &Leaves<T>) -> Result<(), Error> {
+    let mut agreed = call.agree(None)?;
+    let mut first = Vec::new();
+    for start in (0..).step_by(LONGEST) {
+        let mut part: Vec<usize> = leaves
+            .shapes
+            .iter()
+            .skip(start)
+            .take(LONGEST)
+            .copied()
+            .collect();
+        call.comm.broadcast(0, &mut part);
+        if part.is_empty() {
+            break;
+        }
+        first.append(&mut part);
+    }
+    let describe = |shape: &[usize]| match shape {
+        [len] => format!("length {len}"),
+        _ => format!("shape {shape:?}"),
+    };
+    agreed.share(leaves.first_difference(&first).map(|(place, own, theirs)| {
+        let (own, theirs) = (describe(own), describe(theirs));
+        Problem::new(ErrorKind::LengthMismatch, format_args!(
+            "has {own} in {place}, where rank 0 has {theirs}; for data whose size differs, use `all_merge`"
+        ))
+    }))
+}

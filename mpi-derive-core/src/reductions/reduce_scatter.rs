@@ -1,0 +1,143 @@
+//! A reduction whose results are dealt out to the ranks.
+
+use super::between_nodes::{CHUNK, reduce_chunk};
+use super::halving::{Folding, Spread};
+use super::on_node::combine_slots;
+use super::shares::in_bytes;
+use crate::check::agreement::Agreed;
+use crate::layout::bytes::{Bytes, with_scratch};
+use crate::reduce::packing::{self, Loops};
+use crate::reduce::reducer::{Packed, Reducer};
+use crate::sys::abort::combining;
+use crate::sys::point_to_point::IN_ORDER;
+use crate::sys::reductions::Flow;
+use crate::sys::shared_memory::slots::{BODY, HEAD};
+
+/// Overwrites the reduced fields of `result` with this rank's share of the reduced `values`. The
+/// shares are the call's counts, which must be one per rank and add up to the values.
+pub(crate) fn reduce_shares<T, R: Reducer<T>>(
+    agreed: &mut Agreed<T>,
+    reducer: &R,
+    mut values: &[T],
+    mut result: &mut [T],
+) {
+    let (size, rank, ranks) = (R::FACTS.size, agreed.comm.index(), agreed.comm.len());
+    let mut shares: Vec<&[T]> = agreed
+        .counts
+        .iter()
+        .filter_map(|count| values.split_off(..*count))
+        .collect();
+    assert!(shares.len() == ranks && agreed.counts.len() == ranks);
+    agreed
+        .comm
+        .active
+        .count_bytes(shares.iter().map(|share| share.len() * size).sum());
+    if size == 0 || ranks == 1 {
+        return;
+    }
+
+    // Each round takes a piece of every share, so that all ranks work and the buffers stay small.
+    let in_slots = agreed.slots().is_some() && size <= BODY / ranks;
+    while let active @ 1.. = shares.iter().filter(|share| !share.is_empty()).count() {
+        let most = (if in_slots { BODY } else { CHUNK } / size / active).max(1);
+        let pieces: Vec<&[T]> = shares
+            .iter_mut()
+            .filter_map(|share| share.split_off(..most.min(share.len())))
+            .collect();
+        let own;
+        (own, result) = result.split_at_mut(pieces[rank].len());
+        reduce_pieces(agreed, in_slots, reducer, &pieces, own);
+    }
+}
+
+/// One round, whose pieces follow from the counts that the ranks agree on.
+fn reduce_pieces<T, R: Reducer<T>>(
+    agreed: &mut Agreed<T>,
+    in_slots: bool,
+    reducer: &R,
+    pieces: &[&[T]],
+    own: &mut [T],
+) {
+    let (comm, facts, combiner) = (agreed.comm, R::FACTS, Loops::<R, T, Packed>::of(reducer));
+    let before = |rank: usize| {
+        pieces[..rank]
+            .iter()
+            .map(|piece| piece.len())
+            .sum::<usize>()
+    };
+    let (len, wanted) = (
+        before(comm.len()),
+        before(comm.index())..before(comm.index() + 1),
+    );
+    let place = in_bytes(&wanted, facts.size);
+    let pack_all = |mut out: &mut Bytes| {
+        for piece in pieces {
+            packing::pack::<R, T>(
+                piece,
+                out.split_off_mut(..piece.len() * facts.size)
+                    .unwrap_or_default(),
+            );
+        }
+    };
+    // SAFETY: the ranks agree on `T`, and all pack the same pieces.
+    with_scratch(place.len(), |result| unsafe {
+        if let Some(slots) = agreed.slots().filter(|_| in_slots) {
+            pack_all(&mut slots.open().1[HEAD..]);
+            slots.step(comm.active);
+            let (posted, place) = (slots.open().0, HEAD + place.start..HEAD + place.end);
+            combining(facts.type_name, || {
+                combine_slots(posted, comm.len(), place, combiner, result)
+            });
+        } else {
+            with_scratch(len * facts.size, |all| {
+                pack_all(all);
+                // MPI's own call would combine ranks that are not neighbours.
+                let Some((comm, team)) = agreed.access.resources().channel else {
+                    reduce_chunk(
+                        &Folding {
+                            comm,
+                            facts,
+                            combiner,
+                        },
+                        None,
+                        Flow::All,
+                        all,
+                    );
+                    return result.copy_from_slice(&all[place]);
+                };
+                let spread = Spread {
+                    team,
+                    len,
+                    size: facts.size,
+                };
+                spread.combine(
+                    &Folding {
+                        comm,
+                        facts,
+                        combiner,
+                    },
+                    all,
+                );
+
+                let (had, mut end, mut rest) =
+                    (spread.own_share(team.rounds.len()), 0, &mut *result);
+                let sent = pieces.iter().map(|piece| {
+                    let start = end;
+                    end += piece.len();
+                    &all[in_bytes(
+                        &(start.clamp(had.start, had.end)..end.clamp(had.start, had.end)),
+                        facts.size,
+                    )]
+                });
+                let sources = spread.holders(&(0..team.len), &wanted);
+                comm.exchange(
+                    IN_ORDER,
+                    (0..).zip(sent),
+                    sources
+                        .map_while(|(rank, part)| Some((rank, rest.split_off_mut(..part.len())?))),
+                );
+            });
+        }
+        packing::unpack::<R, T>(result, own);
+    });
+}

@@ -1,0 +1,171 @@
+//! `run`: a job that ends on every rank when one fails.
+
+#![forbid(unsafe_code)]
+
+use crate::check::call::{Entry, Method};
+use crate::profile;
+use crate::sys::abort::{abort, on_panic};
+use crate::sys::active::Active;
+use crate::sys::comm::Comm;
+use crate::sys::context::Access;
+use crate::sys::private::Private;
+use crate::sys::settings::say;
+use crate::sys::watchdog::{staggered, within};
+use mpi::Threading;
+use mpi::topology::SimpleCommunicator;
+use std::error::Error;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+use std::{iter, thread};
+
+/// How long rank 0 waits after a failure for the others to finish or fail.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// How long finalizing may take after a failure.
+const LAST_CHANCE: Duration = Duration::from_secs(5);
+/// The most different errors that are printed.
+const MOST_PRINTED: usize = 8;
+
+/// Initializes MPI, calls `job` on the world, and finalizes.
+///
+/// An `Err` or a panic on any rank ends every rank with a non-zero exit, and prints the rank, the
+/// message and its sources. An error that several ranks return is printed once. Without this, a `?`
+/// on one rank waits in finalization for ranks that are waiting for it.
+///
+/// Once a rank's job has returned `Ok`, any blocking collective on the world gives the others
+/// [`RankFinished`](crate::ErrorKind::RankFinished).
+///
+/// ```no_run
+/// use mpi_derive_core::prelude::*;
+///
+/// fn main() -> std::process::ExitCode {
+///     mpi_derive_core::run(|world| {
+///         let text = std::fs::read_to_string(format!("part-{}.txt", world.rank()))?;
+///         let Sum(lines) = world.all_reduce(&Sum(text.lines().count()))?;
+///         println!("{lines} lines");
+///         Ok(())
+///     })
+/// }
+/// ```
+///
+/// # Panics
+///
+/// If MPI has been initialized before, by `run` or otherwise. A process can do that only once, so a
+/// test binary can hold only one test that calls this.
+#[must_use = "this says whether the job failed; return it from `main` or from the test"]
+#[track_caller]
+pub fn run(job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>) -> ExitCode {
+    run_with_threading(Threading::Single, job)
+}
+
+/// As [`run`], at this threading level. It fails if MPI provides a lower one.
+///
+/// # Panics
+///
+/// As for [`run`].
+#[must_use = "this says whether the job failed; return it from `main` or from the test"]
+#[track_caller]
+pub fn run_with_threading(
+    level: Threading,
+    job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>,
+) -> ExitCode {
+    let Some((universe, provided)) = mpi::initialize_with_threading(level) else {
+        panic!(
+            "`run` initializes MPI, but that has been done already, and MPI starts only once in a \
+             process; call `run` once, and give each test that calls it a process of its own"
+        );
+    };
+    let world = universe.world();
+    let private = start(&world);
+    let attempt = || match provided >= level {
+        true => job(&world).err().map(|error| describe(&*error)),
+        false => Some(format!(
+            "the job needs `Threading::{level:?}`, but MPI provides `{provided:?}`"
+        )),
+    };
+    // The panic is caught before it drops the `Universe`, which can block ahead of finalization.
+    let failure = on_panic("the job", None, attempt);
+    if !finish(&world, &private, failure) {
+        return ExitCode::SUCCESS;
+    }
+    // What the failure left unfinished, such as a buffered send, can keep finalization waiting.
+    within(LAST_CHANCE, "can't finalize MPI after the failure", || {
+        drop((private, universe))
+    });
+    ExitCode::FAILURE
+}
+
+/// Gives a communicator on which the outcomes meet, as other ranks may be in any call on the world.
+#[track_caller]
+fn start(world: &SimpleCommunicator) -> Private {
+    let active = Active::enter(profile::START);
+    let comm = Comm::of(&active, world);
+    // A rank that has finished must not be the first to set the world up, as that takes MPI's collectives.
+    drop(Access::for_collective(&comm));
+    Private::duplicate(&comm).unwrap_or_else(|| abort("could not duplicate the world"))
+}
+
+/// Waits for the other ranks, prints the profile and the failures, and says whether there was any.
+#[track_caller]
+fn finish(world: &SimpleCommunicator, private: &Private, failure: Option<String>) -> bool {
+    let entry = Entry::new(Method::Finished);
+    let call = entry
+        .call::<()>(world, None)
+        .expect("the world is one group");
+    let comm = private.comm(call.comm.active);
+    let mut all_finished = comm.start_barrier();
+    // A rank that has failed only waits a little, as the others may be waiting for it.
+    let deadline = Instant::now() + PATIENCE + staggered(PATIENCE, comm.rank);
+    while let Some(failure) = failure
+        .as_ref()
+        .filter(|_| !all_finished.advance(comm.active, false))
+    {
+        if Instant::now() > deadline {
+            abort(format_args!("failed: {failure}"));
+        }
+        thread::sleep(Duration::from_micros(200));
+    }
+    // Each call that other ranks still make meets one of these, and gets `RankFinished`.
+    while call.agree(None).is_err() {}
+    all_finished.advance(comm.active, true);
+
+    profile::print(&comm);
+    let has_failed = report(&comm, failure);
+    if has_failed && comm.was_spawned() {
+        abort("is in a job that has failed, and the job that spawned it may be waiting for it");
+    }
+    has_failed
+}
+
+fn describe(error: &dyn Error) -> String {
+    let sources = iter::successors(error.source(), |error| (*error).source());
+    sources.fold(error.to_string(), |text, source| {
+        format!("{text}\n  caused by: {source}")
+    })
+}
+
+/// Collective. Prints each different failure once, and says whether there was any.
+fn report(comm: &Comm, mut unprinted: Option<String>) -> bool {
+    let mut printed = 0;
+    while let Some(first) = comm
+        .lowest(unprinted.is_some())
+        .filter(|_| printed < MOST_PRINTED)
+    {
+        let text = comm.broadcast_text(first, unprinted.as_deref().unwrap_or_default());
+        let is_alike = unprinted.take_if(|own| *own == text).is_some();
+        let alike = comm
+            .all_gather([u64::from(is_alike)])
+            .iter()
+            .filter(|[is_alike]| *is_alike == 1)
+            .count();
+        match (comm.rank, alike) {
+            (1.., _) => {}
+            (_, 1) => say(format_args!("rank {first} failed: {text}")),
+            _ => say(format_args!(
+                "rank {first} failed, as did {} more: {text}",
+                alike - 1
+            )),
+        }
+        printed += 1;
+    }
+    printed > 0
+}

@@ -1,0 +1,141 @@
+//! Ending the whole job, when going on would leave other ranks waiting for ever.
+//!
+//! A panic is noticed in one of two ways. Around the user's code, [`on_panic`] catches it. Where
+//! unwinding would wait for other ranks, [`if_panicking`] asks for it.
+
+use super::settings::say;
+use super::site::Site;
+use super::state::LIBRARY;
+use mpi::ffi;
+use std::any::Any;
+use std::cell::Cell;
+use std::ffi::{CStr, c_int};
+use std::fmt::Display;
+use std::panic::{self, AssertUnwindSafe};
+use std::time::Duration;
+use std::{process, thread};
+
+/// That of a Rust panic.
+const EXIT_CODE: c_int = 101;
+
+/// Prints "rank N `what`" and ends every rank. Only `MPI_Abort` does that under every launcher:
+/// Slurm, by default, lets the others run on when one rank exits.
+#[cold]
+pub(crate) fn abort(what: impl Display) -> ! {
+    let rank = LIBRARY.get().map_or(0, |library| library.world_rank);
+    say(format_args!(
+        "rank {rank} {what}\nmpi-derive: ending the job"
+    ));
+    // A launcher that learns of the end first drops the output that it has not forwarded.
+    thread::sleep(Duration::from_millis(200));
+    // SAFETY: we only get here while MPI is running. The call only talks to the launcher, and both
+    // libraries take it from any thread.
+    unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, EXIT_CODE) };
+    process::abort()
+}
+
+#[inline]
+pub(super) fn on_error(function: &str, code: c_int) {
+    #[cold]
+    fn report(function: &str, code: c_int) -> ! {
+        // One byte more than MPI writes, so that the text ends in a 0.
+        let (mut text, mut len) = ([0_u8; ffi::MPI_MAX_ERROR_STRING as usize + 1], 0);
+        // SAFETY: there is room for the longest text.
+        unsafe { ffi::MPI_Error_string(code, text.as_mut_ptr().cast(), &mut len) };
+        let text = CStr::from_bytes_until_nul(&text).unwrap_or_default();
+        abort(format_args!(
+            "got an error from {function}: {}",
+            text.to_string_lossy()
+        ))
+    }
+
+    if code != 0 {
+        report(function, code);
+    }
+}
+
+/// Gives the name of a type.
+pub(crate) type Name = fn() -> &'static str;
+
+thread_local! {
+    /// The call for which this thread runs the user's code, if that has a site.
+    static SITE: Cell<Option<Site>> = const { Cell::new(None) };
+    /// The type whose values this thread is combining.
+    static COMBINING: Cell<Option<Name>> = const { Cell::new(None) };
+}
+
+/// Runs `work`, which may run the user's code while other ranks, or MPI's C frames, depend on it. If it
+/// panics the job ends, with the `site` of the call that it is for.
+#[inline]
+pub(crate) fn on_panic<R>(place: &str, site: Option<Site>, work: impl FnOnce() -> R) -> R {
+    let outer = SITE.replace(site);
+    let result = catching(place, work);
+    SITE.set(outer);
+    result
+}
+
+/// [`combining`] for a call at `site` that has no [`on_panic`] of its own around it.
+#[inline]
+pub(crate) fn combining_for<R>(site: Option<Site>, name: Name, work: impl FnOnce() -> R) -> R {
+    on_panic("a reduction", site, || combining(name, work))
+}
+
+/// Runs `work`, which combines values of the type `name`, inside the [`on_panic`] of its call.
+#[inline]
+pub(crate) fn combining<R>(name: Name, work: impl FnOnce() -> R) -> R {
+    let outer = COMBINING.replace(Some(name));
+    let result = catching("a reduction", work);
+    COMBINING.set(outer);
+    result
+}
+
+#[inline]
+fn catching<R>(place: &str, work: impl FnOnce() -> R) -> R {
+    match panic::catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => result,
+        Err(payload) => panicked(place, &*payload),
+    }
+}
+
+/// Does the job of [`on_panic`] from the panic hook, in a build where nothing unwinds.
+pub(super) fn without_unwinding(payload: &(dyn Any + Send)) {
+    if let Some(site) = SITE.get().filter(|_| cfg!(panic = "abort")) {
+        panicked(site.what, payload);
+    }
+}
+
+#[cold]
+fn panicked(place: &str, payload: &(dyn Any + Send)) -> ! {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    let text = text
+        .or_else(|| payload.downcast_ref::<&str>().copied())
+        .unwrap_or("(no message)");
+    let place = match COMBINING.get() {
+        Some(name) => &format!("the reduction of `{}`", name()),
+        None => place,
+    };
+    let call = SITE
+        .get()
+        .map_or(String::new(), |site| format!("\n  during {site}"));
+    abort(format_args!("panicked in {place}: {text}{call}"))
+}
+
+/// Ends a job of several ranks if this thread is unwinding.
+pub(crate) fn if_panicking(situation: impl Display) {
+    if thread::panicking() && LIBRARY.get().is_some_and(|library| library.world_size > 1) {
+        abort(format_args!("panicked {situation}"));
+    }
+}
+
+/// Ends the job if `what` is called from a `combine`. Ranks combine different numbers of times, so
+/// no other rank could match the call.
+#[inline]
+pub(crate) fn if_combining(what: &str) {
+    if let Some(name) = COMBINING.get() {
+        abort(format_args!(
+            "called {what} inside the reduction of `{}`, where it overlaps that call's messages; a \
+             `combine` must not communicate",
+            name()
+        ));
+    }
+}

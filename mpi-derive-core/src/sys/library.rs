@@ -1,0 +1,211 @@
+//! The start and the end of our use of MPI, and whether this thread may call it.
+
+use super::abort;
+use super::settings::Settings;
+use super::state::{FINALIZED, Family, LIBRARY, Library, is_finalized, lock};
+use super::threads::RECORDS;
+use super::watchdog;
+use mpi::Threading;
+use mpi::environment::{library_version, threading_support};
+use mpi::ffi::{self, MPI_Comm};
+use std::ffi::{c_int, c_void};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
+use std::{panic, ptr};
+
+/// The library, for making the datatype or operation `what`. That happens at the first use, where
+/// the user can't be expected to serialize calls, so this asks for more than a collective does.
+#[track_caller]
+pub(crate) fn enter_to_create(what: &str) -> &'static Library {
+    admit(what, Threading::Multiple)
+}
+
+/// The library, for `what`. Panics if this thread may not call MPI now.
+#[cold]
+#[track_caller]
+pub(super) fn admit(what: &str, needed_off_main: Threading) -> &'static Library {
+    assert!(
+        flag(ffi::MPI_Initialized),
+        "{what} was used before MPI was initialized; call `mpi::initialize()` first"
+    );
+    assert!(
+        !is_finalized() && !flag(ffi::MPI_Finalized),
+        "{what} was used after MPI was finalized; keep the `Universe` alive until the last use"
+    );
+    let level = threading_support();
+    assert!(
+        level >= needed_off_main || flag(ffi::MPI_Is_thread_main),
+        "{what} was used on a thread that may not call MPI: under `Threading::{level:?}` only the \
+         thread that initialized MPI may do this; use that thread, or initialize with \
+         `Threading::Multiple`"
+    );
+    LIBRARY.get_or_init(start)
+}
+
+/// Arranges for [`finalizing`] to run, if MPI is running and no other thread can be in the way.
+fn start_if_safe() {
+    if LIBRARY.get().is_none() && flag(ffi::MPI_Initialized) && !flag(ffi::MPI_Finalized) {
+        let level = threading_support();
+        if level == Threading::Multiple
+            || (level < Threading::Serialized && flag(ffi::MPI_Is_thread_main))
+        {
+            LIBRARY.get_or_init(start);
+        }
+    }
+}
+
+/// Our first MPI call arranges to hear of finalization, but a rank can panic before it makes one.
+/// So the loader runs this before `main`, to add a panic hook that makes that call in time. Without
+/// it, a program that does not use `run` would hang if one rank failed to read its input.
+#[used]
+#[cfg_attr(
+    any(target_os = "linux", target_os = "freebsd"),
+    unsafe(link_section = ".init_array")
+)]
+#[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
+static WATCH_FOR_EARLY_PANICS: extern "C" fn() = {
+    extern "C" fn watch() {
+        let previous = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            previous(info);
+            abort::without_unwinding(info.payload());
+            start_if_safe();
+        }));
+    }
+    watch
+};
+
+fn flag(query: unsafe extern "C" fn(*mut c_int) -> c_int) -> bool {
+    let mut flag = 0;
+    // SAFETY: these queries write one `int`, and any thread may make them.
+    unsafe { query(&mut flag) };
+    flag != 0
+}
+
+fn start() -> Library {
+    #[cfg(unix)]
+    stay_loaded();
+    let (mut world_rank, mut world_size, mut key) = (0, 0, create_key(finalizing));
+    // SAFETY: MPI is running and this thread may call it. The key lives on until its attribute goes.
+    unsafe {
+        call!(MPI_Comm_rank(ffi::RSMPI_COMM_WORLD, &mut world_rank));
+        call!(MPI_Comm_size(ffi::RSMPI_COMM_WORLD, &mut world_size));
+        call!(MPI_Comm_set_attr(
+            ffi::RSMPI_COMM_SELF,
+            key,
+            ptr::null_mut()
+        ));
+        call!(MPI_Comm_free_keyval(&mut key));
+    }
+    watchdog::start();
+    Library {
+        threading: threading_support(),
+        settings: Settings::read(world_rank),
+        world_rank,
+        world_size,
+        family: family(),
+    }
+}
+
+/// MPI keeps our callbacks until it is finalized, so a shared library that holds this code must not
+/// be unloaded. In a program's own file there is nothing to do, and the calls find nothing.
+#[cfg(unix)]
+fn stay_loaded() {
+    // SAFETY: all zeros are a `Dl_info`, whose name is only used once `dladdr` has set it.
+    // `RTLD_NOLOAD` runs no code.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        if libc::dladdr(stay_loaded as *const c_void, &mut info) != 0 {
+            let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+            libc::dlopen(info.dli_fname, flags);
+            libc::dlerror();
+        }
+    }
+}
+
+/// Asks the library that is loaded. A build script could see another than rsmpi's did, as cargo
+/// does not rebuild rsmpi when `MPICC` changes.
+fn family() -> Family {
+    const MPICH_COMM_WORLD: c_int = 0x4400_0000;
+    // SAFETY: a handle is an `int` or a pointer, so it starts with that many initialised bytes.
+    let world: c_int = unsafe { ptr::read((&raw const ffi::RSMPI_COMM_WORLD).cast()) };
+    if size_of::<MPI_Comm>() == size_of::<c_int>() && world == MPICH_COMM_WORLD {
+        Family::Mpich
+    } else if library_version().is_ok_and(|version| version.starts_with("Open MPI")) {
+        Family::OpenMpi
+    } else {
+        Family::Unknown
+    }
+}
+
+type OnDelete = unsafe extern "C" fn(MPI_Comm, c_int, *mut c_void, *mut c_void) -> c_int;
+
+/// The key of an attribute that a communicator's duplicates don't get.
+pub(super) fn create_key(on_delete: OnDelete) -> c_int {
+    /// # Safety
+    ///
+    /// `copy` must be the address of MPI's flag.
+    unsafe extern "C" fn never_copy(
+        _: MPI_Comm,
+        _: c_int,
+        _: *mut c_void,
+        _: *mut c_void,
+        _: *mut c_void,
+        copy: *mut c_int,
+    ) -> c_int {
+        // SAFETY: the caller's promise.
+        unsafe { *copy = 0 };
+        0
+    }
+
+    let mut key = 0;
+    // SAFETY: MPI only stores the callbacks.
+    unsafe {
+        call!(MPI_Comm_create_keyval(
+            Some(never_copy),
+            Some(on_delete),
+            &mut key,
+            ptr::null_mut()
+        ))
+    };
+    key
+}
+
+/// What is cleared up at finalization, in this order. Each may still use those after it.
+#[derive(Clone, Copy)]
+pub(super) enum Stage {
+    Requests,
+    Communicators,
+    Probe,
+    Bindings,
+    Handles,
+}
+
+static CLEAR_UP: [OnceLock<fn()>; 5] = [const { OnceLock::new() }; 5];
+
+/// Has `clear_up` run at finalization. A stage has one function.
+pub(super) fn at_finalization(stage: Stage, clear_up: fn()) {
+    CLEAR_UP[stage as usize].get_or_init(|| clear_up);
+}
+
+/// `MPI_Finalize` deletes `MPI_COMM_SELF`'s attributes first, while MPI still works. rsmpi holds
+/// its own lock meanwhile, so only raw calls may be made from here.
+extern "C" fn finalizing(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
+    // rsmpi finalizes while unwinding, and would wait here for ranks that are waiting for us.
+    abort::if_panicking("and is about to finalize MPI alone");
+    if lock(&RECORDS)
+        .iter()
+        .any(|record| record.depth.load(Ordering::Relaxed) > 0)
+    {
+        abort::abort(
+            "finalized MPI in the middle of a call; keep the `Universe` alive until the call returns",
+        );
+    }
+    CLEAR_UP
+        .iter()
+        .filter_map(OnceLock::get)
+        .for_each(|clear_up| clear_up());
+    FINALIZED.store(true, Ordering::Relaxed);
+    0
+}

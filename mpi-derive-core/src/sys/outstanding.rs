@@ -1,0 +1,225 @@
+//! Requests that the user holds, and may forget.
+//!
+//! They are completed at finalization, as MPICH hangs the other ranks on one that never is. Reductions
+//! are also completed before their communicator is freed, on which Open MPI would crash.
+
+use super::abort::{abort, if_combining, if_panicking};
+use super::active::{Active, Awaited};
+use super::library::{Stage, at_finalization};
+use super::site::Site;
+use super::state::{is_finalized, lock};
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// Past this many in a list, adding one completes those that are ready. MPI's progress takes time for
+/// each that it still has.
+const MANY: usize = 64;
+/// How long a rank whose list is full waits for the others to catch up.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// Some requests, with what they use.
+pub(crate) trait Outstanding: Send + 'static {
+    /// The call that started them, unless they are known to be complete.
+    fn origin(&self) -> Option<Origin>;
+
+    /// Whether they are all complete, after waiting for that if `block` is set.
+    fn advance(&mut self, active: &Active, block: bool) -> bool;
+}
+
+/// A call that has returned, but whose requests go on.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    pub(crate) site: Site,
+    is_on_world: bool,
+    group: mpi::Rank,
+}
+
+impl Origin {
+    #[inline]
+    pub(crate) fn of(active: &Active) -> Self {
+        Self {
+            site: active.site,
+            is_on_world: active.is_on_world(),
+            group: active.group.get(),
+        }
+    }
+
+    /// Starts the call at `site`, which goes on with this one.
+    #[inline]
+    pub(crate) fn resume(self, site: Site) -> Active {
+        self.enter(site, Some(self.site))
+    }
+
+    /// Starts a new call at `site`, on the same communicator.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn again(self, site: Site) -> Active {
+        self.enter(site, None)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn enter(self, site: Site, origin: Option<Site>) -> Active {
+        if_combining(site.what);
+        let active = Active::at(site, origin);
+        active.set_on_world(self.is_on_world);
+        active.group.set(self.group);
+        active
+    }
+}
+
+type Work = Arc<Mutex<dyn Outstanding>>;
+
+/// Requests of one kind.
+pub(crate) struct List {
+    kind: &'static str,
+    /// The most that MPI has at once. MPICH aborts when it runs out of requests.
+    most: usize,
+    /// By age, each with the id of its communicator's context.
+    all: Mutex<BTreeMap<u64, (u64, Work)>>,
+}
+
+pub(crate) static REDUCTIONS: List = List::new("reductions", 8192);
+pub(crate) static SENDS: List = List::new("sends", 65_536);
+pub(crate) static EXCHANGES: List = List::new("exchanges", usize::MAX);
+
+/// Advances `work`, in a call whose `site` may follow from that of the start.
+#[inline]
+fn advance(work: &mut dyn Outstanding, site: impl FnOnce(Site) -> Site, block: bool) -> bool {
+    match work.origin() {
+        Some(origin) if !is_finalized() => work.advance(&origin.resume(site(origin.site)), block),
+        _ => true,
+    }
+}
+
+/// A destructor or a callback has no line of the user's, so it takes that of the start.
+fn clean_up(start: Site) -> Site {
+    Site {
+        what: "the clean-up of the call",
+        ..start
+    }
+}
+
+impl List {
+    const fn new(kind: &'static str, most: usize) -> Self {
+        Self {
+            kind,
+            most,
+            all: Mutex::new(BTreeMap::new()),
+        }
+    }
+
+    /// Completes those whose context is `wanted`. No MPI call is made under the list's lock, as
+    /// MPI's callbacks take it too.
+    pub(super) fn complete(&self, wanted: impl Fn(u64) -> bool) {
+        let chosen = |(context, work): &(u64, Work)| wanted(*context).then(|| work.clone());
+        let all: Vec<Work> = lock(&self.all).values().filter_map(chosen).collect();
+        all.iter()
+            .for_each(|work| _ = advance(&mut *lock(work), clean_up, true));
+    }
+
+    /// Takes the oldest off the list while they are complete, and waits if there is still no room for another.
+    pub(crate) fn make_room(&self, active: &Active) {
+        let is_full = || loop {
+            let all = lock(&self.all);
+            let len = all.len();
+            let Some((&id, (_, oldest))) = all.first_key_value().filter(|_| len >= MANY) else {
+                return false;
+            };
+            let oldest = oldest.clone();
+            drop(all);
+            if !oldest
+                .try_lock()
+                .is_ok_and(|mut work| work.advance(active, false))
+            {
+                return len >= self.most;
+            }
+            lock(&self.all).remove(&id);
+        };
+        if is_full() {
+            let (end, Self { kind, most, .. }) = (Instant::now() + PATIENCE, self);
+            active.waiting(Awaited::UNKNOWN, || while is_full() {
+                if Instant::now() > end {
+                    abort(format_args!(
+                        "has {most} {kind} in flight, which is the limit, and after {PATIENCE:?} the first \
+                         is still waiting for another rank; wait for some before starting more"
+                    ));
+                }
+                thread::yield_now();
+            });
+        }
+    }
+
+    /// Adds requests on the communicator whose context has this id.
+    pub(crate) fn hold<W: Outstanding>(&'static self, context: u64, work: W) -> Held<W> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        at_finalization(Stage::Requests, || {
+            [&REDUCTIONS, &EXCHANGES, &SENDS]
+                .iter()
+                .for_each(|list| list.complete(|_| true))
+        });
+        let (id, work) = (NEXT.fetch_add(1, Relaxed), Arc::new(Mutex::new(work)));
+        lock(&self.all).insert(id, (context, work.clone()));
+        Held {
+            id,
+            list: self,
+            work: Some(work),
+            on_one_thread: PhantomData,
+        }
+    }
+}
+
+/// The user's hold on some requests. Dropping it waits for them, and forgetting it leaves them on their list.
+pub(crate) struct Held<W: Outstanding> {
+    id: u64,
+    list: &'static List,
+    work: Option<Arc<Mutex<W>>>,
+    on_one_thread: PhantomData<*const ()>,
+}
+
+impl<W: Outstanding> Held<W> {
+    #[inline]
+    pub(crate) fn get(&self) -> MutexGuard<'_, W> {
+        lock(self.work.as_ref().expect("only `leave` takes the work"))
+    }
+
+    /// Whether the requests are complete, after waiting for that if `block` is set. After
+    /// finalization they are.
+    #[inline]
+    pub(crate) fn advance(&self, site: Site, block: bool) -> bool {
+        if_combining(site.what);
+        advance(&mut *self.get(), |_| site, block)
+    }
+
+    /// Waits for the requests, in a destructor.
+    #[inline]
+    pub(crate) fn settle(&self) {
+        let mut work = self.get();
+        if let Some(origin) = work.origin()
+            && !advance(&mut *work, clean_up, false)
+        {
+            // The other ranks may be waiting for something else that this one will now never do.
+            if_panicking(format_args!("during {}", origin.site));
+            advance(&mut *work, clean_up, true);
+        }
+    }
+
+    /// Leaves the requests on their list, without leaking them.
+    #[cfg(feature = "merge")]
+    pub(crate) fn leave(mut self) {
+        self.work = None;
+    }
+}
+
+impl<W: Outstanding> Drop for Held<W> {
+    fn drop(&mut self) {
+        if self.work.is_some() {
+            self.settle();
+            lock(&self.list.all).remove(&self.id);
+        }
+    }
+}

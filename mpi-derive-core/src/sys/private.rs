@@ -1,0 +1,159 @@
+//! Communicators of our own, on which no receive of the user's can match our messages.
+
+use super::active::Active;
+use super::comm::Comm;
+use super::library::{Stage, at_finalization};
+use super::state::{is_finalized, lock};
+use mpi::ffi::{self, MPI_Comm};
+use mpi::{Rank, Threading};
+use std::ffi::c_int;
+use std::mem;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+static LIVE: AtomicUsize = AtomicUsize::new(0);
+
+/// A communicator that is freed when it is dropped. Making one is collective, and gives `None` on
+/// every rank if MPI has none left: MPICH has about 2,000.
+pub(crate) struct Private {
+    raw: MPI_Comm,
+    rank: Rank,
+    size: Rank,
+    /// How many halos have been given tags on it.
+    pub(super) mailboxes: AtomicUsize,
+    /// The duplicate for the halos that are expanded from those.
+    pub(super) successor: Mutex<Option<Arc<Private>>>,
+}
+
+// SAFETY: the handle is only used through a `Comm`, which takes the proof that its thread may call
+// MPI, and when it is freed along with the user's communicator or halo.
+unsafe impl Send for Private {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Private {}
+
+impl Private {
+    pub(crate) fn duplicate(parent: &Comm) -> Option<Self> {
+        Self::create(parent, None)
+    }
+
+    /// The ranks on this node, in their order.
+    pub(super) fn node(parent: &Comm) -> Option<Self> {
+        Self::create(parent, Some(Split::ByNode))
+    }
+
+    /// The ranks that pass this `color`, in their order.
+    pub(super) fn split(parent: &Comm, color: c_int) -> Option<Self> {
+        Self::create(parent, Some(Split::ByColor(color)))
+    }
+
+    fn create(parent: &Comm, split: Option<Split>) -> Option<Self> {
+        let is_possible = parent.active.library.threading < Threading::Multiple
+            || parent.on_all(has_room(parent.active));
+        let made = is_possible
+            .then(|| Self::try_create(parent, split))
+            .flatten();
+        let everywhere = parent.on_all(made.is_some());
+        made.filter(|_| everywhere)
+    }
+
+    /// MPI reports a failure to the parent's error handler, which by default ends the job. We swap
+    /// that for a moment, unless another thread may be using it.
+    fn try_create(parent: &Comm, split: Option<Split>) -> Option<Self> {
+        let may_swap = parent.active.library.threading < Threading::Multiple;
+        // SAFETY: the parent is live, and gets its own handler back. MPI overwrites the null handles.
+        parent.collective(|| unsafe {
+            let (mut handler, mut raw, mut rank, mut size) =
+                (mem::zeroed(), ffi::RSMPI_COMM_NULL, 0, 0);
+            if may_swap {
+                call!(MPI_Comm_get_errhandler(parent.raw, &mut handler));
+                call!(MPI_Comm_set_errhandler(
+                    parent.raw,
+                    ffi::RSMPI_ERRORS_RETURN
+                ));
+            }
+            let code = match split {
+                None => ffi::MPI_Comm_dup(parent.raw, &mut raw),
+                Some(Split::ByColor(color)) => {
+                    ffi::MPI_Comm_split(parent.raw, color, parent.rank, &mut raw)
+                }
+                Some(Split::ByNode) => ffi::MPI_Comm_split_type(
+                    parent.raw,
+                    ffi::RSMPI_COMM_TYPE_SHARED,
+                    parent.rank,
+                    ffi::RSMPI_INFO_NULL,
+                    &mut raw,
+                ),
+            };
+            if may_swap {
+                call!(MPI_Comm_set_errhandler(parent.raw, handler));
+                call!(MPI_Errhandler_free(&mut handler));
+            }
+            (code == 0).then(|| {
+                call!(MPI_Comm_set_errhandler(raw, ffi::RSMPI_ERRORS_RETURN));
+                call!(MPI_Comm_rank(raw, &mut rank));
+                call!(MPI_Comm_size(raw, &mut size));
+                LIVE.fetch_add(1, Relaxed);
+                Self {
+                    raw,
+                    rank,
+                    size,
+                    mailboxes: AtomicUsize::new(0),
+                    successor: Mutex::new(None),
+                }
+            })
+        })
+    }
+
+    /// How many this process has.
+    pub(super) fn live() -> usize {
+        LIVE.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn comm<'a>(&'a self, active: &'a Active) -> Comm<'a> {
+        Comm {
+            raw: self.raw,
+            active,
+            rank: self.rank,
+            size: self.size,
+        }
+    }
+}
+
+enum Split {
+    ByNode,
+    ByColor(c_int),
+}
+
+/// Whether this process can have another communicator. It finds out on one of its own, whose
+/// errors are returned.
+fn has_room(active: &Active) -> bool {
+    static ALONE: Mutex<Option<Private>> = Mutex::new(None);
+    at_finalization(Stage::Probe, || *lock(&ALONE) = None);
+    let mut alone = lock(&ALONE);
+    if alone.is_none() {
+        let own = mpi::topology::SimpleCommunicator::self_comm();
+        *alone = Private::try_create(
+            &Comm {
+                raw: mpi::raw::AsRaw::as_raw(&own),
+                active,
+                rank: 0,
+                size: 1,
+            },
+            None,
+        );
+    }
+    alone
+        .as_ref()
+        .is_some_and(|alone| Private::try_create(&alone.comm(active), None).is_some())
+}
+
+impl Drop for Private {
+    fn drop(&mut self) {
+        LIVE.fetch_sub(1, Relaxed);
+        if !is_finalized() {
+            // SAFETY: the handle is ours.
+            unsafe { call!(MPI_Comm_free(&mut self.raw)) };
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! What we know of the MPI library, without asking it.
+
+use super::settings::Settings;
+use mpi::{Rank, Threading};
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+pub(crate) struct Library {
+    pub(super) world_rank: Rank,
+    pub(super) world_size: Rank,
+    pub(crate) family: Family,
+    pub(super) threading: Threading,
+    pub(crate) settings: Settings,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Family {
+    OpenMpi,
+    /// MPICH and the libraries that share its binary interface.
+    Mpich,
+    Unknown,
+}
+
+/// Set at our first use of MPI.
+pub(super) static LIBRARY: OnceLock<Library> = OnceLock::new();
+pub(super) static FINALIZED: AtomicBool = AtomicBool::new(false);
+
+#[inline]
+pub(crate) fn is_finalized() -> bool {
+    FINALIZED.load(Ordering::Relaxed)
+}
+
+impl Library {
+    /// `MPI_IN_PLACE`, which mpi-sys does not export. Without it, we send a copy.
+    pub(super) fn in_place(&self) -> Option<*const c_void> {
+        match self.family {
+            Family::OpenMpi => Some(ptr::without_provenance(1)),
+            Family::Mpich => Some(ptr::without_provenance(usize::MAX)),
+            Family::Unknown => None,
+        }
+    }
+}
+
+/// None of our locks guards a state that a panic could leave half changed.
+pub(super) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

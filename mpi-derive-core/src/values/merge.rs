@@ -1,0 +1,86 @@
+//! Combining one serde value from each rank, in logarithmic depth.
+
+use super::schedules::{Step, butterfly, tree};
+use super::stream::{Holding, Route};
+use crate::check::agreement::Agreed;
+use crate::check::error::Error;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// A way to combine values that own memory.
+pub(crate) struct Merger<T, F> {
+    /// Folds its second argument, from later ranks, into its first.
+    pub(crate) combine: F,
+    pub(crate) commutative: bool,
+    /// Moves a result into a rank's own value, if that keeps some of its fields.
+    pub(crate) take_result: Option<fn(&mut T, &mut T)>,
+}
+
+/// The merged value on the call's root, or on every rank if there is none.
+pub(crate) fn merge<T: Serialize + DeserializeOwned>(
+    agreed: &mut Agreed<T>,
+    value: T,
+    mut merger: Merger<T, impl FnMut(&mut T, T)>,
+) -> Result<Option<T>, Error> {
+    let (comm, root, is_wanted) = (agreed.comm, agreed.root, agreed.gets_result());
+    let mut own = Holding::new(Some(value));
+    if comm.size == 1 {
+        return own.tried().conclude(agreed, true);
+    }
+    let channel = agreed.channel()?;
+    let peer = |rank| Route::Peer(channel.comm(comm.active), rank);
+
+    // Computing the result everywhere saves decoding it at the end. Only a commutative operation
+    // promises that ranks which apply it on their own agree.
+    let is_everywhere = root.is_none() && merger.commutative && merger.take_result.is_none();
+    let mut steps = if is_everywhere { butterfly } else { tree }(comm.rank, comm.size);
+    match root {
+        Some(root @ 1..) if comm.rank == 0 => steps.push(Step::Send(root)),
+        Some(root @ 1..) if comm.rank == root => steps.push(Step::Take(0)),
+        _ => {}
+    }
+    if let Some(Step::Combine(_)) = steps.first() {
+        own = own.tried();
+    }
+    for step in steps {
+        match step {
+            Step::Send(rank) => own.send(peer(rank)),
+            Step::Combine(rank) => {
+                own = own.join(Holding::receive(peer(rank)), &mut merger.combine)
+            }
+            Step::Take(rank) => own = merger.take(own, peer(rank)),
+            Step::Swap(rank) => {
+                let other = own.swap(&channel.comm(comm.active), rank);
+                let (earlier, later) = if comm.rank < rank {
+                    (own, other)
+                } else {
+                    (other, own)
+                };
+                own = earlier.join(later, &mut merger.combine);
+            }
+        }
+    }
+    if root.is_none() && !is_everywhere {
+        match comm.rank {
+            0 => own.send(Route::Broadcast(comm, 0)),
+            _ => own = merger.take(own, Route::Broadcast(comm, 0)),
+        }
+    }
+    own.conclude(agreed, is_wanted)
+}
+
+impl<T: Serialize + DeserializeOwned, F> Merger<T, F> {
+    /// Receives the finished result.
+    fn take(&self, mut own: Holding<T>, route: Route) -> Holding<T> {
+        match self.take_result {
+            Some(take) => own.join(Holding::receive(route), |own, mut result| {
+                take(own, &mut result)
+            }),
+            None => {
+                // Nothing of this rank's value is kept, so its memory goes before the result comes.
+                own.discard();
+                own.replace(Holding::receive(route))
+            }
+        }
+    }
+}

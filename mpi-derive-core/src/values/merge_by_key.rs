@@ -1,0 +1,164 @@
+//! `merge_by_key`, on point-to-point messages. The ranks must agree on the type.
+//!
+//! The result is built beside the caller's map, from copies of its entries, so that a failure
+//! leaves that as it was.
+
+use super::all_to_all::{MapEntry, Order, Parcels, Recipient};
+use super::merge_by_rules::require_serialized;
+use super::shards::Shards;
+use crate::check::call::Call;
+use crate::check::error::Error;
+use crate::reduce::by::Nested;
+use crate::reduce::leaf::swap;
+use crate::reduce::nested::Reduce;
+use crate::reduce::values::{combine_owned, lend_skipped};
+use mpi::Rank;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::collections::{BTreeMap, HashMap, btree_map, hash_map};
+use std::hash::{BuildHasher, Hash};
+
+/// A map that [`merge_by_key`](crate::Collectives::merge_by_key) takes: a `HashMap` with any hasher,
+/// or a `BTreeMap`. Only this crate implements it.
+#[diagnostic::on_unimplemented(
+    message = "`merge_by_key` can't take a `{Self}`",
+    note = "it takes a `HashMap` or a `BTreeMap` whose keys and values have serde's traits, and whose values have `Reduce`; wrap a plain value, as in `Sum(count)`"
+)]
+pub trait KeyedMap: Table {}
+
+#[diagnostic::do_not_recommend]
+impl<M: Table> KeyedMap for M {}
+
+/// What `merge_by_key` needs of a map. No other crate can name it.
+pub trait Table: Sized {
+    type Key: Serialize + DeserializeOwned;
+    type Value: Reduce + Serialize + DeserializeOwned;
+    /// The map that the result is built in.
+    type Merged: Default;
+
+    fn entries(&self) -> impl Iterator<Item = (&Self::Key, &Self::Value)>;
+    /// Adds an entry, or gives `combine` the value that is there and the new one.
+    fn add(
+        merged: &mut Self::Merged,
+        entry: (Self::Key, Self::Value),
+        combine: impl FnOnce(&mut Self::Value, Self::Value),
+    );
+    /// Gives the values of `merged` the skipped fields of those that this map has.
+    fn lend(&mut self, merged: &mut Self::Merged);
+    fn replace(&mut self, merged: Self::Merged);
+}
+
+pub(crate) fn merge_by_key<M: Table>(
+    call: Call<M>,
+    map: &mut M,
+    mut owner: impl FnMut(&M::Key) -> Rank,
+) -> Result<(), Error> {
+    require_serialized::<M::Value, _>(call)?;
+    call.guard(|| {
+        let mut parcels = Parcels::new(call.comm.len());
+        for (number, (key, value)) in map.entries().enumerate() {
+            parcels.add_entry(number, owner(key), key, value);
+        }
+
+        let mut merging = Merging::<M> {
+            rank: call.comm.rank,
+            merged: M::Merged::default(),
+        };
+        parcels.deliver(call, Order::Outward, &mut merging)?;
+
+        if !<M::Value>::__PLAN.node.complete {
+            map.lend(&mut merging.merged);
+        }
+        map.replace(merging.merged);
+        Ok(())
+    })
+}
+
+/// The entries of a run of ranks around this one.
+struct Merging<M: Table> {
+    rank: Rank,
+    merged: M::Merged,
+}
+
+impl<M: Table> Recipient for Merging<M> {
+    type Item = MapEntry<M::Key, M::Value>;
+
+    #[inline]
+    fn accept(&mut self, source: Rank, MapEntry(key, value): Self::Item) {
+        M::add(&mut self.merged, (key, value), |known, mut new| {
+            if source < self.rank {
+                swap(known, &mut new);
+            }
+            combine_owned::<Nested, _>(known, &mut new);
+        });
+    }
+}
+
+/// The part of [`Table`] that is the same for both maps, whose entries are in this module.
+/// The function gives the part of the result that has a key.
+macro_rules! table {
+    ($module:ident, $part:path) => {
+        type Key = K;
+        type Value = V;
+
+        fn entries(&self) -> impl Iterator<Item = (&K, &V)> {
+            self.iter()
+        }
+
+        #[inline]
+        fn add(merged: &mut Self::Merged, (key, value): (K, V), combine: impl FnOnce(&mut V, V)) {
+            match $part(merged, &key).entry(key) {
+                $module::Entry::Occupied(entry) => combine(entry.into_mut(), value),
+                $module::Entry::Vacant(entry) => _ = entry.insert(value),
+            }
+        }
+
+        fn lend(&mut self, merged: &mut Self::Merged) {
+            for (key, own) in self {
+                if let Some(result) = $part(merged, key).get_mut(key) {
+                    lend_skipped::<Nested, V>(own, result);
+                }
+            }
+        }
+    };
+}
+
+fn whole<'a, K, V>(map: &'a mut BTreeMap<K, V>, _: &K) -> &'a mut BTreeMap<K, V> {
+    map
+}
+
+impl<K, V, S> Table for HashMap<K, V, S>
+where
+    K: Eq + Hash + Serialize + DeserializeOwned,
+    V: Reduce + Serialize + DeserializeOwned,
+    S: BuildHasher,
+{
+    type Merged = Shards<K, V>;
+
+    table!(hash_map, Shards::of);
+
+    fn replace(&mut self, merged: Self::Merged) {
+        self.clear();
+        let len = merged.len();
+        if self.capacity() < len || self.capacity() / 4 > len {
+            // The old table goes before the new one comes.
+            self.shrink_to_fit();
+        }
+        self.reserve(len);
+        self.extend(merged.into_entries());
+    }
+}
+
+impl<K, V> Table for BTreeMap<K, V>
+where
+    K: Ord + Serialize + DeserializeOwned,
+    V: Reduce + Serialize + DeserializeOwned,
+{
+    type Merged = Self;
+
+    table!(btree_map, whole);
+
+    fn replace(&mut self, merged: Self) {
+        *self = merged;
+    }
+}
