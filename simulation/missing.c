@@ -26,20 +26,20 @@ int MPI_Get_elements_x(const MPI_Status *status, MPI_Datatype basic, MPI_Count *
 /* With one thread, nothing can take a message between its probe and its receive. */
 static struct { MPI_Comm comm; MPI_Status status; } probed;
 
-int MPI_Mprobe(int from, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status) {
-    int code = MPI_Probe(from, tag, probed.comm = comm, status);
+int MPI_Improbe(int from, int tag, MPI_Comm comm, int *found, MPI_Message *message, MPI_Status *status) {
+    int code = MPI_Iprobe(from, tag, probed.comm = comm, found, status);
     probed.status = *status;
     return code;
 }
 
-int MPI_Mrecv(void *into, int count, MPI_Datatype type, MPI_Message *message, MPI_Status *status) {
-    return PMPI_Recv(into, count, type, probed.status.MPI_SOURCE, probed.status.MPI_TAG, probed.comm, status);
+int MPI_Imrecv(void *into, int count, MPI_Datatype type, MPI_Message *message, MPI_Request *request) {
+    return PMPI_Irecv(into, count, type, probed.status.MPI_SOURCE, probed.status.MPI_TAG, probed.comm, request);
 }
 
-/* Every check makes the same number of blocking receives, so this counts the checks. */
-long blocking_receives;
+/* Every check posts the same number of receives for a header and 64 KiB, so this counts the checks. */
+long receives_of_checks;
 
-int MPI_Recv(void *into, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Status *status) {
-    blocking_receives++;
-    return PMPI_Recv(into, count, type, from, tag, comm, status);
+int MPI_Irecv(void *into, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Request *request) {
+    receives_of_checks += count == 16 + (64 << 10);
+    return PMPI_Irecv(into, count, type, from, tag, comm, request);
 }

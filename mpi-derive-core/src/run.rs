@@ -4,17 +4,18 @@
 
 use crate::check::call::{Entry, Method};
 use crate::profile;
-use crate::sys::abort::{abort, on_panic};
+use crate::sys::abort::{abort, hook_if_nothing_unwinds, on_panic};
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
 use crate::sys::context::Access;
 use crate::sys::private::Private;
 use crate::sys::settings::say;
-use crate::sys::watchdog::{staggered, within};
+use crate::sys::wait::staggered;
 use mpi::Threading;
 use mpi::topology::SimpleCommunicator;
 use std::error::Error;
 use std::process::ExitCode;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{iter, thread};
 
@@ -29,7 +30,8 @@ const MOST_PRINTED: usize = 8;
 ///
 /// An `Err` or a panic on any rank ends every rank with a non-zero exit, and prints the rank, the
 /// message and its sources. An error that several ranks return is printed once. Without this, a `?`
-/// on one rank waits in finalization for ranks that are waiting for it.
+/// on one rank waits in finalization for ranks that are waiting for it. Under `panic = "abort"`, it adds
+/// to the panic hook for that.
 ///
 /// Once a rank's job has returned `Ok`, any blocking collective on the world gives the others
 /// [`RankFinished`](crate::ErrorKind::RankFinished).
@@ -76,6 +78,7 @@ pub fn run_with_threading(
     };
     let world = universe.world();
     let private = start(&world);
+    hook_if_nothing_unwinds();
     let attempt = || match provided >= level {
         true => job(&world).err().map(|error| describe(&*error)),
         false => Some(format!(
@@ -88,9 +91,14 @@ pub fn run_with_threading(
         return ExitCode::SUCCESS;
     }
     // What the failure left unfinished, such as a buffered send, can keep finalization waiting.
-    within(LAST_CHANCE, "can't finalize MPI after the failure", || {
-        drop((private, universe))
+    // That is inside MPI, so only another thread can see the time pass.
+    let (finalizing, has_ended) = mpsc::channel::<()>();
+    thread::spawn(move || {
+        if has_ended.recv_timeout(LAST_CHANCE) == Err(RecvTimeoutError::Timeout) {
+            abort("can't finalize MPI after the failure");
+        }
     });
+    drop((private, universe, finalizing));
     ExitCode::FAILURE
 }
 
@@ -114,15 +122,14 @@ fn finish(world: &SimpleCommunicator, private: &Private, failure: Option<String>
     let comm = private.comm(call.comm.active);
     let mut all_finished = comm.start_barrier();
     // A rank that has failed only waits a little, as the others may be waiting for it.
-    let deadline = Instant::now() + PATIENCE + staggered(PATIENCE, comm.rank);
-    while let Some(failure) = failure
-        .as_ref()
-        .filter(|_| !all_finished.advance(comm.active, false))
-    {
-        if Instant::now() > deadline {
-            abort(format_args!("failed: {failure}"));
+    if let Some(failure) = &failure {
+        let deadline = Instant::now() + PATIENCE + staggered(PATIENCE, comm.rank);
+        while !all_finished.is_done(comm.active) {
+            if Instant::now() > deadline {
+                abort(format_args!("failed: {failure}"));
+            }
+            thread::sleep(Duration::from_micros(200));
         }
-        thread::sleep(Duration::from_micros(200));
     }
     // Each call that other ranks still make meets one of these, and gets `RankFinished`.
     while call.agree(None).is_err() {}

@@ -172,7 +172,7 @@ pub fn sorting(timer: &Timer) {
     const LEN: u64 = 1000;
     unsafe extern "C" {
         /// In `missing.c`.
-        static mut blocking_receives: c_long;
+        static mut receives_of_checks: c_long;
     }
 
     if !timer.wants("sort_by_key") {
@@ -186,7 +186,7 @@ pub fn sorting(timer: &Timer) {
     let plain = timer.time(|| plain::all_to_all(world, &counts));
     let counted = |work: &mut dyn FnMut()| {
         // SAFETY: only this rank's MPI calls write the counter.
-        let receives = || unsafe { blocking_receives };
+        let receives = || unsafe { receives_of_checks };
         let before = receives();
         (timer.time(work), receives() - before)
     };

@@ -5,23 +5,32 @@
 
 use super::settings::say;
 use super::site::Site;
-use super::state::LIBRARY;
+use super::state::{LIBRARY, is_finalized};
 use mpi::ffi;
 use std::any::Any;
 use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 use std::{process, thread};
 
 /// That of a Rust panic.
 const EXIT_CODE: c_int = 101;
 
+static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
+
+/// Whether [`abort`] has been called, which may itself call `exit`.
+pub(super) fn has_begun() -> bool {
+    HAS_BEGUN.load(Relaxed)
+}
+
 /// Prints "rank N `what`" and ends every rank. Only `MPI_Abort` does that under every launcher:
 /// Slurm, by default, lets the others run on when one rank exits.
 #[cold]
 pub(crate) fn abort(what: impl Display) -> ! {
+    HAS_BEGUN.store(true, Relaxed);
     let rank = LIBRARY.get().map_or(0, |library| library.world_rank);
     say(format_args!(
         "rank {rank} {what}\nmpi-derive: ending the job"
@@ -97,10 +106,19 @@ fn catching<R>(place: &str, work: impl FnOnce() -> R) -> R {
     }
 }
 
-/// Does the job of [`on_panic`] from the panic hook, in a build where nothing unwinds.
-pub(super) fn without_unwinding(payload: &(dyn Any + Send)) {
-    if let Some(site) = SITE.get().filter(|_| cfg!(panic = "abort")) {
-        panicked(site.what, payload);
+/// In a build where nothing unwinds, adds a panic hook that does the job of [`on_panic`].
+pub(crate) fn hook_if_nothing_unwinds() {
+    if cfg!(panic = "abort") {
+        let previous = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            previous(info);
+            if !is_finalized() {
+                panicked(
+                    SITE.get().map_or("the job", |site| site.what),
+                    info.payload(),
+                );
+            }
+        }));
     }
 }
 

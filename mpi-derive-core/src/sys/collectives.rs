@@ -50,7 +50,7 @@ impl Comm<'_> {
         let (counts, starts) = parts.of(self, all);
         let (send, len, receive) = (source(own), count(own.len()), target(all));
         // SAFETY: the parts are within `all`.
-        self.collective(|| unsafe {
+        unsafe {
             match root {
                 Some(root) => call!(MPI_Gatherv(
                     send,
@@ -74,7 +74,7 @@ impl Comm<'_> {
                     self.raw
                 )),
             }
-        });
+        };
     }
 
     /// `MPI_Scatterv`.
@@ -82,7 +82,7 @@ impl Comm<'_> {
         let (counts, starts) = parts.of(self, all);
         let (len, receive) = (count(own.len()), target(own));
         // SAFETY: the parts are within `all`.
-        self.collective(|| unsafe {
+        unsafe {
             call!(MPI_Scatterv(
                 source(all),
                 counts,
@@ -94,7 +94,7 @@ impl Comm<'_> {
                 root,
                 self.raw
             ))
-        });
+        };
     }
 
     /// `MPI_Alltoallv`.
@@ -108,7 +108,7 @@ impl Comm<'_> {
         let (counts, starts) = sent_parts.of(self, sent);
         let (lens, places) = received_parts.of(self, received);
         // SAFETY: the parts are within their buffers.
-        self.collective(|| unsafe {
+        unsafe {
             call!(MPI_Alltoallv(
                 source(sent),
                 counts,
@@ -120,7 +120,7 @@ impl Comm<'_> {
                 byte(),
                 self.raw
             ))
-        });
+        };
     }
 
     /// `MPI_Alltoall` of one number for each rank. On one rank, MPICH would match the user's messages.
@@ -130,7 +130,7 @@ impl Comm<'_> {
         if self.size > 1 {
             let (send, receive) = (sent.as_ptr().cast(), received.as_mut_ptr().cast());
             // SAFETY: each buffer has a number for each rank, and any bytes are a number.
-            self.collective(|| unsafe {
+            unsafe {
                 call!(MPI_Alltoall(
                     send,
                     len,
@@ -140,7 +140,7 @@ impl Comm<'_> {
                     byte(),
                     self.raw
                 ))
-            });
+            };
         }
         received
     }

@@ -1,13 +1,14 @@
 //! A communicator that this thread may use, and the small collectives on it.
 
 use super::abort::{if_combining, on_panic};
-use super::active::{Active, Awaited};
+use super::active::Active;
 use super::handles::datatype::{as_count, byte, count};
 use crate::layout::bytes::{Bytes, bytes_of};
 use bytemuck::Pod;
 use mpi::Rank;
 use mpi::ffi::{self, MPI_Comm};
 use mpi::topology::Communicator;
+use std::mem;
 
 /// A live communicator, for the length of one call.
 #[derive(Clone, Copy)]
@@ -16,6 +17,8 @@ pub(crate) struct Comm<'a> {
     pub(crate) active: &'a Active,
     pub(crate) rank: Rank,
     pub(crate) size: Rank,
+    /// The ranks as the world numbers them, or empty if MPI must be asked.
+    pub(super) in_world: &'a [Rank],
 }
 
 impl<'a> Comm<'a> {
@@ -27,8 +30,8 @@ impl<'a> Comm<'a> {
             active,
             rank: library.world_rank,
             size: library.world_size,
+            in_world: &[],
         };
-        active.set_on_world(comm.is_world());
         if !comm.is_world() {
             (comm.rank, comm.size) = (communicator.rank(), communicator.size());
         }
@@ -85,10 +88,43 @@ impl<'a> Comm<'a> {
         }
     }
 
-    /// Runs one of MPI's blocking collectives.
+    /// The world's number for `rank`, by which messages name it. `None` for a wildcard, and for a
+    /// process of another job.
     #[inline]
-    pub(super) fn collective<R>(&self, call: impl FnOnce() -> R) -> R {
-        self.active.waiting(Awaited::UNKNOWN, call)
+    pub(crate) fn world_rank(&self, rank: Rank) -> Option<Rank> {
+        match self.in_world.get(usize::try_from(rank).ok()?) {
+            Some(known) => Some(*known),
+            None if self.is_world() => Some(rank),
+            None => self.translate(rank),
+        }
+    }
+
+    fn translate(&self, rank: Rank) -> Option<Rank> {
+        let (mut size, mut translated) = (0, -1);
+        // SAFETY: the communicators are live. MPI overwrites the null handles, which are freed after
+        // their use, and the rank is in its group.
+        unsafe {
+            let [mut peers, mut world] = mem::zeroed();
+            match self.is_inter() {
+                true => call!(MPI_Comm_remote_group(self.raw, &mut peers)),
+                false => call!(MPI_Comm_group(self.raw, &mut peers)),
+            }
+            call!(MPI_Comm_group(ffi::RSMPI_COMM_WORLD, &mut world));
+            call!(MPI_Group_size(peers, &mut size));
+            if rank < size {
+                call!(MPI_Group_translate_ranks(
+                    peers,
+                    1,
+                    &rank,
+                    world,
+                    &mut translated
+                ));
+            }
+            call!(MPI_Group_free(&mut peers));
+            call!(MPI_Group_free(&mut world));
+        }
+        // `MPI_UNDEFINED` is negative.
+        (translated >= 0).then_some(translated)
     }
 
     /// The least of each of `numbers` over the ranks. Both libraries get this right for signed types.
@@ -97,7 +133,7 @@ impl<'a> Comm<'a> {
         if self.size > 1 {
             let (send, receive) = (numbers.as_ptr().cast(), least.as_mut_ptr().cast());
             // SAFETY: both buffers have `N` numbers.
-            self.collective(|| unsafe {
+            unsafe {
                 call!(MPI_Allreduce(
                     send,
                     receive,
@@ -106,7 +142,7 @@ impl<'a> Comm<'a> {
                     ffi::RSMPI_MIN,
                     self.raw
                 ))
-            });
+            };
         }
         least
     }
@@ -132,7 +168,7 @@ impl<'a> Comm<'a> {
                 count(size_of::<T>()),
             );
             // SAFETY: there is room for a `T` from each rank, and any bytes are one.
-            self.collective(|| unsafe {
+            unsafe {
                 call!(MPI_Allgather(
                     send,
                     len,
@@ -142,7 +178,7 @@ impl<'a> Comm<'a> {
                     byte(),
                     self.raw
                 ))
-            });
+            };
         }
         all
     }
@@ -173,7 +209,7 @@ impl<'a> Comm<'a> {
             let call = |len, datatype| unsafe {
                 call!(MPI_Bcast(start.cast(), len, datatype, root, self.raw))
             };
-            self.collective(|| as_count(len, call));
+            as_count(len, call);
         }
     }
 

@@ -243,6 +243,8 @@ impl<'a> Access<'a> {
 impl Kept {
     #[cold]
     fn set_up(&mut self, comm: &Comm) {
+        // What follows blocks inside MPI, so all ranks must be here first.
+        comm.start_barrier().advance(comm.active, true);
         let has_room;
         [has_room, self.group] = comm.all_min([
             i32::from(Private::live() < MOST_KEPT),
@@ -259,8 +261,7 @@ impl Kept {
             return;
         }
         let channel = self.channel.as_ref();
-        self.node =
-            channel.and_then(|(channel, _)| Node::find(comm.active, channel, comm.is_world()));
+        self.node = channel.and_then(|(channel, _)| Node::find(comm.active, channel));
         self.next_try = (self.calls + CALLS_FOR_SHARED_MEMORY).saturating_mul(64);
     }
 

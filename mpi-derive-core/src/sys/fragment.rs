@@ -62,7 +62,7 @@ impl Comm<'_> {
         let units = count(bytes.len() / UNIT);
         // SAFETY: the caller's promise, and the bytes are that many units.
         unsafe {
-            Request::start(Some(to), |request| {
+            Request::start(self.world_rank(to), |request| {
                 call!(MPI_Isend(
                     source(bytes),
                     units,

@@ -2,16 +2,14 @@
 
 use super::abort;
 use super::settings::Settings;
-use super::state::{FINALIZED, Family, LIBRARY, Library, is_finalized, lock};
-use super::threads::RECORDS;
-use super::watchdog;
+use super::state::{CALLS, FINALIZED, Family, LIBRARY, Library, is_finalized};
 use mpi::Threading;
 use mpi::environment::{library_version, threading_support};
 use mpi::ffi::{self, MPI_Comm};
 use std::ffi::{c_int, c_void};
+use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
-use std::{panic, ptr};
 
 /// The library, for making the datatype or operation `what`. That happens at the first use, where
 /// the user can't be expected to serialize calls, so this asks for more than a collective does.
@@ -42,39 +40,20 @@ pub(super) fn admit(what: &str, needed_off_main: Threading) -> &'static Library 
     LIBRARY.get_or_init(start)
 }
 
-/// Arranges for [`finalizing`] to run, if MPI is running and no other thread can be in the way.
-fn start_if_safe() {
-    if LIBRARY.get().is_none() && flag(ffi::MPI_Initialized) && !flag(ffi::MPI_Finalized) {
-        let level = threading_support();
-        if level == Threading::Multiple
-            || (level < Threading::Serialized && flag(ffi::MPI_Is_thread_main))
-        {
-            LIBRARY.get_or_init(start);
+/// Makes an `exit` in the middle of a call end the job as a failure. MPICH's launcher would stop the
+/// other ranks, and then report the status of the one that left, which may be 0.
+#[cfg(unix)]
+pub(super) fn watch_for_exit() {
+    extern "C" fn exiting() {
+        if CALLS.load(Ordering::Relaxed) > 0 && !abort::has_begun() {
+            abort::abort("exits in the middle of a call; return from the call first");
         }
     }
-}
 
-/// Our first MPI call arranges to hear of finalization, but a rank can panic before it makes one.
-/// So the loader runs this before `main`, to add a panic hook that makes that call in time. Without
-/// it, a program that does not use `run` would hang if one rank failed to read its input.
-#[used]
-#[cfg_attr(
-    any(target_os = "linux", target_os = "freebsd"),
-    unsafe(link_section = ".init_array")
-)]
-#[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
-#[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
-static WATCH_FOR_EARLY_PANICS: extern "C" fn() = {
-    extern "C" fn watch() {
-        let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            previous(info);
-            abort::without_unwinding(info.payload());
-            start_if_safe();
-        }));
-    }
-    watch
-};
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    // SAFETY: the call only stores the function, whose code stays loaded.
+    ONCE.call_once(|| _ = unsafe { libc::atexit(exiting) });
+}
 
 fn flag(query: unsafe extern "C" fn(*mut c_int) -> c_int) -> bool {
     let mut flag = 0;
@@ -98,7 +77,6 @@ fn start() -> Library {
         ));
         call!(MPI_Comm_free_keyval(&mut key));
     }
-    watchdog::start();
     Library {
         threading: threading_support(),
         settings: Settings::read(world_rank),
@@ -194,10 +172,7 @@ pub(super) fn at_finalization(stage: Stage, clear_up: fn()) {
 extern "C" fn finalizing(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
     // rsmpi finalizes while unwinding, and would wait here for ranks that are waiting for us.
     abort::if_panicking("and is about to finalize MPI alone");
-    if lock(&RECORDS)
-        .iter()
-        .any(|record| record.depth.load(Ordering::Relaxed) > 0)
-    {
+    if CALLS.load(Ordering::Relaxed) > 0 {
         abort::abort(
             "finalized MPI in the middle of a call; keep the `Universe` alive until the call returns",
         );

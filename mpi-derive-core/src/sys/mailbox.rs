@@ -8,7 +8,7 @@
 //! round is for, which an error can quote. A message may also announce *bodies*: more messages,
 //! whose receives are only posted once the header has been seen, and so can go straight to their places.
 
-use super::active::{Active, Awaited};
+use super::active::Active;
 use super::comm::Comm;
 use super::message_buffer::MessageBuffer;
 use super::outstanding::{Origin, Outstanding};
@@ -17,9 +17,9 @@ use super::request::Request;
 use super::state::lock;
 use crate::layout::bytes::{Buffer, Bytes, WORD, bytes_of, initialised, read_word, write_word};
 use mpi::{Rank, Tag};
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::{mem, thread};
 
 /// The kinds of message. One more is that of bodies.
 pub(crate) const KINDS: usize = 127;
@@ -36,8 +36,6 @@ const LONGEST_TOPIC: usize = 2048;
 
 /// How often a receive is tested between two searches for a message of another kind.
 const TESTS_PER_SEARCH: u32 = 1 << 13;
-/// How often a receive is tested before this rank starts to yield.
-const TESTS_BEFORE_YIELDING: u32 = 1 << 10;
 
 /// A private communicator, and a number that no other mailbox has on it.
 #[derive(Clone)]
@@ -294,20 +292,17 @@ impl Peer {
     fn await_message(&mut self, comm: &Comm, mut kind: usize, tags: impl Fn(usize) -> Tag) {
         let Some((rank, _)) = self.rank else { return };
         let (mut tests, mut other) = (0_u32, None);
-        comm.active.waiting(Awaited::rank(rank), || {
-            while !self.receive.advance(comm.active, false) {
-                tests = tests.wrapping_add(1);
-                if tests > TESTS_BEFORE_YIELDING {
-                    thread::yield_now();
-                }
-                if tests.is_multiple_of(TESTS_PER_SEARCH)
-                    && let Some(found) = (0..KINDS).find(|kind| comm.has_message(rank, tags(*kind)))
-                {
-                    kind = found;
-                    other = Some(comm.receive_any_bytes(rank, tags(kind)));
-                    self.receive.cancel();
-                }
+        comm.active.wait(|| {
+            tests = tests.wrapping_add(1);
+            if tests.is_multiple_of(TESTS_PER_SEARCH)
+                && !self.receive.is_done(comm.active)
+                && let Some(found) = (0..KINDS).find(|kind| comm.has_message(rank, tags(*kind)))
+            {
+                kind = found;
+                other = Some(comm.receive_any_bytes(rank, tags(kind)));
+                self.receive.cancel();
             }
+            self.receive.is_done(comm.active)
         });
         let message = other.as_ref().map_or(self.incoming.get(), Buffer::get);
         // SAFETY: every message with a mailbox's tag starts with a header and a topic of that length.

@@ -14,8 +14,6 @@ pub(crate) mod active;
 pub(crate) mod collectives;
 pub(crate) mod comm;
 pub(crate) mod context;
-#[cfg(target_os = "linux")]
-mod disconnect;
 pub(crate) mod fragment;
 pub(crate) mod handles;
 pub(crate) mod library;
@@ -31,8 +29,6 @@ pub(crate) mod request;
 pub(crate) mod settings;
 pub(crate) mod shared_memory;
 pub(crate) mod site;
-pub(crate) mod stall_board;
 pub(crate) mod state;
 pub(crate) mod team;
-pub(crate) mod threads;
-pub(crate) mod watchdog;
+pub(crate) mod wait;

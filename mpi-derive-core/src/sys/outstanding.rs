@@ -3,8 +3,8 @@
 //! They are completed at finalization, as MPICH hangs the other ranks on one that never is. Reductions
 //! are also completed before their communicator is freed, on which Open MPI would crash.
 
-use super::abort::{abort, if_combining, if_panicking};
-use super::active::{Active, Awaited};
+use super::abort::{if_combining, if_panicking};
+use super::active::Active;
 use super::library::{Stage, at_finalization};
 use super::site::Site;
 use super::state::{is_finalized, lock};
@@ -12,14 +12,10 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::thread;
-use std::time::{Duration, Instant};
 
 /// Past this many in a list, adding one completes those that are ready. MPI's progress takes time for
 /// each that it still has.
 const MANY: usize = 64;
-/// How long a rank whose list is full waits for the others to catch up.
-const PATIENCE: Duration = Duration::from_secs(20);
 
 /// Some requests, with what they use.
 pub(crate) trait Outstanding: Send + 'static {
@@ -34,7 +30,6 @@ pub(crate) trait Outstanding: Send + 'static {
 #[derive(Clone, Copy)]
 pub(crate) struct Origin {
     pub(crate) site: Site,
-    is_on_world: bool,
     group: mpi::Rank,
 }
 
@@ -43,7 +38,6 @@ impl Origin {
     pub(crate) fn of(active: &Active) -> Self {
         Self {
             site: active.site,
-            is_on_world: active.is_on_world(),
             group: active.group.get(),
         }
     }
@@ -66,7 +60,6 @@ impl Origin {
     fn enter(self, site: Site, origin: Option<Site>) -> Active {
         if_combining(site.what);
         let active = Active::at(site, origin);
-        active.set_on_world(self.is_on_world);
         active.group.set(self.group);
         active
     }
@@ -76,16 +69,15 @@ type Work = Arc<Mutex<dyn Outstanding>>;
 
 /// Requests of one kind.
 pub(crate) struct List {
-    kind: &'static str,
     /// The most that MPI has at once. MPICH aborts when it runs out of requests.
     most: usize,
     /// By age, each with the id of its communicator's context.
     all: Mutex<BTreeMap<u64, (u64, Work)>>,
 }
 
-pub(crate) static REDUCTIONS: List = List::new("reductions", 8192);
-pub(crate) static SENDS: List = List::new("sends", 65_536);
-pub(crate) static EXCHANGES: List = List::new("exchanges", usize::MAX);
+pub(crate) static REDUCTIONS: List = List::new(8192);
+pub(crate) static SENDS: List = List::new(65_536);
+pub(crate) static EXCHANGES: List = List::new(usize::MAX);
 
 /// Advances `work`, in a call whose `site` may follow from that of the start.
 #[inline]
@@ -105,9 +97,8 @@ fn clean_up(start: Site) -> Site {
 }
 
 impl List {
-    const fn new(kind: &'static str, most: usize) -> Self {
+    const fn new(most: usize) -> Self {
         Self {
-            kind,
             most,
             all: Mutex::new(BTreeMap::new()),
         }
@@ -140,18 +131,7 @@ impl List {
             }
             lock(&self.all).remove(&id);
         };
-        if is_full() {
-            let (end, Self { kind, most, .. }) = (Instant::now() + PATIENCE, self);
-            active.waiting(Awaited::UNKNOWN, || while is_full() {
-                if Instant::now() > end {
-                    abort(format_args!(
-                        "has {most} {kind} in flight, which is the limit, and after {PATIENCE:?} the first \
-                         is still waiting for another rank; wait for some before starting more"
-                    ));
-                }
-                thread::yield_now();
-            });
-        }
+        active.wait(|| !is_full());
     }
 
     /// Adds requests on the communicator whose context has this id.

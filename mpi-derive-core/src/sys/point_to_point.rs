@@ -1,11 +1,9 @@
 //! Point-to-point messages of bytes, of any length.
 
-use super::active::{Active, Awaited};
+use super::active::Active;
 use super::comm::Comm;
 use super::handles::datatype::{as_count, byte, source, target};
-use super::private::Private;
 use super::request::Request;
-use super::state::is_finalized;
 use crate::layout::bytes::{Buffer, Bytes};
 use mpi::ffi;
 use mpi::point_to_point::Status;
@@ -13,7 +11,6 @@ use mpi::{Rank, Tag};
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem;
-use std::sync::Arc;
 
 /// The tag of a collective's messages on a private communicator. Each call receives all of its own.
 pub(crate) const IN_ORDER: Tag = 0;
@@ -97,7 +94,7 @@ impl Comm<'_> {
     pub(super) unsafe fn start_send(&self, to: Rank, tag: Tag, bytes: &Bytes) -> Request {
         // SAFETY: the caller's promise.
         as_count(bytes.len(), |len, datatype| unsafe {
-            Request::start(Some(to), |request| {
+            Request::start(self.world_rank(to), |request| {
                 call!(MPI_Isend(
                     source(bytes),
                     len,
@@ -118,7 +115,7 @@ impl Comm<'_> {
     pub(super) unsafe fn start_receive(&self, from: Rank, tag: Tag, bytes: &mut Bytes) -> Request {
         // SAFETY: the caller's promise.
         as_count(bytes.len(), |len, datatype| unsafe {
-            Request::start(Some(from), |request| {
+            Request::start(self.world_rank(from), |request| {
                 call!(MPI_Irecv(
                     target(bytes),
                     len,
@@ -135,21 +132,8 @@ impl Comm<'_> {
     /// Receives the next message of a collective, which must fit.
     #[inline]
     pub(crate) fn receive_into(&self, from: Rank, bytes: &mut Bytes) {
-        let (len, start) = (bytes.len(), target(bytes));
-        // SAFETY: the buffer has that many bytes.
-        let call = |len, datatype| unsafe {
-            call!(MPI_Recv(
-                start,
-                len,
-                datatype,
-                from,
-                IN_ORDER,
-                self.raw,
-                ffi::RSMPI_STATUS_IGNORE
-            ))
-        };
-        self.active
-            .waiting(Awaited::rank(from), || as_count(len, call));
+        // SAFETY: the buffer is borrowed until the request is complete.
+        unsafe { self.start_receive(from, IN_ORDER, bytes) }.advance(self.active, true);
     }
 
     /// Receives the next message, if one has begun to arrive or `block` is set, at the address that
@@ -163,28 +147,32 @@ impl Comm<'_> {
         room: impl FnOnce(usize) -> *mut c_void,
     ) -> Option<Status> {
         // SAFETY: all zeros are a status, and both callers in this file give room for that length.
-        self.active.waiting(Awaited::rank(from), || unsafe {
+        unsafe {
             let (mut message, mut status, mut len, mut found) =
-                (ffi::RSMPI_MESSAGE_NULL, mem::zeroed(), 0, 1);
-            match block {
-                true => call!(MPI_Mprobe(from, tag, self.raw, &mut message, &mut status)),
-                false => call!(MPI_Improbe(
+                (ffi::RSMPI_MESSAGE_NULL, mem::zeroed(), 0, 0);
+            self.active.wait(|| {
+                call!(MPI_Improbe(
                     from,
                     tag,
                     self.raw,
                     &mut found,
                     &mut message,
                     &mut status
-                )),
-            }
+                ));
+                self.active.awaits(|| self.world_rank(from));
+                found != 0 || !block
+            });
             (found != 0).then_some(())?;
             call!(MPI_Get_elements_x(&status, byte(), &mut len));
             let start = room(len as usize);
-            as_count(len as usize, |len, datatype| {
-                call!(MPI_Mrecv(start, len, datatype, &mut message, &mut status))
+            let mut request = as_count(len as usize, |len, datatype| {
+                Request::start(None, |request| {
+                    call!(MPI_Imrecv(start, len, datatype, &mut message, request))
+                })
             });
+            request.advance(self.active, true);
             Some(Status::from_raw(status))
-        })
+        }
     }
 
     /// The next message, which may hold padding, and so is no `Vec<u8>`.
@@ -215,35 +203,30 @@ impl Comm<'_> {
     }
 }
 
-/// A receive that never completes. Testing it lets MPI move this rank's other messages, which a rank
-/// that we are waiting for may need first. A probe would not: one that finds a message returns at
-/// once, and one for this rank's own messages never reaches Omni-Path's network.
-pub(crate) struct Progress {
-    request: Request,
-    _channel: Arc<Private>,
-}
-
-impl Progress {
-    pub(crate) fn new(active: &Active, channel: Arc<Private>) -> Self {
-        let comm = channel.comm(active);
+impl Comm<'_> {
+    /// Waits for something that MPI knows nothing of. This must be a private communicator.
+    ///
+    /// Testing a receive that never completes lets MPI move this rank's other messages, which a rank
+    /// that we are waiting for may need first. A probe would not: one that finds a message returns at
+    /// once, and one for this rank's own messages never reaches Omni-Path's network. The receive only
+    /// lasts as long as the wait, so none is pending when a communicator is freed or MPI finalized.
+    pub(super) fn wait_outside_mpi(&self, mut is_done: impl FnMut() -> bool) {
         // SAFETY: there are no bytes.
-        let request = unsafe { comm.start_receive(comm.rank, UNUSED, &mut []) };
-        Self {
-            request,
-            _channel: channel,
-        }
-    }
-
-    pub(crate) fn make(&mut self, active: &Active) {
-        self.request.advance(active, false);
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        if !is_finalized() {
-            self.request.cancel();
-        }
+        let mut idle = unsafe {
+            Request::start(None, |request| {
+                call!(MPI_Irecv(
+                    target(&mut []),
+                    0,
+                    byte(),
+                    self.rank,
+                    UNUSED,
+                    self.raw,
+                    request
+                ))
+            })
+        };
+        self.active.wait(|| is_done() || idle.is_done(self.active));
+        idle.cancel();
     }
 }
 
@@ -296,19 +279,7 @@ mod owned {
         }
 
         pub(crate) fn send(&self, to: Rank, tag: Tag, bytes: &[u8]) {
-            // SAFETY: the buffer has that many bytes.
-            let call = |len, datatype| unsafe {
-                call!(MPI_Send(
-                    source(bytes_of(bytes)),
-                    len,
-                    datatype,
-                    to,
-                    tag,
-                    self.raw
-                ))
-            };
-            self.active
-                .waiting(Awaited::rank(to), || as_count(bytes.len(), call));
+            self.sending(tag, [(to, bytes_of(bytes))], || ());
         }
 
         pub(crate) fn send_later(&self, to: Rank, tag: Tag, bytes: Vec<u8>) -> OwnedSend {

@@ -18,7 +18,8 @@ static LIVE: AtomicUsize = AtomicUsize::new(0);
 pub(crate) struct Private {
     raw: MPI_Comm,
     rank: Rank,
-    size: Rank,
+    /// Its ranks as the world numbers them.
+    in_world: Vec<Rank>,
     /// How many halos have been given tags on it.
     pub(super) mailboxes: AtomicUsize,
     /// The duplicate for the halos that are expanded from those.
@@ -53,7 +54,9 @@ impl Private {
             .then(|| Self::try_create(parent, split))
             .flatten();
         let everywhere = parent.on_all(made.is_some());
-        made.filter(|_| everywhere)
+        let mut made = made.filter(|_| everywhere)?;
+        made.in_world = (made.comm(parent.active)).all_gather(parent.active.library.world_rank);
+        Some(made)
     }
 
     /// MPI reports a failure to the parent's error handler, which by default ends the job. We swap
@@ -61,7 +64,7 @@ impl Private {
     fn try_create(parent: &Comm, split: Option<Split>) -> Option<Self> {
         let may_swap = parent.active.library.threading < Threading::Multiple;
         // SAFETY: the parent is live, and gets its own handler back. MPI overwrites the null handles.
-        parent.collective(|| unsafe {
+        unsafe {
             let (mut handler, mut raw, mut rank, mut size) =
                 (mem::zeroed(), ffi::RSMPI_COMM_NULL, 0, 0);
             if may_swap {
@@ -96,12 +99,12 @@ impl Private {
                 Self {
                     raw,
                     rank,
-                    size,
+                    in_world: vec![0; size as usize],
                     mailboxes: AtomicUsize::new(0),
                     successor: Mutex::new(None),
                 }
             })
-        })
+        }
     }
 
     /// How many this process has.
@@ -115,7 +118,8 @@ impl Private {
             raw: self.raw,
             active,
             rank: self.rank,
-            size: self.size,
+            size: self.in_world.len() as Rank,
+            in_world: &self.in_world,
         }
     }
 }
@@ -139,6 +143,7 @@ fn has_room(active: &Active) -> bool {
                 active,
                 rank: 0,
                 size: 1,
+                in_world: &[],
             },
             None,
         );

@@ -60,7 +60,7 @@ impl Comm<'_> {
         let root = if let Flow::To(root) = flow { root } else { 0 };
         let reduce = |send: *const c_void, receive: *mut c_void| {
             // SAFETY: the buffers passed below have `len` of the datatype, or are not used on this rank.
-            self.collective(|| unsafe {
+            unsafe {
                 match flow {
                     Flow::All | Flow::To(_) => {
                         call!(MPI_Reduce(send, receive, len, datatype, op, root, self.raw))
@@ -70,7 +70,7 @@ impl Comm<'_> {
                         call!(MPI_Exscan(send, receive, len, datatype, op, self.raw))
                     }
                 }
-            })
+            }
         };
         match (flow, self.active.library.in_place()) {
             (Flow::Scan, Some(in_place)) => reduce(in_place, target(bytes)),

@@ -1,6 +1,6 @@
 //! MPI's requests.
 
-use super::active::{Active, Awaited};
+use super::active::Active;
 use mpi::Rank;
 use mpi::ffi::{self, MPI_Request};
 use std::mem;
@@ -8,7 +8,7 @@ use std::mem;
 /// A request, which whoever started it must complete before its buffers go.
 #[derive(Default)]
 #[must_use]
-pub(crate) struct Request(Option<(MPI_Request, Awaited)>);
+pub(crate) struct Request(Option<(MPI_Request, Option<Rank>)>);
 
 // SAFETY: the handle only names an object of MPI's, and using it takes an `Active`.
 unsafe impl Send for Request {}
@@ -24,23 +24,27 @@ impl Request {
         // SAFETY: a handle is an integer or a pointer, and MPI overwrites it.
         let mut raw = unsafe { mem::zeroed() };
         start(&mut raw);
-        Self(Some((raw, peer.map_or(Awaited::UNKNOWN, Awaited::rank))))
+        Self(Some((raw, peer)))
     }
 
     /// Whether the request is complete, after waiting for that if `block` is set.
     #[inline]
     pub(crate) fn advance(&mut self, active: &Active, block: bool) -> bool {
-        let Some((raw, awaited)) = &mut self.0 else {
+        if block {
+            active.wait(|| self.is_done(active));
+        }
+        self.is_done(active)
+    }
+
+    #[inline]
+    pub(crate) fn is_done(&mut self, active: &Active) -> bool {
+        let Some((raw, peer)) = &mut self.0 else {
             return true;
         };
-        let mut done = 1;
+        let mut done = 0;
         // SAFETY: the request is active, so its buffers are there.
-        unsafe {
-            match block {
-                true => active.waiting(*awaited, || call!(MPI_Wait(raw, ffi::RSMPI_STATUS_IGNORE))),
-                false => call!(MPI_Test(raw, &mut done, ffi::RSMPI_STATUS_IGNORE)),
-            }
-        }
+        unsafe { call!(MPI_Test(raw, &mut done, ffi::RSMPI_STATUS_IGNORE)) };
+        active.awaits(|| peer.filter(|_| done == 0));
         self.0.take_if(|_| done != 0).is_some()
     }
 

@@ -2,6 +2,8 @@
 
 use mpi::Rank;
 use std::env;
+use std::fmt::Display;
+use std::io::Write;
 use std::time::Duration;
 
 pub(crate) struct Settings {
@@ -55,7 +57,14 @@ fn variable<T>(
 }
 
 /// Prints to the standard error in one write, so that the lines of several ranks don't mix.
-pub(crate) fn say(message: impl std::fmt::Display) {
-    use std::io::Write;
-    _ = std::io::stderr().write_all(format!("mpi-derive: {message}\n").as_bytes());
+pub(crate) fn say(message: impl Display) {
+    // `io::stderr` would take a lock, which another thread of the user's may hold.
+    #[cfg(unix)]
+    // SAFETY: descriptor 2 is the standard error for the life of the process, and is not closed here.
+    let mut stderr = std::mem::ManuallyDrop::new(unsafe {
+        <std::fs::File as std::os::fd::FromRawFd>::from_raw_fd(libc::STDERR_FILENO)
+    });
+    #[cfg(not(unix))]
+    let mut stderr = std::io::stderr();
+    _ = stderr.write_all(format!("mpi-derive: {message}\n").as_bytes());
 }

@@ -4,7 +4,7 @@ use super::settings::Settings;
 use mpi::{Rank, Threading};
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub(crate) struct Library {
@@ -26,6 +26,8 @@ pub(crate) enum Family {
 /// Set at our first use of MPI.
 pub(super) static LIBRARY: OnceLock<Library> = OnceLock::new();
 pub(super) static FINALIZED: AtomicBool = AtomicBool::new(false);
+/// How many calls of ours are under way, on all threads.
+pub(super) static CALLS: AtomicUsize = AtomicUsize::new(0);
 
 #[inline]
 pub(crate) fn is_finalized() -> bool {

@@ -1,11 +1,10 @@
 //! Sending the pieces of many parcels, a few at a time, while those of others arrive.
 
-use crate::sys::active::Awaited;
 use crate::sys::comm::Comm;
 use crate::sys::point_to_point::{IN_ORDER, OwnedSend};
 use mpi::Rank;
 use std::collections::{BTreeMap, VecDeque};
-use std::{thread, vec};
+use std::vec;
 
 /// The most pieces that are under way to one rank.
 const WINDOW: usize = 8;
@@ -90,28 +89,22 @@ impl<'a> SendQueue<'a> {
             queue.advance(&self.comm, source);
         }
         let comm = self.comm;
-        comm.active.waiting(Awaited::rank(source), || {
-            while comm
-                .receive(source, IN_ORDER, piece, !self.advance())
-                .is_none()
-            {
-                thread::yield_now();
-            }
+        comm.active.wait(|| {
+            self.advance();
+            comm.receive(source, IN_ORDER, piece, false).is_some()
         });
     }
 
     /// Waits until `rank` has its parcel, and frees that.
     pub(crate) fn finish(&mut self, rank: Rank) {
         let comm = self.comm;
-        comm.active.waiting(Awaited::rank(rank), || {
-            while let Some(queue) = self.queues.get_mut(&rank).filter(|_| rank != comm.rank) {
+        comm.active.wait(|| {
+            self.advance();
+            let queue = self.queues.get_mut(&rank).filter(|_| rank != comm.rank);
+            queue.is_none_or(|queue| {
                 queue.advance(&comm, rank);
-                if queue.under_way.is_empty() {
-                    break;
-                }
-                self.advance();
-                thread::yield_now();
-            }
+                queue.under_way.is_empty()
+            })
         });
         self.queues.remove(&rank);
     }

@@ -145,7 +145,7 @@ fn panics_that_the_universe_would_sit_on() {
 #[test]
 fn a_failure_in_a_spawned_job() {
     type Failure = fn(Option<InterCommunicator>) -> Outcome;
-    let failures: [(&str, Failure); 3] = [
+    let failures: [(&str, Failure); 2] = [
         ("panicked in the job: spawned", |parent| {
             mem::forget(parent);
             panic!("spawned")
@@ -154,7 +154,6 @@ fn a_failure_in_a_spawned_job() {
             mem::forget(parent);
             Err("spawned".into())
         }),
-        ("mpi-derive: rank 0 panicked", |_parent| panic!("spawned")),
     ];
     for (phrase, fail) in failures {
         // Open MPI connects two jobs by TCP.
@@ -316,7 +315,7 @@ fn a_built_in_operation_makes_no_invalid_value() {
 
 #[test]
 fn an_error_of_mpis_has_its_text() {
-    Job::new(1).aborts(&["got an error from MPI_Send", "nvalid tag"], |world| {
+    Job::new(1).aborts(&["got an error from MPI_Isend", "nvalid tag"], |world| {
         // SAFETY: a valid handler, which is mpi4py's choice.
         unsafe { mpi::ffi::MPI_Comm_set_errhandler(world.as_raw(), mpi::ffi::RSMPI_ERRORS_RETURN) };
         _ = world.this_process().send_value_with_tag(&1, -5);

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 
 struct Counting;
 
-// These are per thread, which leaves out the library's watchdog.
+// These are per thread, which leaves out the test harness.
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
     /// It starts high, as a thread may free what another has allocated.

@@ -24,6 +24,7 @@ mod other_systems;
 mod out_of_step;
 mod owned;
 mod panics;
+mod process;
 mod reductions;
 mod sending;
 mod serde_attributes;

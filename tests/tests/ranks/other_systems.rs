@@ -134,6 +134,7 @@ fn a_failure_reaches_mpi_abort() {
     for fail in failures {
         let stderr = Job::new(2).fails(|| {
             let universe = mpi::initialize().unwrap();
+            universe.world().all_reduce(&Sum(1)).unwrap();
             (universe.world().rank() == 1).then(|| fail(&universe.world()));
             universe.world().barrier();
         });

@@ -123,6 +123,70 @@ fn a_ring_of_sends_times_out_with_its_line() {
 }
 
 #[test]
+fn a_long_migrate_times_out() {
+    /// The rank that decodes one never gets to the end of the call.
+    #[derive(serde::Serialize)]
+    struct Stuck(u64);
+
+    impl<'de> serde::Deserialize<'de> for Stuck {
+        fn deserialize<D>(_: D) -> Result<Self, D::Error>
+        where
+            D: serde::Deserializer<'de>,
+        {
+            loop {
+                std::thread::park();
+            }
+        }
+    }
+
+    let line = format!("rank 0 waits in {}, for rank 1", site!("migrate", "stuck"));
+    times_out(Job::new(2), &[line], |world| {
+        let mut items = Vec::from_iter((0..1_000_000).filter(|_| world.rank() == 0).map(Stuck));
+        _ = world.migrate(&mut items, |_| 1); // stuck
+    });
+}
+
+#[test]
+fn the_timeout_needs_no_lock_on_the_standard_error() {
+    let line = format!("rank 0 waits in {}, for rank 1", site!("scan", "locked"));
+    times_out(Job::new(2), &[line], |world| {
+        let (locked, is_locked) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            let _lock = std::io::stderr().lock();
+            locked.send(()).unwrap();
+            sleep(Duration::MAX);
+        });
+        is_locked.recv().unwrap();
+        world.all_reduce(&Sum(1)).unwrap();
+        if world.rank() == 0 {
+            _ = world.scan(&Sum(1)); // locked
+        }
+        world.barrier();
+    });
+}
+
+#[test]
+fn a_stall_line_names_ranks_as_the_world_does() {
+    let lines = [
+        format!("rank 0 waits in {}, for rank 2", site!("scan", "reversed")),
+        format!(
+            "rank 1 waits in {}, for rank 2",
+            site!("receive_value", "first")
+        ),
+    ];
+    times_out(Job::new(3), &lines, |world| {
+        let color = Color::with_value(0);
+        let comm = world.split_by_color_with_key(color, -world.rank()).unwrap();
+        comm.all_reduce(&Sum(1)).unwrap();
+        match world.rank() {
+            0 => drop(comm.scan(&Sum(1))),                            // reversed
+            1 => drop(comm.process_at_rank(0).receive_value::<u8>()), // first
+            _ => world.barrier(),
+        }
+    });
+}
+
+#[test]
 fn every_kind_of_wait_times_out_beside_a_call_of_rsmpis() {
     let lines = [
         format!(
@@ -150,8 +214,8 @@ fn every_kind_of_wait_times_out_beside_a_call_of_rsmpis() {
 }
 
 #[test]
-fn a_stall_is_reported_once_per_node_and_the_job_goes_on() {
-    for (job, lines) in placements(4).into_iter().zip([1, 3, 2]) {
+fn a_stall_is_reported_once_per_rank_and_the_job_goes_on() {
+    for job in placements(4) {
         let stderr = stderr_of(job.env("MPI_DERIVE_STALL_SECONDS", "0.5"), |world| {
             for _ in 0..2 {
                 sleep(Duration::from_millis(if world.rank() == 2 {
@@ -167,7 +231,7 @@ fn a_stall_is_reported_once_per_node_and_the_job_goes_on() {
         if let Some(stderr) = stderr {
             assert_eq!(
                 stderr.matches(&site!("all_reduce", "stalled")).count(),
-                lines,
+                3,
                 "{stderr}"
             );
             assert!(stderr.contains("for rank 2"), "{stderr}");

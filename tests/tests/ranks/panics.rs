@@ -117,7 +117,10 @@ fn a_merge_of_arrays_whose_shapes_differ() {
 #[test]
 fn outside_a_collective() {
     let place = "and is about to finalize";
-    ends_the_job(place, |_| trip());
+    ends_the_job(place, |_| {
+        With::equivalent_datatype();
+        trip();
+    });
     ends_the_job(place, |world| {
         world.all_reduce(&Sum(1)).unwrap();
         trip();

@@ -3,7 +3,6 @@
 use super::mapping;
 use super::slots::{SLOT, Slots};
 use crate::sys::active::Active;
-use crate::sys::point_to_point::Progress;
 use crate::sys::private::Private;
 use crate::sys::team::Team;
 use mpi::Rank;
@@ -38,11 +37,7 @@ pub(crate) struct Across {
 impl Node {
     /// Collective. `None` on every rank if any of them can't or shouldn't use shared memory.
     #[cold]
-    pub(in crate::sys) fn find(
-        active: &Active,
-        channel: &Arc<Private>,
-        is_world: bool,
-    ) -> Option<Self> {
+    pub(in crate::sys) fn find(active: &Active, channel: &Arc<Private>) -> Option<Self> {
         let (comm, settings) = (channel.comm(active), &active.library.settings);
         let [may, is_real] = comm.all_min(
             [
@@ -89,17 +84,13 @@ impl Node {
                 is_even: nodes.values().all(|ranks| ranks.len() == local.len()),
             }
         });
-        let progress = Progress::new(active, channel.clone());
         let slots = Slots::new(
             memory,
             nodes.remove(&first)?,
             local.index(),
             across.is_none(),
-            progress,
+            channel.clone(),
         );
-        if is_world {
-            slots.lend_to_watchdog();
-        }
         LIVE.fetch_add(1, Relaxed);
         Some(Self { slots, across })
     }

@@ -2,15 +2,14 @@
 
 use super::turns::Turns;
 use crate::layout::bytes::{Bytes, WORD};
-use crate::sys::active::{Active, Awaited};
-use crate::sys::point_to_point::Progress;
-use crate::sys::stall_board::{BOARD, Board, Entry};
+use crate::sys::active::Active;
+use crate::sys::private::Private;
 use memmap2::MmapRaw;
 use mpi::Rank;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::{hint, mem, ptr, slice, thread};
+use std::{hint, ptr, slice};
 
 const LINE: usize = 64;
 
@@ -20,18 +19,18 @@ pub(crate) const HEAD: usize = LINE - WORD;
 pub(crate) const BODY: usize = 128 << 10;
 /// Processors fetch lines in aligned pairs, so each side starts one.
 const SIDE: usize = 2 * LINE + BODY;
-/// Two sides and an entry of the stall board. It is an odd number of pairs, so that the flags don't
-/// all compete for one set of the cache.
+/// Two sides, padded to an odd number of pairs so that the flags don't all compete
+/// for one set of the cache.
 pub(super) const SLOT: usize = 2 * SIDE + 2 * LINE;
 
 /// Up to this many ranks read each other's sides. More form a tree of this radix.
 const FEW: usize = 8;
-/// How often a rank looks at a flag before it starts to yield: a few microseconds.
+/// How often a rank looks at a flag before it starts to call into MPI: a few microseconds.
 const SPINS: u32 = 256;
 
 /// Every rank of the node must take the same steps.
 pub(crate) struct Slots {
-    memory: Arc<MmapRaw>,
+    memory: MmapRaw,
     turns: Turns,
     patience: Patience,
 }
@@ -42,7 +41,7 @@ struct Patience {
     ranks: Vec<Rank>,
     is_flat: bool,
     spins: u32,
-    progress: Progress,
+    channel: Arc<Private>,
 }
 
 /// What the ranks wrote before a step.
@@ -91,38 +90,21 @@ impl Slots {
         ranks: Vec<Rank>,
         own: usize,
         is_only_node: bool,
-        progress: Progress,
+        channel: Arc<Private>,
     ) -> Self {
         assert!(memory.len() >= ranks.len() * SLOT);
         let is_flat = is_only_node && ranks.len() <= FEW;
         Self {
-            memory: Arc::new(memory),
+            memory: memory,
             turns: Turns::new(own, ranks.len(), (!is_flat).then_some(FEW)),
             patience: Patience {
                 // With more ranks than cores, spinning only starves the rank that is awaited.
                 spins: if ranks.len() > cores() { 0 } else { SPINS },
                 ranks,
                 is_flat,
-                progress,
+                channel,
             },
         }
-    }
-
-    /// Lets the watchdog use this memory from now on. The ranks must be those of the world.
-    pub(super) fn lend_to_watchdog(&self) {
-        mem::forget(self.memory.clone());
-        // SAFETY: the memory is never unmapped now, and these words are only ever used atomically.
-        let entry = |rank: usize| unsafe { &*side(&self.memory, rank, 2).cast::<Entry>() };
-        let entries = self
-            .patience
-            .ranks
-            .iter()
-            .copied()
-            .zip((0..self.len()).map(entry));
-        _ = BOARD.set(Board {
-            entries: entries.collect(),
-            own: entry(self.rank()),
-        });
     }
 
     /// This rank's place on its node.
@@ -178,7 +160,7 @@ impl Slots {
 
     /// Waits for this rank's children in the tree, and gives what they post in the next step, in rank order.
     pub(crate) fn children(&mut self, active: &Active) -> impl Iterator<Item = &Bytes> {
-        let (memory, turns) = (&*self.memory, &self.turns);
+        let (memory, turns) = (&self.memory, &self.turns);
         turns.await_children(
             |rank, which| flag(memory, rank, which),
             |rank, is_raised| self.patience.wait(active, rank, is_raised),
@@ -193,7 +175,7 @@ impl Slots {
     /// Posts this rank's side, and waits for those of the others.
     #[inline(always)]
     pub(crate) fn step(&mut self, active: &Active) {
-        let memory = &*self.memory;
+        let memory = &self.memory;
         self.turns.step(
             |rank, which| flag(memory, rank, which),
             |rank, is_raised| self.patience.wait(active, rank, is_raised),
@@ -233,13 +215,15 @@ impl Patience {
         } else {
             rank + 1
         };
-        active.waiting(Awaited::UNKNOWN, || {
-            while !is_raised(rank) {
-                let missing = others.clone().filter(|other| !is_raised(*other));
-                active.now_awaits(Awaited::ranks(missing.map(|other| self.ranks[other])));
-                self.progress.make(active);
-                thread::yield_now();
+        let comm = self.channel.comm(active);
+        comm.wait_outside_mpi(|| {
+            for other in others.clone() {
+                active.awaits(|| {
+                    comm.world_rank(self.ranks[other])
+                        .filter(|_| !is_raised(other))
+                });
             }
+            is_raised(rank)
         });
     }
 }
