@@ -108,8 +108,11 @@ fn start(world: &SimpleCommunicator) -> Private {
     let active = Active::enter(profile::START);
     let comm = Comm::of(&active, world);
     // A rank that has finished must not be the first to set the world up, as that takes MPI's collectives.
-    drop(Access::for_collective(&comm));
-    Private::duplicate(&comm).unwrap_or_else(|| abort("could not duplicate the world"))
+    let channel = Access::take(&comm).set_up();
+    channel
+        .or((comm.size == 1).then_some(()))
+        .and_then(|()| Private::duplicate(&comm))
+        .unwrap_or_else(|| abort("could not duplicate the world"))
 }
 
 /// Waits for the other ranks, prints the profile and the failures, and says whether there was any.

@@ -8,10 +8,8 @@ use super::{mismatch, routes};
 use crate::layout::bytes::Bytes;
 use crate::layout::plain::Matched;
 use crate::sys::context::Access;
-use crate::sys::private::Private;
 use crate::sys::shared_memory::slots::Slots;
 use std::ops::Deref;
-use std::sync::Arc;
 
 /// A call that has the communicator to itself, and may send things along with its check.
 pub(crate) struct Open<'a, T> {
@@ -38,40 +36,47 @@ impl<'a, T> Deref for Agreed<'a, T> {
 
 impl<'a, T> Call<'a, T> {
     #[inline(always)]
-    pub(crate) fn open(&'a self, problem: Option<Problem>) -> Open<'a, T> {
-        Open {
+    pub(crate) fn open(&'a self, problem: Option<Problem>) -> Result<Open<'a, T>, Error> {
+        let mut access = Access::take(&self.comm);
+        if access.is_due() {
+            set_up(&mut access, self)?;
+        }
+        access.count(1, 0);
+        Ok(Open {
             call: self,
-            access: Access::for_collective(&self.comm),
+            access,
             problem,
             notes: 0,
-        }
+        })
     }
 
     /// Checks that all ranks make this call, with a root that exists. If any has a `problem`, all
     /// get the error of the lowest such rank.
     pub(crate) fn agree(&'a self, problem: Option<Problem>) -> Result<Agreed<'a, T>, Error> {
-        self.open(problem).check(Payload::Nothing)
+        self.open(problem)?.check(Payload::Nothing)
     }
 }
 
-/// The slots, if every rank has one there.
-#[inline]
-fn slots_of_all<'s>(access: &'s mut Access) -> Option<&'s mut Slots> {
-    let node = access.node().filter(|node| node.across.is_none())?;
-    Some(&mut node.slots)
+#[cold]
+fn set_up(access: &mut Access, terms: &Terms) -> Result<(), Error> {
+    if !access.has_channel() {
+        terms.comm.start_barrier().advance(terms.comm.active, true);
+    }
+    let none_left = || terms.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR);
+    access.set_up().ok_or_else(none_left)
 }
 
 impl<'a, T> Open<'a, T> {
     /// If all ranks are on one node, their slots. A check without a payload posts what is written after its header.
     #[inline]
     pub(crate) fn slots(&mut self) -> Option<&mut Slots> {
-        slots_of_all(&mut self.access)
+        self.access.slots()
     }
 
     /// The most bytes for [`Payload::Values`]. There must be several ranks.
     #[inline]
     pub(crate) fn room_for_values(&mut self, commutative: bool) -> usize {
-        routes::room_for_values(self.access.resources(), commutative)
+        routes::room_for_values(self.access.parts().1, commutative)
     }
 
     pub(crate) fn mark_if(&mut self, condition: bool) {
@@ -112,26 +117,13 @@ impl<T> Agreed<'_, T> {
     /// What came with the check. `None` on every rank if the payload was left behind.
     #[inline]
     pub(crate) fn payload(&mut self) -> Option<&Bytes> {
-        (self.notes & NO_PAYLOAD == 0).then(|| &self.access.resources().buffers[0].get()[HEADER..])
-    }
-
-    /// As [`Open::slots`].
-    #[inline]
-    pub(crate) fn slots(&mut self) -> Option<&mut Slots> {
-        slots_of_all(&mut self.access)
+        (self.notes & NO_PAYLOAD == 0).then(|| &self.access.parts().1.buffers[0].get()[HEADER..])
     }
 
     /// Collective. If any rank has a `problem`, all get the error of the lowest such rank.
     pub(crate) fn share(&mut self, problem: Option<Problem>) -> Result<(), Error> {
         self.notes |= NO_PAYLOAD;
         check(&mut self.access, self.call, 0, problem, Payload::Nothing).map(drop)
-    }
-
-    /// Collective: a private duplicate of a communicator of several ranks.
-    pub(crate) fn channel(&mut self) -> Result<Arc<Private>, Error> {
-        self.access
-            .channel()
-            .ok_or_else(|| self.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR))
     }
 }
 
@@ -158,12 +150,13 @@ fn check(
         notes,
         ..Header::of(terms)
     };
-    let all = match slots_of_all(access).filter(|slots| is_empty && slots.is_flat()) {
+    let all = match access.slots().filter(|slots| is_empty && slots.is_flat()) {
         Some(slots) => routes::headers_among_few(comm, slots, own),
         None if comm.size == 1 => own,
         None => {
             let mut joining = Joining::new(own, payload);
-            routes::join_all(comm, access.resources(), &mut joining);
+            let (channel, kept) = access.parts();
+            routes::join_all(&channel, kept, &mut joining);
             joining.header
         }
     };
@@ -176,11 +169,7 @@ fn check(
 /// Collective: the error of a check that has failed.
 #[cold]
 fn refusal(access: &mut Access, terms: &Terms, all: Header, problem: Option<Problem>) -> Error {
-    // On the user's communicator, ranks that are out of step may differ in their non-blocking calls too.
-    let channel = (terms.comm.size > 1)
-        .then(|| access.resources().channel)
-        .flatten();
-    let comm = channel.map_or(terms.comm, |(channel, _)| channel);
+    let comm = access.channel();
     if all.is_mismatch() {
         return mismatch::explain(&comm, terms);
     } else if let Some(root) = terms.root.filter(|_| !terms.has_root()) {

@@ -78,7 +78,7 @@ pub(crate) fn swap_counts<'a, T>(
     counts: &[usize],
     problem: Option<Problem>,
 ) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
-    swap_numbers(call.open(problem), call.comm.len(), counts)
+    swap_numbers(call.open(problem)?, call.comm.len(), counts)
 }
 
 /// Every rank's number of items, which has come with the check, as have the items if they are all few.
@@ -110,7 +110,7 @@ pub(crate) fn gather_lens<'a, T>(
         bytes_of(&words),
         &bytes_of(items)[..carried(items.len()).unwrap_or(0)],
     ];
-    let mut agreed = call.open(None).check(Payload::ForAll(&parts))?;
+    let mut agreed = call.open(None)?.check(Payload::ForAll(&parts))?;
     let Some(list) = agreed.payload() else {
         return Ok(Gathered {
             agreed,

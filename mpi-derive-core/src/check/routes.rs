@@ -5,13 +5,12 @@
 //! | a few, on one node | each reads the slots of the others |
 //! | on wide nodes, or on several | they join up a tree in each node, its first rank takes the rounds below, and all read that rank's slot |
 //! | without shared memory | each takes the rounds of a [`Team`] |
-//! | without a private communicator | the headers alone go through `MPI_Allreduce` |
 
-use super::header::{HEADER, Header, MARKED, NO_PAYLOAD, PROBLEM, SITES_DIFFER};
+use super::header::{HEADER, Header};
 use super::payload::{Count, Joining};
 use crate::layout::bytes::{Buffer, Bytes, bytes_of};
 use crate::sys::comm::Comm;
-use crate::sys::context::Resources;
+use crate::sys::context::Kept;
 use crate::sys::point_to_point::IN_ORDER;
 use crate::sys::shared_memory::node::Node;
 use crate::sys::shared_memory::slots::{BODY, HEAD, Slots};
@@ -25,45 +24,31 @@ const SIDE: usize = HEAD + BODY;
 /// How many bytes of values are quicker with the check than by an algorithm for long slices. 0 if they
 /// would not be combined in rank order, unless they are `commutative`.
 #[inline]
-pub(super) fn room_for_values(resources: Resources, commutative: bool) -> usize {
-    match (resources.node, resources.channel) {
-        (
-            Some(Node {
-                slots,
-                across: None,
-            }),
-            _,
-        ) => usize::from(!slots.is_flat()) << 10,
-        (
-            Some(Node {
-                across: Some(across),
-                ..
-            }),
-            _,
-        ) => usize::from(commutative || across.in_blocks) * (4 << 10),
+pub(crate) fn room_for_values(kept: &Kept, commutative: bool) -> usize {
+    let Some(Node { slots, across }) = &kept.node else {
         // A rank sends all its values to each rank that it meets.
-        (None, Some((_, team))) => (FIRST - HEADER) / (team.len - 1).min(5),
-        (None, None) => 0,
+        return (FIRST - HEADER) / (kept.team.len - 1).min(5);
+    };
+    match across {
+        None if !slots.is_flat() => 1 << 10,
+        Some(across) if commutative || across.in_blocks => 4 << 10,
+        _ => 0,
     }
 }
 
-/// Joins the messages of all ranks, and leaves the result in the first of the buffers.
-pub(super) fn join_all(comm: &Comm, resources: Resources, joining: &mut Joining) {
-    let Resources {
-        channel: Some((channel, team)),
+/// Joins the messages of all ranks on their channel, and leaves the result in the first of the buffers.
+pub(super) fn join_all(comm: &Comm, kept: &mut Kept, joining: &mut Joining) {
+    let Kept {
+        team,
         node,
         buffers,
         ..
-    } = resources
-    else {
-        joining.header = through_mpi(comm, joining.header);
-        return;
-    };
+    } = kept;
     // The buffers change places in the rounds, so this one too gets their size at once.
     buffers[0].reset(FIRST);
     joining.start(comm.rank, &mut buffers[0]);
     let Some(Node { slots, across }) = node else {
-        return in_rounds(&channel, team, |rank| rank, joining, buffers);
+        return in_rounds(comm, team, |rank| rank, joining, buffers);
     };
     if slots.is_flat() {
         return among_few(comm, slots, joining, &mut buffers[0]);
@@ -75,7 +60,7 @@ pub(super) fn join_all(comm: &Comm, resources: Resources, joining: &mut Joining)
     joining.limit(&buffers[0], SIDE);
     if let Some(across) = across.as_ref().filter(|_| slots.rank() == 0) {
         in_rounds(
-            &channel,
+            comm,
             &across.lane,
             |rank| across.node_of[rank],
             joining,
@@ -234,30 +219,5 @@ fn in_rounds(
             }
         });
         mem::swap(own, joined);
-    }
-}
-
-/// Each number goes with its complement, so that the minima give both the least and the most.
-#[cold]
-fn through_mpi(comm: &Comm, own: Header) -> Header {
-    let (high, low, site) = (
-        (own.digest >> 32) as i32,
-        own.digest as i32,
-        own.site as i32,
-    );
-    let [problem, marked] = [PROBLEM, MARKED].map(|note| !i32::from(own.notes & note));
-    let compared = if site == 0 { i32::MAX } else { site };
-    let least = comm.all_min([high, !high, low, !low, compared, !site, problem, marked]);
-    let differs = |index: usize| least[index] < !least[index + 1];
-    Header {
-        digest: if differs(0) || differs(2) {
-            0
-        } else {
-            own.digest
-        },
-        notes: (!least[6] | !least[7]) as u8
-            | NO_PAYLOAD
-            | if differs(4) { SITES_DIFFER } else { 0 },
-        ..own
     }
 }

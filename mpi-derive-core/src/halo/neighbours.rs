@@ -62,7 +62,10 @@ impl Neighbours {
                 .mailbox_address()
                 .ok_or_else(|| agreed.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR))
         });
-        let node = agreed.access.node().map(|node| &node.slots);
+        let node = (comm.size > 1)
+            .then(|| agreed.access.parts().1.node.as_ref())
+            .flatten()
+            .map(|node| &node.slots);
         let list = (0..)
             .zip(ends)
             .filter(|(_, ends)| ends[0].len > 0 || ends[1].len > 0);

@@ -11,7 +11,6 @@ use crate::layout::bytes::{Bytes, WORD, bytes_of, bytes_of_room, read_word};
 use crate::layout::plain::{Matched, Plain};
 use crate::sys::handles::datatype::MOST_COUNTED;
 use crate::sys::point_to_point::IN_ORDER;
-use crate::sys::private::Private;
 use mpi::Rank;
 use std::iter;
 
@@ -91,7 +90,7 @@ pub(crate) fn gather<T>(
         return Err(call.error(ErrorKind::TooManyItems, problem));
     }
     let is_large = comm.size > 1 && total * size_of::<T>() as u128 > MOST_COUNTED as u128;
-    let channel = is_large.then(|| agreed.channel()).transpose()?;
+    let channel = is_large.then_some(());
     let gets = usize::from(call.gets_result());
     // SAFETY: the ranks agree on `T` and the root, and each sends as many items as it has said.
     let items = unsafe {
@@ -111,14 +110,14 @@ pub(crate) fn gather<T>(
                     call.root,
                     own,
                     all,
-                    agreed.access.resources().partitions[0]
+                    agreed.access.parts().1.partitions[0]
                         .set(in_bytes::<T>(&lens).map(|len| len * gets)),
                 ),
                 // MPI's counts stop at 2 GiB, but one message need not.
-                Some(channel) => {
+                Some(()) => {
                     let takers =
                         (0..comm.size).filter(|rank| call.root.is_none_or(|root| root == *rank));
-                    channel.comm(comm.active).exchange(
+                    agreed.access.channel().exchange(
                         IN_ORDER,
                         takers.map(|rank| (rank, own)),
                         parts_mut::<T>(all, &lens),
@@ -150,7 +149,7 @@ pub(crate) fn scatter<T>(
         true => (bytes_of(values), counts),
         false => (&[][..], &[][..]),
     };
-    let mut open = call.open(problem);
+    let mut open = call.open(problem)?;
     open.mark_if(comm.size > 1 && all.len() > MOST_COUNTED);
     comm.active.count_bytes(all.len());
     let mut words: Vec<u64> = counts.iter().map(|count| *count as u64).collect();
@@ -160,7 +159,7 @@ pub(crate) fn scatter<T>(
     ]))?;
 
     let (matched, rank) = (agreed.matched(), comm.index());
-    let channel = agreed.is_marked().then(|| agreed.channel()).transpose()?;
+    let channel = agreed.is_marked().then_some(());
     let carried = agreed
         .payload()
         .map(|payload| payload.split_at(comm.len() * WORD));
@@ -193,11 +192,11 @@ pub(crate) fn scatter<T>(
                 comm.scatter(
                     root,
                     all,
-                    agreed.access.resources().partitions[0].set(lens),
+                    agreed.access.parts().1.partitions[0].set(lens),
                     own,
                 );
             }
-            Some(channel) => channel.comm(comm.active).exchange(
+            Some(()) => agreed.access.channel().exchange(
                 IN_ORDER,
                 parts::<T>(all, counts),
                 iter::once((root, own)),
@@ -224,7 +223,6 @@ pub(crate) fn all_to_all<'a, T>(
 /// As [`all_to_all`] on a `channel`, but this rank's own part stays where it is, and counts as empty.
 pub(crate) fn to_others<T>(
     call: &Call<T>,
-    channel: &Private,
     plain: Plain<T>,
     values: &[T],
     counts: &[usize],
@@ -234,18 +232,20 @@ pub(crate) fn to_others<T>(
         call.comm,
         counts_problem(counts, call.comm.len(), values.len()),
     );
-    let (agreed, mut lens) = swap_counts(call, counts, problem)?;
+    let (mut agreed, mut lens) = swap_counts(call, counts, problem)?;
     lens[comm.index()] = 0;
     comm.active
         .count_bytes(size_of_val(values) - counts[comm.index()] * size_of::<T>());
+    let matched = agreed.matched();
     let receive = |room: &mut Bytes| {
         let sent = parts::<T>(bytes_of(values), counts).filter(|(rank, _)| *rank != comm.rank);
-        channel
-            .comm(comm.active)
+        agreed
+            .access
+            .channel()
             .exchange(IN_ORDER, sent, parts_mut::<T>(room, &lens));
     };
     // SAFETY: the ranks agree on `T`, and each sends as many items as it has said.
-    let items = unsafe { collect(plain, agreed.matched(), total(&lens) as usize, receive) };
+    let items = unsafe { collect(plain, matched, total(&lens) as usize, receive) };
     Ok((items, lens))
 }
 
@@ -261,7 +261,7 @@ pub(super) unsafe fn all_to_all_bytes<'a, T>(
     most: usize,
 ) -> Result<(Agreed<'a, T>, Counted<T>), Error> {
     assert_eq!(call.shape, plain.shape);
-    let (comm, mut open) = (call.comm, call.open(problem));
+    let (comm, mut open) = (call.comm, call.open(problem)?);
     comm.active.count_bytes(sent.len());
     // If no rank sends another this many, then what each sends and receives fits in a count.
     let many = MOST_COUNTED / size_of::<T>().max(1) / comm.len();
@@ -279,9 +279,7 @@ pub(super) unsafe fn all_to_all_bytes<'a, T>(
             )
         }))?;
     }
-    let channel = (is_large || is_sparse)
-        .then(|| agreed.channel())
-        .transpose()?;
+    let channel = (is_large || is_sparse).then_some(());
     // SAFETY: the ranks agree on `T`, and each sends as many items as it has said.
     let items = unsafe {
         collect(
@@ -290,13 +288,13 @@ pub(super) unsafe fn all_to_all_bytes<'a, T>(
             total as usize,
             |received| match &channel {
                 _ if comm.size == 1 => received.copy_from_slice(sent),
-                Some(channel) => channel.comm(comm.active).exchange(
+                Some(()) => agreed.access.channel().exchange(
                     IN_ORDER,
                     parts::<T>(sent, counts),
                     parts_mut::<T>(received, &lens),
                 ),
                 None => {
-                    let [out, into] = agreed.access.resources().partitions;
+                    let [out, into] = &mut agreed.access.parts().1.partitions;
                     comm.all_to_all(
                         sent,
                         out.set(in_bytes::<T>(counts)),

@@ -1,6 +1,7 @@
 //! The blocking reductions of values of a fixed size: which way they go, and with what check.
 
 use super::between_nodes;
+use super::flow::Flow;
 use super::on_node::{self, values_per_chunk};
 use crate::check::call::{Call, SomeType};
 use crate::check::error::Error;
@@ -9,8 +10,7 @@ use crate::layout::plain::Plain;
 use crate::layout::wire::Whole;
 use crate::reduce::operand::{Erased, Operand, Slice};
 use crate::reduce::reducer::Closure;
-use crate::sys::context::Resources;
-use crate::sys::reductions::Flow;
+use crate::sys::context::Kept;
 use crate::sys::shared_memory::node::Node;
 use std::mem::MaybeUninit;
 
@@ -62,7 +62,7 @@ fn reduce_erased(call: &Call<SomeType>, flow: Flow, operand: &mut Erased) -> Res
 #[inline]
 fn check_and_reduce(call: &Call<SomeType>, flow: Flow, operand: &mut Erased) -> Result<(), Error> {
     let (comm, bytes) = (&call.comm, operand.len * operand.facts.size);
-    let mut open = call.open(None);
+    let mut open = call.open(None)?;
     comm.active.count_bytes(bytes);
     if bytes == 0 || comm.size == 1 {
         return open.check(Payload::Nothing).map(drop);
@@ -72,7 +72,10 @@ fn check_and_reduce(call: &Call<SomeType>, flow: Flow, operand: &mut Erased) -> 
         let mut own = [MaybeUninit::uninit(); on_node::SHORT];
         on_node::write_whole(slots, operand, &mut own);
         let mut agreed = open.check(Payload::Nothing)?;
-        let (matched, slots) = (agreed.matched(), agreed.slots().expect("the slots stay"));
+        let (matched, slots) = (
+            agreed.matched(),
+            agreed.access.slots().expect("the slots stay"),
+        );
         // SAFETY: the ranks agree on the type and the length, so all have posted their operands.
         unsafe {
             on_node::combine_whole(
@@ -100,9 +103,9 @@ fn check_and_reduce(call: &Call<SomeType>, flow: Flow, operand: &mut Erased) -> 
         on_node::write_first(slots, flow, operand, most);
     }
     let mut agreed = open.check(Payload::Nothing)?;
-    agreed.access.count_bytes(bytes);
-    let (matched, Resources { channel, node, .. }) = (agreed.matched(), agreed.access.resources());
-    let (comm, team) = channel.map_or((*comm, None), |(channel, team)| (channel, Some(team)));
+    agreed.access.count(0, bytes);
+    let matched = agreed.matched();
+    let (comm, Kept { team, node, .. }) = agreed.access.parts();
     // SAFETY: the ranks agree on the method and the root, hence the flow, on the length, and on how
     // they are spread over nodes.
     unsafe {

@@ -43,6 +43,23 @@ impl Folding<'_> {
     }
 }
 
+/// Replaces `values` by the combination of all members'.
+///
+/// # Safety
+///
+/// Every member must pass the same folding, with the same number of its values.
+pub(super) unsafe fn all_reduce(folding: &Folding, team: &Team, values: &mut Bytes) {
+    let size = folding.facts.size;
+    let spread = Spread {
+        team,
+        len: values.len() / size,
+        size,
+    };
+    // SAFETY: the caller's promise, and the spread follows from the number of values.
+    unsafe { spread.combine(folding, values) };
+    spread.pass_back(&folding.comm, values);
+}
+
 /// A slice of `len` values of this `size`, and the team that reduces it.
 pub(super) struct Spread<'a> {
     pub(super) team: &'a Team,
@@ -124,7 +141,7 @@ impl Spread<'_> {
     }
 
     /// Passes each member's last share of `values` to all the others, by the same rounds in reverse.
-    pub(super) fn pass_back(&self, comm: &Comm, values: &mut Bytes) {
+    fn pass_back(&self, comm: &Comm, values: &mut Bytes) {
         for (index, round) in self.team.rounds.iter().enumerate().rev() {
             let (wanted, had) = (self.own_share(index), self.own_share(index + 1));
             let (place, start) = (in_bytes(&had, self.size), wanted.start * self.size);

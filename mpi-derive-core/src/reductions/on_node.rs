@@ -5,8 +5,9 @@
 //! there. A cache line then goes to one rank and back, which takes half as long as having it read and
 //! then taking it away from its reader.
 
-use super::between_nodes::{CHUNK, reduce_chunk};
-use super::halving::Folding;
+use super::between_nodes::CHUNK;
+use super::flow::Flow;
+use super::halving::{Folding, all_reduce};
 use super::shares::{Shares, chunks, in_bytes};
 use crate::check::header::HEADER;
 use crate::layout::bytes::{Buffer, Bytes};
@@ -15,7 +16,6 @@ use crate::reduce::operand::Erased;
 use crate::reduce::packing::Combiner;
 use crate::sys::abort::combining;
 use crate::sys::comm::Comm;
-use crate::sys::reductions::Flow;
 use crate::sys::shared_memory::slots::{BODY, HEAD, Posted, Slots};
 use crate::sys::team::Team;
 use std::mem::MaybeUninit;
@@ -247,7 +247,7 @@ pub(super) unsafe fn across(
             combiner,
         };
         // SAFETY: the ranks of a lane have the same shares, as their nodes are of one size.
-        unsafe { reduce_chunk(&folding, Some(lane), Flow::All, results.get_mut()) };
+        unsafe { all_reduce(&folding, lane, results.get_mut()) };
         let mut unread = results.get();
         for chunk in all {
             let own;

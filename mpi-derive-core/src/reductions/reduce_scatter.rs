@@ -1,6 +1,6 @@
 //! A reduction whose results are dealt out to the ranks.
 
-use super::between_nodes::{CHUNK, reduce_chunk};
+use super::between_nodes::CHUNK;
 use super::halving::{Folding, Spread};
 use super::on_node::combine_slots;
 use super::shares::in_bytes;
@@ -9,8 +9,8 @@ use crate::layout::bytes::{Bytes, with_scratch};
 use crate::reduce::packing::{self, Loops};
 use crate::reduce::reducer::{Packed, Reducer};
 use crate::sys::abort::combining;
+use crate::sys::context::Kept;
 use crate::sys::point_to_point::IN_ORDER;
-use crate::sys::reductions::Flow;
 use crate::sys::shared_memory::slots::{BODY, HEAD};
 
 /// Overwrites the reduced fields of `result` with this rank's share of the reduced `values`. The
@@ -37,7 +37,7 @@ pub(crate) fn reduce_shares<T, R: Reducer<T>>(
     }
 
     // Each round takes a piece of every share, so that all ranks work and the buffers stay small.
-    let in_slots = agreed.slots().is_some() && size <= BODY / ranks;
+    let in_slots = agreed.access.slots().is_some() && size <= BODY / ranks;
     while let active @ 1.. = shares.iter().filter(|share| !share.is_empty()).count() {
         let most = (if in_slots { BODY } else { CHUNK } / size / active).max(1);
         let pieces: Vec<&[T]> = shares
@@ -81,7 +81,7 @@ fn reduce_pieces<T, R: Reducer<T>>(
     };
     // SAFETY: the ranks agree on `T`, and all pack the same pieces.
     with_scratch(place.len(), |result| unsafe {
-        if let Some(slots) = agreed.slots().filter(|_| in_slots) {
+        if let Some(slots) = agreed.access.slots().filter(|_| in_slots) {
             pack_all(&mut slots.open().1[HEAD..]);
             slots.step(comm.active);
             let (posted, place) = (slots.open().0, HEAD + place.start..HEAD + place.end);
@@ -91,20 +91,7 @@ fn reduce_pieces<T, R: Reducer<T>>(
         } else {
             with_scratch(len * facts.size, |all| {
                 pack_all(all);
-                // MPI's own call would combine ranks that are not neighbours.
-                let Some((comm, team)) = agreed.access.resources().channel else {
-                    reduce_chunk(
-                        &Folding {
-                            comm,
-                            facts,
-                            combiner,
-                        },
-                        None,
-                        Flow::All,
-                        all,
-                    );
-                    return result.copy_from_slice(&all[place]);
-                };
+                let (comm, Kept { team, .. }) = agreed.access.parts();
                 let spread = Spread {
                     team,
                     len,

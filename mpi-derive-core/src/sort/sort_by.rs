@@ -3,7 +3,7 @@
 use super::cuts::{self, Sorted};
 use super::local::{merge, sort};
 use crate::check::call::Call;
-use crate::check::counts::{Gathered, gather_lens, total};
+use crate::check::counts::{gather_lens, total};
 use crate::check::error::Error;
 use crate::items::moving::to_others;
 use crate::layout::plain::Plain;
@@ -20,17 +20,13 @@ pub(crate) fn sort_by<T: Whole>(
     let (plain, rank) = (Plain::<T>::WHOLE, call.comm.index());
     let call = call.with_shape(plain.shape);
     call.guard(|| {
-        let Gathered {
-            mut agreed, lens, ..
-        } = gather_lens(&call, items, false)?;
-        let channel = (call.comm.size > 1).then(|| agreed.channel()).transpose()?;
-        drop(agreed);
+        let lens = gather_lens(&call, items, false)?.lens;
 
         // The ranks are in step from here on, so nothing fails.
         sort(plain, items, &mut compare);
-        let Some(channel) = channel else {
+        if call.comm.size == 1 {
             return Ok(());
-        };
+        }
         let mut list = Items {
             items,
             rank,
@@ -38,7 +34,7 @@ pub(crate) fn sort_by<T: Whole>(
         };
         let cuts = cuts::find(call, &mut list, total(&lens))?;
         let counts = Vec::from_iter(cuts.windows(2).map(|ends| ends[1] - ends[0]));
-        let (mut arrivals, from_each) = to_others(&call, &channel, plain, items, &counts)?;
+        let (mut arrivals, from_each) = to_others(&call, plain, items, &counts)?;
 
         let len = counts[rank] + arrivals.len();
         let (earlier, later) = arrivals.split_at_mut(from_each[..rank].iter().sum());

@@ -2,8 +2,10 @@
 //! what the others send.
 
 use super::comm::Comm;
-use super::handles::datatype::{byte, count, source, target};
+use super::handles::datatype::{byte, count, predefined, source, target};
 use crate::layout::bytes::Bytes;
+use crate::layout::shape::Basic;
+use crate::reduce::plan::Float;
 use mpi::{Count, Rank};
 
 /// How a buffer is split among the ranks. It can be used again, to save allocating.
@@ -143,5 +145,27 @@ impl Comm<'_> {
             };
         }
         received
+    }
+}
+
+impl Comm<'_> {
+    /// Adds the floats in `terms` to those in `sums`. Both must be aligned.
+    pub(crate) fn add_floats(&self, float: Float, terms: &Bytes, sums: &mut Bytes) {
+        let size = float as usize;
+        assert!(
+            terms.len() == sums.len()
+                && (source(terms).addr() | target(sums).addr()).is_multiple_of(size)
+        );
+        let (len, datatype) = (count(terms.len() / size), predefined(Basic::Float(size)));
+        // SAFETY: both buffers have that many floats.
+        unsafe {
+            call!(MPI_Reduce_local(
+                source(terms),
+                target(sums),
+                len,
+                datatype,
+                mpi::ffi::RSMPI_SUM
+            ))
+        }
     }
 }

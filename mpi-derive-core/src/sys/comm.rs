@@ -3,7 +3,7 @@
 use super::abort::{if_combining, on_panic};
 use super::active::Active;
 use super::handles::datatype::{as_count, byte, count};
-use crate::layout::bytes::{Bytes, bytes_of};
+use crate::layout::bytes::bytes_of;
 use bytemuck::Pod;
 use mpi::Rank;
 use mpi::ffi::{self, MPI_Comm};
@@ -192,12 +192,6 @@ impl<'a> Comm<'a> {
             items.resize(len, T::zeroed());
             self.broadcast_at(root, items.as_mut_ptr().cast(), bytes_of(items).len());
         }
-    }
-
-    /// Overwrites `bytes` with as many of `root`.
-    pub(crate) fn broadcast_bytes(&self, root: Rank, bytes: &mut Bytes) {
-        // SAFETY: the bytes are borrowed.
-        unsafe { self.broadcast_at(root, bytes.as_mut_ptr().cast(), bytes.len()) }
     }
 
     /// # Safety

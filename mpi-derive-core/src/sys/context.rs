@@ -8,62 +8,63 @@ use super::mailbox::Address;
 use super::outstanding::REDUCTIONS;
 use super::private::Private;
 use super::shared_memory::node::Node;
+use super::shared_memory::slots::Slots;
 use super::state::{Family, LIBRARY, lock};
 use super::team::Team;
 use crate::layout::bytes::Buffer;
+use mpi::Threading;
 use mpi::ffi::MPI_Comm;
 use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
-use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
+use std::{mem, ptr};
 
 /// Shared memory takes as long to set up as a few hundred small calls, so a communicator gets it
 /// after this many. The world, which lasts, gets it at once.
 const CALLS_FOR_SHARED_MEMORY: u64 = 64;
 /// A call on this many bytes counts as one more.
 const BYTES_PER_CALL: usize = 4096;
-/// Past this many communicators of our own, a new one only lasts as long as its call or its halos,
-/// and the check goes through a collective of MPI's.
+/// Past this many communicators of our own, a new channel only lasts as long as its call or its halos.
 const MOST_KEPT: usize = 128;
 
 struct Context {
     id: u64,
     is_busy: AtomicBool,
-    kept: UnsafeCell<Kept>,
+    state: UnsafeCell<State>,
 }
 
-// SAFETY: `kept` is only reached through the one `Access` that has set `is_busy`.
+// SAFETY: `state` is only reached through the one `Access` that has set `is_busy`.
 unsafe impl Sync for Context {}
 
 /// All of this is the same on every rank, as they make the same calls.
 #[derive(Default)]
-struct Kept {
+struct State {
     calls: u64,
-    /// The number of calls at which to try for a channel and shared memory next.
+    /// The number of calls from which there is something to set up.
     next_try: u64,
-    /// The lowest of the ranks in the world.
-    group: mpi::Rank,
-    node: Option<Node>,
-    /// The private duplicate, and all its ranks as a team.
-    channel: Option<(Arc<Private>, Team)>,
-    /// A duplicate that is not kept, but that halos may still hold.
+    /// The private communicator of our messages. Unless it `is_kept`, it is `None` between calls.
+    channel: Option<Arc<Private>>,
+    is_kept: bool,
+    /// The last channel, which halos may still hold.
     lent: Weak<Private>,
-    partitions: [Partition; 2],
-    buffers: [Buffer; 4],
+    kept: Kept,
 }
 
-/// What a call may use, on a communicator of several ranks.
-pub(crate) struct Resources<'a> {
-    /// The channel and its ranks, if the communicator has one.
-    pub(crate) channel: Option<(Comm<'a>, &'a Team)>,
+/// What a collective on several ranks may use, besides the channel.
+#[derive(Default)]
+pub(crate) struct Kept {
+    /// All the ranks.
+    pub(crate) team: Team,
     /// `None` if each rank counts as a node.
-    pub(crate) node: Option<&'a mut Node>,
+    pub(crate) node: Option<Node>,
     /// Room that saves allocating.
-    pub(crate) partitions: &'a mut [Partition; 2],
-    pub(crate) buffers: &'a mut [Buffer; 4],
+    pub(crate) partitions: [Partition; 2],
+    pub(crate) buffers: [Buffer; 4],
 }
 
+/// Of communicators that have been freed, until it is safe to call MPI.
+static RETIRED: Mutex<Vec<State>> = Mutex::new(Vec::new());
 static WORLD: LazyLock<Context> = LazyLock::new(Context::new);
 /// The key of the attribute that holds any other communicator's boxed context.
 static KEY: OnceLock<c_int> = OnceLock::new();
@@ -75,7 +76,7 @@ impl Context {
         Self {
             id: NEXT.fetch_add(1, Ordering::Relaxed),
             is_busy: AtomicBool::new(false),
-            kept: UnsafeCell::default(),
+            state: UnsafeCell::default(),
         }
     }
 
@@ -127,13 +128,26 @@ unsafe extern "C" fn on_free(_: MPI_Comm, _: c_int, boxed: *mut c_void, _: *mut 
     {
         REDUCTIONS.complete(|id| id == context.id);
     }
+    // With threads, MPICH may be freeing a request under a lock, and any call of MPI's can fail on that.
+    if LIBRARY
+        .get()
+        .is_some_and(|library| library.threading == Threading::Multiple)
+    {
+        lock(&RETIRED).push(context.state.into_inner());
+    }
     0
 }
 
+fn free_retired() {
+    let retired = mem::take(&mut *lock(&RETIRED));
+    drop(retired);
+}
+
 fn clear_up() {
+    free_retired();
     if !WORLD.is_busy.swap(true, Ordering::Acquire) {
         // SAFETY: we have set `is_busy`.
-        unsafe { *WORLD.kept.get() = Kept::default() };
+        unsafe { *WORLD.state.get() = State::default() };
     }
     if let Some(mut key) = KEY.get().copied() {
         // SAFETY: MPI still works, and nothing uses the key after this.
@@ -161,38 +175,67 @@ impl<'a> Access<'a> {
             ));
         }
         let mut access = Self { comm, context };
-        comm.active.group.set(
-            access
-                .kept()
-                .map_or(comm.active.library.world_rank, |kept| kept.group),
-        );
-        access
-    }
-
-    /// As [`Self::take`], for a blocking collective. All ranks set things up at the same one.
-    #[inline]
-    pub(crate) fn for_collective(comm: &'a Comm<'a>) -> Self {
-        let mut access = Self::take(comm);
-        if let Some(kept) = access.kept().filter(|kept| kept.node.is_none()) {
-            if kept.calls >= kept.next_try {
-                kept.set_up(comm);
-            }
-            kept.calls += 1;
-        }
+        let channel = access.state().and_then(|state| state.channel.as_ref());
+        let group = channel.map_or(comm.active.library.world_rank, |channel| channel.group);
+        comm.active.group.set(group);
         access
     }
 
     #[inline]
-    fn kept(&mut self) -> Option<&mut Kept> {
+    fn state(&mut self) -> Option<&mut State> {
         // SAFETY: we have set `is_busy`, and the result borrows us.
         self.context
-            .map(|context| unsafe { &mut *context.kept.get() })
+            .map(|context| unsafe { &mut *context.state.get() })
     }
 
-    /// Notes a call on this many bytes, which must be the same on all ranks.
-    pub(crate) fn count_bytes(&mut self, bytes: usize) {
-        if let Some(kept) = self.kept() {
-            kept.calls += (bytes / BYTES_PER_CALL) as u64;
+    /// Whether a blocking collective must [set things up](Self::set_up) first. All ranks find the same.
+    #[inline]
+    pub(crate) fn is_due(&mut self) -> bool {
+        self.state()
+            .is_some_and(|state| state.calls >= state.next_try)
+    }
+
+    pub(crate) fn has_channel(&mut self) -> bool {
+        self.state().is_none_or(|state| state.channel.is_some())
+    }
+
+    /// Collective: makes the channel, or tries for shared memory. `None` on every rank if MPI has no
+    /// communicator left. Without a channel it blocks inside MPI, so all ranks must be known to be here.
+    #[cold]
+    pub(crate) fn set_up(&mut self) -> Option<()> {
+        let (comm, state) = (self.comm, self.state()?);
+        free_retired();
+        if state.channel.is_none() {
+            // Ranks drop their halos and communicators at different times.
+            let lent = state.lent.upgrade();
+            let has_room = comm.is_world() || Private::live() < MOST_KEPT;
+            let [has_room, is_lent] = comm.all_min([has_room, lent.is_some()].map(i32::from));
+            let channel = lent.filter(|_| is_lent == 1);
+            let channel = channel.or_else(|| Private::duplicate(comm).map(Arc::new))?;
+            comm.active.group.set(channel.group);
+            state.kept.team = Team::of_all(comm.len(), comm.index());
+            state.lent = Arc::downgrade(&channel);
+            state.channel = Some(channel);
+            state.is_kept = has_room == 1;
+            if state.is_kept && !comm.is_world() {
+                state.next_try = state.calls + CALLS_FOR_SHARED_MEMORY;
+            }
+        }
+        if state.is_kept && state.calls >= state.next_try {
+            state.kept.node = Node::find(comm.active, state.channel.as_ref()?);
+            state.next_try = match state.kept.node {
+                Some(_) => u64::MAX,
+                None => (state.calls + CALLS_FOR_SHARED_MEMORY).saturating_mul(64),
+            };
+        }
+        Some(())
+    }
+
+    /// Notes that many `calls` and `bytes`, which must be the same on all ranks.
+    #[inline]
+    pub(crate) fn count(&mut self, calls: u64, bytes: usize) {
+        if let Some(state) = self.state() {
+            state.calls += calls + (bytes / BYTES_PER_CALL) as u64;
         }
     }
 
@@ -201,86 +244,46 @@ impl<'a> Access<'a> {
         self.context.map_or(u64::MAX, |context| context.id)
     }
 
-    /// `None` if each rank counts as a node.
+    /// The slots, if every rank has one there.
     #[inline]
-    pub(crate) fn node(&mut self) -> Option<&mut Node> {
-        self.kept()?.node.as_mut()
+    pub(crate) fn slots(&mut self) -> Option<&mut Slots> {
+        let node = self.state()?.kept.node.as_mut()?;
+        node.across.is_none().then_some(&mut node.slots)
     }
 
+    /// The channel, once it is set up. One rank sends nothing, and gets its own communicator.
     #[inline]
-    pub(crate) fn resources(&mut self) -> Resources<'_> {
-        let active = self.comm.active;
-        let kept = self.kept().expect("there are several ranks");
-        Resources {
-            channel: kept
-                .channel
-                .as_ref()
-                .map(|(channel, team)| (channel.comm(active), team)),
-            node: kept.node.as_mut(),
-            partitions: &mut kept.partitions,
-            buffers: &mut kept.buffers,
+    pub(crate) fn channel(&mut self) -> Comm<'_> {
+        match self.context {
+            Some(_) => self.parts().0,
+            None => *self.comm,
         }
     }
 
-    /// Collective: a private duplicate, kept or not. `None` on every rank if MPI has no communicator left.
-    pub(crate) fn channel(&mut self) -> Option<Arc<Private>> {
-        let comm = self.comm;
-        self.kept()?.channel(comm)
+    /// The channel and all else. There must be several ranks.
+    #[inline]
+    pub(crate) fn parts(&mut self) -> (Comm<'_>, &mut Kept) {
+        let active = self.comm.active;
+        let state = self.state().expect("there are several ranks");
+        let channel = state.channel.as_ref().expect("the channel is set up");
+        (channel.comm(active), &mut state.kept)
     }
 
     /// Collective: the address of a new halo's mailbox.
     pub(crate) fn mailbox_address(&mut self) -> Option<Address> {
-        let (active, mut channel) = (self.comm.active, self.channel()?);
-        let (address, kept) = (Address::next(active, &mut channel)?, self.kept()?);
-        match &mut kept.channel {
-            Some((kept, _)) => *kept = channel,
-            None => kept.lent = Arc::downgrade(&channel),
-        }
+        let (active, state) = (self.comm.active, self.state()?);
+        let address = Address::next(active, state.channel.as_mut()?)?;
+        state.lent = Arc::downgrade(&address.channel);
         Some(address)
-    }
-}
-
-impl Kept {
-    #[cold]
-    fn set_up(&mut self, comm: &Comm) {
-        // What follows blocks inside MPI, so all ranks must be here first.
-        comm.start_barrier().advance(comm.active, true);
-        let has_room;
-        [has_room, self.group] = comm.all_min([
-            i32::from(Private::live() < MOST_KEPT),
-            comm.active.library.world_rank,
-        ]);
-        comm.active.group.set(self.group);
-        if self.channel.is_none() && (comm.is_world() || has_room == 1) {
-            self.channel = self
-                .channel(comm)
-                .map(|channel| (channel, Team::of_all(comm.len(), comm.index())));
-        }
-        if self.calls == 0 && !comm.is_world() {
-            self.next_try = CALLS_FOR_SHARED_MEMORY;
-            return;
-        }
-        let channel = self.channel.as_ref();
-        self.node = channel.and_then(|(channel, _)| Node::find(comm.active, channel));
-        self.next_try = (self.calls + CALLS_FOR_SHARED_MEMORY).saturating_mul(64);
-    }
-
-    fn channel(&mut self, comm: &Comm) -> Option<Arc<Private>> {
-        if let Some((channel, _)) = &self.channel {
-            return Some(channel.clone());
-        }
-        // Ranks drop their halos at different times.
-        let lent = self.lent.upgrade();
-        match comm.on_all(lent.is_some()) {
-            true => lent,
-            false => Private::duplicate(comm).map(Arc::new),
-        }
     }
 }
 
 impl Drop for Access<'_> {
     #[inline]
     fn drop(&mut self) {
+        if let Some(state) = self.state().filter(|state| !state.is_kept) {
+            state.channel = None;
+        }
         if let Some(context) = self.context {
             context.is_busy.store(false, Ordering::Release);
         }

@@ -24,7 +24,6 @@ pub(crate) mod outstanding;
 pub(crate) mod point_to_point;
 pub(crate) mod private;
 pub(crate) mod profile;
-pub(crate) mod reductions;
 pub(crate) mod request;
 pub(crate) mod settings;
 pub(crate) mod shared_memory;

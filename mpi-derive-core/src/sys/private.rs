@@ -20,6 +20,8 @@ pub(crate) struct Private {
     rank: Rank,
     /// Its ranks as the world numbers them.
     in_world: Vec<Rank>,
+    /// The lowest of those.
+    pub(super) group: Rank,
     /// How many halos have been given tags on it.
     pub(super) mailboxes: AtomicUsize,
     /// The duplicate for the halos that are expanded from those.
@@ -33,21 +35,23 @@ unsafe impl Send for Private {}
 unsafe impl Sync for Private {}
 
 impl Private {
+    /// `MPI_Comm_dup` would run the callbacks of the user's attributes, and may copy hints that our
+    /// messages break, such as `mpi_assert_allow_overtaking`.
     pub(crate) fn duplicate(parent: &Comm) -> Option<Self> {
-        Self::create(parent, None)
+        Self::split(parent, 0)
     }
 
     /// The ranks on this node, in their order.
     pub(super) fn node(parent: &Comm) -> Option<Self> {
-        Self::create(parent, Some(Split::ByNode))
+        Self::create(parent, Split::ByNode)
     }
 
     /// The ranks that pass this `color`, in their order.
     pub(super) fn split(parent: &Comm, color: c_int) -> Option<Self> {
-        Self::create(parent, Some(Split::ByColor(color)))
+        Self::create(parent, Split::ByColor(color))
     }
 
-    fn create(parent: &Comm, split: Option<Split>) -> Option<Self> {
+    fn create(parent: &Comm, split: Split) -> Option<Self> {
         let is_possible = parent.active.library.threading < Threading::Multiple
             || parent.on_all(has_room(parent.active));
         let made = is_possible
@@ -56,12 +60,13 @@ impl Private {
         let everywhere = parent.on_all(made.is_some());
         let mut made = made.filter(|_| everywhere)?;
         made.in_world = (made.comm(parent.active)).all_gather(parent.active.library.world_rank);
+        made.group = *made.in_world.iter().min()?;
         Some(made)
     }
 
     /// MPI reports a failure to the parent's error handler, which by default ends the job. We swap
     /// that for a moment, unless another thread may be using it.
-    fn try_create(parent: &Comm, split: Option<Split>) -> Option<Self> {
+    fn try_create(parent: &Comm, split: Split) -> Option<Self> {
         let may_swap = parent.active.library.threading < Threading::Multiple;
         // SAFETY: the parent is live, and gets its own handler back. MPI overwrites the null handles.
         unsafe {
@@ -75,11 +80,10 @@ impl Private {
                 ));
             }
             let code = match split {
-                None => ffi::MPI_Comm_dup(parent.raw, &mut raw),
-                Some(Split::ByColor(color)) => {
+                Split::ByColor(color) => {
                     ffi::MPI_Comm_split(parent.raw, color, parent.rank, &mut raw)
                 }
-                Some(Split::ByNode) => ffi::MPI_Comm_split_type(
+                Split::ByNode => ffi::MPI_Comm_split_type(
                     parent.raw,
                     ffi::RSMPI_COMM_TYPE_SHARED,
                     parent.rank,
@@ -100,6 +104,7 @@ impl Private {
                     raw,
                     rank,
                     in_world: vec![0; size as usize],
+                    group: 0,
                     mailboxes: AtomicUsize::new(0),
                     successor: Mutex::new(None),
                 }
@@ -145,12 +150,12 @@ fn has_room(active: &Active) -> bool {
                 size: 1,
                 in_world: &[],
             },
-            None,
+            Split::ByColor(0),
         );
     }
     alone
         .as_ref()
-        .is_some_and(|alone| Private::try_create(&alone.comm(active), None).is_some())
+        .is_some_and(|alone| Private::try_create(&alone.comm(active), Split::ByColor(0)).is_some())
 }
 
 impl Drop for Private {

@@ -2,8 +2,6 @@
 
 use super::settings::Settings;
 use mpi::{Rank, Threading};
-use std::ffi::c_void;
-use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -32,17 +30,6 @@ pub(super) static CALLS: AtomicUsize = AtomicUsize::new(0);
 #[inline]
 pub(crate) fn is_finalized() -> bool {
     FINALIZED.load(Ordering::Relaxed)
-}
-
-impl Library {
-    /// `MPI_IN_PLACE`, which mpi-sys does not export. Without it, we send a copy.
-    pub(super) fn in_place(&self) -> Option<*const c_void> {
-        match self.family {
-            Family::OpenMpi => Some(ptr::without_provenance(1)),
-            Family::Mpich => Some(ptr::without_provenance(usize::MAX)),
-            Family::Unknown => None,
-        }
-    }
 }
 
 /// None of our locks guards a state that a panic could leave half changed.

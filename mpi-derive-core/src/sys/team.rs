@@ -9,7 +9,7 @@ use mpi::Rank;
 use std::ops::Range;
 
 /// Three messages sent at once take less time than two sent in turn.
-const MOST_PARTS: usize = 4;
+pub(crate) const MOST_PARTS: usize = 4;
 /// A member speaks to one member of each other part, or to two if that part is longer than its own.
 pub(crate) const MOST_TARGETS: usize = 2 * (MOST_PARTS - 1);
 

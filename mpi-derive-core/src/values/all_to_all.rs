@@ -126,22 +126,16 @@ impl Parcels {
         recipient: &mut impl Recipient<Item = I>,
     ) -> Result<(), Error> {
         let comm = call.comm;
-        let mut open = call.open(self.problem);
+        let mut open = call.open(self.problem)?;
         open.mark_if(self.counts.iter().any(|count| *count > 0));
         let (mut agreed, counts) = swap_numbers(open, comm.len(), &self.counts)?;
         if !agreed.is_marked() {
             return Ok(());
         }
-        let channel = (comm.size > 1).then(|| agreed.channel()).transpose()?;
         let parcels = (0..)
             .zip(self.encoders)
             .filter_map(|(rank, encoder)| Some((rank, encoder?.finish(true))));
-        let mut queue = SendQueue::new(
-            channel
-                .as_ref()
-                .map_or(comm, |channel| channel.comm(comm.active)),
-            parcels,
-        );
+        let mut queue = SendQueue::new(agreed.access.channel(), parcels);
 
         recipient.expect(&counts);
         let mut first_problem = None;

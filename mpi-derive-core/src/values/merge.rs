@@ -27,8 +27,8 @@ pub(crate) fn merge<T: Serialize + DeserializeOwned>(
     if comm.size == 1 {
         return own.tried().conclude(agreed, true);
     }
-    let channel = agreed.channel()?;
-    let peer = |rank| Route::Peer(channel.comm(comm.active), rank);
+    let channel = agreed.access.channel();
+    let peer = |rank| Route::Peer(channel, rank);
 
     // Computing the result everywhere saves decoding it at the end. Only a commutative operation
     // promises that ranks which apply it on their own agree.
@@ -50,7 +50,7 @@ pub(crate) fn merge<T: Serialize + DeserializeOwned>(
             }
             Step::Take(rank) => own = merger.take(own, peer(rank)),
             Step::Swap(rank) => {
-                let other = own.swap(&channel.comm(comm.active), rank);
+                let other = own.swap(&channel, rank);
                 let (earlier, later) = if comm.rank < rank {
                     (own, other)
                 } else {

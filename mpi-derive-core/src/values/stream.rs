@@ -193,7 +193,7 @@ pub(crate) fn broadcast<T: Serialize + DeserializeOwned>(
             &[]
         };
         let mut agreed = call
-            .open(problem.take())
+            .open(problem.take())?
             .check(Payload::ForAll(&[bytes_of(offered)]))?;
         // SAFETY: the ranks agree on the method, so these are the root's `u8`s.
         let carried = agreed

@@ -12,6 +12,7 @@ use memmap2::MmapRaw;
 #[cfg(target_os = "linux")]
 pub(in crate::sys) fn share(node: &Comm, each: usize) -> Option<MmapRaw> {
     use std::fs::{self, File, Metadata};
+    use std::io;
     use std::os::fd::AsRawFd;
     use std::os::unix::fs::MetadataExt;
 
@@ -37,7 +38,10 @@ pub(in crate::sys) fn share(node: &Comm, each: usize) -> Option<MmapRaw> {
             each.try_into().ok()?,
         );
         // SAFETY: the call takes no pointer.
-        (unsafe { libc::fallocate(file.as_raw_fd(), 0, start, len) } == 0).then_some(())?;
+        while unsafe { libc::fallocate(file.as_raw_fd(), 0, start, len) } != 0 {
+            // A signal, such as a sampling profiler's, is no reason to do without.
+            (io::Error::last_os_error().kind() == io::ErrorKind::Interrupted).then_some(())?;
+        }
         MmapRaw::map_raw(&file).ok()
     };
     let mapping = attach();

@@ -39,6 +39,8 @@ impl Node {
     #[cold]
     pub(in crate::sys) fn find(active: &Active, channel: &Arc<Private>) -> Option<Self> {
         let (comm, settings) = (channel.comm(active), &active.library.settings);
+        // What follows blocks inside MPI, so all ranks must be here first.
+        comm.start_barrier().advance(active, true);
         let [may, is_real] = comm.all_min(
             [
                 settings.shared_memory && LIVE.load(Relaxed) < MOST,
