@@ -6,9 +6,10 @@ use crate::check::all_ok;
 use crate::check::call::{Entry, Method};
 use crate::check::error::Error;
 use crate::interop::datatype::HasEquivalence;
+use crate::items::foreign::require_plain;
 use crate::items::gather;
-use crate::items::moving::Counted;
-use crate::items::{all_to_all, scatter};
+use crate::items::parts::Counted;
+use crate::items::{all_to_all, grouped, scatter};
 use crate::layout::plain::Plain;
 use crate::layout::wire::{Whole, Wire};
 use crate::reduce::deep::Leaves;
@@ -528,7 +529,7 @@ pub trait Collectives: Communicator {
         destination: impl FnMut(&T) -> Rank,
     ) -> Result<(Vec<T>, Vec<usize>), Error> {
         let entry = Entry::new(Method::AllToAllBy);
-        all_to_all::all_to_all_by(entry.call(self, None)?, Plain::WHOLE, values, destination)
+        grouped::all_to_all_by(entry.call(self, None)?, Plain::WHOLE, values, destination)
     }
 
     /// Sorts the items of all ranks. The vectors, joined in rank order, become the stable sort of
@@ -618,12 +619,12 @@ pub trait Collectives: Communicator {
 
     /// All ranks' `values` one after another, on every rank (`MPI_Allgatherv`). Any lengths will do.
     ///
-    /// `T` is any type with rsmpi's `Equivalence`. It is an error if there are more than `i32::MAX`
-    /// in all; [`all_gather`](Self::all_gather) has no such limit.
+    /// `T` is any type with rsmpi's `Equivalence`. In all else it is [`all_gather`](Self::all_gather).
     #[track_caller]
     fn all_concat<T: HasEquivalence>(&self, values: &[T]) -> Result<Vec<T>, Error> {
         let entry = Entry::new(Method::AllConcat);
-        gather::concat(entry.call(self, None)?, values)
+        let call = entry.call(self, None)?;
+        Ok(gather::gather(call, require_plain(call)?, values)?.0)
     }
 
     /// As [`all_concat`](Self::all_concat), but `None` on all ranks except `root` (`MPI_Gatherv`).
@@ -635,7 +636,7 @@ pub trait Collectives: Communicator {
     ) -> Result<Option<Vec<T>>, Error> {
         let entry = Entry::new(Method::ConcatTo);
         let call = entry.call(self, Some(root))?;
-        let all = gather::concat(call, values)?;
+        let (all, _) = gather::gather(call, require_plain(call)?, values)?;
         Ok(call.gets_result().then_some(all))
     }
 
@@ -644,7 +645,7 @@ pub trait Collectives: Communicator {
     ///
     /// `T` is any type with rsmpi's `Equivalence`. `destination` is called once per value, before
     /// anything is sent. It is an error on every rank if it names a rank out
-    /// of range, or if one would send or receive more than `i32::MAX` values.
+    /// of range.
     ///
     /// ```no_run
     /// # use mpi_derive_core::prelude::*;
@@ -662,7 +663,7 @@ pub trait Collectives: Communicator {
     ) -> Result<Vec<T>, Error> {
         let entry = Entry::new(Method::Redistribute);
         let call = entry.call(self, None)?;
-        all_to_all::redistribute(call, values, destination)
+        Ok(grouped::all_to_all_by(call, require_plain(call)?, values, destination)?.0)
     }
 
     /// This rank's value, if every rank has one. If any has an `Err`, all get an error of kind

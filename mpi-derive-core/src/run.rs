@@ -108,7 +108,7 @@ fn start(world: &SimpleCommunicator) -> Private {
     let active = Active::enter(profile::START);
     let comm = Comm::of(&active, world);
     // A rank that has finished must not be the first to set the world up, as that takes MPI's collectives.
-    let channel = Access::take(&comm).set_up();
+    let channel = Access::take(comm).set_up();
     channel
         .or((comm.size == 1).then_some(()))
         .and_then(|()| Private::duplicate(&comm))

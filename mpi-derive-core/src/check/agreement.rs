@@ -2,7 +2,7 @@
 
 use super::call::{Call, Terms};
 use super::error::{Error, ErrorKind, Problem};
-use super::header::{HEADER, Header, MARKED, NO_PAYLOAD, PROBLEM};
+use super::header::{HEADER, Header, NO_PAYLOAD, PROBLEM};
 use super::payload::{Joining, Payload};
 use super::{mismatch, routes};
 use crate::layout::bytes::Bytes;
@@ -13,15 +13,14 @@ use std::ops::Deref;
 
 /// A call that has the communicator to itself, and may send things along with its check.
 pub(crate) struct Open<'a, T> {
-    call: &'a Call<'a, T>,
+    call: Call<'a, T>,
     access: Access<'a>,
     problem: Option<Problem>,
-    notes: u8,
 }
 
 /// Proves that every rank is making this call, on `T` and with the same terms. Only the check makes one.
 pub(crate) struct Agreed<'a, T> {
-    call: &'a Call<'a, T>,
+    call: Call<'a, T>,
     pub(crate) access: Access<'a>,
     notes: u8,
 }
@@ -30,29 +29,28 @@ impl<'a, T> Deref for Agreed<'a, T> {
     type Target = Terms<'a>;
 
     fn deref(&self) -> &Terms<'a> {
-        self.call
+        &self.call
     }
 }
 
 impl<'a, T> Call<'a, T> {
     #[inline(always)]
-    pub(crate) fn open(&'a self, problem: Option<Problem>) -> Result<Open<'a, T>, Error> {
-        let mut access = Access::take(&self.comm);
+    pub(crate) fn open(self, problem: Option<Problem>) -> Result<Open<'a, T>, Error> {
+        let mut access = Access::take(self.comm);
         if access.is_due() {
-            set_up(&mut access, self)?;
+            set_up(&mut access, &self)?;
         }
         access.count(1, 0);
         Ok(Open {
             call: self,
             access,
             problem,
-            notes: 0,
         })
     }
 
     /// Checks that all ranks make this call, with a root that exists. If any has a `problem`, all
     /// get the error of the lowest such rank.
-    pub(crate) fn agree(&'a self, problem: Option<Problem>) -> Result<Agreed<'a, T>, Error> {
+    pub(crate) fn agree(self, problem: Option<Problem>) -> Result<Agreed<'a, T>, Error> {
         self.open(problem)?.check(Payload::Nothing)
     }
 }
@@ -79,19 +77,9 @@ impl<'a, T> Open<'a, T> {
         routes::room_for_values(self.access.parts().1, commutative)
     }
 
-    pub(crate) fn mark_if(&mut self, condition: bool) {
-        self.notes |= if condition { MARKED } else { 0 };
-    }
-
     #[inline(always)]
     pub(crate) fn check(mut self, payload: Payload) -> Result<Agreed<'a, T>, Error> {
-        let notes = check(
-            &mut self.access,
-            self.call,
-            self.notes,
-            self.problem,
-            payload,
-        )?;
+        let notes = check(&mut self.access, &self.call, self.problem, payload)?;
         Ok(Agreed {
             call: self.call,
             access: self.access,
@@ -108,12 +96,6 @@ impl<T> Agreed<'_, T> {
         unsafe { Matched::assume() }
     }
 
-    /// Whether any rank called [`Open::mark_if`] with `true`.
-    #[inline]
-    pub(crate) fn is_marked(&self) -> bool {
-        self.notes & MARKED != 0
-    }
-
     /// What came with the check. `None` on every rank if the payload was left behind.
     #[inline]
     pub(crate) fn payload(&mut self) -> Option<&Bytes> {
@@ -123,7 +105,7 @@ impl<T> Agreed<'_, T> {
     /// Collective. If any rank has a `problem`, all get the error of the lowest such rank.
     pub(crate) fn share(&mut self, problem: Option<Problem>) -> Result<(), Error> {
         self.notes |= NO_PAYLOAD;
-        check(&mut self.access, self.call, 0, problem, Payload::Nothing).map(drop)
+        check(&mut self.access, &self.call, problem, Payload::Nothing).map(drop)
     }
 }
 
@@ -134,13 +116,11 @@ pub(crate) const NO_COMMUNICATOR: &str = "this needs a private communicator, and
 fn check(
     access: &mut Access,
     terms: &Terms,
-    notes: u8,
     problem: Option<Problem>,
     payload: Payload,
 ) -> Result<u8, Error> {
     let (comm, is_empty) = (&terms.comm, matches!(payload, Payload::Nothing));
-    let notes = notes
-        | if problem.is_some() { PROBLEM } else { 0 }
+    let notes = if problem.is_some() { PROBLEM } else { 0 }
         | if is_empty || comm.size == 1 {
             NO_PAYLOAD
         } else {

@@ -1,6 +1,6 @@
 //! Counts of items per rank: what can be wrong with them, and how they travel with the check.
 
-use super::agreement::{Agreed, Open};
+use super::agreement::Agreed;
 use super::call::Call;
 use super::error::{Error, ErrorKind, Problem};
 use super::payload::{COUNT, Count, Payload};
@@ -51,15 +51,16 @@ pub(crate) fn stray(item: usize, rank: Rank, ranks: usize) -> Option<Problem> {
     })
 }
 
-/// Checks the call, and gives what each rank has in its `numbers` for this one. A rank with a problem
+/// Checks the call, and gives what each rank has in its `numbers` for this one. A rank with a `problem`
 /// need not have one number per rank.
 #[inline]
-pub(crate) fn swap_numbers<'a, T>(
-    open: Open<'a, T>,
-    ranks: usize,
+pub(crate) fn swap_counts<'a, T>(
+    call: Call<'a, T>,
     numbers: &[usize],
+    problem: Option<Problem>,
 ) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
-    let mut agreed = open.check(Payload::Counts(&numbers[..ranks.min(numbers.len())]))?;
+    let for_ranks = &numbers[..call.comm.len().min(numbers.len())];
+    let mut agreed = call.open(problem)?.check(Payload::Counts(for_ranks))?;
     let comm = agreed.comm;
     let Some(list) = agreed.payload() else {
         return Ok((agreed, comm.swap_numbers(numbers)));
@@ -70,15 +71,6 @@ pub(crate) fn swap_numbers<'a, T>(
     counts.for_each(|count| received[count.source] = count.number);
     received[comm.index()] = numbers[comm.index()];
     Ok((agreed, received))
-}
-
-/// Checks the call, and gives what each rank has in its `counts` for this one.
-pub(crate) fn swap_counts<'a, T>(
-    call: &'a Call<'a, T>,
-    counts: &[usize],
-    problem: Option<Problem>,
-) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
-    swap_numbers(call.open(problem)?, call.comm.len(), counts)
 }
 
 /// Every rank's number of items, which has come with the check, as have the items if they are all few.
@@ -92,7 +84,7 @@ pub(crate) struct Gathered<'a, T> {
 /// Checks the call, with this rank's `items` if that is wanted and they are few.
 #[inline]
 pub(crate) fn gather_lens<'a, T>(
-    call: &'a Call<'a, T>,
+    call: Call<'a, T>,
     items: &[T],
     with_items: bool,
 ) -> Result<Gathered<'a, T>, Error> {

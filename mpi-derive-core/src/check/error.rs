@@ -26,7 +26,7 @@ pub enum ErrorKind {
     RankOutOfRange,
     /// The counts are not one per rank, or don't add up to the slice's length.
     InvalidCounts,
-    /// A rank would send or receive more items than MPI's counts hold.
+    /// A rank would have more items than a slice can hold.
     TooManyItems,
     /// A value could not be serialized or deserialized.
     Encoding,

@@ -8,8 +8,6 @@ pub(crate) const HEADER: usize = 2 * WORD;
 
 /// The note of a rank that has a [`Problem`](super::error::Problem).
 pub(super) const PROBLEM: u8 = 1;
-/// A note whose meaning is up to the method.
-pub(crate) const MARKED: u8 = 2;
 /// There is no payload, or it was too long and must go by another way.
 pub(super) const NO_PAYLOAD: u8 = 4;
 pub(super) const SITES_DIFFER: u8 = 8;

@@ -6,8 +6,8 @@ use crate::check::agreement::Agreed;
 use crate::check::call::Call;
 use crate::check::counts::swap_counts;
 use crate::check::error::{Error, ErrorKind, Problem};
-use crate::items::grouped::starts;
-use crate::items::moving::all_to_all;
+use crate::items::all_to_all::{Own, send};
+use crate::items::parts::starts;
 use crate::layout::plain::Plain;
 use mpi::Rank;
 use std::iter;
@@ -23,9 +23,8 @@ pub(crate) fn wanting(
     links: &[Link],
 ) -> Result<Neighbours, Error> {
     let (wanted, counts, problem) = by_rank(links, call.comm.len());
-    let call = call.with_shape(Plain::<Named>::WHOLE.shape);
     let (mut agreed, (asked, asked_counts)) =
-        all_to_all(&call, Plain::WHOLE, &wanted, &counts, problem)?;
+        send(call, Plain::WHOLE, (&wanted, &counts), Own::Copied, problem)?;
 
     let mut requests = (0..).zip(split(&asked, &asked_counts));
     let problem = requests.find_map(|(rank, entries): (Rank, &[Named])| {
@@ -52,7 +51,7 @@ pub(crate) fn offering(
 ) -> Result<Neighbours, Error> {
     let (offered, counts, problem) = by_rank(links, call.comm.len());
     let problem = problem.or_else(|| past_the_end(links, owned_len));
-    let (mut agreed, ghost_counts) = swap_counts(&call, &counts, problem)?;
+    let (mut agreed, ghost_counts) = swap_counts(call, &counts, problem)?;
     connect(
         &mut agreed,
         owned_len,
@@ -75,8 +74,8 @@ pub(crate) fn offering_with<L>(
             .iter()
             .map(|[_, number]| plain.copy(&labels[*number])),
     );
-    let call = call.with_shape(plain.shape);
-    let (mut agreed, (labels, ghost_counts)) = all_to_all(&call, plain, &sent, &counts, problem)?;
+    let (mut agreed, (labels, ghost_counts)) =
+        send(call, plain, (&sent, &counts), Own::Copied, problem)?;
     Ok((
         connect(
             &mut agreed,

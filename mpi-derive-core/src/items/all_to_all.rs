@@ -1,14 +1,21 @@
-//! `all_to_all`, `all_to_all_by` and `redistribute`. The ranks must agree on the type.
+//! `all_to_all`, and the step that other methods make of it. The ranks must agree on the type.
 
-use super::gather::require_plain;
-use super::grouped;
-use super::moving::{self, Counted};
+use super::parts::{Counted, collect, parts, parts_mut};
+use crate::check::agreement::Agreed;
 use crate::check::call::Call;
-use crate::check::error::Error;
-use crate::interop::datatype::HasEquivalence;
+use crate::check::counts::{counts_problem, swap_counts, total};
+use crate::check::error::{Error, ErrorKind, Problem};
+use crate::layout::bytes::{Bytes, bytes_of};
 use crate::layout::plain::Plain;
-use crate::sys::handles::datatype::MOST_COUNTED;
-use mpi::Rank;
+use crate::sys::point_to_point::IN_ORDER;
+
+/// What becomes of the items that a rank has for itself.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Own {
+    Copied,
+    /// They stay where they are, and count as none.
+    Left,
+}
 
 pub(crate) fn all_to_all<T>(
     call: Call<T>,
@@ -16,33 +23,42 @@ pub(crate) fn all_to_all<T>(
     values: &[T],
     counts: &[usize],
 ) -> Result<Counted<T>, Error> {
-    call.guard(|| {
-        Ok(moving::all_to_all(&call.with_shape(plain.shape), plain, values, counts, None)?.1)
-    })
+    call.comm.active.count_bytes(size_of_val(values));
+    call.guard(|| Ok(send(call, plain, (values, counts), Own::Copied, None)?.1))
 }
 
-pub(crate) fn all_to_all_by<T>(
-    call: Call<T>,
+/// Checks the call, sends each rank its count of the values, and gives what arrives. It is an error
+/// if a rank has a `problem`.
+#[inline]
+pub(crate) fn send<'a, T>(
+    call: Call<'a, T>,
     plain: Plain<T>,
-    values: &[T],
-    destination: impl FnMut(&T) -> Rank,
-) -> Result<Counted<T>, Error> {
-    call.guard(|| grouped::all_to_all_by(call, plain, values, destination, usize::MAX))
-}
+    (values, counts): (&[T], &[usize]),
+    own: Own,
+    problem: Option<Problem>,
+) -> Result<(Agreed<'a, T>, Counted<T>), Error> {
+    let rank = call.comm.rank;
+    let problem = problem.or_else(|| counts_problem(counts, call.comm.len(), values.len()));
+    let (mut agreed, mut lens) = swap_counts(call.with_shape(plain.shape), counts, problem)?;
+    if own == Own::Left {
+        lens[rank as usize] = 0;
+    }
+    let total = total(&lens);
+    // Only items without bytes can be so many.
+    if size_of::<T>() == 0 {
+        agreed.share(usize::try_from(total).is_err().then(|| {
+            let text = format!("would receive {total} items, more than a `Vec` holds");
+            Problem::new(ErrorKind::TooManyItems, text)
+        }))?;
+    }
 
-pub(crate) fn redistribute<T: HasEquivalence>(
-    call: Call<T>,
-    values: &[T],
-    destination: impl FnMut(&T) -> Rank,
-) -> Result<Vec<T>, Error> {
-    call.guard(|| {
-        Ok(grouped::all_to_all_by(
-            call,
-            require_plain(call)?,
-            values,
-            destination,
-            MOST_COUNTED,
-        )?
-        .0)
-    })
+    let matched = agreed.matched();
+    let receive = |room: &mut Bytes| {
+        let all = parts::<T>(bytes_of(values), counts, rank);
+        let sent = all.skip(usize::from(own == Own::Left));
+        (agreed.access.channel()).exchange(IN_ORDER, sent, parts_mut::<T>(room, &lens));
+    };
+    // SAFETY: the ranks agree on `T`, and each sends as many items as it has said.
+    let items = unsafe { collect(plain, matched, total as usize, receive) };
+    Ok((agreed, (items, lens)))
 }

@@ -1,35 +1,51 @@
-//! `all_gather`, `gather_to`, `all_concat` and `concat_to`, on `MPI_Allgatherv` and `MPI_Gatherv`.
-//! The ranks must agree on the type and the root.
+//! `all_gather` and `gather_to`. The ranks must agree on the type and the root.
 
-use super::moving::{self, Counted};
+use super::parts::{Counted, collect, in_bytes, parts_mut};
 use crate::check::call::Call;
+use crate::check::counts::{Gathered, gather_lens, total};
 use crate::check::error::{Error, ErrorKind};
-use crate::interop::datatype::HasEquivalence;
+use crate::layout::bytes::{Bytes, bytes_of};
 use crate::layout::plain::Plain;
-use crate::sys::handles::datatype::MOST_COUNTED;
+use crate::sys::point_to_point::{IN_ORDER, LONGEST_MESSAGE};
 
-/// Without items on a rank that gets no result.
+/// All ranks' `values` and their lengths. A rank that is not the root gets no items.
 pub(crate) fn gather<T>(call: Call<T>, plain: Plain<T>, values: &[T]) -> Result<Counted<T>, Error> {
-    call.guard(|| moving::gather(call, plain, values, usize::MAX))
-}
+    let (call, own) = (call.with_shape(plain.shape), bytes_of(values));
+    call.comm.active.count_bytes(own.len());
+    let Gathered {
+        mut agreed,
+        lens,
+        starts,
+    } = gather_lens(call, values, true)?;
+    let Ok(len) = usize::try_from(total(&lens)) else {
+        let problem = format!(
+            "the result would have {} items, more than a `Vec` holds",
+            total(&lens)
+        );
+        return Err(call.error(ErrorKind::TooManyItems, problem));
+    };
 
-/// Empty on a rank that gets no result.
-pub(crate) fn concat<T: HasEquivalence>(call: Call<T>, values: &[T]) -> Result<Vec<T>, Error> {
-    call.guard(|| Ok(moving::gather(call, require_plain(call)?, values, MOST_COUNTED)?.0))
-}
-
-/// For a type that only has rsmpi's `Equivalence`. If it is refused, the call is still checked, as
-/// other ranks may be making another.
-#[inline]
-pub(crate) fn require_plain<T: HasEquivalence>(call: Call<T>) -> Result<Plain<T>, Error> {
-    if let Some(plain) = T::plain() {
-        return Ok(plain);
-    }
-    call.agree(None)?;
-    let problem = format!(
-        "`{}` needs `Drop` and has bytes outside its datatype, so a copy of its bytes could share \
-         what it owns; use this crate's derive on it, or `migrate` or `all_merge`",
-        (call.type_name)()
-    );
-    Err(call.error(ErrorKind::Unsupported, problem))
+    let matched = agreed.matched();
+    let receive = |all: &mut Bytes| {
+        if let Some(carried) = agreed.payload().filter(|_| !starts.is_empty()) {
+            for ((_, part), start) in parts_mut::<T>(all, &lens).zip(starts) {
+                part.copy_from_slice(&carried[start..][..part.len()]);
+            }
+            return;
+        }
+        let channel = agreed.access.channel();
+        if call.root.is_none() && channel.size > 1 && all.len() <= LONGEST_MESSAGE {
+            return channel.all_gather_bytes(own, all, in_bytes::<T>(&lens));
+        }
+        let takers = call.root.map_or(0..channel.size, |root| root..root + 1);
+        channel.exchange(
+            IN_ORDER,
+            takers.map(|rank| (rank, own)),
+            parts_mut::<T>(all, &lens),
+        );
+    };
+    let len = if call.gets_result() { len } else { 0 };
+    // SAFETY: the ranks agree on `T` and the root, and each sends as many items as it has said.
+    let items = call.guard(|| unsafe { collect(plain, matched, len, receive) });
+    Ok((items, lens))
 }

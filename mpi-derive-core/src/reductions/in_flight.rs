@@ -83,7 +83,7 @@ impl<V> InFlight<V> {
     ) -> Self {
         let flight = (call.comm.size > 1).then(|| {
             REDUCTIONS.make_room(call.comm.active);
-            let (access, values) = (Access::take(&call.comm), values_of(&mut value));
+            let (access, values) = (Access::take(call.comm), values_of(&mut value));
             let call = call
                 .with_len(values.len())
                 .with_shape(<Rules as Reducer<T>>::FACTS.shape);

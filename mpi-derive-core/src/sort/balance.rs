@@ -38,6 +38,9 @@ pub(crate) fn balance<K: Whole + Ord + Clone>(
 ) -> Result<KeyRanges<K>, Error> {
     call.guard(|| {
         let mut weighed = Vec::from_iter(weighed);
+        call.comm
+            .active
+            .count_bytes(weighed.len() * (size_of::<K>() + size_of::<u64>()));
         let weight = weighed.iter().map(|(_, weight)| u128::from(*weight)).sum();
         let mut totals = [weight, weighed.len() as u128];
         call.with_shape(K::__SHAPE.digest()).agree(None)?;

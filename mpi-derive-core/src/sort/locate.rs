@@ -5,8 +5,9 @@
 
 use crate::check::call::Call;
 use crate::check::error::Error;
-use crate::items::grouped::{Grouped, starts};
-use crate::items::moving::{Counted, all_to_all};
+use crate::items::all_to_all::{self, Own};
+use crate::items::grouped::send_by;
+use crate::items::parts::{Counted, starts};
 use crate::layout::fingerprint::{Digest, mix};
 use crate::layout::plain::Plain;
 use crate::layout::wire::Whole;
@@ -28,6 +29,9 @@ pub(crate) fn locate<K: Whole + Hash + Eq>(
     held: &[K],
     wanted: &[K],
 ) -> Result<Vec<Option<(Rank, usize)>>, Error> {
+    call.comm
+        .active
+        .count_bytes(size_of_val(held) + size_of_val(wanted));
     call.guard(|| {
         let (plain, ranks) = (Plain::<K>::WHOLE, call.comm.len());
         let (entries, counts) = send(call, &route(held, ranks).0, |index| {
@@ -48,8 +52,14 @@ pub(crate) fn locate<K: Whole + Hash + Eq>(
                 .map(|key| *directory.get(key).unwrap_or(&NOWHERE)),
         );
         drop((keys, directory));
-        let reply = call.on().with_shape(Plain::<Answer>::WHOLE.shape);
-        let (answers, counts) = all_to_all(&reply, Plain::WHOLE, &answers, &counts, None)?.1;
+        let (answers, counts) = all_to_all::send(
+            call.on(),
+            Plain::WHOLE,
+            (&answers, &counts),
+            Own::Copied,
+            None,
+        )?
+        .1;
 
         let (mut links, mut next) = (vec![None; wanted.len()], starts(&counts));
         for (home, index) in asked {
@@ -94,12 +104,11 @@ fn send<K, T: Whole>(
     routes: &[(Rank, usize)],
     make: impl Fn(usize) -> T,
 ) -> Result<Counted<T>, Error> {
-    let grouped = Grouped::new(
+    send_by(
+        call.on(),
+        Plain::WHOLE,
         routes,
-        call.comm.len(),
         |(home, _)| *home,
         |(_, index)| make(*index),
-    );
-    let call = call.on().with_shape(Plain::<T>::WHOLE.shape);
-    Ok(grouped.send(&call, Plain::WHOLE, None, usize::MAX)?.1)
+    )
 }

@@ -5,7 +5,7 @@ use super::local::{merge, sort};
 use crate::check::call::Call;
 use crate::check::counts::{gather_lens, total};
 use crate::check::error::Error;
-use crate::items::moving::to_others;
+use crate::items::all_to_all::{Own, send};
 use crate::layout::plain::Plain;
 use crate::layout::wire::Whole;
 use std::cmp::Ordering;
@@ -19,8 +19,9 @@ pub(crate) fn sort_by<T: Whole>(
 ) -> Result<(), Error> {
     let (plain, rank) = (Plain::<T>::WHOLE, call.comm.index());
     let call = call.with_shape(plain.shape);
+    call.comm.active.count_bytes(size_of_val(&items[..]));
     call.guard(|| {
-        let lens = gather_lens(&call, items, false)?.lens;
+        let lens = gather_lens(call, items, false)?.lens;
 
         // The ranks are in step from here on, so nothing fails.
         sort(plain, items, &mut compare);
@@ -34,7 +35,7 @@ pub(crate) fn sort_by<T: Whole>(
         };
         let cuts = cuts::find(call, &mut list, total(&lens))?;
         let counts = Vec::from_iter(cuts.windows(2).map(|ends| ends[1] - ends[0]));
-        let (mut arrivals, from_each) = to_others(&call, plain, items, &counts)?;
+        let (mut arrivals, from_each) = send(call, plain, (items, &counts), Own::Left, None)?.1;
 
         let len = counts[rank] + arrivals.len();
         let (earlier, later) = arrivals.split_at_mut(from_each[..rank].iter().sum());

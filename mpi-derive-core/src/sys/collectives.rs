@@ -1,128 +1,121 @@
-//! MPI's collectives with a count per rank, on bytes. Every rank must make the same call, and expect
-//! what the others send.
+//! MPI's blocking collectives, on bytes. They are not watched, so all ranks must be known to be there.
 
 use super::comm::Comm;
 use super::handles::datatype::{byte, count, predefined, source, target};
+use super::point_to_point::LONGEST_MESSAGE;
 use crate::layout::bytes::Bytes;
 use crate::layout::shape::Basic;
 use crate::reduce::plan::Float;
-use mpi::{Count, Rank};
-
-/// How a buffer is split among the ranks. It can be used again, to save allocating.
-#[derive(Default)]
-pub(crate) struct Partition {
-    counts: Vec<Count>,
-    starts: Vec<Count>,
-    total: usize,
-}
-
-impl Partition {
-    /// Makes these the lengths of the ranks' parts, which lie one after another. Panics if they add
-    /// up to more than a count holds.
-    #[inline]
-    pub(crate) fn set(&mut self, lens: impl Iterator<Item = usize>) -> &Self {
-        self.counts.clear();
-        self.starts.clear();
-        self.total = 0;
-        for len in lens {
-            self.starts.push(count(self.total));
-            self.counts.push(count(len));
-            self.total += len;
-        }
-        self
-    }
-
-    /// The counts and the starts, once it is certain that they stay within `buffer`.
-    #[inline]
-    fn of(&self, comm: &Comm, buffer: &Bytes) -> (*const Count, *const Count) {
-        assert!(self.counts.len() == comm.len() && self.total == buffer.len());
-        (self.counts.as_ptr(), self.starts.as_ptr())
-    }
-}
+use bytemuck::Pod;
+use mpi::{Rank, ffi};
 
 impl Comm<'_> {
-    /// `MPI_Gatherv` to `root`, or `MPI_Allgatherv` without one.
-    pub(crate) fn gather(
+    /// The least of each of `numbers` over the ranks. Both libraries get this right for signed types.
+    pub(crate) fn all_min<const N: usize>(&self, numbers: [i32; N]) -> [i32; N] {
+        let mut least = numbers;
+        if self.size > 1 {
+            let (send, receive) = (numbers.as_ptr().cast(), least.as_mut_ptr().cast());
+            // SAFETY: both buffers have `N` numbers.
+            unsafe {
+                call!(MPI_Allreduce(
+                    send,
+                    receive,
+                    count(N),
+                    ffi::RSMPI_INT32_T,
+                    ffi::RSMPI_MIN,
+                    self.raw
+                ))
+            };
+        }
+        least
+    }
+
+    /// Whether `holds` on every rank.
+    pub(crate) fn on_all(&self, holds: bool) -> bool {
+        self.all_min([i32::from(holds)]) == [1]
+    }
+
+    /// The lowest rank on which `holds`.
+    pub(crate) fn lowest(&self, holds: bool) -> Option<Rank> {
+        let [rank] = self.all_min([if holds { self.rank } else { self.size }]);
+        (rank < self.size).then_some(rank)
+    }
+
+    /// Every rank's `own`, in rank order.
+    pub(crate) fn all_gather<T: Pod>(&self, own: T) -> Vec<T> {
+        let mut all = vec![own; self.len()];
+        if self.size > 1 {
+            let (send, receive, len) = (
+                (&raw const own).cast(),
+                all.as_mut_ptr().cast(),
+                count(size_of::<T>()),
+            );
+            // SAFETY: there is room for a `T` from each rank, and any bytes are one.
+            unsafe {
+                call!(MPI_Allgather(
+                    send,
+                    len,
+                    byte(),
+                    receive,
+                    len,
+                    byte(),
+                    self.raw
+                ))
+            };
+        }
+        all
+    }
+
+    /// Fills `all` with every rank's `own` bytes, which have these `lens`.
+    pub(crate) fn all_gather_bytes(
         &self,
-        root: Option<Rank>,
         own: &Bytes,
         all: &mut Bytes,
-        parts: &Partition,
+        lens: impl Iterator<Item = usize>,
     ) {
-        let (counts, starts) = parts.of(self, all);
-        let (send, len, receive) = (source(own), count(own.len()), target(all));
-        // SAFETY: the parts are within `all`.
-        unsafe {
-            match root {
-                Some(root) => call!(MPI_Gatherv(
-                    send,
-                    len,
-                    byte(),
-                    receive,
-                    counts,
-                    starts,
-                    byte(),
-                    root,
-                    self.raw
-                )),
-                None => call!(MPI_Allgatherv(
-                    send,
-                    len,
-                    byte(),
-                    receive,
-                    counts,
-                    starts,
-                    byte(),
-                    self.raw
-                )),
-            }
+        let mut end = 0;
+        let place = |len: usize| {
+            end += len;
+            (count(end - len), count(len))
         };
-    }
-
-    /// `MPI_Scatterv`.
-    pub(crate) fn scatter(&self, root: Rank, all: &Bytes, parts: &Partition, own: &mut Bytes) {
-        let (counts, starts) = parts.of(self, all);
-        let (len, receive) = (count(own.len()), target(own));
-        // SAFETY: the parts are within `all`.
+        let (starts, lens): (Vec<_>, Vec<_>) = lens.map(place).unzip();
+        assert!(lens.len() == self.len() && end == all.len());
+        let (send, len, receive) = (source(own), count(own.len()), target(all));
+        // SAFETY: there is a part for each rank, and together they are `all`.
         unsafe {
-            call!(MPI_Scatterv(
-                source(all),
-                counts,
-                starts,
-                byte(),
-                receive,
+            call!(MPI_Allgatherv(
+                send,
                 len,
                 byte(),
-                root,
+                receive,
+                lens.as_ptr(),
+                starts.as_ptr(),
+                byte(),
                 self.raw
             ))
         };
     }
 
-    /// `MPI_Alltoallv`.
-    pub(crate) fn all_to_all(
-        &self,
-        sent: &Bytes,
-        sent_parts: &Partition,
-        received: &mut Bytes,
-        received_parts: &Partition,
-    ) {
-        let (counts, starts) = sent_parts.of(self, sent);
-        let (lens, places) = received_parts.of(self, received);
-        // SAFETY: the parts are within their buffers.
-        unsafe {
-            call!(MPI_Alltoallv(
-                source(sent),
-                counts,
-                starts,
-                byte(),
-                target(received),
-                lens,
-                places,
-                byte(),
-                self.raw
-            ))
+    /// Replaces `items` by those of `root`.
+    pub(crate) fn broadcast<T: Pod>(&self, root: Rank, items: &mut Vec<T>) {
+        let overwrite = |bytes: &mut [u8]| {
+            for part in bytes.chunks_mut(LONGEST_MESSAGE).filter(|_| self.size > 1) {
+                let (start, len) = (part.as_mut_ptr().cast(), count(part.len()));
+                // SAFETY: the part has that many bytes, and those of the root are initialised too.
+                unsafe { call!(MPI_Bcast(start, len, byte(), root, self.raw)) };
+            }
         };
+        let mut len = items.len();
+        overwrite(bytemuck::bytes_of_mut(&mut len));
+        items.resize(len, T::zeroed());
+        overwrite(bytemuck::cast_slice_mut(items));
+    }
+
+    /// The `text` of `root`.
+    pub(crate) fn broadcast_text(&self, root: Rank, text: &str) -> String {
+        let mut bytes = text.as_bytes().to_vec();
+        self.broadcast(root, &mut bytes);
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 
     /// `MPI_Alltoall` of one number for each rank. On one rank, MPICH would match the user's messages.
@@ -146,9 +139,7 @@ impl Comm<'_> {
         }
         received
     }
-}
 
-impl Comm<'_> {
     /// Adds the floats in `terms` to those in `sums`. Both must be aligned.
     pub(crate) fn add_floats(&self, float: Float, terms: &Bytes, sums: &mut Bytes) {
         let size = float as usize;
@@ -164,7 +155,7 @@ impl Comm<'_> {
                 target(sums),
                 len,
                 datatype,
-                mpi::ffi::RSMPI_SUM
+                ffi::RSMPI_SUM
             ))
         }
     }

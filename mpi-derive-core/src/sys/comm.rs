@@ -1,10 +1,7 @@
-//! A communicator that this thread may use, and the small collectives on it.
+//! A communicator that this thread may use.
 
 use super::abort::{if_combining, on_panic};
 use super::active::Active;
-use super::handles::datatype::{as_count, byte, count};
-use crate::layout::bytes::bytes_of;
-use bytemuck::Pod;
 use mpi::Rank;
 use mpi::ffi::{self, MPI_Comm};
 use mpi::topology::Communicator;
@@ -125,92 +122,5 @@ impl<'a> Comm<'a> {
         }
         // `MPI_UNDEFINED` is negative.
         (translated >= 0).then_some(translated)
-    }
-
-    /// The least of each of `numbers` over the ranks. Both libraries get this right for signed types.
-    pub(crate) fn all_min<const N: usize>(&self, numbers: [i32; N]) -> [i32; N] {
-        let mut least = numbers;
-        if self.size > 1 {
-            let (send, receive) = (numbers.as_ptr().cast(), least.as_mut_ptr().cast());
-            // SAFETY: both buffers have `N` numbers.
-            unsafe {
-                call!(MPI_Allreduce(
-                    send,
-                    receive,
-                    count(N),
-                    ffi::RSMPI_INT32_T,
-                    ffi::RSMPI_MIN,
-                    self.raw
-                ))
-            };
-        }
-        least
-    }
-
-    /// Whether `holds` on every rank.
-    pub(crate) fn on_all(&self, holds: bool) -> bool {
-        self.all_min([i32::from(holds)]) == [1]
-    }
-
-    /// The lowest rank on which `holds`.
-    pub(crate) fn lowest(&self, holds: bool) -> Option<Rank> {
-        let [rank] = self.all_min([if holds { self.rank } else { self.size }]);
-        (rank < self.size).then_some(rank)
-    }
-
-    /// Every rank's `own`, in rank order.
-    pub(crate) fn all_gather<T: Pod>(&self, own: T) -> Vec<T> {
-        let mut all = vec![own; self.len()];
-        if self.size > 1 {
-            let (send, receive, len) = (
-                (&raw const own).cast(),
-                all.as_mut_ptr().cast(),
-                count(size_of::<T>()),
-            );
-            // SAFETY: there is room for a `T` from each rank, and any bytes are one.
-            unsafe {
-                call!(MPI_Allgather(
-                    send,
-                    len,
-                    byte(),
-                    receive,
-                    len,
-                    byte(),
-                    self.raw
-                ))
-            };
-        }
-        all
-    }
-
-    /// Replaces `items` by those of `root`.
-    pub(crate) fn broadcast<T: Pod>(&self, root: Rank, items: &mut Vec<T>) {
-        let mut len = items.len();
-        // SAFETY: any bytes are a `usize` or a `T`, and those of the root are initialised.
-        unsafe {
-            self.broadcast_at(root, (&raw mut len).cast(), size_of::<usize>());
-            items.resize(len, T::zeroed());
-            self.broadcast_at(root, items.as_mut_ptr().cast(), bytes_of(items).len());
-        }
-    }
-
-    /// # Safety
-    ///
-    /// `len` bytes at `start` must be writable.
-    unsafe fn broadcast_at(&self, root: Rank, start: *mut u8, len: usize) {
-        if self.size > 1 && len > 0 {
-            // SAFETY: the caller's promise.
-            let call = |len, datatype| unsafe {
-                call!(MPI_Bcast(start.cast(), len, datatype, root, self.raw))
-            };
-            as_count(len, call);
-        }
-    }
-
-    /// The `text` of `root`.
-    pub(crate) fn broadcast_text(&self, root: Rank, text: &str) -> String {
-        let mut bytes = text.as_bytes().to_vec();
-        self.broadcast(root, &mut bytes);
-        String::from_utf8_lossy(&bytes).into_owned()
     }
 }

@@ -1,7 +1,6 @@
 //! What we keep for each of the user's communicators, and the guard against two calls at once on one.
 
 use super::abort::abort;
-use super::collectives::Partition;
 use super::comm::Comm;
 use super::library::{Stage, at_finalization, create_key};
 use super::mailbox::Address;
@@ -59,7 +58,6 @@ pub(crate) struct Kept {
     /// `None` if each rank counts as a node.
     pub(crate) node: Option<Node>,
     /// Room that saves allocating.
-    pub(crate) partitions: [Partition; 2],
     pub(crate) buffers: [Buffer; 4],
 }
 
@@ -157,7 +155,7 @@ fn clear_up() {
 
 /// The sole right to send our messages on a communicator.
 pub(crate) struct Access<'a> {
-    comm: &'a Comm<'a>,
+    comm: Comm<'a>,
     /// `None` on one rank, which sends nothing.
     context: Option<&'a Context>,
 }
@@ -165,8 +163,8 @@ pub(crate) struct Access<'a> {
 impl<'a> Access<'a> {
     /// Ends the job if another call is under way, as this one would then take its messages.
     #[inline]
-    pub(crate) fn take(comm: &'a Comm<'a>) -> Self {
-        let context = (comm.size > 1).then(|| Context::of(comm));
+    pub(crate) fn take(comm: Comm<'a>) -> Self {
+        let context = (comm.size > 1).then(|| Context::of(&comm));
         if context.is_some_and(|context| context.is_busy.swap(true, Ordering::Acquire)) {
             abort(format_args!(
                 "called {} on a communicator where it overlaps the messages of another call; a \
@@ -211,7 +209,7 @@ impl<'a> Access<'a> {
             let has_room = comm.is_world() || Private::live() < MOST_KEPT;
             let [has_room, is_lent] = comm.all_min([has_room, lent.is_some()].map(i32::from));
             let channel = lent.filter(|_| is_lent == 1);
-            let channel = channel.or_else(|| Private::duplicate(comm).map(Arc::new))?;
+            let channel = channel.or_else(|| Private::duplicate(&comm).map(Arc::new))?;
             comm.active.group.set(channel.group);
             state.kept.team = Team::of_all(comm.len(), comm.index());
             state.lent = Arc::downgrade(&channel);
@@ -256,7 +254,7 @@ impl<'a> Access<'a> {
     pub(crate) fn channel(&mut self) -> Comm<'_> {
         match self.context {
             Some(_) => self.parts().0,
-            None => *self.comm,
+            None => self.comm,
         }
     }
 

@@ -14,6 +14,8 @@ use std::mem;
 
 /// The tag of a collective's messages on a private communicator. Each call receives all of its own.
 pub(crate) const IN_ORDER: Tag = 0;
+/// The most bytes in one message. Open MPI on libfabric takes 2 GiB at most.
+pub(crate) const LONGEST_MESSAGE: usize = 1 << 30;
 /// No message has this tag there.
 const UNUSED: Tag = 1;
 

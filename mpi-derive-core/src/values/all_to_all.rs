@@ -5,7 +5,7 @@ use super::schedules::outward;
 use super::send_queue::SendQueue;
 use super::stream::problem;
 use crate::check::call::Call;
-use crate::check::counts::{stray, swap_numbers};
+use crate::check::counts::{stray, swap_counts};
 use crate::check::error::{Error, Problem};
 use crate::format::decoder::Decoder;
 use crate::format::encoder::Encoder;
@@ -126,12 +126,7 @@ impl Parcels {
         recipient: &mut impl Recipient<Item = I>,
     ) -> Result<(), Error> {
         let comm = call.comm;
-        let mut open = call.open(self.problem)?;
-        open.mark_if(self.counts.iter().any(|count| *count > 0));
-        let (mut agreed, counts) = swap_numbers(open, comm.len(), &self.counts)?;
-        if !agreed.is_marked() {
-            return Ok(());
-        }
+        let (mut agreed, counts) = swap_counts(call, &self.counts, self.problem)?;
         let parcels = (0..)
             .zip(self.encoders)
             .filter_map(|(rank, encoder)| Some((rank, encoder?.finish(true))));

@@ -1,7 +1,5 @@
 //! Past 2 GiB and past `i32::MAX` elements. `scripts/test --large` runs these.
 
-use crate::common::same_error;
-use mpi_derive_core::ErrorKind::TooManyItems;
 use mpi_derive_core::prelude::*;
 use mpi_derive_tests::Job;
 
@@ -123,12 +121,8 @@ fn moving() {
         );
         drop(own);
 
-        let result = world.redistribute(&vec![0_u8; 1 << 30], |_| 1);
-        same_error(
-            world,
-            result,
-            TooManyItems,
-            &["rank 1 would receive 2147483648"],
-        );
+        let arrivals = world.redistribute(&vec![7_u8; 1 << 30], |_| 1).unwrap();
+        assert_eq!(arrivals.len(), (world.rank() as usize) << 31);
+        assert!(arrivals.iter().all(|byte| *byte == 7));
     });
 }

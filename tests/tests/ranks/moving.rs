@@ -77,19 +77,10 @@ fn a_destination_out_of_range() {
 #[test]
 fn more_than_counts_hold() {
     on_ranks(&[2], |world| {
-        same_error(
-            world,
-            world.all_concat(&[Nothing; 1 << 30]),
-            TooManyItems,
-            &["2147483648 items"],
-        );
-        let own = &[Nothing; 1 << 31][..(world.rank() as usize) << 31];
-        same_error(
-            world,
-            world.redistribute(own, |_| 0),
-            TooManyItems,
-            &["rank 1 would send 2147483648"],
-        );
+        let all = world.all_concat(&[Nothing; 1 << 30]).unwrap();
+        assert_eq!(all.len(), 1 << 31);
+        let at_root = world.concat_to(0, &all).unwrap().map(|all| all.len());
+        assert_eq!(at_root, (world.rank() == 0).then_some(1 << 32));
     });
 }
 

@@ -15,7 +15,7 @@ use std::sync::Mutex;
 pub(crate) type RawOperation = MPI_Op;
 
 /// The largest of MPI's counts.
-pub(crate) const MOST_COUNTED: usize = c_int::MAX as usize;
+const MOST_COUNTED: usize = c_int::MAX as usize;
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident($raw:ty);)+) => {$(
