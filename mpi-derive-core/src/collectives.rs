@@ -2,8 +2,8 @@
 
 #![forbid(unsafe_code)]
 
-use crate::check::all_ok;
-use crate::check::call::{Entry, Method};
+use crate::check::agreement::all_ok;
+use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::interop::datatype::HasEquivalence;
 use crate::items::foreign::require_plain;
@@ -14,18 +14,20 @@ use crate::layout::plain::Plain;
 use crate::layout::wire::{Whole, Wire};
 use crate::reduce::deep::Leaves;
 use crate::reduce::nested::Reduce;
+use crate::reduce::operand::Column;
 use crate::reduce::reducer::{Closure, Rules};
-use crate::reductions::blocking::Extent;
+use crate::reductions::blocking::{reduce, reduce_slice};
+use crate::reductions::flow::Flow;
 use crate::reductions::immediate::{self, Pending};
 use crate::reductions::one_value::{on_every_rank, on_some_ranks};
-use crate::reductions::slice::reduce_slice;
-use crate::reductions::{deep, field, shared_out};
+use crate::reductions::{deep, reduce_scatter};
 use crate::sort::balance::{self, KeyRanges};
 use crate::sort::{locate, owner_of, sort_by};
+use crate::sys::active::Active;
 #[cfg(feature = "merge")]
 use crate::values::merge_by_key::{self, KeyedMap};
 #[cfg(feature = "merge")]
-use crate::values::{broadcast, merge_by_rules, migrate};
+use crate::values::{broadcast, merge, migrate};
 use mpi::Rank;
 use mpi::topology::Communicator;
 #[cfg(feature = "merge")]
@@ -64,9 +66,9 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn all_reduce<T: Reduce + Wire + Clone>(&self, value: &T) -> Result<T, Error> {
-        let entry = Entry::new(Method::AllReduce);
-        let call = entry.call(self, None)?;
-        on_every_rank(call, Extent::All, const { Rules::of::<T>() }, value)
+        let active = Active::enter("`all_reduce`");
+        let call = Call::new(&active, self, None)?;
+        on_every_rank(call, Flow::All, const { Rules::of::<T>() }, value)
     }
 
     /// As [`all_reduce`](Self::all_reduce), by a closure that folds its second argument, from later
@@ -86,11 +88,11 @@ pub trait Collectives: Communicator {
         value: &T,
         combine: impl Fn(&mut T, &T) + Sync,
     ) -> Result<T, Error> {
-        let entry = Entry::new(Method::AllReduceWith);
-        let call = entry.call(self, None)?;
+        let active = Active::enter("`all_reduce_with`");
+        let call = Call::new(&active, self, None)?;
         on_every_rank(
             call,
-            Extent::All,
+            Flow::All,
             &Closure::new(Plain::<T>::WHOLE, combine),
             value,
         )
@@ -103,17 +105,17 @@ pub trait Collectives: Communicator {
         root: Rank,
         value: &T,
     ) -> Result<Option<T>, Error> {
-        let entry = Entry::new(Method::ReduceTo);
-        let call = entry.call(self, Some(root))?;
-        on_some_ranks(call, Extent::All, const { Rules::of::<T>() }, value)
+        let active = Active::enter("`reduce_to`");
+        let call = Call::new(&active, self, Some(root))?;
+        on_some_ranks(call, Flow::To(root), const { Rules::of::<T>() }, value)
     }
 
     /// Combines the values of the ranks up to and including this one (`MPI_Scan`).
     #[track_caller]
     fn scan<T: Reduce + Wire + Clone>(&self, value: &T) -> Result<T, Error> {
-        let entry = Entry::new(Method::Scan);
-        let call = entry.call(self, None)?;
-        on_every_rank(call, Extent::UpToOwn, const { Rules::of::<T>() }, value)
+        let active = Active::enter("`scan`");
+        let call = Call::new(&active, self, None)?;
+        on_every_rank(call, Flow::Scan, const { Rules::of::<T>() }, value)
     }
 
     /// Combines the values of the ranks before this one. `None` on rank 0 (`MPI_Exscan`).
@@ -127,9 +129,9 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn exclusive_scan<T: Reduce + Wire + Clone>(&self, value: &T) -> Result<Option<T>, Error> {
-        let entry = Entry::new(Method::ExclusiveScan);
-        let call = entry.call(self, None)?;
-        on_some_ranks(call, Extent::BeforeOwn, const { Rules::of::<T>() }, value)
+        let active = Active::enter("`exclusive_scan`");
+        let call = Call::new(&active, self, None)?;
+        on_some_ranks(call, Flow::ExclusiveScan, const { Rules::of::<T>() }, value)
     }
 
     /// Starts an [`all_reduce`](Self::all_reduce) without waiting for other ranks (`MPI_Iallreduce`).
@@ -150,8 +152,8 @@ pub trait Collectives: Communicator {
         &self,
         value: &T,
     ) -> Result<Pending<T>, Error> {
-        let entry = Entry::new(Method::ImmediateAllReduce);
-        let call = entry.call(self, None)?;
+        let active = Active::enter("`immediate_all_reduce`");
+        let call = Call::new(&active, self, None)?;
         Ok(immediate::of_value(call, const { Rules::of::<T>() }, value))
     }
 
@@ -173,8 +175,8 @@ pub trait Collectives: Communicator {
         &self,
         values: Vec<T>,
     ) -> Result<Pending<Vec<T>>, Error> {
-        let entry = Entry::new(Method::ImmediateAllReduceVec);
-        let call = entry.call(self, None)?;
+        let active = Active::enter("`immediate_all_reduce_vec`");
+        let call = Call::new(&active, self, None)?;
         Ok(immediate::of_vec(call, const { Rules::of::<T>() }, values))
     }
 
@@ -188,9 +190,9 @@ pub trait Collectives: Communicator {
         values: &[T],
         counts: &[usize],
     ) -> Result<Vec<T>, Error> {
-        let entry = Entry::new(Method::ReduceScatter);
-        let call = entry.call(self, None)?;
-        shared_out::reduce_scatter(call, const { Rules::of::<T>() }, values, counts)
+        let active = Active::enter("`reduce_scatter`");
+        let call = Call::new(&active, self, None)?;
+        reduce_scatter::reduce_scatter(call, const { Rules::of::<T>() }, values, counts)
     }
 
     /// Reduces `values` element by element, in place on every rank (`MPI_Allreduce`).
@@ -205,9 +207,9 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn all_reduce_in_place<T: Reduce + Wire>(&self, values: &mut [T]) -> Result<(), Error> {
-        let entry = Entry::new(Method::AllReduceInPlace);
-        let call = entry.call(self, None)?;
-        reduce_slice(call, Extent::All, const { Rules::of::<T>() }, values).map(drop)
+        let active = Active::enter("`all_reduce_in_place`");
+        let call = Call::new(&active, self, None)?;
+        reduce_slice(call, Flow::All, const { Rules::of::<T>() }, values).map(drop)
     }
 
     /// As [`all_reduce_in_place`](Self::all_reduce_in_place), by a closure as in
@@ -218,11 +220,11 @@ pub trait Collectives: Communicator {
         values: &mut [T],
         combine: impl Fn(&mut T, &T) + Sync,
     ) -> Result<(), Error> {
-        let entry = Entry::new(Method::AllReduceInPlaceWith);
-        let call = entry.call(self, None)?;
+        let active = Active::enter("`all_reduce_in_place_with`");
+        let call = Call::new(&active, self, None)?;
         reduce_slice(
             call,
-            Extent::All,
+            Flow::All,
             &Closure::new(Plain::<T>::WHOLE, combine),
             values,
         )
@@ -232,9 +234,9 @@ pub trait Collectives: Communicator {
     /// [`scan`](Self::scan), element by element and in place (`MPI_Scan`).
     #[track_caller]
     fn scan_in_place<T: Reduce + Wire>(&self, values: &mut [T]) -> Result<(), Error> {
-        let entry = Entry::new(Method::ScanInPlace);
-        let call = entry.call(self, None)?;
-        reduce_slice(call, Extent::UpToOwn, const { Rules::of::<T>() }, values).map(drop)
+        let active = Active::enter("`scan_in_place`");
+        let call = Call::new(&active, self, None)?;
+        reduce_slice(call, Flow::Scan, const { Rules::of::<T>() }, values).map(drop)
     }
 
     /// Reduces `values` element by element into those of `root`. Other ranks' stay as they are
@@ -245,9 +247,9 @@ pub trait Collectives: Communicator {
         root: Rank,
         values: &mut [T],
     ) -> Result<(), Error> {
-        let entry = Entry::new(Method::ReduceInPlaceTo);
-        let call = entry.call(self, Some(root))?;
-        reduce_slice(call, Extent::All, const { Rules::of::<T>() }, values).map(drop)
+        let active = Active::enter("`reduce_in_place_to`");
+        let call = Call::new(&active, self, Some(root))?;
+        reduce_slice(call, Flow::To(root), const { Rules::of::<T>() }, values).map(drop)
     }
 
     /// All-reduces one field of each element in place (`MPI_Allreduce`). The elements may be of any type.
@@ -271,9 +273,15 @@ pub trait Collectives: Communicator {
         elements: &mut [E],
         field: impl FnMut(&mut E) -> &mut T,
     ) -> Result<(), Error> {
-        let entry = Entry::new(Method::AllReduceField);
-        let call = entry.call(self, None)?;
-        field::all_reduce_field(call, const { Rules::of::<T>() }, elements, field)
+        let active = Active::enter("`all_reduce_field`");
+        let call = Call::new(&active, self, None)?;
+        let reducer = const { Rules::of::<T>() };
+        let mut column = Column {
+            elements,
+            field,
+            reducer,
+        };
+        reduce(call, Flow::All, column.operand()).map(drop)
     }
 
     /// All-reduces a value in place, through `Vec`s, boxed slices and dynamic arrays whose sizes are
@@ -296,8 +304,8 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn all_reduce_deep<T: Reduce>(&self, value: &mut T) -> Result<(), Error> {
-        let entry = Entry::new(Method::AllReduceDeep);
-        let call = entry.call(self, None)?;
+        let active = Active::enter("`all_reduce_deep`");
+        let call = Call::new(&active, self, None)?;
         let root = Leaves::ROOT;
         deep::all_reduce_deep(call, call.guard(|| Leaves::of(value, root)))
     }
@@ -318,10 +326,9 @@ pub trait Collectives: Communicator {
     #[cfg(feature = "merge")]
     #[track_caller]
     fn all_merge<T: Reduce + Serialize + DeserializeOwned>(&self, value: T) -> Result<T, Error> {
-        let entry = Entry::new(Method::AllMerge);
-        let call = entry.call(self, None)?;
-        Ok(merge_by_rules::by_rules(call, value)?
-            .expect("without a root, every rank gets the result"))
+        let active = Active::enter("`all_merge`");
+        let call = Call::new(&active, self, None)?;
+        Ok(merge::by_rules(call, value)?.expect("without a root, every rank gets the result"))
     }
 
     /// As [`all_merge`](Self::all_merge), but `None` on all ranks except `root`.
@@ -332,8 +339,8 @@ pub trait Collectives: Communicator {
         root: Rank,
         value: T,
     ) -> Result<Option<T>, Error> {
-        let entry = Entry::new(Method::MergeTo);
-        merge_by_rules::by_rules(entry.call(self, Some(root))?, value)
+        let active = Active::enter("`merge_to`");
+        merge::by_rules(Call::new(&active, self, Some(root))?, value)
     }
 
     /// As [`all_merge`](Self::all_merge), by a closure that folds its second argument, from later
@@ -358,9 +365,9 @@ pub trait Collectives: Communicator {
         value: T,
         combine: impl FnMut(&mut T, T),
     ) -> Result<T, Error> {
-        let entry = Entry::new(Method::AllMergeWith);
-        let call = entry.call(self, None)?;
-        Ok(merge_by_rules::by_closure(call, value, combine)?
+        let active = Active::enter("`all_merge_with`");
+        let call = Call::new(&active, self, None)?;
+        Ok(merge::by_closure(call, value, combine)?
             .expect("without a root, every rank gets the result"))
     }
 
@@ -385,8 +392,8 @@ pub trait Collectives: Communicator {
         map: &mut M,
         owner: impl FnMut(&M::Key) -> Rank,
     ) -> Result<(), Error> {
-        let entry = Entry::new(Method::MergeByKey);
-        merge_by_key::merge_by_key(entry.call(self, None)?, map, owner)
+        let active = Active::enter("`merge_by_key`");
+        merge_by_key::merge_by_key(Call::new(&active, self, None)?, map, owner)
     }
 
     /// A rank for `key`: evenly spread over the ranks, and the same on all that run one build. It is
@@ -413,8 +420,8 @@ pub trait Collectives: Communicator {
         root: Rank,
         value: Option<T>,
     ) -> Result<T, Error> {
-        let entry = Entry::new(Method::BroadcastFrom);
-        broadcast::broadcast(entry.call(self, Some(root))?, value)
+        let active = Active::enter("`broadcast_from`");
+        broadcast::broadcast(Call::new(&active, self, Some(root))?, value)
     }
 
     /// Moves each item to the rank that `destination` names. `T` is any type with serde's `Serialize`
@@ -439,8 +446,8 @@ pub trait Collectives: Communicator {
         items: &mut Vec<T>,
         destination: impl FnMut(&T) -> Rank,
     ) -> Result<(), Error> {
-        let entry = Entry::new(Method::Migrate);
-        migrate::migrate(entry.call(self, None)?, items, destination)
+        let active = Active::enter("`migrate`");
+        migrate::migrate(Call::new(&active, self, None)?, items, destination)
     }
 
     /// All ranks' `values` in rank order, and how many came from each, on every rank
@@ -455,15 +462,15 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn all_gather<T: Whole>(&self, values: &[T]) -> Result<(Vec<T>, Vec<usize>), Error> {
-        let entry = Entry::new(Method::AllGather);
-        gather::gather(entry.call(self, None)?, Plain::WHOLE, values)
+        let active = Active::enter("`all_gather`");
+        gather::gather(Call::new(&active, self, None)?, Plain::WHOLE, values)
     }
 
     /// As [`all_gather`](Self::all_gather), but `None` on all ranks except `root` (`MPI_Gatherv`).
     #[track_caller]
     fn gather_to<T: Whole>(&self, root: Rank, values: &[T]) -> Result<Option<Counted<T>>, Error> {
-        let entry = Entry::new(Method::GatherTo);
-        let call = entry.call(self, Some(root))?;
+        let active = Active::enter("`gather_to`");
+        let call = Call::new(&active, self, Some(root))?;
         let all = gather::gather(call, Plain::WHOLE, values)?;
         Ok(call.gets_result().then_some(all))
     }
@@ -479,8 +486,13 @@ pub trait Collectives: Communicator {
         values: &[T],
         counts: &[usize],
     ) -> Result<Vec<T>, Error> {
-        let entry = Entry::new(Method::ScatterFrom);
-        scatter::scatter(entry.call(self, Some(root))?, Plain::WHOLE, values, counts)
+        let active = Active::enter("`scatter_from`");
+        scatter::scatter(
+            Call::new(&active, self, Some(root))?,
+            Plain::WHOLE,
+            values,
+            counts,
+        )
     }
 
     /// Sends rank `r` the next `counts[r]` of `values`. Gives what arrives in rank order, and how many
@@ -504,8 +516,13 @@ pub trait Collectives: Communicator {
         values: &[T],
         counts: &[usize],
     ) -> Result<(Vec<T>, Vec<usize>), Error> {
-        let entry = Entry::new(Method::AllToAll);
-        all_to_all::all_to_all(entry.call(self, None)?, Plain::WHOLE, values, counts)
+        let active = Active::enter("`all_to_all`");
+        all_to_all::all_to_all(
+            Call::new(&active, self, None)?,
+            Plain::WHOLE,
+            values,
+            counts,
+        )
     }
 
     /// Sends each value to the rank that `destination` names. Gives what arrives, by source rank and
@@ -528,8 +545,13 @@ pub trait Collectives: Communicator {
         values: &[T],
         destination: impl FnMut(&T) -> Rank,
     ) -> Result<(Vec<T>, Vec<usize>), Error> {
-        let entry = Entry::new(Method::AllToAllBy);
-        grouped::all_to_all_by(entry.call(self, None)?, Plain::WHOLE, values, destination)
+        let active = Active::enter("`all_to_all_by`");
+        grouped::all_to_all_by(
+            Call::new(&active, self, None)?,
+            Plain::WHOLE,
+            values,
+            destination,
+        )
     }
 
     /// Sorts the items of all ranks. The vectors, joined in rank order, become the stable sort of
@@ -552,8 +574,8 @@ pub trait Collectives: Communicator {
         items: &mut Vec<T>,
         compare: impl FnMut(&T, &T) -> Ordering,
     ) -> Result<(), Error> {
-        let entry = Entry::new(Method::SortBy);
-        sort_by::sort_by(entry.call(self, None)?, items, compare)
+        let active = Active::enter("`sort_by`");
+        sort_by::sort_by(Call::new(&active, self, None)?, items, compare)
     }
 
     /// As [`sort_by`](Self::sort_by), by a key that is computed for each comparison.
@@ -563,8 +585,10 @@ pub trait Collectives: Communicator {
         items: &mut Vec<T>,
         mut key: impl FnMut(&T) -> K,
     ) -> Result<(), Error> {
-        let entry = Entry::new(Method::SortByKey);
-        sort_by::sort_by(entry.call(self, None)?, items, |a, b| key(a).cmp(&key(b)))
+        let active = Active::enter("`sort_by_key`");
+        sort_by::sort_by(Call::new(&active, self, None)?, items, |a, b| {
+            key(a).cmp(&key(b))
+        })
     }
 
     /// Cuts the keys of all ranks' `items` into one range per rank, of equal weight. It moves nothing.
@@ -588,9 +612,9 @@ pub trait Collectives: Communicator {
         key: impl Fn(&T) -> K,
         weight: impl Fn(&T) -> u64,
     ) -> Result<KeyRanges<K>, Error> {
-        let entry = Entry::new(Method::BalanceByKey);
+        let active = Active::enter("`balance_by_key`");
         let weighed = items.iter().map(|item| (key(item), weight(item)));
-        balance::balance(entry.call(self, None)?, weighed)
+        balance::balance(Call::new(&active, self, None)?, weighed)
     }
 
     /// For each `wanted` key, the lowest rank that has it in `held`, and its first index there. `None`
@@ -613,8 +637,8 @@ pub trait Collectives: Communicator {
         held: &[K],
         wanted: &[K],
     ) -> Result<Vec<Option<(Rank, usize)>>, Error> {
-        let entry = Entry::new(Method::Locate);
-        locate::locate(entry.call(self, None)?, held, wanted)
+        let active = Active::enter("`locate`");
+        locate::locate(Call::new(&active, self, None)?, held, wanted)
     }
 
     /// All ranks' `values` one after another, on every rank (`MPI_Allgatherv`). Any lengths will do.
@@ -622,8 +646,8 @@ pub trait Collectives: Communicator {
     /// `T` is any type with rsmpi's `Equivalence`. In all else it is [`all_gather`](Self::all_gather).
     #[track_caller]
     fn all_concat<T: HasEquivalence>(&self, values: &[T]) -> Result<Vec<T>, Error> {
-        let entry = Entry::new(Method::AllConcat);
-        let call = entry.call(self, None)?;
+        let active = Active::enter("`all_concat`");
+        let call = Call::new(&active, self, None)?;
         Ok(gather::gather(call, require_plain(call)?, values)?.0)
     }
 
@@ -634,8 +658,8 @@ pub trait Collectives: Communicator {
         root: Rank,
         values: &[T],
     ) -> Result<Option<Vec<T>>, Error> {
-        let entry = Entry::new(Method::ConcatTo);
-        let call = entry.call(self, Some(root))?;
+        let active = Active::enter("`concat_to`");
+        let call = Call::new(&active, self, Some(root))?;
         let (all, _) = gather::gather(call, require_plain(call)?, values)?;
         Ok(call.gets_result().then_some(all))
     }
@@ -661,8 +685,8 @@ pub trait Collectives: Communicator {
         values: &[T],
         destination: impl FnMut(&T) -> Rank,
     ) -> Result<Vec<T>, Error> {
-        let entry = Entry::new(Method::Redistribute);
-        let call = entry.call(self, None)?;
+        let active = Active::enter("`redistribute`");
+        let call = Call::new(&active, self, None)?;
         Ok(grouped::all_to_all_by(call, require_plain(call)?, values, destination)?.0)
     }
 
@@ -678,8 +702,8 @@ pub trait Collectives: Communicator {
     /// ```
     #[track_caller]
     fn all_ok<T, E: Display>(&self, result: Result<T, E>) -> Result<T, Error> {
-        let entry = Entry::new(Method::AllOk);
-        all_ok::all_ok(entry.call(self, None)?, result)
+        let active = Active::enter("`all_ok`");
+        all_ok(Call::new(&active, self, None)?, result)
     }
 }
 

@@ -2,7 +2,8 @@
 
 #![forbid(unsafe_code)]
 
-use crate::check::call::{Entry, Method};
+use crate::check::call::Call;
+use crate::check::mismatch::FINISHED;
 use crate::profile;
 use crate::sys::abort::{abort, hook_if_nothing_unwinds, on_panic};
 use crate::sys::active::Active;
@@ -118,10 +119,10 @@ fn start(world: &SimpleCommunicator) -> Private {
 /// Waits for the other ranks, prints the profile and the failures, and says whether there was any.
 #[track_caller]
 fn finish(world: &SimpleCommunicator, private: &Private, failure: Option<String>) -> bool {
-    let entry = Entry::new(Method::Finished);
-    let call = entry
-        .call::<()>(world, None)
-        .expect("the world is one group");
+    let active = Active::enter(FINISHED);
+    let call = Call::<()>::new(&active, world, None)
+        .expect("the world is one group")
+        .anywhere();
     let comm = private.comm(call.comm.active);
     let mut all_finished = comm.start_barrier();
     // A rank that has failed only waits a little, as the others may be waiting for it.

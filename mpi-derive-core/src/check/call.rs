@@ -1,7 +1,7 @@
-//! One call of a collective: what the ranks must agree on.
+//! One call of the user's: what the ranks must agree on.
 
 use super::error::{Error, ErrorKind};
-use crate::layout::fingerprint::{digest, fingerprint};
+use crate::layout::fingerprint::{digest, digest_of_text, fingerprint};
 use crate::sys::abort::Name;
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
@@ -9,97 +9,24 @@ use mpi::Rank;
 use mpi::topology::Communicator;
 use std::fmt::Display;
 use std::marker::PhantomData;
-use std::ops::Deref;
 
-macro_rules! methods {
-    ($($(#[$only:meta])? $variant:ident $name:literal)+) => {
-        /// The calls that users make.
-        #[derive(Clone, Copy, PartialEq)]
-        pub(crate) enum Method {
-            $($(#[$only])? $variant,)+
-            /// Stands in for a call, on a rank whose job has returned.
-            Finished,
-        }
-
-        impl Method {
-            /// In backticks.
-            #[inline]
-            pub(crate) fn name(self) -> &'static str {
-                match self {
-                    $($(#[$only])? Self::$variant => concat!("`", $name, "`"),)+
-                    Self::Finished => "the end of `run`",
-                }
-            }
-        }
-    };
-}
-
-methods! {
-    AllConcat "all_concat"
-    AllGather "all_gather"
-    AllOk "all_ok"
-    AllReduce "all_reduce"
-    AllReduceDeep "all_reduce_deep"
-    AllReduceField "all_reduce_field"
-    AllReduceInPlace "all_reduce_in_place"
-    AllReduceInPlaceWith "all_reduce_in_place_with"
-    AllReduceWith "all_reduce_with"
-    AllToAll "all_to_all"
-    AllToAllBy "all_to_all_by"
-    BalanceByKey "balance_by_key"
-    ConcatTo "concat_to"
-    ExclusiveScan "exclusive_scan"
-    GatherTo "gather_to"
-    HaloOffering "Halo::offering"
-    HaloOfferingWith "Halo::offering_with"
-    HaloWanting "Halo::wanting"
-    ImmediateAllReduce "immediate_all_reduce"
-    ImmediateAllReduceVec "immediate_all_reduce_vec"
-    Locate "locate"
-    Redistribute "redistribute"
-    ReduceInPlaceTo "reduce_in_place_to"
-    ReduceScatter "reduce_scatter"
-    ReduceTo "reduce_to"
-    Scan "scan"
-    ScanInPlace "scan_in_place"
-    ScatterFrom "scatter_from"
-    SortBy "sort_by"
-    SortByKey "sort_by_key"
-    #[cfg(feature = "merge")] AllMerge "all_merge"
-    #[cfg(feature = "merge")] AllMergeWith "all_merge_with"
-    #[cfg(feature = "merge")] BroadcastFrom "broadcast_from"
-    #[cfg(feature = "merge")] MergeByKey "merge_by_key"
-    #[cfg(feature = "merge")] MergeTo "merge_to"
-    #[cfg(feature = "merge")] Migrate "migrate"
-}
-
-/// The arguments that must be the same on all ranks.
-#[derive(Clone, Copy)]
-pub(crate) struct Terms<'a> {
+/// A call on values of `T`, which the ranks have not yet compared. Without a `T`, it is the same call in
+/// code that is compiled once for all types.
+pub(crate) struct Call<'a, T = SomeType> {
     pub(crate) comm: Comm<'a>,
-    pub(crate) method: Method,
+    /// A digest of the method's name.
+    pub(super) method: u64,
     pub(crate) type_name: Name,
     pub(crate) fingerprint: u64,
+    /// A digest of the type's fields, which tells two builds of it apart.
+    pub(crate) shape: u64,
     pub(crate) root: Option<Rank>,
     pub(crate) counts: &'a [usize],
     pub(crate) len: usize,
-    /// A digest of the type's fields, which tells two builds of it apart.
-    pub(crate) shape: u64,
-}
-
-/// The user's entry into a method, which lasts until that returns.
-pub(crate) struct Entry {
-    active: Active,
-    method: Method,
-}
-
-/// A call on values of `T`, which the ranks have not yet compared.
-pub(crate) struct Call<'a, T> {
-    pub(crate) terms: Terms<'a>,
+    pub(super) compares_site: bool,
     of: PhantomData<fn(T) -> T>,
 }
 
-/// Stands for the type in a call's terms, in code that is compiled once for all types.
 pub(crate) struct SomeType;
 
 impl<T> Clone for Call<'_, T> {
@@ -110,102 +37,91 @@ impl<T> Clone for Call<'_, T> {
 
 impl<T> Copy for Call<'_, T> {}
 
-impl<'a, T> Deref for Call<'a, T> {
-    type Target = Terms<'a>;
-
-    fn deref(&self) -> &Terms<'a> {
-        &self.terms
-    }
-}
-
-impl Entry {
-    /// Panics if this thread may not call MPI.
+impl<'a, T> Call<'a, T> {
+    /// A collective on the user's `communicator`.
     #[inline(always)]
-    #[track_caller]
-    pub(crate) fn new(method: Method) -> Self {
-        Self {
-            active: Active::enter(method.name()),
-            method,
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn call<'a, T>(
-        &'a self,
+    pub(crate) fn new(
+        active: &'a Active,
         communicator: &'a (impl Communicator + ?Sized),
         root: Option<Rank>,
-    ) -> Result<Call<'a, T>, Error> {
-        let terms = Terms {
-            comm: Comm::of(&self.active, communicator),
-            method: self.method,
+    ) -> Result<Self, Error> {
+        let call = Self {
+            root,
+            ..Self::among(Comm::of(active, communicator))
+        };
+        if call.comm.is_inter() {
+            let problem =
+                "this does not work on an inter-communicator; `merge` its two groups first";
+            return Err(call.error(ErrorKind::Unsupported, problem));
+        }
+        Ok(call)
+    }
+
+    /// A call between some of the ranks of `comm`.
+    #[inline(always)]
+    pub(crate) fn among(comm: Comm<'a>) -> Self {
+        Self {
+            comm,
+            method: digest_of_text(comm.active.site.what),
             type_name: std::any::type_name::<T>,
             fingerprint: fingerprint::<T>(),
-            root,
+            shape: 0,
+            root: None,
             counts: &[],
             len: 0,
-            shape: 0,
-        };
-        if terms.comm.is_inter() {
-            return Err(self.on_an_inter_communicator());
-        }
-        Ok(Call {
-            terms,
+            compares_site: comm.active.library.settings.check_sites,
             of: PhantomData,
-        })
+        }
     }
 
-    #[cold]
-    fn on_an_inter_communicator(&self) -> Error {
-        let problem = "does not work on an inter-communicator; `merge` its two groups first";
-        Error::new(
-            ErrorKind::Unsupported,
-            format!("{} {problem}", self.method.name()),
-        )
+    #[inline]
+    pub(crate) fn with_shape(self, shape: u64) -> Self {
+        Self { shape, ..self }
     }
-}
 
-impl<'a, T> Call<'a, T> {
+    pub(crate) fn with_counts(self, counts: &'a [usize]) -> Self {
+        Self { counts, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn with_len(self, len: usize) -> Self {
+        Self { len, ..self }
+    }
+
+    /// Lets the ranks make the call from different sites.
+    pub(crate) fn anywhere(self) -> Self {
+        Self {
+            compares_site: false,
+            ..self
+        }
+    }
+
     /// A step of the same method, on another type.
     pub(crate) fn on<U>(self) -> Call<'a, U> {
+        self.with_fingerprint(fingerprint::<U>())
+    }
+
+    #[inline]
+    pub(crate) fn erase(self) -> Call<'a> {
+        self.with_fingerprint(self.fingerprint)
+    }
+
+    #[inline(always)]
+    fn with_fingerprint<U>(self, fingerprint: u64) -> Call<'a, U> {
         Call {
-            terms: Terms {
-                fingerprint: fingerprint::<U>(),
-                ..self.terms
-            },
+            comm: self.comm,
+            method: self.method,
+            type_name: self.type_name,
+            fingerprint,
+            shape: self.shape,
+            root: self.root,
+            counts: self.counts,
+            len: self.len,
+            compares_site: self.compares_site,
             of: PhantomData,
         }
     }
 
-    /// Adds the type's shape to what the ranks must agree on.
-    #[inline]
-    pub(crate) fn with_shape(mut self, shape: u64) -> Self {
-        self.terms.shape = shape;
-        self
-    }
-
-    /// Adds counts to what the ranks must agree on.
-    pub(crate) fn with_counts(mut self, counts: &'a [usize]) -> Self {
-        self.terms.counts = counts;
-        self
-    }
-
-    /// Adds a length to what the ranks must agree on.
-    #[inline]
-    pub(crate) fn with_len(mut self, len: usize) -> Self {
-        self.terms.len = len;
-        self
-    }
-
-    #[inline]
-    pub(crate) fn erase(self) -> Call<'a, SomeType> {
-        Call {
-            terms: self.terms,
-            of: PhantomData,
-        }
-    }
-}
-
-impl Terms<'_> {
     /// Runs the call. If it panics while other ranks wait for this one, the job ends.
     #[inline]
     pub(crate) fn guard<R>(&self, work: impl FnOnce() -> R) -> R {
@@ -217,25 +133,22 @@ impl Terms<'_> {
         self.root.is_none_or(|root| root == self.comm.rank)
     }
 
-    /// Whether the root is one of the ranks, or there is none.
+    /// The root, if it is not one of the ranks.
     #[inline]
-    pub(super) fn has_root(&self) -> bool {
-        self.root
-            .is_none_or(|root| (0..self.comm.size).contains(&root))
+    pub(super) fn stray_root(&self) -> Option<Rank> {
+        self.root.filter(|root| !(0..self.comm.size).contains(root))
     }
 
     /// One word each for the method, type, root, counts, length and shape.
     #[inline(always)]
     pub(super) fn words(&self) -> [u64; 6] {
+        let counts = digest(self.counts.iter().map(|count| *count as u64));
+        let root = self.root.unwrap_or(0) as u64;
         [
-            self.method as u64,
+            self.method,
             self.fingerprint,
-            self.root.unwrap_or(0) as u64,
-            if self.counts.is_empty() {
-                0
-            } else {
-                digest(self.counts.iter().map(|count| *count as u64))
-            },
+            root,
+            counts,
             self.len as u64,
             self.shape,
         ]
@@ -243,7 +156,7 @@ impl Terms<'_> {
 
     /// Never 0, which says that ranks disagree.
     #[inline(always)]
-    pub(crate) fn digest(&self) -> u64 {
+    pub(super) fn digest(&self) -> u64 {
         // The words are hashed side by side, which is quicker than in a chain.
         let mut sum = 0_u64;
         for (place, word) in self.words().into_iter().enumerate() {
@@ -254,6 +167,6 @@ impl Terms<'_> {
 
     #[cold]
     pub(crate) fn error(&self, kind: ErrorKind, problem: impl Display) -> Error {
-        Error::new(kind, format!("{}: {problem}", self.method.name()))
+        Error::new(kind, format!("{}: {problem}", self.comm.active.site.what))
     }
 }

@@ -60,8 +60,8 @@ pub(crate) fn swap_counts<'a, T>(
     problem: Option<Problem>,
 ) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
     let for_ranks = &numbers[..call.comm.len().min(numbers.len())];
-    let mut agreed = call.open(problem)?.check(Payload::Counts(for_ranks))?;
-    let comm = agreed.comm;
+    let mut agreed = call.check(call.open()?, problem, Payload::Counts(for_ranks))?;
+    let comm = call.comm;
     let Some(list) = agreed.payload() else {
         return Ok((agreed, comm.swap_numbers(numbers)));
     };
@@ -102,7 +102,7 @@ pub(crate) fn gather_lens<'a, T>(
         bytes_of(&words),
         &bytes_of(items)[..carried(items.len()).unwrap_or(0)],
     ];
-    let mut agreed = call.open(None)?.check(Payload::ForAll(&parts))?;
+    let mut agreed = call.check(call.open()?, None, Payload::ForAll(&parts))?;
     let Some(list) = agreed.payload() else {
         return Ok(Gathered {
             agreed,

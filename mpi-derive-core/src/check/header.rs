@@ -1,6 +1,6 @@
 //! What a rank says of its call. Joining the headers of all ranks tells each whether they agree.
 
-use super::call::{Method, Terms};
+use super::call::Call;
 use crate::layout::bytes::{Bytes, WORD, read_word, write_word};
 
 /// The bytes of a header.
@@ -26,10 +26,9 @@ pub(crate) struct Header {
 
 impl Header {
     #[inline(always)]
-    pub(crate) fn of(terms: &Terms) -> Self {
+    pub(crate) fn of<T>(terms: &Call<T>) -> Self {
         let active = terms.comm.active;
-        let is_compared = active.library.settings.check_sites && terms.method != Method::Finished;
-        let site = if is_compared {
+        let site = if terms.compares_site {
             (active.site.digest() as u32 & 0xff_ffff).max(1)
         } else {
             0

@@ -1,22 +1,26 @@
 //! The error for ranks that disagree, worked out together so that it is the same on all of them.
 
-use super::call::{Method, Terms};
+use super::call::Call;
 use super::error::{Error, ErrorKind, ONE_SITE};
+use crate::layout::fingerprint::digest_of_text;
 use crate::sys::comm::Comm;
 use crate::sys::site::{list, name_ranks};
 use mpi::Rank;
 use std::collections::BTreeMap;
+
+/// The call that stands in on a rank whose job has returned.
+pub(crate) const FINISHED: &str = "the end of `run`";
 
 const IN_STEP: &str = "every rank must call the same collectives in the same order";
 const ONE_BUILD: &str = "the types only share a name, or else the ranks don't run the same build";
 
 /// Collective over `comm`, for when every rank has found that their calls differ.
 #[cold]
-pub(super) fn explain(comm: &Comm, call: &Terms) -> Error {
+pub(super) fn explain(comm: &Comm, call: &Call) -> Error {
     let (site, type_name) = (comm.active.site, format!("`{}`", (call.type_name)()));
     let all = comm.all_gather(call.words());
-    let sites = comm.all_gather([call.method as u64, site.digest()]);
-    let finished = |rank: usize| sites[rank][0] == Method::Finished as u64;
+    let sites = comm.all_gather([call.method, site.digest()]);
+    let finished = |rank: usize| sites[rank][0] == digest_of_text(FINISHED);
     let callers = groups(comm.len(), |rank| (!finished(rank)).then_some(sites[rank]));
     let calls = describe(comm, &callers, &site.to_string()).0;
 
@@ -41,7 +45,7 @@ pub(super) fn explain(comm: &Comm, call: &Terms) -> Error {
         0 => (
             ErrorKind::MethodMismatch,
             "method",
-            call.method.name().to_owned(),
+            site.what.to_owned(),
             IN_STEP,
         ),
         2 => (

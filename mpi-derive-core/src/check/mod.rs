@@ -11,7 +11,6 @@
 //!    error together, in [`mismatch`].
 
 pub(crate) mod agreement;
-pub(crate) mod all_ok;
 pub(crate) mod call;
 pub(crate) mod counts;
 pub(crate) mod error;

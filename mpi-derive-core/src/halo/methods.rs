@@ -5,12 +5,13 @@ use super::item_codec::{ByClosure, Fields, Reduced};
 use super::label::{Label, Way};
 use super::neighbours::Neighbours;
 use super::plan::{self, Link};
-use crate::check::call::{Entry, Method};
+use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::layout::plain::Plain;
 use crate::layout::runs::{AllFields, Selected, Selection};
 use crate::layout::wire::{Whole, Wire};
 use crate::reduce::nested::Reduce;
+use crate::sys::active::Active;
 use crate::sys::site::Site;
 use mpi::Rank;
 use mpi::topology::Communicator;
@@ -63,8 +64,8 @@ impl Halo {
         owned_len: usize,
         links: impl IntoIterator<Item = (Rank, usize)>,
     ) -> Result<Self, Error> {
-        let entry = Entry::new(Method::HaloWanting);
-        let call = entry.call(comm, None)?;
+        let active = Active::enter("`Halo::wanting`");
+        let call = Call::new(&active, comm, None)?;
         call.guard(|| plan::wanting(call, owned_len, &Vec::<Link>::from_iter(links)))
             .map(Self)
     }
@@ -79,8 +80,8 @@ impl Halo {
         owned_len: usize,
         links: impl IntoIterator<Item = (Rank, usize)>,
     ) -> Result<Self, Error> {
-        let entry = Entry::new(Method::HaloOffering);
-        let call = entry.call(comm, None)?;
+        let active = Active::enter("`Halo::offering`");
+        let call = Call::new(&active, comm, None)?;
         call.guard(|| plan::offering(call, owned_len, &Vec::<Link>::from_iter(links)))
             .map(Self)
     }
@@ -93,8 +94,8 @@ impl Halo {
         owned_len: usize,
         links: impl IntoIterator<Item = (Rank, usize, L)>,
     ) -> Result<(Self, Vec<L>), Error> {
-        let entry = Entry::new(Method::HaloOfferingWith);
-        let call = entry.call(comm, None)?;
+        let active = Active::enter("`Halo::offering_with`");
+        let call = Call::new(&active, comm, None)?;
         let (neighbours, labels) = call.guard(|| {
             let links = links
                 .into_iter()

@@ -55,12 +55,13 @@ impl Neighbours {
         ends: impl Iterator<Item = [Indices; 2]>,
         lens: [usize; 2],
     ) -> Result<Self, Error> {
-        let comm = agreed.comm;
+        let comm = agreed.call.comm;
         let address = (comm.size > 1).then(|| {
-            agreed
-                .access
-                .mailbox_address()
-                .ok_or_else(|| agreed.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR))
+            agreed.access.mailbox_address().ok_or_else(|| {
+                agreed
+                    .call
+                    .error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR)
+            })
         });
         let node = (comm.size > 1)
             .then(|| agreed.access.parts().1.node.as_ref())

@@ -32,9 +32,11 @@ pub(crate) fn scatter<T>(
     comm.active.count_bytes(all.len());
     let mut words = Vec::from_iter(counts.iter().map(|count| *count as u64));
     let carried = if all.len() <= MOST_CARRIED { all } else { &[] };
-    let mut agreed = call
-        .open(problem)?
-        .check(Payload::ForAll(&[bytes_of(&words), carried]))?;
+    let mut agreed = call.check(
+        call.open()?,
+        problem,
+        Payload::ForAll(&[bytes_of(&words), carried]),
+    )?;
 
     let matched = agreed.matched();
     let payload = agreed

@@ -28,6 +28,14 @@ pub(crate) fn digest(words: impl IntoIterator<Item = u64>) -> u64 {
     digest.finish()
 }
 
+/// A hash of `text`, which costs nothing for a constant.
+#[inline(always)]
+pub(crate) fn digest_of_text(text: &str) -> u64 {
+    let mut digest = Digest::default();
+    digest.write(text.as_bytes());
+    digest.finish()
+}
+
 /// A hash of words that costs a few cycles each, and nothing for constants. Each step is a
 /// bijection, so inputs that differ in one word never collide.
 #[derive(Default)]

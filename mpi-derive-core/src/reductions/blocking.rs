@@ -3,45 +3,37 @@
 use super::between_nodes;
 use super::flow::Flow;
 use super::on_node::{self, values_per_chunk};
-use crate::check::call::{Call, SomeType};
+use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::check::payload::Payload;
+use crate::check::routes::room_for_values;
 use crate::layout::plain::Plain;
 use crate::layout::wire::Whole;
 use crate::reduce::operand::{Erased, Operand, Slice};
-use crate::reduce::reducer::Closure;
+use crate::reduce::reducer::{Closure, Reducer};
 use crate::sys::context::Kept;
 use crate::sys::shared_memory::node::Node;
 use std::mem::MaybeUninit;
 
-/// Which ranks' values make up a rank's result.
-#[derive(Clone, Copy)]
-pub(crate) enum Extent {
-    /// All of them, on the call's root or else on every rank.
-    All,
-    UpToOwn,
-    BeforeOwn,
-}
-
 /// Checks the call and reduces the operand in place. It says whether this rank got a result; on the
 /// others the values stay as they are.
 #[inline(always)]
-pub(crate) fn reduce<T>(
-    call: Call<T>,
-    extent: Extent,
-    mut operand: Operand<T>,
-) -> Result<bool, Error> {
-    let flow = match extent {
-        Extent::All => call.root.map_or(Flow::All, Flow::To),
-        Extent::UpToOwn => Flow::Scan,
-        Extent::BeforeOwn => Flow::ExclusiveScan,
-    };
-    let call = call
-        .with_len(operand.erased.len)
-        .with_shape(operand.erased.facts.shape)
-        .erase();
-    reduce_erased(&call, flow, &mut operand.erased)?;
+pub(crate) fn reduce<T>(call: Call<T>, flow: Flow, operand: Operand<T>) -> Result<bool, Error> {
+    let bytes = operand.erased.len * operand.erased.facts.size;
+    call.comm.active.count_bytes(bytes);
+    reduce_erased(call.erase(), flow, operand.erased)?;
     Ok(flow.reaches(&call.comm))
+}
+
+/// [`reduce`] on a slice.
+#[inline]
+pub(crate) fn reduce_slice<T>(
+    call: Call<T>,
+    flow: Flow,
+    reducer: &impl Reducer<T>,
+    values: &mut [T],
+) -> Result<bool, Error> {
+    reduce(call, flow, Slice { values, reducer }.operand())
 }
 
 /// A step of another method: all-reduces `values` by `combine`.
@@ -51,27 +43,31 @@ pub(crate) fn all_reduce_with<T, V: Whole>(
     combine: impl Fn(&mut V, &V) + Sync,
 ) -> Result<(), Error> {
     let reducer = &Closure::new(Plain::<V>::WHOLE, combine);
-    reduce(call.on(), Extent::All, Slice { values, reducer }.operand()).map(drop)
+    let mut slice = Slice { values, reducer };
+    reduce_erased(call.on::<V>().erase(), Flow::All, slice.operand().erased)
 }
 
-/// The operand must be of the call's type and length.
-fn reduce_erased(call: &Call<SomeType>, flow: Flow, operand: &mut Erased) -> Result<(), Error> {
-    call.guard(|| check_and_reduce(call, flow, operand))
+/// The operand must be of the call's type, and the flow follow from its method and root.
+fn reduce_erased(call: Call, flow: Flow, mut operand: Erased) -> Result<(), Error> {
+    let call = call.with_len(operand.len).with_shape(operand.facts.shape);
+    call.guard(|| check_and_reduce(call, flow, &mut operand))
 }
 
 #[inline]
-fn check_and_reduce(call: &Call<SomeType>, flow: Flow, operand: &mut Erased) -> Result<(), Error> {
+fn check_and_reduce(call: Call, flow: Flow, operand: &mut Erased) -> Result<(), Error> {
     let (comm, bytes) = (&call.comm, operand.len * operand.facts.size);
-    let mut open = call.open(None)?;
-    comm.active.count_bytes(bytes);
+    let mut access = call.open()?;
     if bytes == 0 || comm.size == 1 {
-        return open.check(Payload::Nothing).map(drop);
+        return call.check(access, None, Payload::Nothing).map(drop);
     }
 
-    if let Some(slots) = open.slots().filter(|slots| on_node::is_short(slots, bytes)) {
+    if let Some(slots) = access
+        .slots()
+        .filter(|slots| on_node::is_short(slots, bytes))
+    {
         let mut own = [MaybeUninit::uninit(); on_node::SHORT];
         on_node::write_whole(slots, operand, &mut own);
-        let mut agreed = open.check(Payload::Nothing)?;
+        let mut agreed = call.check(access, None, Payload::Nothing)?;
         let (matched, slots) = (
             agreed.matched(),
             agreed.access.slots().expect("the slots stay"),
@@ -88,8 +84,8 @@ fn check_and_reduce(call: &Call<SomeType>, flow: Flow, operand: &mut Erased) -> 
         };
         return Ok(());
     }
-    if !flow.is_scan() && bytes <= open.room_for_values(operand.facts.commutative) {
-        let mut agreed = open.check(Payload::Values(operand))?;
+    if !flow.is_scan() && bytes <= room_for_values(access.parts().1, operand.facts.commutative) {
+        let mut agreed = call.check(access, None, Payload::Values(operand))?;
         let (matched, results) = (agreed.matched(), agreed.payload().expect("there was room"));
         if flow.reaches(comm) {
             // SAFETY: the payload is the combination of all ranks' operands.
@@ -99,10 +95,10 @@ fn check_and_reduce(call: &Call<SomeType>, flow: Flow, operand: &mut Erased) -> 
     }
 
     let most = values_per_chunk(operand);
-    if let Some((slots, most)) = open.slots().zip(most) {
+    if let Some((slots, most)) = access.slots().zip(most) {
         on_node::write_first(slots, flow, operand, most);
     }
-    let mut agreed = open.check(Payload::Nothing)?;
+    let mut agreed = call.check(access, None, Payload::Nothing)?;
     agreed.access.count(0, bytes);
     let matched = agreed.matched();
     let (comm, Kept { team, node, .. }) = agreed.access.parts();

@@ -1,7 +1,8 @@
 //! `all_reduce_deep`, as one all-reduce for each group of leaves. The ranks must agree on the type
 //! and on the shape of every sequence.
 
-use super::blocking::{Extent, reduce};
+use super::blocking::reduce;
+use super::flow::Flow;
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::layout::fingerprint::digest;
@@ -21,7 +22,7 @@ pub(crate) fn all_reduce_deep<T: Reduce>(
     let outcome = if leaves.groups().next().is_some() {
         leaves
             .groups()
-            .try_for_each(|group| reduce(checked, Extent::All, group).map(drop))
+            .try_for_each(|group| reduce(checked, Flow::All, group).map(drop))
     } else {
         checked.agree(None).map(drop)
     };

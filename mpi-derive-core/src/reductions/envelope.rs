@@ -3,7 +3,7 @@
 //! The caller is the lowest rank so far. Once ranks disagree, the values give way to a second caller,
 //! which differs from the first, so that every rank can name the same two sites.
 
-use crate::check::call::{Method, Terms};
+use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, ONE_SITE};
 use crate::check::header::{HEADER, Header};
 use crate::layout::bytes::{Buffer, Bytes, WORD, bytes_of, read_word};
@@ -29,9 +29,10 @@ const PATH: usize = 10 * WORD;
 struct Caller([u64; 5 + PATH / WORD]);
 
 impl Caller {
-    fn of(call: &Terms, header: Header) -> Self {
+    fn of(call: &Call, header: Header) -> Self {
         let (location, mut words) = (call.comm.active.site.location, [0; 5 + PATH / WORD]);
-        let method_and_rank = (call.method as u64) << 32 | call.comm.rank as u64;
+        let method_and_rank =
+            u64::from(!call.comm.active.site.what.ends_with("vec`")) << 32 | call.comm.rank as u64;
         words[..5].copy_from_slice(&[
             header.digest,
             header.site.into(),
@@ -55,16 +56,16 @@ impl Caller {
 
     fn describe(&self) -> String {
         let [_, _, _, method_and_rank, line, path @ ..] = &self.0;
-        let is_of_one = method_and_rank >> 32 == Method::ImmediateAllReduce as u64;
+        let is_of_one = method_and_rank >> 32 == 1;
         let method = if is_of_one {
-            Method::ImmediateAllReduce
+            "`immediate_all_reduce`"
         } else {
-            Method::ImmediateAllReduceVec
+            "`immediate_all_reduce_vec`"
         };
         let path = String::from_utf8_lossy(bytemuck::cast_slice(path));
         format!(
             "{} at {}:{line} (rank {})",
-            method.name(),
+            method,
             path.trim_end_matches('\0'),
             *method_and_rank as u32
         )
@@ -72,7 +73,7 @@ impl Caller {
 }
 
 /// An envelope whose values are still to be written.
-pub(super) fn new(call: &Terms, header: Header) -> Buffer {
+pub(super) fn new(call: &Call, header: Header) -> Buffer {
     let mut envelope = Buffer::new(SIZE);
     let bytes = envelope.get_mut();
     header.write(bytes);

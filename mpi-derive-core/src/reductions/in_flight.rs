@@ -155,7 +155,7 @@ impl Flight {
             ..Header::of(&call)
         };
 
-        let mut first = envelope::new(&call, header);
+        let mut first = envelope::new(&call.erase(), header);
         packing::pack::<Rules, T>(&values[..fitting], &mut first.get_mut()[VALUES..]);
         // SAFETY: MPI passes what the ranks have started, and envelopes with this digest carry our values.
         let join = move |earlier: &Bytes, later: &mut Bytes| unsafe {

@@ -4,9 +4,9 @@
 //! In a debug build every move of a value is a copy on the stack, and a function's frame has room for
 //! all its branches. So a large clone lives on the heap, and is moved by functions that do nothing else.
 
-use super::blocking::Extent;
-use super::slice::reduce_slice;
-use crate::check::call::{Call, Terms};
+use super::blocking::reduce_slice;
+use super::flow::Flow;
+use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::reduce::reducer::Reducer;
 use std::slice;
@@ -14,48 +14,48 @@ use std::slice;
 /// Larger values are cloned to the heap.
 const LARGEST_ON_STACK: usize = 64 << 10;
 
-type Way<T, R, Out> = fn(Call<T>, Extent, &R, &T) -> Result<Out, Error>;
+type Way<T, R, Out> = fn(Call<T>, Flow, &R, &T) -> Result<Out, Error>;
 
 /// For a method that gives every rank a result.
 #[inline]
 pub(crate) fn on_every_rank<T: Clone, R: Reducer<T>>(
     call: Call<T>,
-    extent: Extent,
+    flow: Flow,
     reducer: &R,
     value: &T,
 ) -> Result<T, Error> {
     let way: Way<T, R, T> = const {
         if size_of::<T>() <= LARGEST_ON_STACK {
-            |call, extent, reducer, value| {
+            |call, flow, reducer, value| {
                 let mut result = call.guard(|| value.clone());
-                reduce_slice(call, extent, reducer, slice::from_mut(&mut result))?;
+                reduce_slice(call, flow, reducer, slice::from_mut(&mut result))?;
                 Ok(result)
             }
         } else {
-            |call, extent, reducer, value| unboxed(on_heap(call, extent, reducer, value)?.1)
+            |call, flow, reducer, value| unboxed(on_heap(call, flow, reducer, value)?.1)
         }
     };
-    way(call, extent, reducer, value)
+    way(call, flow, reducer, value)
 }
 
 /// For a method that gives some ranks `None`.
 #[inline]
 pub(crate) fn on_some_ranks<T: Clone, R: Reducer<T>>(
     call: Call<T>,
-    extent: Extent,
+    flow: Flow,
     reducer: &R,
     value: &T,
 ) -> Result<Option<T>, Error> {
     let way: Way<T, R, Option<T>> = const {
         if size_of::<T>() <= LARGEST_ON_STACK {
-            |call, extent, reducer, value| {
+            |call, flow, reducer, value| {
                 let mut result = call.guard(|| value.clone());
-                let is_result = reduce_slice(call, extent, reducer, slice::from_mut(&mut result))?;
+                let is_result = reduce_slice(call, flow, reducer, slice::from_mut(&mut result))?;
                 Ok(is_result.then_some(result))
             }
         } else {
-            |call, extent, reducer, value| {
-                let (is_result, result) = on_heap(call, extent, reducer, value)?;
+            |call, flow, reducer, value| {
+                let (is_result, result) = on_heap(call, flow, reducer, value)?;
                 if is_result {
                     unboxed_some(result)
                 } else {
@@ -64,22 +64,22 @@ pub(crate) fn on_some_ranks<T: Clone, R: Reducer<T>>(
             }
         }
     };
-    way(call, extent, reducer, value)
+    way(call, flow, reducer, value)
 }
 
 fn on_heap<T: Clone>(
     call: Call<T>,
-    extent: Extent,
+    flow: Flow,
     reducer: &impl Reducer<T>,
     value: &T,
 ) -> Result<(bool, Box<T>), Error> {
     let mut result = boxed_clone(&call, value);
-    let is_result = reduce_slice(call, extent, reducer, slice::from_mut(&mut *result))?;
+    let is_result = reduce_slice(call, flow, reducer, slice::from_mut(&mut *result))?;
     Ok((is_result, result))
 }
 
 #[inline(never)]
-pub(crate) fn boxed_clone<T: Clone>(call: &Terms, value: &T) -> Box<T> {
+pub(crate) fn boxed_clone<T: Clone>(call: &Call<T>, value: &T) -> Box<T> {
     call.guard(|| Box::new(value.clone()))
 }
 

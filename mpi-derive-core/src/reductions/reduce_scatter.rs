@@ -1,10 +1,13 @@
-//! A reduction whose results are dealt out to the ranks.
+//! A reduction whose results are dealt out to the ranks. They must agree on the type, the length and the counts.
 
 use super::between_nodes::CHUNK;
 use super::halving::{Folding, Spread};
 use super::on_node::combine_slots;
 use super::shares::in_bytes;
 use crate::check::agreement::Agreed;
+use crate::check::call::Call;
+use crate::check::counts::invalid_counts;
+use crate::check::error::{Error, ErrorKind};
 use crate::layout::bytes::{Bytes, with_scratch};
 use crate::reduce::packing::{self, Loops};
 use crate::reduce::reducer::{Packed, Reducer};
@@ -13,22 +16,56 @@ use crate::sys::context::Kept;
 use crate::sys::point_to_point::IN_ORDER;
 use crate::sys::shared_memory::slots::{BODY, HEAD};
 
+pub(crate) fn reduce_scatter<'a, T: Clone, R: Reducer<T>>(
+    call: Call<'a, T>,
+    reducer: &R,
+    values: &[T],
+    counts: &'a [usize],
+) -> Result<Vec<T>, Error> {
+    let (rank, problem) = (
+        call.comm.index(),
+        invalid_counts(counts, call.comm.len(), values.len()),
+    );
+    // `Clone` is the user's code, so it runs before the call takes the communicator.
+    let mut result = match problem {
+        None => call.guard(|| values[counts[..rank].iter().sum()..][..counts[rank]].to_vec()),
+        Some(_) => Vec::new(),
+    };
+    let call = call
+        .with_counts(counts)
+        .with_len(values.len())
+        .with_shape(R::FACTS.shape);
+    let mut agreed = call.agree(None)?;
+    // The ranks agree on the arguments, so they all fail alike.
+    if let Some(problem) = problem {
+        return Err(call.error(ErrorKind::InvalidCounts, problem));
+    }
+    call.guard(|| reduce_shares(&mut agreed, reducer, values, &mut result));
+    Ok(result)
+}
+
 /// Overwrites the reduced fields of `result` with this rank's share of the reduced `values`. The
 /// shares are the call's counts, which must be one per rank and add up to the values.
-pub(crate) fn reduce_shares<T, R: Reducer<T>>(
+fn reduce_shares<T, R: Reducer<T>>(
     agreed: &mut Agreed<T>,
     reducer: &R,
     mut values: &[T],
     mut result: &mut [T],
 ) {
-    let (size, rank, ranks) = (R::FACTS.size, agreed.comm.index(), agreed.comm.len());
+    let (size, rank, ranks) = (
+        R::FACTS.size,
+        agreed.call.comm.index(),
+        agreed.call.comm.len(),
+    );
     let mut shares: Vec<&[T]> = agreed
+        .call
         .counts
         .iter()
         .filter_map(|count| values.split_off(..*count))
         .collect();
-    assert!(shares.len() == ranks && agreed.counts.len() == ranks);
+    assert!(shares.len() == ranks && agreed.call.counts.len() == ranks);
     agreed
+        .call
         .comm
         .active
         .count_bytes(shares.iter().map(|share| share.len() * size).sum());
@@ -58,7 +95,11 @@ fn reduce_pieces<T, R: Reducer<T>>(
     pieces: &[&[T]],
     own: &mut [T],
 ) {
-    let (comm, facts, combiner) = (agreed.comm, R::FACTS, Loops::<R, T, Packed>::of(reducer));
+    let (comm, facts, combiner) = (
+        agreed.call.comm,
+        R::FACTS,
+        Loops::<R, T, Packed>::of(reducer),
+    );
     let before = |rank: usize| {
         pieces[..rank]
             .iter()

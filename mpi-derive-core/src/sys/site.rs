@@ -1,9 +1,8 @@
 //! Where in the user's source a call is, and lists of such things in messages.
 
-use crate::layout::fingerprint::Digest;
+use crate::layout::fingerprint::digest_of_text;
 use mpi::Rank;
 use std::fmt::{self, Display, Formatter};
-use std::hash::Hasher;
 use std::panic::Location;
 
 /// Lists in a message stop here, as a job may have thousands of ranks.
@@ -40,10 +39,8 @@ impl Site {
     /// the low 24 bits, so the place is added unmixed: the calls of one file then differ in those.
     #[inline]
     pub(crate) fn digest(self) -> u64 {
-        let mut file = Digest::default();
-        file.write(self.location.file().as_bytes());
         let place = (u64::from(self.location.line()) << 8) + u64::from(self.location.column());
-        file.finish().wrapping_add(place)
+        digest_of_text(self.location.file()).wrapping_add(place)
     }
 }
 

@@ -3,26 +3,78 @@
 use super::schedules::{Step, butterfly, tree};
 use super::stream::{Holding, Route};
 use crate::check::agreement::Agreed;
-use crate::check::error::Error;
+use crate::check::call::Call;
+use crate::check::error::{Error, ErrorKind};
+use crate::reduce::by::Nested;
+use crate::reduce::nested::Reduce;
+use crate::reduce::values::{combine_owned, take_result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+/// The merged value on the root, or on every rank if there is none.
+pub(crate) fn by_rules<T: Reduce + Serialize + DeserializeOwned>(
+    call: Call<T>,
+    value: T,
+) -> Result<Option<T>, Error> {
+    require_serialized::<T, _>(call)?;
+    let merger = Merger {
+        combine: |value: &mut T, mut later: T| combine_owned::<Nested, T>(value, &mut later),
+        commutative: T::COMMUTATIVE,
+        take_result: (!T::__PLAN.node.complete).then_some(take_result::<Nested, T>),
+    };
+    call.guard(|| merge(&mut call.agree(None)?, value, merger))
+}
+
+pub(crate) fn by_closure<T: Serialize + DeserializeOwned>(
+    call: Call<T>,
+    value: T,
+    combine: impl FnMut(&mut T, T),
+) -> Result<Option<T>, Error> {
+    let merger = Merger {
+        combine,
+        commutative: false,
+        take_result: None,
+    };
+    call.guard(|| merge(&mut call.agree(None)?, value, merger))
+}
+
+/// Refuses a `T` with a field that has a rule but would arrive as its default. The call is still
+/// checked, as other ranks may be making another.
+pub(crate) fn require_serialized<T: Reduce, C>(call: Call<C>) -> Result<(), Error> {
+    let Some(field) = T::__PLAN.node.unserialized else {
+        return Ok(());
+    };
+    call.agree(None)?;
+    Err(unserialized(&call.erase(), field))
+}
+
+fn unserialized(call: &Call, field: &str) -> Error {
+    call.error(ErrorKind::Unsupported, format_args!(
+        "serde skips the field `{field}`, which has a rule, so other ranks' values of it would be \
+         lost; remove serde's `skip`, or add `#[reduce(skip)]`"
+    ))
+}
+
 /// A way to combine values that own memory.
-pub(crate) struct Merger<T, F> {
+struct Merger<T, F> {
     /// Folds its second argument, from later ranks, into its first.
-    pub(crate) combine: F,
-    pub(crate) commutative: bool,
+    combine: F,
+    commutative: bool,
     /// Moves a result into a rank's own value, if that keeps some of its fields.
-    pub(crate) take_result: Option<fn(&mut T, &mut T)>,
+    take_result: Option<fn(&mut T, &mut T)>,
 }
 
 /// The merged value on the call's root, or on every rank if there is none.
-pub(crate) fn merge<T: Serialize + DeserializeOwned>(
+fn merge<T: Serialize + DeserializeOwned>(
     agreed: &mut Agreed<T>,
     value: T,
     mut merger: Merger<T, impl FnMut(&mut T, T)>,
 ) -> Result<Option<T>, Error> {
-    let (comm, root, is_wanted) = (agreed.comm, agreed.root, agreed.gets_result());
+    let (comm, root, is_wanted) = (
+        agreed.call.comm,
+        agreed.call.root,
+        agreed.call.gets_result(),
+    );
     let mut own = Holding::new(Some(value));
     if comm.size == 1 {
         return own.tried().conclude(agreed, true);

@@ -4,7 +4,7 @@
 //! leaves that as it was.
 
 use super::all_to_all::{MapEntry, Order, Parcels, Recipient};
-use super::merge_by_rules::require_serialized;
+use super::merge::require_serialized;
 use super::shards::Shards;
 use crate::check::call::Call;
 use crate::check::error::Error;

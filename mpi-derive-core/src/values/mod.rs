@@ -13,7 +13,6 @@ pub(crate) mod all_to_all;
 pub(crate) mod broadcast;
 pub(crate) mod merge;
 pub(crate) mod merge_by_key;
-pub(crate) mod merge_by_rules;
 pub(crate) mod message;
 pub(crate) mod migrate;
 pub(crate) mod schedules;

@@ -192,9 +192,11 @@ pub(crate) fn broadcast<T: Serialize + DeserializeOwned>(
         } else {
             &[]
         };
-        let mut agreed = call
-            .open(problem.take())?
-            .check(Payload::ForAll(&[bytes_of(offered)]))?;
+        let mut agreed = call.check(
+            call.open()?,
+            problem.take(),
+            Payload::ForAll(&[bytes_of(offered)]),
+        )?;
         // SAFETY: the ranks agree on the method, so these are the root's `u8`s.
         let carried = agreed
             .payload()
