@@ -3,6 +3,7 @@
 use super::call::Call;
 use super::error::{Error, ErrorKind, Problem};
 use super::header::{HEADER, Header, NO_PAYLOAD, PROBLEM};
+use super::identity::Identity;
 use super::payload::{Joining, Payload};
 use super::{mismatch, routes};
 use crate::layout::bytes::Bytes;
@@ -133,15 +134,13 @@ fn check(
 fn refusal(access: &mut Access, call: Call, all: Header, problem: Option<Problem>) -> Error {
     let comm = access.channel();
     if all.is_mismatch() {
-        return mismatch::explain(&comm, &call);
+        return mismatch::explain(&comm.all_gather(Identity::of(&call)));
     } else if let Some(root) = call.stray_root() {
         let problem = format!("root {root} is out of range for {} ranks", comm.size);
         return call.error(ErrorKind::RankOutOfRange, problem);
     }
     let rank = comm.lowest(problem.is_some()).unwrap_or(0);
-    let (kind, text) = problem.map(|problem| *problem.0).unzip();
-    let mut place = Vec::from_iter(Problem::KINDS.iter().position(|known| Some(*known) == kind));
-    comm.broadcast(rank, &mut place);
-    let text = comm.broadcast_text(rank, &text.unwrap_or_default());
-    call.error(Problem::KINDS[place[0]], format_args!("rank {rank} {text}"))
+    let mut bytes = problem.map_or(Vec::new(), |problem| problem.to_bytes(comm.active.site));
+    comm.broadcast(rank, &mut bytes);
+    Error::from_bytes(&bytes)
 }

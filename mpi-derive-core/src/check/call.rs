@@ -1,7 +1,7 @@
 //! One call of the user's: what the ranks must agree on.
 
 use super::error::{Error, ErrorKind};
-use crate::layout::fingerprint::{digest, digest_of_text, fingerprint};
+use crate::layout::fingerprint::{digest, digest_of_text, fingerprint, mix};
 use crate::sys::abort::Name;
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
@@ -15,11 +15,13 @@ use std::marker::PhantomData;
 pub(crate) struct Call<'a, T = SomeType> {
     pub(crate) comm: Comm<'a>,
     /// A digest of the method's name.
-    pub(super) method: u64,
+    method: u64,
     pub(crate) type_name: Name,
-    pub(crate) fingerprint: u64,
+    /// That of a named view of the type, which the fingerprint then covers.
+    pub(super) view_name: Option<Name>,
+    fingerprint: u64,
     /// A digest of the type's fields, which tells two builds of it apart.
-    pub(crate) shape: u64,
+    shape: u64,
     pub(crate) root: Option<Rank>,
     pub(crate) counts: &'a [usize],
     pub(crate) len: usize,
@@ -64,6 +66,7 @@ impl<'a, T> Call<'a, T> {
             comm,
             method: digest_of_text(comm.active.site.what),
             type_name: std::any::type_name::<T>,
+            view_name: None,
             fingerprint: fingerprint::<T>(),
             shape: 0,
             root: None,
@@ -112,6 +115,7 @@ impl<'a, T> Call<'a, T> {
             comm: self.comm,
             method: self.method,
             type_name: self.type_name,
+            view_name: self.view_name,
             fingerprint,
             shape: self.shape,
             root: self.root,
@@ -139,27 +143,31 @@ impl<'a, T> Call<'a, T> {
         self.root.filter(|root| !(0..self.comm.size).contains(root))
     }
 
-    /// One word each for the method, type, root, counts, length and shape.
+    #[inline]
+    pub(crate) fn digest_of_type(&self) -> u64 {
+        mix(self.fingerprint, self.shape)
+    }
+
+    #[inline]
+    pub(super) fn digest_of_counts(&self) -> u64 {
+        digest(self.counts.iter().map(|count| *count as u64))
+    }
+
+    /// Of all but the site. Never 0, which says that ranks disagree.
     #[inline(always)]
-    pub(super) fn words(&self) -> [u64; 6] {
-        let counts = digest(self.counts.iter().map(|count| *count as u64));
-        let root = self.root.unwrap_or(0) as u64;
-        [
+    pub(super) fn digest(&self) -> u64 {
+        let (root, counts) = (self.root.unwrap_or(0) as u64, self.digest_of_counts());
+        let words = [
             self.method,
             self.fingerprint,
+            self.shape,
             root,
             counts,
             self.len as u64,
-            self.shape,
-        ]
-    }
-
-    /// Never 0, which says that ranks disagree.
-    #[inline(always)]
-    pub(super) fn digest(&self) -> u64 {
+        ];
         // The words are hashed side by side, which is quicker than in a chain.
         let mut sum = 0_u64;
-        for (place, word) in self.words().into_iter().enumerate() {
+        for (place, word) in words.into_iter().enumerate() {
             sum = sum.wrapping_add(digest([word ^ (place as u64) << 56]));
         }
         sum.max(1)
@@ -167,6 +175,6 @@ impl<'a, T> Call<'a, T> {
 
     #[cold]
     pub(crate) fn error(&self, kind: ErrorKind, problem: impl Display) -> Error {
-        Error::new(kind, format!("{}: {problem}", self.comm.active.site.what))
+        Error::at(self.comm.active.site, kind, problem)
     }
 }

@@ -67,8 +67,9 @@ pub(crate) fn swap_counts<'a, T>(
     };
     let mut received = vec![0; comm.len()];
     // SAFETY: the ranks agree on the kind of payload.
-    let counts = unsafe { Count::all_in(list) }.filter(|count| count.destination == comm.index());
-    counts.for_each(|count| received[count.source] = count.number);
+    let counts =
+        unsafe { Count::all_in(list) }.filter(|count| count.destination == comm.rank as u32);
+    counts.for_each(|count| received[count.source as usize] = count.number as usize);
     received[comm.index()] = numbers[comm.index()];
     Ok((agreed, received))
 }
@@ -92,14 +93,9 @@ pub(crate) fn gather_lens<'a, T>(
     let room = (MOST_GATHERED / comm.len()).min(MOST_FROM_EACH);
     let carried =
         |len: usize| Some(len * size_of::<T>()).filter(|bytes| with_items && *bytes <= room);
-    let own = Count {
-        source: comm.index(),
-        destination: 0,
-        number: items.len(),
-    };
-    let words = own.words();
+    let own = [Count::new(comm.index(), 0, items.len())];
     let parts = [
-        bytes_of(&words),
+        bytes_of(&own),
         &bytes_of(items)[..carried(items.len()).unwrap_or(0)],
     ];
     let mut agreed = call.check(call.open()?, None, Payload::ForAll(&parts))?;
@@ -114,8 +110,9 @@ pub(crate) fn gather_lens<'a, T>(
     let (mut lens, mut starts, mut end) = (vec![0; comm.len()], vec![0; comm.len()], 0);
     // SAFETY: the ranks agree on the method and the type, so each has added a count and what it carries.
     while let Some(count) = unsafe { Count::all_in(&list[end..]) }.next() {
-        (lens[count.source], starts[count.source]) = (count.number, end + COUNT);
-        end += COUNT + carried(count.number).unwrap_or(0);
+        let (source, len) = (count.source as usize, count.number as usize);
+        (lens[source], starts[source]) = (len, end + COUNT);
+        end += COUNT + carried(len).unwrap_or(0);
     }
     if lens.iter().any(|len| carried(*len).is_none()) {
         starts.clear();

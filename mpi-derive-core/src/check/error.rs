@@ -1,10 +1,14 @@
 //! The error of a collective.
 
+use crate::sys::site::Site;
+use crate::sys::state::world_rank;
 use std::fmt::{self, Debug, Display, Formatter};
 
 /// Why a collective did nothing. Every rank gets an equal error, buffers are unchanged, and the
 /// communicator is still usable. An error of a halo's exchange, or of a value sent to one rank, only
 /// reaches the ranks that it concerns.
+///
+/// Its text starts with the call and its line, and names ranks as the world numbers them.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<(ErrorKind, String)>);
 
@@ -47,41 +51,61 @@ pub enum ErrorKind {
     SiteMismatch,
 }
 
-/// The end of every `SiteMismatch`.
-pub(crate) const ONE_SITE: &str = "if they are different calls, put them in the same \
-    order on every rank; if they are one call in both arms of an `if`, make the call once, or in a \
-    function that both arms call";
-
-/// Something wrong that only this rank knows of, until the check shares it.
+/// Something wrong that only this rank knows of, until it tells others.
 ///
 /// The text is the rest of a sentence that starts with "rank N". Boxed to keep `Option<Problem>` one
 /// word wide, since every call carries one.
-pub(crate) struct Problem(pub(crate) Box<(ErrorKind, String)>);
+pub(crate) struct Problem(Box<(ErrorKind, String)>);
+
+/// The kinds that a problem may have. One travels as its place here.
+const PROBLEMS: [ErrorKind; 9] = [
+    ErrorKind::RankOutOfRange,
+    ErrorKind::InvalidCounts,
+    ErrorKind::TooManyItems,
+    ErrorKind::Encoding,
+    ErrorKind::Failed,
+    ErrorKind::MissingValue,
+    ErrorKind::IndexOutOfRange,
+    ErrorKind::LengthMismatch,
+    ErrorKind::TooManyCommunicators,
+];
 
 impl Problem {
-    /// The kinds that a problem may have. One travels as its place here.
-    pub(crate) const KINDS: [ErrorKind; 8] = [
-        ErrorKind::RankOutOfRange,
-        ErrorKind::InvalidCounts,
-        ErrorKind::TooManyItems,
-        ErrorKind::Encoding,
-        ErrorKind::Failed,
-        ErrorKind::MissingValue,
-        ErrorKind::IndexOutOfRange,
-        ErrorKind::LengthMismatch,
-    ];
-
     #[cold]
     pub(crate) fn new(kind: ErrorKind, text: impl Display) -> Self {
-        assert!(Self::KINDS.contains(&kind));
+        assert!(PROBLEMS.contains(&kind));
         Self(Box::new((kind, text.to_string())))
+    }
+
+    /// This rank's error, in its call at `site`.
+    pub(crate) fn at(&self, site: Site) -> Error {
+        let (kind, text) = &*self.0;
+        Error::at(site, *kind, format_args!("rank {} {text}", world_rank()))
+    }
+
+    /// The same, for another rank to make with [`Error::from_bytes`].
+    pub(crate) fn to_bytes(&self, site: Site) -> Vec<u8> {
+        let place = PROBLEMS.iter().position(|kind| *kind == self.0.0);
+        [&[place.unwrap_or(0) as u8], self.at(site).0.1.as_bytes()].concat()
     }
 }
 
 impl Error {
+    /// Every error starts with its `place`: a site, or those of ranks that differ.
     #[cold]
+    pub(crate) fn at(place: impl Display, kind: ErrorKind, problem: impl Display) -> Self {
+        Self(Box::new((kind, format!("{place}: {problem}"))))
+    }
+
     pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
         Self(Box::new((kind, message)))
+    }
+
+    #[cold]
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
+        let (place, text) = bytes.split_first().unwrap_or((&0, &[]));
+        let kind = PROBLEMS[usize::from(*place) % PROBLEMS.len()];
+        Self(Box::new((kind, String::from_utf8_lossy(text).into_owned())))
     }
 
     /// What went wrong, for programs. `Display` gives the ranks and values.

@@ -1,84 +1,69 @@
-//! What a rank says of its call. Joining the headers of all ranks tells each whether they agree.
+//! What starts a message of ours. Joining the headers of some ranks tells whether they agree.
 
 use super::call::Call;
-use crate::layout::bytes::{Bytes, WORD, read_word, write_word};
+use bytemuck::{Pod, Zeroable};
 
 /// The bytes of a header.
-pub(crate) const HEADER: usize = 2 * WORD;
+pub(crate) const HEADER: usize = size_of::<Header>();
 
-/// The note of a rank that has a [`Problem`](super::error::Problem).
-pub(super) const PROBLEM: u8 = 1;
+// The notes, which any rank may set for all to see.
+
+/// A rank has a [`Problem`](super::error::Problem).
+pub(crate) const PROBLEM: u8 = 1;
+const SITES_DIFFER: u8 = 2;
 /// There is no payload, or it was too long and must go by another way.
-pub(super) const NO_PAYLOAD: u8 = 4;
-pub(super) const SITES_DIFFER: u8 = 8;
+pub(crate) const NO_PAYLOAD: u8 = 4;
 
-#[derive(Clone, Copy, PartialEq)]
+/// In place of the site, on a rank that does not compare it.
+const ANY_SITE: [u8; 3] = [0; 3];
+
+#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub(crate) struct Header {
-    /// Of the call's terms, or 0 once two differ.
+    /// Of the call's method, type and arguments, or 0 once two differ.
     pub(crate) digest: u64,
     /// The bytes of the payload.
-    pub(crate) len: usize,
-    /// 24 bits of the site's digest, or 0 if sites are not compared.
-    pub(crate) site: u32,
-    /// Bits that any rank may set, for all to see.
+    pub(crate) len: u32,
+    site: [u8; 3],
     pub(crate) notes: u8,
 }
 
 impl Header {
     #[inline(always)]
-    pub(crate) fn of<T>(terms: &Call<T>) -> Self {
-        let active = terms.comm.active;
-        let site = if terms.compares_site {
-            (active.site.digest() as u32 & 0xff_ffff).max(1)
-        } else {
-            0
-        };
+    pub(crate) fn of<T>(call: &Call<T>) -> Self {
+        let site = call.comm.active.site.digest() as u32 & 0xff_ffff;
+        let [site @ .., _] = site.max(1).to_le_bytes();
         Self {
-            digest: terms.digest(),
+            digest: call.digest(),
             len: 0,
-            site,
+            site: if call.compares_site { site } else { ANY_SITE },
             notes: 0,
         }
     }
 
-    /// # Safety
-    ///
-    /// `bytes` must start with a header, of any call.
     #[inline]
-    pub(crate) unsafe fn read(bytes: &Bytes) -> Self {
-        // SAFETY: the caller's promise.
-        let (digest, rest) = unsafe { (read_word(bytes, 0), read_word(bytes, 1)) };
-        Self {
-            digest,
-            len: (rest >> 32) as usize,
-            site: rest as u32 >> 8,
-            notes: rest as u8,
-        }
+    pub(crate) fn with_len(self, len: usize) -> Self {
+        let len = u32::try_from(len).expect("a payload is far below 4 GiB");
+        Self { len, ..self }
     }
 
-    #[inline]
-    pub(crate) fn write(self, bytes: &mut Bytes) {
-        let len = u32::try_from(self.len).expect("a payload has a few words for each rank");
-        write_word(bytes, 0, self.digest);
-        write_word(
-            bytes,
-            1,
-            u64::from(len) << 32 | u64::from(self.site << 8) | u64::from(self.notes),
-        );
-    }
-
-    /// The result does not depend on the order of the ranks.
+    /// The digest and the notes of the result don't depend on the order of the ranks.
     #[inline]
     pub(crate) fn join(self, other: Self) -> Self {
-        let sites_differ = self.site != other.site && self.site.min(other.site) != 0;
+        let site = if self.site == ANY_SITE {
+            other.site
+        } else {
+            self.site
+        };
+        let sites_differ = site != other.site && other.site != ANY_SITE;
         Self {
             digest: if self.digest == other.digest {
                 self.digest
             } else {
                 0
             },
-            len: 0,
-            site: self.site.max(other.site),
+            len: self.len,
+            site,
             notes: self.notes | other.notes | if sites_differ { SITES_DIFFER } else { 0 },
         }
     }

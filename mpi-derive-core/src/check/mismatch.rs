@@ -1,9 +1,7 @@
-//! The error for ranks that disagree, worked out together so that it is the same on all of them.
+//! The error of ranks that disagree. Ranks that have the same identities work out the same one.
 
-use super::call::Call;
-use super::error::{Error, ErrorKind, ONE_SITE};
-use crate::layout::fingerprint::digest_of_text;
-use crate::sys::comm::Comm;
+use super::error::{Error, ErrorKind};
+use super::identity::{Identity, Text};
 use crate::sys::site::{list, name_ranks};
 use mpi::Rank;
 use std::collections::BTreeMap;
@@ -11,109 +9,131 @@ use std::collections::BTreeMap;
 /// The call that stands in on a rank whose job has returned.
 pub(crate) const FINISHED: &str = "the end of `run`";
 
-const IN_STEP: &str = "every rank must call the same collectives in the same order";
+const IN_STEP: &str = "the ranks must make the same calls in the same order";
 const ONE_BUILD: &str = "the types only share a name, or else the ranks don't run the same build";
+const ONE_SITE: &str = "if they are different calls, put them in the same order on every rank; if \
+    they are one call in both arms of an `if`, make the call once, or in a function that both arms call";
 
-/// Collective over `comm`, for when every rank has found that their calls differ.
+/// What one rank says of an aspect: a number that tells equal texts apart, and the text.
+type Value = (u64, String);
+
+/// One way in which calls can differ.
+pub(crate) struct Aspect {
+    kind: ErrorKind,
+    name: &'static str,
+    value: fn(&Identity) -> Value,
+    advice: &'static str,
+}
+
+pub(crate) const TYPE: Aspect = Aspect {
+    kind: ErrorKind::TypeMismatch,
+    name: "type",
+    value: |caller| {
+        let name = match &*caller.text(Text::View) {
+            "" => format!("`{}`", caller.text(Text::Type)),
+            view => format!("`{}` through `{view}`", caller.text(Text::Type)),
+        };
+        (caller.of_type, name)
+    },
+    advice: "they must pass the same type",
+};
+
+/// The first of these that differs is the one to blame.
+const ASPECTS: [Aspect; 5] = [
+    Aspect {
+        kind: ErrorKind::MethodMismatch,
+        name: "method",
+        value: |caller| (0, caller.text(Text::Method).into_owned()),
+        advice: IN_STEP,
+    },
+    TYPE,
+    Aspect {
+        kind: ErrorKind::RootMismatch,
+        name: "root",
+        value: |caller| (0, caller.root.to_string()),
+        advice: "every rank must name the same root",
+    },
+    Aspect {
+        kind: ErrorKind::CountsMismatch,
+        name: "counts",
+        value: |caller| (caller.counts, format!("[{}]", caller.text(Text::Counts))),
+        advice: "every rank must pass the counts of all ranks",
+    },
+    Aspect {
+        kind: ErrorKind::LengthMismatch,
+        name: "length of the slice",
+        value: |caller| (0, caller.len.to_string()),
+        advice: "a reduction goes element by element, so for data whose size differs use \
+            `all_gather`, `all_concat` or `all_merge`",
+    },
+];
+
+/// Explains why the headers of these `callers` are a mismatch. They may be all the ranks, or just two.
 #[cold]
-pub(super) fn explain(comm: &Comm, call: &Call) -> Error {
-    let (site, type_name) = (comm.active.site, format!("`{}`", (call.type_name)()));
-    let all = comm.all_gather(call.words());
-    let sites = comm.all_gather([call.method, site.digest()]);
-    let finished = |rank: usize| sites[rank][0] == digest_of_text(FINISHED);
-    let callers = groups(comm.len(), |rank| (!finished(rank)).then_some(sites[rank]));
-    let calls = describe(comm, &callers, &site.to_string()).0;
-
-    if let [ranks] = &groups(comm.len(), |rank| finished(rank).then_some(()))[..] {
-        let ranks = name_ranks(ranks);
-        return Error::new(
+pub(crate) fn explain(callers: &[Identity]) -> Error {
+    let (finished, others): (Vec<Identity>, Vec<Identity>) =
+        (callers.iter()).partition(|caller| caller.text(Text::Method) == FINISHED);
+    if let [(_, ranks)] = &groups(&finished, |_| Value::default())[..] {
+        let problem = format!(
+            "this can't complete, as the job has returned on {}; {IN_STEP}",
+            name_ranks(ranks)
+        );
+        return Error::at(
+            describe(&groups(&others, site)),
             ErrorKind::RankFinished,
-            format!("{calls} can't complete, as the job has returned on {ranks}; {IN_STEP}"),
+            problem,
         );
     }
-    let Some(index) =
-        (0..all[0].len()).find(|index| all.iter().any(|words| words[*index] != all[0][*index]))
-    else {
-        return call.error(
+    match ASPECTS
+        .iter()
+        .find(|aspect| groups(callers, aspect.value).len() > 1)
+    {
+        Some(aspect) => aspect.explain(callers),
+        None => Error::at(
+            describe(&groups(callers, site)),
             ErrorKind::SiteMismatch,
-            format_args!(
-                "the ranks disagree on the line or column: they called {calls}; {ONE_SITE}"
-            ),
-        );
-    };
-    let (kind, aspect, own, advice) = match index {
-        0 => (
-            ErrorKind::MethodMismatch,
-            "method",
-            site.what.to_owned(),
-            IN_STEP,
+            format_args!("the ranks disagree on the line or column; {ONE_SITE}"),
         ),
-        2 => (
-            ErrorKind::RootMismatch,
-            "root",
-            call.root.unwrap_or(0).to_string(),
-            "every rank must name the same root",
-        ),
-        3 => (
-            ErrorKind::CountsMismatch,
-            "counts",
-            format!("[{}]", list(call.counts.iter().map(usize::to_string))),
-            "every rank must pass the counts of all ranks",
-        ),
-        4 => (
-            ErrorKind::LengthMismatch,
-            "length of the slice",
-            call.len.to_string(),
-            "a reduction goes element by element, so for data whose size differs use `all_gather`, `all_concat` or `all_merge`",
-        ),
-        _ => (
-            ErrorKind::TypeMismatch,
-            "type",
-            type_name,
-            "every rank must pass the same type",
-        ),
-    };
-    let (values, are_alike) = describe(
-        comm,
-        &groups(comm.len(), |rank| Some(all[rank][index])),
-        &own,
-    );
-    let advice = if are_alike && kind == ErrorKind::TypeMismatch {
-        ONE_BUILD
-    } else {
-        advice
-    };
-    let skipped = if callers.len() > 1 {
-        ", so one of them may have skipped a call"
-    } else {
-        ""
-    };
-    let problem = format!(
-        "the ranks disagree on the {aspect}: {values}; they called {calls}{skipped}; {advice}"
-    );
-    match kind {
-        ErrorKind::MethodMismatch => Error::new(kind, problem),
-        _ => call.error(kind, problem),
     }
 }
 
-/// The ranks that have each key, in the order of their lowest.
-fn groups<K: Ord>(ranks: usize, key: impl Fn(usize) -> Option<K>) -> Vec<Vec<Rank>> {
-    let mut by_key: BTreeMap<K, Vec<Rank>> = BTreeMap::new();
-    for (rank, key) in (0..ranks).filter_map(|rank| Some((rank, key(rank)?))) {
-        by_key.entry(key).or_default().push(rank as Rank);
+impl Aspect {
+    /// The error of `callers` that differ in this.
+    pub(crate) fn explain(&self, callers: &[Identity]) -> Error {
+        let (values, sites) = (groups(callers, self.value), groups(callers, site));
+        let are_namesakes = values.iter().all(|(text, _)| *text == values[0].0);
+        let advice = match self.kind {
+            ErrorKind::TypeMismatch if are_namesakes => ONE_BUILD,
+            _ => self.advice,
+        };
+        let (place, skipped) = match &sites[..] {
+            [(site, _)] => (site.clone(), ""),
+            _ => (describe(&sites), ", so one of them may have skipped a call"),
+        };
+        let (name, values) = (self.name, describe(&values));
+        let problem = format!("the ranks disagree on the {name}: {values}{skipped}; {advice}");
+        Error::at(place, self.kind, problem)
     }
-    let mut groups = Vec::from_iter(by_key.into_values());
-    groups.sort_unstable();
+}
+
+fn site(caller: &Identity) -> Value {
+    (caller.column.into(), caller.site())
+}
+
+/// The text of each different `value` with its ranks, in the order of their lowest.
+fn groups(callers: &[Identity], value: fn(&Identity) -> Value) -> Vec<(String, Vec<Rank>)> {
+    let mut by_value = BTreeMap::<Value, Vec<Rank>>::new();
+    for caller in callers {
+        by_value.entry(value(caller)).or_default().push(caller.rank);
+    }
+    by_value
+        .values_mut()
+        .for_each(|ranks| ranks.sort_unstable());
+    let mut groups = Vec::from_iter(by_value.into_iter().map(|((_, text), ranks)| (text, ranks)));
+    groups.sort_by_key(|(_, ranks)| ranks[0]);
     groups
 }
 
-/// Collective: each group's `own` text with its ranks, and whether those texts are all the same.
-fn describe(comm: &Comm, groups: &[Vec<Rank>], own: &str) -> (String, bool) {
-    let mut texts = Vec::new();
-    let listed = list(groups.iter().map(|ranks| {
-        texts.push(comm.broadcast_text(ranks[0], own));
-        format!("{} ({})", texts[texts.len() - 1], name_ranks(ranks))
-    }));
-    (listed, texts.iter().all(|text| *text == texts[0]))
+fn describe(groups: &[(String, Vec<Rank>)]) -> String {
+    list((groups.iter()).map(|(text, ranks)| format!("{text} ({})", name_ranks(ranks))))
 }

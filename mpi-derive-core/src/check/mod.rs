@@ -15,6 +15,7 @@ pub(crate) mod call;
 pub(crate) mod counts;
 pub(crate) mod error;
 pub(crate) mod header;
+pub(crate) mod identity;
 pub(crate) mod mismatch;
 pub(crate) mod payload;
 pub(crate) mod routes;

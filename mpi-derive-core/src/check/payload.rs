@@ -1,17 +1,18 @@
 //! What travels with the check, and how the messages of two ranks become one.
 
 use super::header::{HEADER, Header, NO_PAYLOAD, PROBLEM};
-use crate::layout::bytes::{Buffer, Bytes, WORD, bytes_of, read_word};
+use crate::layout::bytes::{Buffer, Bytes, bytes_of, read, write};
 use crate::layout::fingerprint::mix;
 use crate::layout::plain::Matched;
 use crate::reduce::operand::Erased;
 use crate::sys::abort::combining;
+use bytemuck::{Pod, Zeroable};
 use mpi::Rank;
 
 /// The most bytes that one rank can add to a list.
 pub(crate) const LONGEST_LIST: usize = 16 << 10;
 /// The bytes of a [`Count`] in a message.
-pub(super) const COUNT: usize = 2 * WORD;
+pub(super) const COUNT: usize = size_of::<Count>();
 
 pub(crate) enum Payload<'a, 'b> {
     Nothing,
@@ -24,35 +25,31 @@ pub(crate) enum Payload<'a, 'b> {
 }
 
 /// A number on its way from one rank to another.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct Count {
-    pub(super) source: usize,
-    pub(super) destination: usize,
-    pub(super) number: usize,
+    pub(super) source: u32,
+    pub(super) destination: u32,
+    pub(super) number: u64,
 }
 
 impl Count {
     #[inline]
-    pub(super) fn words(&self) -> [u64; 2] {
-        [
-            (self.source as u64) << 32 | self.destination as u64,
-            self.number as u64,
-        ]
+    pub(super) fn new(source: usize, destination: usize, number: usize) -> Self {
+        Self {
+            source: source as u32,
+            destination: destination as u32,
+            number: number as u64,
+        }
     }
 
     /// # Safety
     ///
-    /// `list` must be made of [`Self::words`].
+    /// `list` must be made of counts.
     #[inline]
     pub(super) unsafe fn all_in(list: &Bytes) -> impl Iterator<Item = Self> {
-        list.chunks_exact(COUNT).map(|count| {
-            // SAFETY: the caller's promise.
-            let (ranks, number) = unsafe { (read_word(count, 0), read_word(count, 1)) };
-            Self {
-                source: (ranks >> 32) as usize,
-                destination: ranks as u32 as usize,
-                number: number as usize,
-            }
-        })
+        // SAFETY: each chunk is one of those, which have no padding.
+        list.chunks_exact(COUNT).map(|count| unsafe { read(count) })
     }
 }
 
@@ -102,17 +99,11 @@ impl<'a, 'b> Joining<'a, 'b> {
                 .iter()
                 .for_each(|part| message.extend(&part[..part.len().min(LONGEST_LIST + 1)])),
             Payload::Counts(numbers) => {
-                let all = numbers
-                    .iter()
-                    .enumerate()
-                    .map(|(destination, &number)| Count {
-                        source,
-                        destination,
-                        number,
-                    });
-                let sent = all.filter(|count| count.number > 0 && count.destination != source);
-                sent.take(LONGEST_LIST / COUNT + 1)
-                    .for_each(|count| message.extend(bytes_of(&count.words())));
+                let all = numbers.iter().enumerate();
+                let sent = all.filter(|(rank, number)| **number > 0 && *rank != source);
+                for (destination, number) in sent.take(LONGEST_LIST / COUNT + 1) {
+                    message.extend(bytes_of(&[Count::new(source, destination, *number)]));
+                }
             }
         }
         self.limit(message, HEADER + LONGEST_LIST);
@@ -134,11 +125,8 @@ impl<'a, 'b> Joining<'a, 'b> {
         if !self.is_intact() {
             message.reset(HEADER);
         }
-        Header {
-            len: message.get().len() - HEADER,
-            ..self.header
-        }
-        .write(message.get_mut());
+        let header = self.header.with_len(message.get().len() - HEADER);
+        write(message.get_mut(), &header);
     }
 
     /// Joins the header of the message in `bytes`, and gives the length of that message.
@@ -149,9 +137,9 @@ impl<'a, 'b> Joining<'a, 'b> {
     #[inline]
     pub(super) unsafe fn hear(&mut self, bytes: &Bytes) -> usize {
         // SAFETY: the caller's promise.
-        let header = unsafe { Header::read(bytes) };
+        let header = unsafe { read::<Header>(bytes) };
         self.header = self.header.join(header);
-        HEADER + header.len
+        HEADER + header.len as usize
     }
 
     /// Adds the payload of `other`, which is from the ranks just before or just after, to that of `message`.

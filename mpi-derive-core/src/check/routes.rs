@@ -8,7 +8,7 @@
 
 use super::header::{HEADER, Header};
 use super::payload::{Count, Joining};
-use crate::layout::bytes::{Buffer, Bytes, bytes_of};
+use crate::layout::bytes::{Buffer, Bytes, bytes_of, read, write};
 use crate::sys::comm::Comm;
 use crate::sys::context::Kept;
 use crate::sys::point_to_point::IN_ORDER;
@@ -85,12 +85,12 @@ unsafe fn take_in(side: &Bytes, joining: &mut Joining, own: &mut Buffer) {
 /// As [`join_all`] among a few ranks, for a call without a payload. Most calls on one node are such.
 #[inline(always)]
 pub(super) fn headers_among_few(comm: &Comm, slots: &mut Slots, own: Header) -> Header {
-    own.write(slots.open().1);
+    write(slots.open().1, &own);
     slots.step(comm.active);
     let (rank, ranks, posted) = (slots.rank(), slots.len(), slots.open().0);
     // SAFETY: a rank's first step in a check posts a message.
-    let header = |rank: usize| unsafe { Header::read(posted.by(rank, 0..HEADER)) };
-    // A rank's own line has just been taken by those that read it.
+    let header = |rank: usize| unsafe { read::<Header>(posted.by(rank, 0..HEADER)) };
+    // Use the local header: reading our slot again would miss the cache.
     let mut all = own;
     for other in (0..ranks).filter(|other| *other != rank) {
         all = all.join(header(other));
@@ -153,15 +153,14 @@ fn in_rounds(
                 // SAFETY: the payload is intact, and so a list of counts.
                 let all = unsafe { Count::all_in(&own.get()[HEADER..]) };
                 let theirs = all.filter(|count| {
-                    team.next_holder(index, member_for(count.destination)) == *holder
+                    team.next_holder(index, member_for(count.destination as usize)) == *holder
                 });
-                theirs.for_each(|count| sorted.extend(bytes_of(&count.words())));
+                theirs.for_each(|count| sorted.extend(bytes_of(&[count])));
                 ends[place + 1] = sorted.get().len();
-                Header {
-                    len: ends[place + 1] - ends[place] - HEADER,
-                    ..joining.header
-                }
-                .write(&mut sorted.get_mut()[ends[place]..]);
+                let header = joining
+                    .header
+                    .with_len(ends[place + 1] - ends[place] - HEADER);
+                write(&mut sorted.get_mut()[ends[place]..], &header);
             }
         }
         let message = |place: usize| {

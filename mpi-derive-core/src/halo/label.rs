@@ -1,7 +1,7 @@
 //! What an exchange says of itself, and the error of two neighbours that say different things.
 
 use super::item_codec::Codec;
-use crate::check::error::{Error, ErrorKind, ONE_SITE};
+use crate::check::error::{Error, ErrorKind};
 use crate::layout::fingerprint::{digest, fingerprint};
 use crate::layout::plain::Matched;
 use crate::layout::wire::Wire;
@@ -179,7 +179,9 @@ fn explain(both: [(Rank, &Received); 2], other: (Rank, &Received)) -> Error {
         (ErrorKind::SiteMismatch, "the line or column")
     };
     let advice = match kind {
-        ErrorKind::SiteMismatch => ONE_SITE,
+        ErrorKind::SiteMismatch => {
+            "if they are different calls, put them in the same order on every rank; if they are one call in both arms of an `if`, make the call once, or in a function that both arms call"
+        }
         _ => "neighbours must make the same exchanges in the same order",
     };
     let (first, second) = (line(first, 4), line(second, 4));

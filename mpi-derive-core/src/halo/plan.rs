@@ -32,7 +32,8 @@ pub(crate) fn wanting(
         Some(Problem::new(
             ErrorKind::IndexOutOfRange,
             format_args!(
-                "has {owned_len} items, but link {number} of rank {rank} is ({}, {index})",
+                "has {owned_len} items, but link {number} of rank {} is ({}, {index})",
+                call.comm.world_rank(rank).unwrap_or(rank),
                 call.comm.rank
             ),
         ))

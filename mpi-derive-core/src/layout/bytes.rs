@@ -1,5 +1,6 @@
 //! Bytes that may be uninitialised, and temporary room for them.
 
+use bytemuck::Pod;
 use std::mem::MaybeUninit;
 use std::slice;
 
@@ -123,6 +124,17 @@ pub(crate) unsafe fn initialised(bytes: &Bytes) -> &[u8] {
     unsafe { slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len()) }
 }
 
+/// The `T` at the start of `bytes`.
+///
+/// # Safety
+///
+/// Its bytes must be initialised.
+#[inline]
+pub(crate) unsafe fn read<T: Pod>(bytes: &Bytes) -> T {
+    // SAFETY: the slicing checks the bounds, and the caller the rest.
+    bytemuck::pod_read_unaligned(unsafe { initialised(&bytes[..size_of::<T>()]) })
+}
+
 /// The `index`th word of `bytes`.
 ///
 /// # Safety
@@ -130,14 +142,19 @@ pub(crate) unsafe fn initialised(bytes: &Bytes) -> &[u8] {
 /// It must be initialised.
 #[inline]
 pub(crate) unsafe fn read_word(bytes: &Bytes, index: usize) -> u64 {
-    let word = bytes[index * WORD..][..WORD].as_ptr().cast::<u64>();
-    // SAFETY: the slicing checks the bounds, and the caller the rest.
-    unsafe { word.read_unaligned() }
+    // SAFETY: the caller has promised that of this word.
+    unsafe { read(&bytes[index * WORD..]) }
 }
 
 #[inline]
 pub(crate) fn write_word(bytes: &mut Bytes, index: usize, word: u64) {
-    bytes[index * WORD..][..WORD].copy_from_slice(bytes_of(&[word]));
+    write(&mut bytes[index * WORD..], &word);
+}
+
+/// Puts `value` at the start of `bytes`.
+#[inline]
+pub(crate) fn write<T: Pod>(bytes: &mut Bytes, value: &T) {
+    bytes[..size_of::<T>()].copy_from_slice(bytes_of(slice::from_ref(value)));
 }
 
 /// Hints that the cache line at `address` will be wanted soon. Any address will do.

@@ -12,7 +12,7 @@ use super::envelope::{self, IS_BATCH};
 use super::shares::chunks;
 use crate::check::error::Error;
 use crate::check::header::{HEADER, Header};
-use crate::layout::bytes::Bytes;
+use crate::layout::bytes::{Bytes, read, write};
 use crate::layout::wire::Wire;
 use crate::reduce::nested::Reduce;
 use crate::reduce::packing;
@@ -114,22 +114,18 @@ impl Batch {
         let facts = Facts { size, ..facts };
 
         // No envelope has this header, not even that of an equal call.
-        let header = Header {
-            digest: !digest,
-            len: 0,
-            site: 0,
-            notes: IS_BATCH,
-        };
+        let mut header: Header = bytemuck::Zeroable::zeroed();
+        (header.digest, header.notes) = (!digest, IS_BATCH);
         let mut sent = spare_buffer(blocks.count * size);
         for (block, start) in sent.get_mut().chunks_mut(size).zip(blocks.starts()) {
-            header.write(block);
+            write(block, &header);
             packing::pack::<Rules, T>(&values[start..][..each], &mut block[offset..]);
         }
         let fold = move |earlier: &Bytes, later: &mut Bytes| {
             for (earlier, later) in earlier.chunks(size).zip(later.chunks_mut(size)) {
                 // SAFETY: every message starts with a header. If that is ours, so are all its blocks.
                 unsafe {
-                    if Header::read(earlier) != header || Header::read(later) != header {
+                    if read::<Header>(earlier) != header || read::<Header>(later) != header {
                         cannot_recover(site, type_name, None);
                     }
                     prepend(&earlier[offset..], &mut later[offset..]);

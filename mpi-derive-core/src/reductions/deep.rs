@@ -53,6 +53,7 @@ fn explain<T: Reduce>(call: Call<T>, leaves: &Leaves<T>) -> Result<(), Error> {
         }
         first.append(&mut part);
     }
+    let first_rank = call.comm.world_rank(0).unwrap_or(0);
     let describe = |shape: &[usize]| match shape {
         [len] => format!("length {len}"),
         _ => format!("shape {shape:?}"),
@@ -60,7 +61,7 @@ fn explain<T: Reduce>(call: Call<T>, leaves: &Leaves<T>) -> Result<(), Error> {
     agreed.share(leaves.first_difference(&first).map(|(place, own, theirs)| {
         let (own, theirs) = (describe(own), describe(theirs));
         Problem::new(ErrorKind::LengthMismatch, format_args!(
-            "has {own} in {place}, where rank 0 has {theirs}; for data whose size differs, use `all_merge`"
+            "has {own} in {place}, where rank {first_rank} has {theirs}; for data whose size differs, use `all_merge`"
         ))
     }))
 }

@@ -5,7 +5,7 @@ use super::envelope::{self, HAS_BATCH, IS_BATCH, VALUES};
 use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::check::header::Header;
-use crate::layout::bytes::Bytes;
+use crate::layout::bytes::{Bytes, read};
 use crate::layout::plain::Matched;
 use crate::layout::wire::Wire;
 use crate::reduce::nested::Reduce;
@@ -117,7 +117,7 @@ impl<V> InFlight<V> {
         // SAFETY: a flight that met anything but envelopes has ended the job. Under one header, the
         // ranks have the same type and length.
         unsafe {
-            if Header::read(envelope).is_mismatch() {
+            if read::<Header>(envelope).is_mismatch() {
                 return Err(envelope::explain(envelope));
             }
             let runs = flight.batches.iter().flat_map(Batch::results);
@@ -150,10 +150,8 @@ impl Flight {
             fitting * facts.size,
             if fitting < values.len() { HAS_BATCH } else { 0 },
         );
-        let header = Header {
-            notes,
-            ..Header::of(&call)
-        };
+        let mut header = Header::of(&call);
+        header.notes = notes;
 
         let mut first = envelope::new(&call.erase(), header);
         packing::pack::<Rules, T>(&values[..fitting], &mut first.get_mut()[VALUES..]);
@@ -208,7 +206,7 @@ impl Outstanding for Flight {
             let envelope = self.envelope.result();
             // SAFETY: every message starts with a header, which says whether all were envelopes.
             unsafe {
-                let header = Header::read(envelope);
+                let header = read::<Header>(envelope);
                 if header.digest == 0 && header.notes & (HAS_BATCH | IS_BATCH) != 0 {
                     cannot_recover(
                         origin.site,

@@ -5,7 +5,7 @@
 
 use super::settings::say;
 use super::site::Site;
-use super::state::{LIBRARY, is_finalized};
+use super::state::{LIBRARY, is_finalized, world_rank};
 use mpi::ffi;
 use std::any::Any;
 use std::cell::Cell;
@@ -31,7 +31,7 @@ pub(super) fn has_begun() -> bool {
 #[cold]
 pub(crate) fn abort(what: impl Display) -> ! {
     HAS_BEGUN.store(true, Relaxed);
-    let rank = LIBRARY.get().map_or(0, |library| library.world_rank);
+    let rank = world_rank();
     say(format_args!(
         "rank {rank} {what}\nmpi-derive: ending the job"
     ));

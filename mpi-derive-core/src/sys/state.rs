@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub(crate) struct Library {
-    pub(super) world_rank: Rank,
+    pub(crate) world_rank: Rank,
     pub(super) world_size: Rank,
     pub(crate) family: Family,
     pub(super) threading: Threading,
@@ -26,6 +26,11 @@ pub(super) static LIBRARY: OnceLock<Library> = OnceLock::new();
 pub(super) static FINALIZED: AtomicBool = AtomicBool::new(false);
 /// How many calls of ours are under way, on all threads.
 pub(super) static CALLS: AtomicUsize = AtomicUsize::new(0);
+
+/// The number by which messages name this rank.
+pub(crate) fn world_rank() -> Rank {
+    LIBRARY.get().map_or(0, |library| library.world_rank)
+}
 
 #[inline]
 pub(crate) fn is_finalized() -> bool {

@@ -1,13 +1,15 @@
 //! One serde value as one message, between two ranks on the user's own communicator.
 //!
-//! With a single message, senders and threads can't interleave, and wildcards work. It starts with
-//! [`MAGIC`], the fingerprint of the type, and a line with the sender's site and the type's name, or else its error.
+//! With a single message, senders and threads can't interleave, and wildcards work. It is [`MAGIC`],
+//! the sender's [`Identity`] and the value, or else `MAGIC`, no identity and the sender's error.
 
-use crate::check::error::{Error, ErrorKind};
+use crate::check::call::Call;
+use crate::check::error::{Error, ErrorKind, Problem};
+use crate::check::identity::Identity;
+use crate::check::mismatch::TYPE;
 use crate::format::encoder::Encoder;
 use crate::format::read::decode;
-use crate::layout::fingerprint::fingerprint;
-use crate::sys::comm::Comm;
+use bytemuck::Zeroable;
 use mpi::Rank;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -15,95 +17,72 @@ use std::any::type_name;
 use std::mem;
 
 /// Tells our messages from any others.
-const MAGIC: &[u8] = b"\x8fmpi-derive\x02";
-/// In place of the fingerprint, if the sender has no value.
-const NO_VALUE: u64 = 0;
-/// Ends the line. UTF-8 never has this byte.
-const END_OF_LINE: u8 = 0xff;
+const MAGIC: &[u8] = b"\x8fmpi-derive\x03";
 
-fn heading(fingerprint: u64, line: &str) -> Vec<u8> {
-    [
-        MAGIC,
-        &fingerprint.to_le_bytes(),
-        line.as_bytes(),
-        &[END_OF_LINE],
-    ]
-    .concat()
+/// The identity goes after its length, and without the zeros at its end, as MPI only buffers short messages.
+fn heading(identity: &Identity) -> Vec<u8> {
+    let bytes = bytemuck::bytes_of(identity);
+    let len = bytes
+        .iter()
+        .rposition(|byte| *byte != 0)
+        .map_or(0, |last| last + 1);
+    [MAGIC, &(len as u16).to_ne_bytes(), &bytes[..len]].concat()
+}
+
+/// The identity in a `message`, if it has one, and where the rest starts. `None` if it is not ours.
+fn parse(message: &[u8]) -> Option<(Option<Identity>, usize)> {
+    let (len, rest) = message.strip_prefix(MAGIC)?.split_first_chunk()?;
+    let (bytes, rest) = rest.split_at_checked(u16::from_ne_bytes(*len).into())?;
+    let mut identity = Identity::zeroed();
+    (bytemuck::bytes_of_mut(&mut identity).get_mut(..bytes.len())?).copy_from_slice(bytes);
+    Some((
+        (!bytes.is_empty()).then_some(identity),
+        message.len() - rest.len(),
+    ))
 }
 
 /// The message for `value`. If that can't be encoded, it holds the error instead.
-pub(crate) fn write<T: Serialize>(comm: &Comm, value: &T) -> (Vec<u8>, Result<(), Error>) {
-    let (sender, site) = (comm.rank, comm.active.site);
-    let mut encoder = Encoder::unbroken(heading(
-        fingerprint::<T>(),
-        &format!("{site}\n{}", type_name::<T>()),
-    ));
-    match encoder.write(value) {
-        Ok(()) => (encoder.finish(true).pop().unwrap_or_default(), Ok(())),
-        Err(fault) => {
-            let text = format!(
-                "{}: rank {sender} could not encode a `{}`: {fault}",
-                site.what,
-                type_name::<T>()
-            );
-            (
-                heading(NO_VALUE, &text),
-                Err(Error::new(ErrorKind::Encoding, text)),
-            )
-        }
-    }
+pub(crate) fn write<T: Serialize>(call: Call<T>, value: &T) -> (Vec<u8>, Result<(), Error>) {
+    let mut encoder = Encoder::unbroken(heading(&Identity::of(&call.erase())));
+    let Err(fault) = call.guard(|| encoder.write(value)) else {
+        return (encoder.finish(true).pop().unwrap_or_default(), Ok(()));
+    };
+    let text = format!("could not encode a `{}`: {fault}", type_name::<T>());
+    let (problem, site) = (
+        Problem::new(ErrorKind::Encoding, text),
+        call.comm.active.site,
+    );
+    let message = [heading(&Identity::zeroed()), problem.to_bytes(site)].concat();
+    (message, Err(problem.at(site)))
 }
 
-/// The value in a message from the rank `sender`, which may be any bytes.
+/// The value in a message from the rank `source`, which may be any bytes.
 pub(crate) fn read<T: Serialize + DeserializeOwned>(
-    comm: &Comm,
-    sender: Rank,
+    call: Call<T>,
+    source: Rank,
     mut message: Vec<u8>,
 ) -> Result<T, Error> {
-    let (rank, site) = (comm.rank, comm.active.site);
-    let error = |kind, problem: String| Err(Error::new(kind, format!("{}: {problem}", site.what)));
-    let parts = message
-        .strip_prefix(MAGIC)
-        .and_then(<[u8]>::split_first_chunk)
-        .and_then(|(word, rest)| {
-            let line = &rest[..rest.iter().position(|byte| *byte == END_OF_LINE)?];
-            Some((
-                u64::from_le_bytes(*word),
-                str::from_utf8(line).ok()?,
-                rest.len() - line.len() - 1,
-            ))
-        });
-    let expected = type_name::<T>();
-    match parts {
-        None => error(
-            ErrorKind::TypeMismatch,
-            format!(
-                "the {} bytes from rank {sender} did not come from `send_value`, but met {site}; give other messages another tag",
-                message.len()
-            ),
-        ),
-        Some((NO_VALUE, text, _)) => Err(Error::new(ErrorKind::Encoding, text.to_owned())),
-        Some((word, line, _)) if word != fingerprint::<T>() => {
-            let (origin, name) = line.rsplit_once('\n').unwrap_or_default();
-            error(
-                ErrorKind::TypeMismatch,
-                format!(
-                    "rank {sender} sent a `{name}`, not a `{expected}`; they called {origin} (rank {sender}), {site} (rank {rank}); \
-                 both ranks must name the same type, and run the same build"
-                ),
-            )
-        }
-        Some((_, _, len)) => {
-            message.drain(..message.len() - len);
-            decode(&mut |piece| *piece = mem::take(&mut message), |decoder| {
-                decoder.read_only()
-            })
-            .or_else(|fault| {
-                error(
-                    ErrorKind::Encoding,
-                    format!("could not decode the `{expected}` from rank {sender}: {fault}"),
-                )
-            })
-        }
+    let Some((sender, start)) = parse(&message) else {
+        let (len, rank) = (
+            message.len(),
+            call.comm.world_rank(source).unwrap_or(source),
+        );
+        let problem = format!(
+            "the {len} bytes from rank {rank} did not come from `send_value`; give other messages another tag"
+        );
+        return Err(call.error(ErrorKind::TypeMismatch, problem));
+    };
+    let sender = sender.ok_or_else(|| Error::from_bytes(&message[start..]))?;
+    if sender.of_type != call.digest_of_type() {
+        return Err(TYPE.explain(&[sender, Identity::of(&call.erase())]));
     }
+    message.drain(..start);
+    let value = decode(&mut |piece| *piece = mem::take(&mut message), |decoder| {
+        decoder.read_only()
+    });
+    value.map_err(|fault| {
+        let (name, rank) = (type_name::<T>(), sender.rank);
+        let text = format!("could not decode the `{name}` from rank {rank}: {fault}");
+        Problem::new(ErrorKind::Encoding, text).at(call.comm.active.site)
+    })
 }

@@ -1,6 +1,7 @@
 //! `send_value` and `receive_value`, on `MPI_Send` or `MPI_Isend`, and `MPI_Mprobe`. Only two ranks take part.
 
 use super::message;
+use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
@@ -50,7 +51,7 @@ pub trait SendValue: Destination {
     ) -> Result<(), Error> {
         let active = Active::enter("`send_value`");
         let comm = Comm::of(&active, self.as_communicator());
-        let (message, outcome) = comm.guard(|| message::write(&comm, value));
+        let (message, outcome) = message::write(Call::among(comm), value);
         active.count_bytes(message.len());
         comm.send(self.destination_rank(), tag, &message);
         outcome
@@ -85,7 +86,7 @@ pub trait SendValue: Destination {
     ) -> Result<Sending, Error> {
         let active = Active::enter("`immediate_send_value`");
         let comm = Comm::of(&active, self.as_communicator());
-        let (message, outcome) = comm.guard(|| message::write(&comm, value));
+        let (message, outcome) = message::write(Call::among(comm), value);
         active.count_bytes(message.len());
         SENDS.make_room(&active);
         let send = comm.send_later(self.destination_rank(), tag, message);
@@ -197,7 +198,7 @@ fn receive<T: Serialize + DeserializeOwned>(
     };
     active.count_bytes(message.len());
     Ok(Some((
-        message::read(&comm, status.source_rank(), message)?,
+        message::read(Call::among(comm), status.source_rank(), message)?,
         status,
     )))
 }

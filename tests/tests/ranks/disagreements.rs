@@ -4,7 +4,7 @@ use crate::common::*;
 use mpi::topology::{Color, InterCommunicator};
 use mpi_derive_core::ErrorKind::*;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::on_ranks;
+use mpi_derive_tests::{on_ranks, site};
 
 #[test]
 fn on_the_length() {
@@ -274,6 +274,74 @@ fn an_inter_communicator() {
             inter.all_merge(Sum(1)),
             Unsupported,
             &["inter-communicator"],
+        );
+    });
+}
+
+#[test]
+fn every_error_starts_with_its_site() {
+    on_ranks(&[1, 2], |world| {
+        let errors = [
+            world.reduce_to(7, &Sum(1)).map(drop),
+            world.reduce_scatter(&[Sum(1)], &[]).map(drop),
+            world.all_to_all(&[1], &[]).map(drop),
+            world.scatter_from(0, &[1], &[]).map(drop),
+            world.all_to_all_by(&[1], |_| 7).map(drop),
+            world.migrate(&mut vec![1], |_| 7),
+            world.broadcast_from(0, None),
+            world.all_ok(Err("no")),
+            Halo::offering(world, 0, [(0, 0)]).map(drop),
+            Halo::offering(world, 0, []).unwrap().update(&[1], &mut []),
+        ];
+        for error in errors.map(|result| result.unwrap_err().to_string()) {
+            let (method, place) = error.split_once("` at ").unwrap();
+            assert!(
+                !method.contains(' ') && place.starts_with(file!()),
+                "{error}"
+            );
+        }
+    });
+}
+
+#[test]
+fn ranks_are_named_as_the_world_numbers_them() {
+    on_ranks(&[3], |world| {
+        // Its ranks 0 and 1 are the world's 2 and 1.
+        let color = Color::with_value(world.rank().min(1));
+        let pair = &world.split_by_color_with_key(color, -world.rank()).unwrap();
+        if world.rank() == 0 {
+            return;
+        }
+        let mut values = vec![Sum(1); 5 + pair.rank() as usize];
+        let lengths = ["6 (rank 1), 5 (rank 2)"];
+        let result = pair.all_reduce_in_place(&mut values); // uneven
+        let site = site!("all_reduce_in_place", "uneven");
+        same_error(pair, result, LengthMismatch, &[lengths[0], &site]);
+        let pending = pair.immediate_all_reduce_vec(values.clone()).unwrap();
+        same_error(pair, pending.wait(), LengthMismatch, &lengths);
+        let phrases = ["rank 1 has length 6", "where rank 2 has length 5"];
+        same_error(
+            pair,
+            pair.all_reduce_deep(&mut values),
+            LengthMismatch,
+            &phrases,
+        );
+        same_error(
+            pair,
+            pair.all_ok(Err::<(), _>("no")),
+            Failed,
+            &["rank 2 failed: no"],
+        );
+        let halo = Halo::wanting(pair, 1, [(0, pair.rank() as usize)]);
+        let phrases = ["rank 2 has 1 items, but link 0 of rank 1"];
+        same_error(pair, halo, IndexOutOfRange, &phrases);
+
+        let other = pair.process_at_rank(1 - pair.rank());
+        let _sending = other.immediate_send_value(&1_u8).unwrap();
+        let error = other.receive_value::<i8>().unwrap_err().to_string();
+        assert!(
+            error.contains(&format!("`u8` (rank {})", 3 - world.rank())),
+            "{error}"
         );
     });
 }

@@ -118,7 +118,9 @@ extern "C" fn MPI_Abort(comm: ffi::MPI_Comm, code: c_int) -> c_int {
         fn PMPI_Abort(comm: ffi::MPI_Comm, code: c_int) -> c_int;
     }
 
-    eprintln!("[MPI_Abort with {code}]");
+    let line = format!("[MPI_Abort with {code}]\n");
+    // SAFETY: the line has that many bytes. `eprintln!` would need a lock that a test may hold.
+    unsafe { libc::write(2, line.as_ptr().cast(), line.len()) };
     thread::sleep(std::time::Duration::from_millis(100));
     // SAFETY: the arguments are the caller's.
     unsafe { PMPI_Abort(comm, code) }
