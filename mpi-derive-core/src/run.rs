@@ -9,7 +9,9 @@ use crate::sys::abort::{abort, hook_if_nothing_unwinds, on_panic};
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
 use crate::sys::context::Access;
+use crate::sys::held::limit_the_wait_of_destructors;
 use crate::sys::private::Private;
+use crate::sys::request::Owned;
 use crate::sys::settings::say;
 use crate::sys::wait::staggered;
 use mpi::Threading;
@@ -80,6 +82,7 @@ pub fn run_with_threading(
     let world = universe.world();
     let private = start(&world);
     hook_if_nothing_unwinds();
+    limit_the_wait_of_destructors();
     let attempt = || match provided >= level {
         true => job(&world).err().map(|error| describe(&*error)),
         false => Some(format!(
@@ -124,7 +127,7 @@ fn finish(world: &SimpleCommunicator, private: &Private, failure: Option<String>
         .expect("the world is one group")
         .anywhere();
     let comm = private.comm(call.comm.active);
-    let mut all_finished = comm.start_barrier();
+    let mut all_finished = Owned::barrier(&comm);
     // A rank that has failed only waits a little, as the others may be waiting for it.
     if let Some(failure) = &failure {
         let deadline = Instant::now() + PATIENCE + staggered(PATIENCE, comm.rank);
@@ -137,7 +140,7 @@ fn finish(world: &SimpleCommunicator, private: &Private, failure: Option<String>
     }
     // Each call that other ranks still make meets one of these, and gets `RankFinished`.
     while call.agree(None).is_err() {}
-    all_finished.advance(comm.active, true);
+    all_finished.wait(comm.active);
 
     profile::print(&comm);
     let has_failed = report(&comm, failure);

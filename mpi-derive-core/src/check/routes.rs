@@ -170,18 +170,6 @@ fn in_rounds(
                 own.get()
             }
         };
-        let sent = round
-            .targets
-            .iter()
-            .enumerate()
-            .flat_map(|(place, target)| {
-                let (first, rest) = message(place).split_at(message(place).len().min(FIRST));
-                [first, rest]
-                    .into_iter()
-                    .filter(|part| !part.is_empty())
-                    .map(|part| (team.rank(*target), part))
-            });
-
         let (kept, offset) = (
             message(round.targets.len()),
             team.own - round.parts[round.own].start,
@@ -193,7 +181,12 @@ fn in_rounds(
             .filter(|(part, _)| *part != round.own);
         // SAFETY: the first message from a rank in any call is that of its check. Every rank joins the
         // parts from the left, so that all get the same bits.
-        comm.sending(IN_ORDER, sent, || unsafe {
+        comm.scope(IN_ORDER, |scope| unsafe {
+            for (place, target) in round.targets.iter().enumerate() {
+                let (first, rest) = message(place).split_at(message(place).len().min(FIRST));
+                scope.send(team.rank(*target), first);
+                scope.send(team.rank(*target), rest);
+            }
             for (heard, (_, members)) in others.enumerate() {
                 let (from, into) = (
                     team.rank(stand_in(members, offset)),
@@ -204,10 +197,10 @@ fn in_rounds(
                     },
                 );
                 into.reset(FIRST);
-                comm.receive_into(from, into.get_mut());
+                comm.exchange([], [(from, into.get_mut())]);
                 into.resize(joining.hear(into.get()));
                 if into.get().len() > FIRST {
-                    comm.receive_into(from, &mut into.get_mut()[FIRST..]);
+                    comm.exchange([], [(from, &mut into.get_mut()[FIRST..])]);
                 }
                 if heard > 0 {
                     joining.add(joined, incoming.get(), false);

@@ -181,27 +181,25 @@ impl Staging {
                     .incoming
                     .iter_mut()
                     .filter(|(index, _)| is_long(&list[*index], 1));
-                comm.exchange(
-                    tag,
-                    [],
-                    long.flat_map(|(index, buffer)| {
-                        let (other, lens) = (&list[*index], mailbox.received(*index).items);
-                        let len = other.ends[1].len * C::SIZE;
-                        let mut room = if let [run] = &other.ends[1].runs[..] {
-                            let gap = (run.start - mem::replace(&mut passed, run.end)) * C::SIZE;
-                            &mut rest.split_off_mut(..gap + len).unwrap_or_default()[gap..]
-                        } else {
-                            buffer.reset(len, len);
-                            buffer.get_mut()
-                        };
-                        (0..).map_while(move |place| {
-                            // SAFETY: the message lists lengths that add up to that of the room.
-                            let len =
-                                (!room.is_empty()).then(|| unsafe { read_word(lens, place) })?;
-                            Some((other.rank, room.split_off_mut(..len as usize)?))
-                        })
-                    }),
-                );
+                let bodies = long.flat_map(|(index, buffer)| {
+                    let (other, lens) = (&list[*index], mailbox.received(*index).items);
+                    let len = other.ends[1].len * C::SIZE;
+                    let mut room = if let [run] = &other.ends[1].runs[..] {
+                        let gap = (run.start - mem::replace(&mut passed, run.end)) * C::SIZE;
+                        &mut rest.split_off_mut(..gap + len).unwrap_or_default()[gap..]
+                    } else {
+                        buffer.reset(len, len);
+                        buffer.get_mut()
+                    };
+                    (0..).map_while(move |place| {
+                        // SAFETY: the message lists lengths that add up to that of the room.
+                        let len = (!room.is_empty()).then(|| unsafe { read_word(lens, place) })?;
+                        Some((other.rank, room.split_off_mut(..len as usize)?))
+                    })
+                });
+                comm.scope(tag, |scope| {
+                    bodies.for_each(|(rank, body)| scope.receive(rank, body))
+                });
             }
             // A neighbour can't return before its bodies are taken, or discarded here.
             mailbox.advance(comm.active, true);

@@ -7,7 +7,6 @@ use crate::check::counts::{counts_problem, swap_counts, total};
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::layout::bytes::{Bytes, bytes_of};
 use crate::layout::plain::Plain;
-use crate::sys::point_to_point::IN_ORDER;
 
 /// What becomes of the items that a rank has for itself.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,7 +55,7 @@ pub(crate) fn send<'a, T>(
     let receive = |room: &mut Bytes| {
         let all = parts::<T>(bytes_of(values), counts, rank);
         let sent = all.skip(usize::from(own == Own::Left));
-        (agreed.access.channel()).exchange(IN_ORDER, sent, parts_mut::<T>(room, &lens));
+        (agreed.access.channel()).exchange(sent, parts_mut::<T>(room, &lens));
     };
     // SAFETY: the ranks agree on `T`, and each sends as many items as it has said.
     let items = unsafe { collect(plain, matched, total as usize, receive) };

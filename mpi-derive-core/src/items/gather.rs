@@ -6,7 +6,7 @@ use crate::check::counts::{Gathered, gather_lens, total};
 use crate::check::error::{Error, ErrorKind};
 use crate::layout::bytes::{Bytes, bytes_of};
 use crate::layout::plain::Plain;
-use crate::sys::point_to_point::{IN_ORDER, LONGEST_MESSAGE};
+use crate::sys::request::LONGEST_MESSAGE;
 
 /// All ranks' `values` and their lengths. A rank that is not the root gets no items.
 pub(crate) fn gather<T>(call: Call<T>, plain: Plain<T>, values: &[T]) -> Result<Counted<T>, Error> {
@@ -38,11 +38,7 @@ pub(crate) fn gather<T>(call: Call<T>, plain: Plain<T>, values: &[T]) -> Result<
             return channel.all_gather_bytes(own, all, in_bytes::<T>(&lens));
         }
         let takers = call.root.map_or(0..channel.size, |root| root..root + 1);
-        channel.exchange(
-            IN_ORDER,
-            takers.map(|rank| (rank, own)),
-            parts_mut::<T>(all, &lens),
-        );
+        channel.exchange(takers.map(|rank| (rank, own)), parts_mut::<T>(all, &lens));
     };
     let len = if call.gets_result() { len } else { 0 };
     // SAFETY: the ranks agree on `T` and the root, and each sends as many items as it has said.

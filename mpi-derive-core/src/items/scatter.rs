@@ -7,7 +7,6 @@ use crate::check::error::Error;
 use crate::check::payload::Payload;
 use crate::layout::bytes::{Bytes, WORD, bytes_of, read_word};
 use crate::layout::plain::Plain;
-use crate::sys::point_to_point::IN_ORDER;
 
 /// The most bytes that are scattered along with the check. The root of `MPI_Scatterv` does not wait for
 /// the others, so after a check of its own, a short scatter would take two to three times as long.
@@ -63,10 +62,7 @@ pub(crate) fn scatter<T>(
         }
         None => result(&mut |own| {
             let sent = parts::<T>(all, counts, root);
-            agreed
-                .access
-                .channel()
-                .exchange(IN_ORDER, sent, [(root, own)]);
+            agreed.access.channel().exchange(sent, [(root, own)]);
         }),
     })
 }

@@ -10,7 +10,6 @@ use crate::reduce::packing::Combiner;
 use crate::reduce::reducer::Facts;
 use crate::sys::abort::combining;
 use crate::sys::comm::Comm;
-use crate::sys::point_to_point::IN_ORDER;
 use crate::sys::team::{Team, member_at};
 use mpi::Rank;
 use std::ops::Range;
@@ -118,7 +117,6 @@ impl Spread<'_> {
                 let received = sources
                     .map_while(|(rank, part)| Some((rank, rest.split_off_mut(..part.len())?)));
                 comm.exchange(
-                    IN_ORDER,
                     sent.filter(|(rank, _)| *rank != comm.rank),
                     received.filter(|(rank, _)| *rank != comm.rank),
                 );
@@ -170,7 +168,6 @@ impl Spread<'_> {
                     Some((rank, side.split_off_mut(..part.len())?))
                 });
             comm.exchange(
-                IN_ORDER,
                 takers.map(|(rank, part)| (rank, &own[part.start - place.start..][..part.len()])),
                 received,
             );

@@ -13,7 +13,6 @@ use crate::reduce::packing::{self, Loops};
 use crate::reduce::reducer::{Packed, Reducer};
 use crate::sys::abort::combining;
 use crate::sys::context::Kept;
-use crate::sys::point_to_point::IN_ORDER;
 use crate::sys::shared_memory::slots::{BODY, HEAD};
 
 pub(crate) fn reduce_scatter<'a, T: Clone, R: Reducer<T>>(
@@ -159,7 +158,6 @@ fn reduce_pieces<T, R: Reducer<T>>(
                 });
                 let sources = spread.holders(&(0..team.len), &wanted);
                 comm.exchange(
-                    IN_ORDER,
                     (0..).zip(sent),
                     sources
                         .map_while(|(rank, part)| Some((rank, rest.split_off_mut(..part.len())?))),

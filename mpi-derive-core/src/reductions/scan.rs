@@ -5,7 +5,6 @@
 
 use super::halving::Folding;
 use crate::layout::bytes::{Bytes, with_scratch};
-use crate::sys::point_to_point::IN_ORDER;
 use crate::sys::team::{MOST_PARTS, Team, stand_in};
 use std::mem;
 
@@ -31,7 +30,6 @@ pub(super) unsafe fn scan(folding: &Folding, team: &Team, is_inclusive: bool, va
             let targets =
                 (round.targets.iter()).filter(|target| needs_total || **target > team.own);
             folding.comm.exchange(
-                IN_ORDER,
                 targets.map(|target| (team.rank(*target), &*total)),
                 sources.zip(others.chunks_exact_mut(len)),
             );

@@ -2,7 +2,7 @@
 
 use super::comm::Comm;
 use super::handles::datatype::{byte, count, predefined, source, target};
-use super::point_to_point::LONGEST_MESSAGE;
+use super::request::LONGEST_MESSAGE;
 use crate::layout::bytes::Bytes;
 use crate::layout::shape::Basic;
 use crate::reduce::plan::Float;

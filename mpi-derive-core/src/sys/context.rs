@@ -8,7 +8,7 @@ use super::outstanding::REDUCTIONS;
 use super::private::Private;
 use super::shared_memory::node::Node;
 use super::shared_memory::slots::Slots;
-use super::state::{Family, LIBRARY, lock};
+use super::state::{LIBRARY, lock};
 use super::team::Team;
 use crate::layout::bytes::Buffer;
 use mpi::Threading;
@@ -119,10 +119,9 @@ impl Context {
 unsafe extern "C" fn on_free(_: MPI_Comm, _: c_int, boxed: *mut c_void, _: *mut c_void) -> c_int {
     // SAFETY: MPI hands the box back once.
     let context = unsafe { Box::from_raw(boxed.cast::<Context>()) };
-    // MPICH holds the communicator itself, and only gets here from the last request's completion.
     if LIBRARY
         .get()
-        .is_some_and(|library| library.family != Family::Mpich)
+        .is_some_and(|library| library.family != super::state::Family::Mpich)
     {
         REDUCTIONS.complete(|id| id == context.id);
     }

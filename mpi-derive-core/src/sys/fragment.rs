@@ -8,7 +8,7 @@
 use super::comm::Comm;
 use super::handles::datatype::{Datatype, DatatypeHandle, count, source};
 use super::message_buffer::MessageBuffer;
-use super::request::Request;
+use super::raw_request::Request;
 use super::state::Family;
 use crate::layout::bytes::WORD;
 use mpi::{Rank, Tag};

@@ -154,13 +154,14 @@ pub(super) fn create_key(on_delete: OnDelete) -> c_int {
 #[derive(Clone, Copy)]
 pub(super) enum Stage {
     Requests,
+    Work,
     Communicators,
     Probe,
     Bindings,
     Handles,
 }
 
-static CLEAR_UP: [OnceLock<fn()>; 5] = [const { OnceLock::new() }; 5];
+static CLEAR_UP: [OnceLock<fn()>; 6] = [const { OnceLock::new() }; 6];
 
 /// Has `clear_up` run at finalization. A stage has one function.
 pub(super) fn at_finalization(stage: Stage, clear_up: fn()) {

@@ -13,7 +13,7 @@ use super::comm::Comm;
 use super::message_buffer::MessageBuffer;
 use super::outstanding::{Origin, Outstanding};
 use super::private::Private;
-use super::request::Request;
+use super::raw_request::Request;
 use super::state::lock;
 use crate::layout::bytes::{Buffer, Bytes, WORD, bytes_of, initialised, read_word, write_word};
 use mpi::{Rank, Tag};

@@ -4,7 +4,7 @@ use super::active::Active;
 use super::comm::Comm;
 use super::handles::callback::{Fold, Kernel};
 use super::handles::datatype::{count, source, target};
-use super::request::Request;
+use super::raw_request::Request;
 use super::state::{Family, lock};
 use crate::layout::bytes::{Buffer, Bytes};
 use crate::reduce::reducer::Facts;

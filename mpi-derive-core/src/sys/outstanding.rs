@@ -76,7 +76,6 @@ pub(crate) struct List {
 }
 
 pub(crate) static REDUCTIONS: List = List::new(8192);
-pub(crate) static SENDS: List = List::new(65_536);
 pub(crate) static EXCHANGES: List = List::new(usize::MAX);
 
 /// Advances `work`, in a call whose `site` may follow from that of the start.
@@ -138,7 +137,7 @@ impl List {
     pub(crate) fn hold<W: Outstanding>(&'static self, context: u64, work: W) -> Held<W> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         at_finalization(Stage::Requests, || {
-            [&REDUCTIONS, &EXCHANGES, &SENDS]
+            [&REDUCTIONS, &EXCHANGES]
                 .iter()
                 .for_each(|list| list.complete(|_| true))
         });

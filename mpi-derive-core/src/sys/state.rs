@@ -38,6 +38,6 @@ pub(crate) fn is_finalized() -> bool {
 }
 
 /// None of our locks guards a state that a panic could leave half changed.
-pub(super) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

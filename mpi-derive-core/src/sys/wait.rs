@@ -36,8 +36,9 @@ impl Active {
         }
     }
 
+    /// As [`Self::wait`], for a condition that takes too long to be polled eagerly.
     #[cold]
-    fn wait_long(&self, is_done: &mut dyn FnMut() -> bool) {
+    pub(super) fn wait_long(&self, is_done: &mut dyn FnMut() -> bool) {
         let start = Instant::now();
         let (mut stall, timeout) = (self.library.settings.stall, self.library.settings.timeout);
         loop {
@@ -68,6 +69,7 @@ impl Active {
         if lock(&REPORTED).insert(place.clone()) || has_timed_out {
             awaited.sort_unstable();
             awaited.dedup();
+            awaited.retain(|other| *other != rank);
             if !awaited.is_empty() {
                 place += &format!(", for {}", name_ranks(&awaited));
             }

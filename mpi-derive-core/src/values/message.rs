@@ -1,7 +1,9 @@
 //! One serde value as one message, between two ranks on the user's own communicator.
 //!
-//! With a single message, senders and threads can't interleave, and wildcards work. It is [`MAGIC`],
-//! the sender's [`Identity`] and the value, or else `MAGIC`, no identity and the sender's error.
+//! With a single message, senders and threads can't interleave, and wildcards work. It is [`MAGIC`], its
+//! length, the sender's [`Identity`] and the value, or else no identity and the sender's error.
+//!
+//! Past 1 GiB it is cut all the same, so threads take turns to start a send, and to receive.
 
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
@@ -9,12 +11,18 @@ use crate::check::identity::Identity;
 use crate::check::mismatch::TYPE;
 use crate::format::encoder::Encoder;
 use crate::format::read::decode;
+use crate::layout::bytes::WORD;
+use crate::sys::comm::Comm;
+use crate::sys::request::{LONGEST_MESSAGE, Owned};
+use crate::sys::state::lock;
 use bytemuck::Zeroable;
-use mpi::Rank;
+use mpi::point_to_point::Status;
+use mpi::{Rank, Tag};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::any::type_name;
 use std::mem;
+use std::sync::Mutex;
 
 /// Tells our messages from any others.
 const MAGIC: &[u8] = b"\x8fmpi-derive\x03";
@@ -26,12 +34,21 @@ fn heading(identity: &Identity) -> Vec<u8> {
         .iter()
         .rposition(|byte| *byte != 0)
         .map_or(0, |last| last + 1);
-    [MAGIC, &(len as u16).to_ne_bytes(), &bytes[..len]].concat()
+    [
+        MAGIC,
+        &[0; WORD],
+        &(len as u16).to_ne_bytes(),
+        &bytes[..len],
+    ]
+    .concat()
 }
 
 /// The identity in a `message`, if it has one, and where the rest starts. `None` if it is not ours.
 fn parse(message: &[u8]) -> Option<(Option<Identity>, usize)> {
-    let (len, rest) = message.strip_prefix(MAGIC)?.split_first_chunk()?;
+    let (len, rest) = message
+        .strip_prefix(MAGIC)?
+        .get(WORD..)?
+        .split_first_chunk()?;
     let (bytes, rest) = rest.split_at_checked(u16::from_ne_bytes(*len).into())?;
     let mut identity = Identity::zeroed();
     (bytemuck::bytes_of_mut(&mut identity).get_mut(..bytes.len())?).copy_from_slice(bytes);
@@ -85,4 +102,32 @@ pub(crate) fn read<T: Serialize + DeserializeOwned>(
         let text = format!("could not decode the `{name}` from rank {rank}: {fault}");
         Problem::new(ErrorKind::Encoding, text).at(call.comm.active.site)
     })
+}
+
+/// Starts to send a `message` from [`write`].
+pub(crate) fn send(comm: &Comm, to: Rank, tag: Tag, mut message: Vec<u8>) -> Owned<Vec<u8>> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let len = (message.len() as u64).to_ne_bytes();
+    message[MAGIC.len()..][..WORD].copy_from_slice(&len);
+    let _turn = lock(&TURN);
+    Owned::sending(comm, to, tag, message)
+}
+
+/// The next message, if it has begun to arrive.
+pub(crate) fn try_receive(comm: &Comm, from: Rank, tag: Tag) -> Option<(Vec<u8>, Status)> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let (_turn, mut message) = (lock(&TURN), Vec::new());
+    let status = comm.try_receive(from, tag, &mut message, 0)?;
+    let stated = message.strip_prefix(MAGIC).and_then(<[u8]>::first_chunk);
+    if let Some(&len) = stated.filter(|_| message.len() == LONGEST_MESSAGE) {
+        comm.active.wait(|| {
+            let end = message.len();
+            let is_whole = end as u64 >= u64::from_ne_bytes(len);
+            if !is_whole {
+                comm.try_receive(status.source_rank(), status.tag(), &mut message, end);
+            }
+            is_whole
+        });
+    }
+    Some((message, status))
 }

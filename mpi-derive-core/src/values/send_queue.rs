@@ -1,7 +1,8 @@
 //! Sending the pieces of many parcels, a few at a time, while those of others arrive.
 
 use crate::sys::comm::Comm;
-use crate::sys::point_to_point::{IN_ORDER, OwnedSend};
+use crate::sys::point_to_point::IN_ORDER;
+use crate::sys::raw_messages::OwnedSend;
 use mpi::Rank;
 use std::collections::{BTreeMap, VecDeque};
 use std::vec;

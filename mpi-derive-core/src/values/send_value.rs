@@ -1,12 +1,13 @@
-//! `send_value` and `receive_value`, on `MPI_Send` or `MPI_Isend`, and `MPI_Mprobe`. Only two ranks take part.
+//! `send_value` and `receive_value`, on `MPI_Isend` and `MPI_Improbe`. Only two ranks take part.
 
 use super::message;
 use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
-use crate::sys::outstanding::{Held, Origin, Outstanding, SENDS};
-use crate::sys::point_to_point::{OwnedSend, any_tag};
+use crate::sys::held::{Held, SENDS};
+use crate::sys::probe::any_tag;
+use crate::sys::request::Owned;
 use crate::sys::site::Site;
 use mpi::Tag;
 use mpi::point_to_point::{Destination, Source, Status};
@@ -53,7 +54,7 @@ pub trait SendValue: Destination {
         let comm = Comm::of(&active, self.as_communicator());
         let (message, outcome) = message::write(Call::among(comm), value);
         active.count_bytes(message.len());
-        comm.send(self.destination_rank(), tag, &message);
+        message::send(&comm, self.destination_rank(), tag, message).wait(&active);
         outcome
     }
 
@@ -89,8 +90,8 @@ pub trait SendValue: Destination {
         let (message, outcome) = message::write(Call::among(comm), value);
         active.count_bytes(message.len());
         SENDS.make_room(&active);
-        let send = comm.send_later(self.destination_rank(), tag, message);
-        let held = SENDS.hold(u64::MAX, Started(Some(Origin::of(&active)), send));
+        let send = message::send(&comm, self.destination_rank(), tag, message);
+        let held = SENDS.hold(&active, u64::MAX, send);
         if let Err(error) = outcome {
             held.leave();
             return Err(error);
@@ -103,41 +104,29 @@ impl<D: Destination + ?Sized> SendValue for D {}
 
 /// A message on its way, from [`immediate_send_value`](SendValue::immediate_send_value).
 ///
-/// It owns its bytes, and may outlive its communicator. Dropping it waits. One that is forgotten, or
-/// outlives MPI, is completed at finalization.
+/// It owns its bytes, and may outlive its communicator. Dropping it waits, but under
+/// [`run`](crate::run) only [for a while](crate::manual::faults#one-ranks-failure). What is left, or
+/// forgotten, is completed at finalization.
 #[must_use = "dropping this waits until the message has gone, which may need the receiver"]
-pub struct Sending(Held<Started>);
+pub struct Sending(Held<Owned<Vec<u8>>>);
 
 impl Sending {
     /// Whether [`wait`](Self::wait) would return at once. It also lets MPI make progress.
     #[track_caller]
     pub fn test(&mut self) -> bool {
-        self.0.advance(Site::here("`test`"), false)
+        self.0.get().test(Site::here("`test`"))
     }
 
     /// Blocks until the message has gone, which for a long one means until it is being received.
     #[track_caller]
     pub fn wait(self) {
-        self.0.advance(Site::here("`wait`"), true);
+        self.0.get().wait(Site::here("`wait`"));
     }
 }
 
 impl Debug for Sending {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.debug_struct("Sending").finish_non_exhaustive()
-    }
-}
-
-struct Started(Option<Origin>, OwnedSend);
-
-impl Outstanding for Started {
-    fn origin(&self) -> Option<Origin> {
-        self.0
-    }
-
-    fn advance(&mut self, active: &Active, block: bool) -> bool {
-        self.0.take_if(|_| self.1.advance(active, block));
-        self.0.is_none()
     }
 }
 
@@ -191,9 +180,13 @@ fn receive<T: Serialize + DeserializeOwned>(
     tag: Tag,
     block: bool,
 ) -> Result<Option<(T, Status)>, Error> {
-    let (active, mut message) = (Active::enter(what), Vec::new());
-    let comm = Comm::of(&active, source.as_communicator());
-    let Some(status) = comm.receive(source.source_rank(), tag, &mut message, block) else {
+    let active = Active::enter(what);
+    let (comm, mut received) = (Comm::of(&active, source.as_communicator()), None);
+    active.wait(|| {
+        received = message::try_receive(&comm, source.source_rank(), tag);
+        received.is_some() || !block
+    });
+    let Some((message, status)) = received else {
         return Ok(None);
     };
     active.count_bytes(message.len());

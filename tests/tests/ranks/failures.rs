@@ -64,6 +64,25 @@ fn one_ranks_error_ends_the_job() {
 }
 
 #[test]
+fn an_error_gets_past_the_handles_that_are_live() {
+    run_fails(Job::new(2), &["rank 1 failed: left early"], |world| {
+        if world.rank() == 1 {
+            let (first, long) = (world.process_at_rank(0), vec![0.1; 20_000]);
+            let _sending = Vec::from_iter((0..100).map(|_| first.immediate_send_value(&long)));
+            Err("left early")?;
+        }
+        world.all_reduce(&Sum(1))?;
+        Ok(())
+    });
+    // No rank is left to receive, so MPI can't be finalized.
+    run_fails(Job::new(2), &["as did 1 more: left early"], |world| {
+        let other = world.process_at_rank(1 - world.rank());
+        let _sending = other.immediate_send_value(&vec![0.1; 20_000])?;
+        Err("left early".into())
+    });
+}
+
+#[test]
 fn an_error_that_ranks_share_is_printed_once() {
     run_fails(
         Job::new(4),

@@ -187,6 +187,18 @@ fn a_stall_line_names_ranks_as_the_world_does() {
 }
 
 #[test]
+fn a_send_past_the_limit_waits_as_any_call_does() {
+    let line = format!("rank 0 waits in {}", site!("immediate_send_value", "full"));
+    times_out(Job::new(2), &[line], |world| {
+        let text = "long enough to need its receiver".repeat(300);
+        while world.rank() == 0 {
+            std::mem::forget(world.process_at_rank(1).immediate_send_value(&text)); // full
+        }
+        sleep(Duration::MAX);
+    });
+}
+
+#[test]
 fn every_kind_of_wait_times_out_beside_a_call_of_rsmpis() {
     let lines = [
         format!(

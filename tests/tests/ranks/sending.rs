@@ -104,3 +104,20 @@ fn a_handle_that_is_forgotten_or_outlives_everything() {
         });
     }
 }
+
+#[test]
+fn only_sends_in_flight_count_towards_the_limit() {
+    on_ranks(&[2], |world| {
+        let (other, long) = (world.process_at_rank(1 - world.rank()), vec![7_u8; 1 << 20]);
+        if world.rank() == 0 {
+            let stuck = other.immediate_send_value_with_tag(&long, 1).unwrap();
+            let start = |number: u32| other.immediate_send_value(&number).unwrap();
+            drop((Vec::from_iter((0..70_000).map(start)), stuck));
+        } else {
+            for number in 0..70_000_u32 {
+                assert_eq!(other.receive_value_with_tag::<u32>(0).unwrap().0, number);
+            }
+            assert!(other.receive_value::<Vec<u8>>().unwrap().0 == long);
+        }
+    });
+}

@@ -242,15 +242,6 @@ pub(in crate::sys) fn byte() -> RawDatatype {
     predefined(Basic::BYTE)
 }
 
-/// Calls `work` with a count and a datatype that make up `len` bytes, however many those are.
-#[inline]
-pub(in crate::sys) fn as_count<R>(len: usize, work: impl FnOnce(c_int, RawDatatype) -> R) -> R {
-    match c_int::try_from(len) {
-        Ok(len) => work(len, byte()),
-        Err(_) => work(1, Datatype::bytes(len).commit().raw()),
-    }
-}
-
 /// `number` as one of MPI's counts.
 #[inline]
 #[track_caller]

@@ -4,6 +4,7 @@ use super::mapping;
 use super::slots::{SLOT, Slots};
 use crate::sys::active::Active;
 use crate::sys::private::Private;
+use crate::sys::request::Owned;
 use crate::sys::team::Team;
 use mpi::Rank;
 use std::collections::BTreeMap;
@@ -40,7 +41,7 @@ impl Node {
     pub(in crate::sys) fn find(active: &Active, channel: &Arc<Private>) -> Option<Self> {
         let (comm, settings) = (channel.comm(active), &active.library.settings);
         // What follows blocks inside MPI, so all ranks must be here first.
-        comm.start_barrier().advance(active, true);
+        Owned::barrier(&comm).wait(active);
         let [may, is_real] = comm.all_min(
             [
                 settings.shared_memory && LIVE.load(Relaxed) < MOST,

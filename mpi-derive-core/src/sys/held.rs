@@ -1,0 +1,288 @@
+//! Work that goes on after its call has returned, and whose handle the user may drop or forget.
+//!
+//! It is on a list until it is complete. What is left is completed at finalization, as MPICH hangs the
+//! other ranks on a request that never is. Reductions are also completed before their communicator is
+//! freed, on which Open MPI would crash.
+
+use super::abort::{if_combining, if_panicking};
+use super::active::Active;
+use super::library::{Stage, at_finalization};
+use super::request::{Owned, Requests};
+use super::site::Site;
+use super::state::{is_finalized, lock};
+use mpi::Rank;
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+/// A list is first swept at this length.
+const MANY: usize = 64;
+/// How long a destructor waits under `run`, which only sees an `Err` once the job's locals are dropped.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Some [`Owned`] buffers, and what is to be done with them.
+pub(crate) trait Work: Send + 'static {
+    /// Takes the steps that need no waiting, and says whether all is complete.
+    fn is_done(&mut self, active: &Active) -> bool;
+
+    /// Requests without which it is not, so that a sweep can test those of a whole list in one call.
+    fn first_requests(&mut self) -> Option<&mut Requests> {
+        None
+    }
+}
+
+pub(crate) struct Entry<W: ?Sized> {
+    /// The call that started the work, unless that is known to be complete.
+    origin: Option<Site>,
+    /// That call's group, for the profile.
+    group: Rank,
+    pub(crate) work: W,
+}
+
+thread_local! {
+    /// Whether this thread is testing requests under the lock of an entry.
+    static IS_POLLING: Cell<bool> = const { Cell::new(false) };
+}
+
+fn polling<R>(work: impl FnOnce() -> R) -> R {
+    let outer = IS_POLLING.replace(true);
+    let result = work();
+    IS_POLLING.set(outer);
+    result
+}
+
+impl<W: Work + ?Sized> Entry<W> {
+    /// Says that this call has started the work.
+    #[inline]
+    pub(crate) fn begin(&mut self, active: &Active) {
+        (self.origin, self.group) = (Some(active.site), active.group.get());
+    }
+
+    #[inline]
+    pub(crate) fn is_done(&mut self, active: &Active) -> bool {
+        self.origin
+            .take_if(|_| polling(|| self.work.is_done(active)));
+        self.origin.is_none()
+    }
+
+    /// Starts the call at `site` that goes on with the work, unless that is complete.
+    #[inline]
+    fn resume(&self, site: Site) -> Option<Active> {
+        if_combining(site.what);
+        let active = Active::at(site, Some(self.origin.filter(|_| !is_finalized())?));
+        active.group.set(self.group);
+        Some(active)
+    }
+
+    /// As [`Self::resume`]. A destructor or a callback has no line of the user's, so it takes that of the start.
+    #[inline]
+    fn clean_up(&self) -> Option<Active> {
+        let what = "the clean-up of the call";
+        self.resume(Site {
+            what,
+            ..self.origin?
+        })
+    }
+
+    /// The user's `test`, at `site`.
+    pub(crate) fn test(&mut self, site: Site) -> bool {
+        self.resume(site).is_none_or(|active| self.is_done(&active))
+    }
+
+    /// The user's `wait`, at `site`. After finalization there is nothing to wait for.
+    #[inline]
+    pub(crate) fn wait(&mut self, site: Site) {
+        if let Some(active) = self.resume(site) {
+            active.wait(|| self.is_done(&active));
+        }
+    }
+
+    /// Waits in a destructor, and says whether the work is complete. Under `run` it may give up.
+    #[inline]
+    pub(crate) fn settle(&mut self) -> bool {
+        let Some(active) = self.clean_up().filter(|active| !self.is_done(active)) else {
+            return true;
+        };
+        // The other ranks may be waiting for something else that this one will now never do.
+        if_panicking(format_args!(
+            "during {}",
+            active.origin.unwrap_or(active.site)
+        ));
+        let (start, from) = (Instant::now(), *lock(&PATIENT_FROM));
+        if from.is_none_or(|from| from <= start) {
+            let gives_up = || from.is_some() && start.elapsed() > PATIENCE;
+            active.wait(|| self.is_done(&active) || gives_up());
+            if self.origin.is_some() {
+                *lock(&PATIENT_FROM) = Some(Instant::now() + PATIENCE);
+            }
+        }
+        self.origin.is_none()
+    }
+}
+
+/// `None` outside `run`. Once a destructor has given up, those that follow don't wait until this time.
+static PATIENT_FROM: Mutex<Option<Instant>> = Mutex::new(None);
+
+/// From now on, destructors only wait for a while. What they leave stays on its list.
+pub(crate) fn limit_the_wait_of_destructors() {
+    *lock(&PATIENT_FROM) = Some(Instant::now());
+}
+
+type Shared = Arc<Mutex<Entry<dyn Work>>>;
+
+/// Work of one kind.
+pub(crate) struct List {
+    /// The most that is in flight at once. MPICH aborts when it runs out of requests. Without a limit,
+    /// the work is used again, and stays on the list for as long as it has a handle.
+    most: Option<usize>,
+    /// The length at which to sweep next.
+    next_sweep: AtomicUsize,
+    /// By age, each with the id of its communicator's context.
+    all: Mutex<BTreeMap<u64, (u64, Shared)>>,
+}
+
+pub(crate) static REDUCTIONS: List = List::new(Some(8192));
+pub(crate) static SENDS: List = List::new(Some(65_536));
+pub(crate) static EXCHANGES: List = List::new(None);
+
+impl List {
+    const fn new(most: Option<usize>) -> Self {
+        Self {
+            most,
+            next_sweep: AtomicUsize::new(MANY),
+            all: Mutex::new(BTreeMap::new()),
+        }
+    }
+
+    /// Those whose context is `wanted`. No MPI call is made under the list's lock, as MPI's callbacks take it too.
+    fn entries(&self, wanted: impl Fn(u64, &Shared) -> bool) -> Vec<(u64, Shared)> {
+        let all = lock(&self.all);
+        let chosen = all
+            .iter()
+            .filter(|(_, (context, entry))| wanted(*context, entry));
+        chosen
+            .map(|(id, (_, entry))| (*id, entry.clone()))
+            .collect()
+    }
+
+    /// Completes the work whose context is `wanted`.
+    pub(super) fn complete(&self, wanted: impl Fn(u64) -> bool) {
+        // MPICH holds a communicator itself, and frees it from within the test of its last request.
+        if IS_POLLING.get() {
+            return;
+        }
+        for (_, entry) in self.entries(|context, _| wanted(context)) {
+            let mut entry = lock(&entry);
+            if let Some(active) = entry.clean_up() {
+                active.wait(|| entry.is_done(&active));
+            }
+        }
+    }
+
+    /// Takes what is complete off the list, and gives the length that is left.
+    fn sweep(&self, active: &Active) -> usize {
+        let all = self.entries(|_, entry| self.most.is_some() || Arc::strong_count(entry) == 1);
+        let mut free = Vec::from_iter(
+            (all.iter()).filter_map(|(id, entry)| Some((id, entry.try_lock().ok()?))),
+        );
+        let firsts = free
+            .iter_mut()
+            .filter_map(|(_, entry)| entry.work.first_requests());
+        polling(|| Requests::test_all(active, firsts.collect()));
+        for (id, mut entry) in free {
+            let is_worth_asking = entry
+                .work
+                .first_requests()
+                .is_none_or(|first| first.is_empty());
+            if is_worth_asking && entry.is_done(active) {
+                lock(&self.all).remove(id);
+            }
+        }
+        lock(&self.all).len()
+    }
+
+    /// Sweeps if the list has doubled, as on Open MPI any test takes time for each send that is queued.
+    /// If it is full, waits until some of it is complete.
+    pub(crate) fn make_room(&self, active: &Active) {
+        let (mut len, most) = (lock(&self.all).len(), self.most.unwrap_or(usize::MAX));
+        if len >= self.next_sweep.load(Relaxed) {
+            active.wait_long(&mut || {
+                len = self.sweep(active);
+                len < most
+            });
+            self.next_sweep.store((2 * len).clamp(MANY, most), Relaxed);
+        }
+    }
+
+    /// Adds `work` that this call has started, on the communicator whose context has this id.
+    pub(crate) fn hold<W: Work>(&'static self, active: &Active, context: u64, work: W) -> Held<W> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        at_finalization(Stage::Work, || {
+            for list in [&REDUCTIONS, &EXCHANGES, &SENDS] {
+                list.complete(|_| true);
+            }
+        });
+        let (origin, group) = (Some(active.site), active.group.get());
+        let entry = Arc::new(Mutex::new(Entry {
+            origin,
+            group,
+            work,
+        }));
+        let id = NEXT.fetch_add(1, Relaxed);
+        lock(&self.all).insert(id, (context, entry.clone()));
+        Held {
+            id,
+            list: self,
+            entry,
+            is_left: false,
+            on_one_thread: PhantomData,
+        }
+    }
+}
+
+/// The user's handle on some work. Dropping it [settles](Entry::settle) that.
+pub(crate) struct Held<W: Work> {
+    id: u64,
+    list: &'static List,
+    entry: Arc<Mutex<Entry<W>>>,
+    is_left: bool,
+    on_one_thread: PhantomData<*const ()>,
+}
+
+impl<W: Work> Held<W> {
+    #[inline]
+    pub(crate) fn get(&self) -> MutexGuard<'_, Entry<W>> {
+        lock(&self.entry)
+    }
+
+    /// Leaves the work on its list, without waiting for it.
+    pub(crate) fn leave(mut self) {
+        self.is_left = true;
+    }
+}
+
+impl<W: Work> Drop for Held<W> {
+    fn drop(&mut self) {
+        if !self.is_left && self.get().settle() {
+            lock(&self.list.all).remove(&self.id);
+        }
+    }
+}
+
+/// A send, whose bytes go as soon as it is complete.
+impl<B: Default + Send + 'static> Work for Owned<B> {
+    fn is_done(&mut self, active: &Active) -> bool {
+        let is_done = Owned::is_done(self, active);
+        if is_done {
+            *self.get_mut() = B::default();
+        }
+        is_done
+    }
+
+    fn first_requests(&mut self) -> Option<&mut Requests> {
+        Some(self.requests())
+    }
+}

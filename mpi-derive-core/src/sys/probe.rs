@@ -1,0 +1,66 @@
+//! Receiving a message whose length is not known, as those of serde values are not.
+
+use super::comm::Comm;
+use super::handles::datatype::{Datatype, byte};
+use super::request::Requests;
+use mpi::point_to_point::Status;
+use mpi::{Rank, Tag, ffi};
+use std::ffi::c_int;
+use std::mem;
+
+pub(crate) fn any_tag() -> Tag {
+    // SAFETY: a constant of the library.
+    unsafe { ffi::RSMPI_ANY_TAG }
+}
+
+impl Comm<'_> {
+    /// If the next such message has begun to arrive, receives it into `bytes` from `start` on, and ends
+    /// them there. The source and the tag may be wildcards, as the probe keeps its message from other threads.
+    pub(crate) fn try_receive(
+        &self,
+        from: Rank,
+        tag: Tag,
+        bytes: &mut Vec<u8>,
+        start: usize,
+    ) -> Option<Status> {
+        // SAFETY: all zeros are a status, and the calls only write it, the handle and the numbers.
+        let (mut message, status, len) = unsafe {
+            let (mut message, mut status) = (ffi::RSMPI_MESSAGE_NULL, mem::zeroed());
+            let (mut found, mut len) = (0, 0);
+            call!(MPI_Improbe(
+                from,
+                tag,
+                self.raw,
+                &mut found,
+                &mut message,
+                &mut status
+            ));
+            if found == 0 {
+                self.active.awaits(|| self.world_rank(from));
+                return None;
+            }
+            call!(MPI_Get_elements_x(&status, byte(), &mut len));
+            (message, Status::from_raw(status), len as usize)
+        };
+        // Never empty, so that the address is a real one.
+        bytes.reserve_exact((start + len).max(1).saturating_sub(bytes.len()));
+        bytes.resize(start + len, 0);
+
+        // Only a message of the user's own can be too long for a count.
+        let whole = c_int::try_from(len)
+            .is_err()
+            .then(|| Datatype::bytes(len).commit());
+        let (count, datatype) =
+            (whole.as_ref()).map_or((len as c_int, byte()), |whole| (1, whole.raw()));
+        let (room, mut requests) = (bytes[start..].as_mut_ptr().cast(), Requests::NONE);
+        // SAFETY: there is room for the message, which stays borrowed until the wait has ended.
+        requests.start(None, |request| unsafe {
+            call!(MPI_Imrecv(room, count, datatype, &mut message, request))
+        });
+        self.active.wait(|| {
+            self.active.awaits(|| self.world_rank(status.source_rank()));
+            requests.is_done(self.active)
+        });
+        Some(status)
+    }
+}
