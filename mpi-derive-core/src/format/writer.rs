@@ -10,8 +10,8 @@ const LONGEST: usize = 18;
 
 /// Where full pieces go.
 pub(crate) enum Sink<'a> {
-    /// To this function, which leaves them as they are.
-    Pass(&'a mut dyn FnMut(&mut Vec<u8>)),
+    /// To this function.
+    Pass(&'a mut dyn FnMut(&[u8])),
     /// To the result of [`Writer::finish`].
     Keep(Vec<Vec<u8>>),
 }
@@ -59,7 +59,7 @@ impl<'a> Writer<'a> {
         self.piece.truncate(mem::take(&mut self.written));
         self.piece.push(end);
         match &mut self.sink {
-            Sink::Pass(pass) => pass(&mut self.piece),
+            Sink::Pass(pass) => pass(&self.piece),
             Sink::Keep(pieces) => {
                 self.piece.shrink_to_fit();
                 pieces.push(mem::take(&mut self.piece));

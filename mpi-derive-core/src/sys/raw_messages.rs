@@ -163,31 +163,10 @@ impl Comm<'_> {
     }
 }
 
-#[cfg(feature = "merge")]
-pub(crate) use owned::OwnedSend;
-
 /// What only serde values need.
 #[cfg(feature = "merge")]
 mod owned {
     use super::*;
-    use crate::layout::bytes::bytes_of;
-
-    /// A send that owns its bytes. If it is never completed, they leak.
-    pub(crate) struct OwnedSend {
-        request: Request,
-        bytes: mem::ManuallyDrop<Vec<u8>>,
-    }
-
-    impl OwnedSend {
-        /// Whether it is complete, after waiting for that if `block` is set.
-        pub(crate) fn advance(&mut self, active: &Active, block: bool) -> bool {
-            let is_done = self.request.advance(active, block);
-            if is_done {
-                *self.bytes = Vec::new();
-            }
-            is_done
-        }
-    }
 
     impl Comm<'_> {
         /// Replaces `bytes` by the next message, if one has begun to arrive or `block` is set.
@@ -204,19 +183,6 @@ mod owned {
                 bytes.resize(len, 0);
                 bytes.as_mut_ptr().cast()
             })
-        }
-
-        pub(crate) fn send(&self, to: Rank, tag: Tag, bytes: &[u8]) {
-            self.sending(tag, [(to, bytes_of(bytes))], || ());
-        }
-
-        pub(crate) fn send_later(&self, to: Rank, tag: Tag, bytes: Vec<u8>) -> OwnedSend {
-            // SAFETY: the bytes stay on the heap until the request is complete.
-            let request = unsafe { self.start_send(to, tag, bytes_of(&bytes)) };
-            OwnedSend {
-                request,
-                bytes: mem::ManuallyDrop::new(bytes),
-            }
         }
     }
 }

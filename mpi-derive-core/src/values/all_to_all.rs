@@ -1,8 +1,8 @@
 //! An all-to-all of serde items. A *parcel* is all that one rank has for another, and only ranks
 //! that have one exchange messages.
 
+use super::outbox::Outbox;
 use super::schedules::outward;
-use super::send_queue::SendQueue;
 use super::stream::problem;
 use crate::check::call::Call;
 use crate::check::counts::{stray, swap_counts};
@@ -127,17 +127,20 @@ impl Parcels {
     ) -> Result<(), Error> {
         let comm = call.comm;
         let (mut agreed, counts) = swap_counts(call, &self.counts, self.problem)?;
-        let parcels = (0..)
-            .zip(self.encoders)
-            .filter_map(|(rank, encoder)| Some((rank, encoder?.finish(true))));
-        let mut queue = SendQueue::new(agreed.access.channel(), parcels);
+        let mut outbox = Outbox::new(agreed.access.channel());
+        for (rank, encoder) in (0..).zip(self.encoders) {
+            if let Some(pieces) = encoder.map(|encoder| encoder.finish(true)) {
+                comm.active.count_bytes(pieces.iter().map(Vec::len).sum());
+                outbox.push(rank, pieces);
+            }
+        }
 
         recipient.expect(&counts);
         let mut first_problem = None;
-        let mut open_parcel = |queue: &mut SendQueue, source: Rank| {
+        let mut open_parcel = |outbox: &mut Outbox, source: Rank| {
             let count = counts[source as usize];
             if count > 0 {
-                let pieces: Source = &mut |piece| queue.receive(source, piece);
+                let pieces: Source = &mut |piece| outbox.receive(source, piece);
                 let outcome = decode(pieces, |decoder| {
                     (0..count).try_for_each(|_| {
                         let item = I::read(decoder)?;
@@ -153,19 +156,19 @@ impl Parcels {
             }
         };
         match order {
-            Order::ByRank => (0..comm.size).for_each(|source| open_parcel(&mut queue, source)),
+            Order::ByRank => (0..comm.size).for_each(|source| open_parcel(&mut outbox, source)),
             Order::Outward => {
                 for pair in outward(comm.rank, comm.size) {
                     pair.into_iter()
                         .flatten()
-                        .for_each(|source| open_parcel(&mut queue, source));
+                        .for_each(|source| open_parcel(&mut outbox, source));
                     pair.into_iter()
                         .flatten()
-                        .for_each(|rank| queue.finish(rank));
+                        .for_each(|rank| outbox.finish(rank));
                 }
             }
         }
-        (0..comm.size).for_each(|rank| queue.finish(rank));
+        drop(outbox);
         agreed.share(first_problem)
     }
 }

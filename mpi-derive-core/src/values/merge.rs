@@ -1,7 +1,8 @@
 //! Combining one serde value from each rank, in logarithmic depth.
 
-use super::schedules::{Step, butterfly, tree};
-use super::stream::{Holding, Route};
+use super::outbox::Outbox;
+use super::schedules::{Step, butterfly, downward, tree};
+use super::stream::Holding;
 use crate::check::agreement::Agreed;
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind};
@@ -76,11 +77,7 @@ fn merge<T: Serialize + DeserializeOwned>(
         agreed.call.gets_result(),
     );
     let mut own = Holding::new(Some(value));
-    if comm.size == 1 {
-        return own.tried().conclude(agreed, true);
-    }
-    let channel = agreed.access.channel();
-    let peer = |rank| Route::Peer(channel, rank);
+    let mut outbox = Outbox::new(agreed.access.channel());
 
     // Computing the result everywhere saves decoding it at the end. Only a commutative operation
     // promises that ranks which apply it on their own agree.
@@ -91,18 +88,21 @@ fn merge<T: Serialize + DeserializeOwned>(
         Some(root @ 1..) if comm.rank == root => steps.push(Step::Take(0)),
         _ => {}
     }
-    if let Some(Step::Combine(_)) = steps.first() {
-        own = own.tried();
+    if let None | Some(Step::Combine(_)) = steps.first() {
+        own = own.tried(&mut outbox);
     }
     for step in steps {
         match step {
-            Step::Send(rank) => own.send(peer(rank)),
+            Step::Send(rank) => own.send(&mut outbox, &[rank]),
             Step::Combine(rank) => {
-                own = own.join(Holding::receive(peer(rank)), &mut merger.combine)
+                own = own.join(
+                    Holding::receive(&mut outbox, rank, &[]),
+                    &mut merger.combine,
+                )
             }
-            Step::Take(rank) => own = merger.take(own, peer(rank)),
+            Step::Take(rank) => own = merger.take(own, || Holding::receive(&mut outbox, rank, &[])),
             Step::Swap(rank) => {
-                let other = own.swap(&channel, rank);
+                let other = own.swap(&mut outbox, rank);
                 let (earlier, later) = if comm.rank < rank {
                     (own, other)
                 } else {
@@ -112,26 +112,26 @@ fn merge<T: Serialize + DeserializeOwned>(
             }
         }
     }
-    if root.is_none() && !is_everywhere {
+    if root.is_none() && !is_everywhere && comm.size > 1 {
+        let (parent, children) = downward(comm.rank, comm.size, 0);
         match comm.rank {
-            0 => own.send(Route::Broadcast(comm, 0)),
-            _ => own = merger.take(own, Route::Broadcast(comm, 0)),
+            0 => own.send(&mut outbox, &children),
+            _ => own = merger.take(own, || Holding::receive(&mut outbox, parent, &children)),
         }
     }
+    drop(outbox);
     own.conclude(agreed, is_wanted)
 }
 
 impl<T: Serialize + DeserializeOwned, F> Merger<T, F> {
     /// Receives the finished result.
-    fn take(&self, mut own: Holding<T>, route: Route) -> Holding<T> {
+    fn take(&self, mut own: Holding<T>, receive: impl FnOnce() -> Holding<T>) -> Holding<T> {
         match self.take_result {
-            Some(take) => own.join(Holding::receive(route), |own, mut result| {
-                take(own, &mut result)
-            }),
+            Some(take) => own.join(receive(), |own, mut result| take(own, &mut result)),
             None => {
                 // Nothing of this rank's value is kept, so its memory goes before the result comes.
                 own.discard();
-                own.replace(Holding::receive(route))
+                own.replace(receive())
             }
         }
     }

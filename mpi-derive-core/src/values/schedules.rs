@@ -31,6 +31,19 @@ pub(crate) fn tree(rank: Rank, size: Rank) -> Vec<Step> {
     steps
 }
 
+/// The same tree the other way, from `root`: the rank that this one hears from, and those that it tells.
+pub(crate) fn downward(rank: Rank, size: Rank, root: Rank) -> (Rank, Vec<Rank>) {
+    let (mut parent, mut children) = (rank, Vec::new());
+    for step in tree((rank - root).rem_euclid(size), size).into_iter().rev() {
+        match step {
+            Step::Send(place) => parent = (place + root) % size,
+            Step::Combine(place) => children.push((place + root) % size),
+            Step::Swap(_) | Step::Take(_) => {}
+        }
+    }
+    (parent, children)
+}
+
 /// Recursive doubling, in which every rank computes the result. The first few pair up beforehand,
 /// to leave a power of two.
 pub(crate) fn butterfly(rank: Rank, size: Rank) -> Vec<Step> {
@@ -111,6 +124,25 @@ mod tests {
     #[test]
     fn a_tree_joins_all_ranks_in_order() {
         (1..=2100).for_each(|size| assert_eq!(play(size, tree)[0], 0..size));
+    }
+
+    #[test]
+    fn downward_reaches_each_rank_once_from_its_parent() {
+        for (size, root) in (1..300).flat_map(|size| [(size, 0), (size, size * 2 / 3)]) {
+            let (mut reached, mut next) = (Vec::new(), vec![root]);
+            while let Some(rank) = next.pop() {
+                let children = downward(rank, size, root).1;
+                assert!(
+                    children
+                        .iter()
+                        .all(|child| downward(*child, size, root).0 == rank)
+                );
+                next.extend(children);
+                reached.push(rank);
+            }
+            reached.sort();
+            assert!(reached.into_iter().eq(0..size));
+        }
     }
 
     #[test]

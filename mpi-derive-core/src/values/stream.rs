@@ -1,19 +1,15 @@
 //! Passing one serde value between ranks, a piece at a time. After a failure, every message is
 //! still sent and received.
 
+use super::outbox::Outbox;
 use crate::check::agreement::Agreed;
-use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
-use crate::check::payload::{LONGEST_LIST, Payload};
 use crate::format::depth::Deepest;
 use crate::format::encoder::Encoder;
 use crate::format::fault::Fault;
 use crate::format::read::decode;
 use crate::format::reader::Source;
 use crate::format::writer::Sink;
-use crate::layout::bytes::{bytes_of, initialised};
-use crate::sys::comm::Comm;
-use crate::sys::point_to_point::IN_ORDER;
 use mpi::Rank;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -23,33 +19,6 @@ use std::any::type_name;
 pub(crate) fn problem<T>(action: &str, fault: &Fault) -> Option<Problem> {
     let text = fault.explain(action, type_name::<T>())?;
     Some(Problem::new(ErrorKind::Encoding, text))
-}
-
-/// The two ends of a stream.
-#[derive(Clone, Copy)]
-pub(crate) enum Route<'a> {
-    /// Between this rank and that one, on a private communicator.
-    Peer(Comm<'a>, Rank),
-    /// From that rank to all others.
-    Broadcast(Comm<'a>, Rank),
-}
-
-impl Route<'_> {
-    fn send(self, piece: &mut Vec<u8>) {
-        let (Self::Peer(comm, _) | Self::Broadcast(comm, _)) = self;
-        comm.active.count_bytes(piece.len());
-        match self {
-            Self::Peer(comm, rank) => comm.send(rank, IN_ORDER, piece),
-            Self::Broadcast(comm, root) => comm.broadcast(root, piece),
-        }
-    }
-
-    fn receive(self, piece: &mut Vec<u8>) {
-        match self {
-            Self::Peer(comm, rank) => _ = comm.receive(rank, IN_ORDER, piece, true),
-            Self::Broadcast(comm, root) => comm.broadcast(root, piece),
-        }
-    }
 }
 
 /// A rank's value so far, or else why it has none.
@@ -114,7 +83,7 @@ impl<T> Holding<T> {
 }
 
 impl<T: Serialize + DeserializeOwned> Holding<T> {
-    fn encode(&mut self, sink: Sink) -> Vec<Vec<u8>> {
+    pub(super) fn encode(&mut self, sink: Sink) -> Vec<Vec<u8>> {
         let mut encoder = Encoder::new(sink);
         let outcome = self.value.as_ref().map(|value| encoder.write(value));
         self.deepest = self.deepest.max(encoder.deepest());
@@ -125,7 +94,7 @@ impl<T: Serialize + DeserializeOwned> Holding<T> {
         encoder.finish(self.value.is_some())
     }
 
-    fn decode(source: Source) -> Self {
+    pub(super) fn decode(source: Source) -> Self {
         let mut decoded = Self::new(None);
         let outcome = decode(source, |decoder| {
             decoded.value = Some(decoder.read_only()?);
@@ -139,90 +108,44 @@ impl<T: Serialize + DeserializeOwned> Holding<T> {
         decoded
     }
 
-    /// Fails if the value could not travel. Whether it is refused should not depend on the rank that
-    /// has it, or on how many there are.
-    pub(crate) fn tried(mut self) -> Self {
-        let mut pieces = self.encode(Sink::Keep(Vec::new())).into_iter();
-        let copy = Self::decode(&mut |piece| *piece = pieces.next().unwrap_or_default());
-        self.join(copy, |_, _| ())
+    /// Sends the value to these `ranks` as it is encoded, or the news that there is none.
+    pub(super) fn send(&mut self, outbox: &mut Outbox, ranks: &[Rank]) {
+        self.encode(Sink::Pass(&mut |piece| {
+            outbox.comm.active.count_bytes(piece.len());
+            outbox.pass(ranks, piece);
+        }));
     }
 
-    /// Sends the value, or the news that there is none.
-    pub(crate) fn send(&mut self, route: Route) {
-        self.encode(Sink::Pass(&mut |piece| route.send(piece)));
+    /// The value from `source`, whose pieces go on to the `next` ranks as they come.
+    pub(super) fn receive(outbox: &mut Outbox, source: Rank, next: &[Rank]) -> Self {
+        Self::decode(&mut |piece| {
+            outbox.receive(source, piece);
+            if !next.is_empty() {
+                outbox.pass(next, piece);
+            }
+        })
     }
 
-    pub(crate) fn receive(route: Route) -> Self {
-        Self::decode(&mut |piece| route.receive(piece))
-    }
-
-    /// Sends and receives, with a `peer` that does the same, and gives the peer's value.
-    pub(crate) fn swap(&mut self, comm: &Comm, peer: Rank) -> Self {
-        // A piece goes out for each that comes in, so the encoded value shrinks as the decoded one grows.
-        let mut pieces = self.encode(Sink::Keep(Vec::new())).into_iter();
-        comm.active
-            .count_bytes(pieces.as_slice().iter().map(Vec::len).sum());
-        let other = Self::decode(&mut |piece| {
-            let own = pieces.next();
-            comm.sending(
-                IN_ORDER,
-                own.iter().map(|own| (peer, bytes_of(own))),
-                || comm.receive(peer, IN_ORDER, piece, true),
-            );
-        });
-        pieces.for_each(|piece| comm.send(peer, IN_ORDER, &piece));
+    /// Sends and receives, with a `peer` that does the same, and gives the peer's value. The encoded
+    /// value shrinks as the decoded one grows.
+    pub(super) fn swap(&mut self, outbox: &mut Outbox, peer: Rank) -> Self {
+        let pieces = self.encode(Sink::Keep(Vec::new()));
+        if peer != outbox.comm.rank {
+            outbox
+                .comm
+                .active
+                .count_bytes(pieces.iter().map(Vec::len).sum());
+        }
+        outbox.push(peer, pieces);
+        let other = Self::receive(outbox, peer, &[]);
+        outbox.finish(peer);
         other
     }
-}
 
-/// Checks the call, and gives the `value` of its root on every rank. A short one travels with the check.
-pub(crate) fn broadcast<T: Serialize + DeserializeOwned>(
-    call: &Call<T>,
-    value: Option<T>,
-    mut problem: Option<Problem>,
-) -> Result<Option<T>, Error> {
-    let (mut own, route) = (
-        Holding::new(value),
-        Route::Broadcast(call.comm, call.root.unwrap_or(0)),
-    );
-    // Also gives the root's first piece, if that has come along.
-    let mut check = |piece: &[u8]| -> Result<_, Error> {
-        let offered = if piece.len() <= LONGEST_LIST {
-            piece
-        } else {
-            &[]
-        };
-        let mut agreed = call.check(
-            call.open()?,
-            problem.take(),
-            Payload::ForAll(&[bytes_of(offered)]),
-        )?;
-        // SAFETY: the ranks agree on the method, so these are the root's `u8`s.
-        let carried = agreed
-            .payload()
-            .filter(|piece| !piece.is_empty())
-            .map(|piece| unsafe { initialised(piece) }.to_vec());
-        Ok((agreed, carried))
-    };
-    if call.comm.size == 1 {
-        let (mut agreed, _) = check(&[])?;
-        return own.tried().conclude(&mut agreed, true);
-    } else if !call.gets_result() {
-        let (mut agreed, mut carried) = check(&[])?;
-        let mut next = |piece: &mut Vec<u8>| match carried.take() {
-            Some(first) => *piece = first,
-            None => route.receive(piece),
-        };
-        return Holding::decode(&mut next).conclude(&mut agreed, true);
+    /// Fails if the value could not travel. Whether it is refused should not depend on the rank that
+    /// has it, or on how many there are.
+    pub(super) fn tried(mut self, outbox: &mut Outbox) -> Self {
+        let copy = self.swap(outbox, outbox.comm.rank);
+        self.join(copy, |_, _| ())
     }
-    let mut outcome = None;
-    own.encode(Sink::Pass(&mut |piece| {
-        if let Ok((_, carried)) = outcome.get_or_insert_with(|| check(piece)) {
-            match carried.take() {
-                Some(first) => call.comm.active.count_bytes(first.len()),
-                None => route.send(piece),
-            }
-        }
-    }));
-    own.conclude(&mut outcome.expect("there is always a last piece")?.0, true)
 }

@@ -1,0 +1,129 @@
+//! The pieces of serde values on their way through a channel, a few at a time for each rank.
+
+use crate::sys::comm::Comm;
+use crate::sys::point_to_point::IN_ORDER;
+use crate::sys::request::Owned;
+use mpi::Rank;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+/// The most pieces that are under way to one rank.
+const WINDOW: usize = 8;
+
+/// Every wait here keeps all pieces moving, so no order of waits can deadlock. Dropping it waits until
+/// they have gone.
+pub(super) struct Outbox<'a> {
+    pub(super) comm: Comm<'a>,
+    queues: BTreeMap<Rank, Queue>,
+    /// The other ranks for which pieces are still waiting.
+    backlog: BTreeSet<Rank>,
+}
+
+#[derive(Default)]
+struct Queue {
+    waiting: VecDeque<Vec<u8>>,
+    under_way: VecDeque<Owned<Vec<u8>>>,
+}
+
+impl Queue {
+    /// Frees the pieces that have gone, and sends those that there is room for.
+    fn advance(&mut self, comm: &Comm, to: Rank) {
+        while (self.under_way.front_mut()).is_some_and(|piece| piece.is_done(comm.active)) {
+            self.under_way.pop_front();
+        }
+        while self.under_way.len() < WINDOW
+            && let Some(piece) = self.waiting.pop_front()
+        {
+            self.under_way
+                .push_back(Owned::sending(comm, to, IN_ORDER, piece));
+        }
+    }
+}
+
+impl<'a> Outbox<'a> {
+    pub(super) fn new(comm: Comm<'a>) -> Self {
+        Self {
+            comm,
+            queues: BTreeMap::new(),
+            backlog: BTreeSet::new(),
+        }
+    }
+
+    /// Adds `pieces` for the rank `to`, which may be this one. It does not wait.
+    pub(super) fn push(&mut self, to: Rank, pieces: impl IntoIterator<Item = Vec<u8>>) {
+        let queue = self.queues.entry(to).or_default();
+        queue.waiting.extend(pieces);
+        if to != self.comm.rank {
+            queue.advance(&self.comm, to);
+            self.backlog
+                .extend((!queue.waiting.is_empty()).then_some(to));
+        }
+    }
+
+    /// Sends `piece` to each of these other `ranks`, and waits until there is room for it. So a value that is
+    /// encoded or passed on a piece at a time takes little memory.
+    pub(super) fn pass(&mut self, ranks: &[Rank], piece: &[u8]) {
+        ranks
+            .iter()
+            .for_each(|rank| self.push(*rank, [piece.to_vec()]));
+        self.comm.active.wait(|| self.advance());
+    }
+
+    /// Sends what there is room for, and says whether that was all.
+    fn advance(&mut self) -> bool {
+        self.backlog.retain(|rank| {
+            self.queues.get_mut(rank).is_some_and(|queue| {
+                queue.advance(&self.comm, *rank);
+                !queue.waiting.is_empty()
+            })
+        });
+        self.backlog.is_empty()
+    }
+
+    /// Replaces `piece` by the next from `source`, which may be this rank.
+    pub(super) fn receive(&mut self, source: Rank, piece: &mut Vec<u8>) {
+        let (comm, queue) = (self.comm, self.queues.get_mut(&source));
+        if source == comm.rank {
+            *piece = queue
+                .and_then(|own| own.waiting.pop_front())
+                .unwrap_or_default();
+            self.advance();
+            return;
+        }
+        // The source is most likely taking our pieces at the same pace, so this frees some.
+        if let Some(queue) = queue {
+            queue.advance(&comm, source);
+        }
+        comm.active.wait(|| {
+            self.advance();
+            comm.try_receive(source, IN_ORDER, piece, 0).is_some()
+        });
+    }
+
+    /// Waits until `rank` has its pieces, and frees them.
+    pub(super) fn finish(&mut self, rank: Rank) {
+        let comm = self.comm;
+        comm.active.wait(|| {
+            self.advance();
+            let queue = self.queues.get_mut(&rank).filter(|_| rank != comm.rank);
+            queue.is_none_or(|queue| {
+                queue.advance(&comm, rank);
+                queue.under_way.is_empty()
+            })
+        });
+        self.queues.remove(&rank);
+    }
+}
+
+impl Drop for Outbox<'_> {
+    fn drop(&mut self) {
+        // A panic is about to end the job, and the other ranks may never take the pieces.
+        while let Some(&rank) = self
+            .queues
+            .keys()
+            .next()
+            .filter(|_| !std::thread::panicking())
+        {
+            self.finish(rank);
+        }
+    }
+}
