@@ -8,7 +8,6 @@ use crate::profile;
 use crate::sys::abort::{abort, hook_if_nothing_unwinds, on_panic};
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
-use crate::sys::context::Access;
 use crate::sys::held::limit_the_wait_of_destructors;
 use crate::sys::private::Private;
 use crate::sys::request::Owned;
@@ -110,13 +109,10 @@ pub fn run_with_threading(
 #[track_caller]
 fn start(world: &SimpleCommunicator) -> Private {
     let active = Active::enter(profile::START);
-    let comm = Comm::of(&active, world);
-    // A rank that has finished must not be the first to set the world up, as that takes MPI's collectives.
-    let channel = Access::take(comm).set_up();
-    channel
-        .or((comm.size == 1).then_some(()))
-        .and_then(|()| Private::duplicate(&comm))
-        .unwrap_or_else(|| abort("could not duplicate the world"))
+    // A rank that has finished must not be the first to set the world up, as the others may never join.
+    let call = Call::<()>::new(&active, world, None).and_then(|call| call.open().map(|_| call));
+    let private = call.ok().and_then(|call| Private::duplicate(&call.comm));
+    private.unwrap_or_else(|| abort("could not duplicate the world"))
 }
 
 /// Waits for the other ranks, prints the profile and the failures, and says whether there was any.

@@ -5,7 +5,7 @@ use super::error::{Error, ErrorKind, Problem};
 use super::header::{HEADER, Header, NO_PAYLOAD, PROBLEM};
 use super::identity::Identity;
 use super::payload::{Joining, Payload};
-use super::{mismatch, routes};
+use super::{envelope, mismatch, routes};
 use crate::layout::bytes::Bytes;
 use crate::layout::plain::Matched;
 use crate::sys::context::Access;
@@ -109,7 +109,7 @@ pub(crate) fn all_ok<T>(call: Call<()>, result: Result<T, impl Display>) -> Resu
 #[cold]
 fn set_up(access: &mut Access, call: Call) -> Result<(), Error> {
     if !access.has_channel() {
-        call.comm.start_barrier().advance(call.comm.active, true);
+        envelope::meet(call)?;
     }
     let none_left = || call.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR);
     access.set_up().ok_or_else(none_left)

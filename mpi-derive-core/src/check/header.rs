@@ -13,6 +13,12 @@ pub(crate) const PROBLEM: u8 = 1;
 const SITES_DIFFER: u8 = 2;
 /// There is no payload, or it was too long and must go by another way.
 pub(crate) const NO_PAYLOAD: u8 = 4;
+/// A rank is in a non-blocking reduction.
+pub(crate) const IS_IMMEDIATE: u8 = 8;
+/// Such a rank has started a batch of values after its envelope.
+pub(crate) const HAS_BATCH: u8 = 16;
+/// The message is such a batch.
+pub(crate) const IS_BATCH: u8 = 32;
 
 /// In place of the site, on a rank that does not compare it.
 const ANY_SITE: [u8; 3] = [0; 3];
@@ -24,7 +30,8 @@ pub(crate) struct Header {
     pub(crate) digest: u64,
     /// The bytes of the payload.
     pub(crate) len: u32,
-    site: [u8; 3],
+    /// 24 bits of the site's digest.
+    pub(crate) site: [u8; 3],
     pub(crate) notes: u8,
 }
 

@@ -13,6 +13,7 @@
 pub(crate) mod agreement;
 pub(crate) mod call;
 pub(crate) mod counts;
+pub(crate) mod envelope;
 pub(crate) mod error;
 pub(crate) mod header;
 pub(crate) mod identity;

@@ -13,7 +13,6 @@ use crate::sys::handles::cache::TypeMap;
 use crate::sys::handles::callback::{Operator, create_operation};
 use crate::sys::handles::datatype::{DatatypeHandle, OperationHandle, RawOperation, true_span};
 use crate::sys::library;
-use crate::sys::state::Family;
 use mpi::collective::Operation;
 use mpi::raw::AsRaw;
 use std::any::type_name;
@@ -52,7 +51,7 @@ pub fn operation<T: Reduce + Wire>() -> ReduceOperation {
         // SAFETY: the datatype is live.
         let span = unsafe { true_span(datatype.0) };
         // Open MPI's commutative algorithms overrun their buffers when the data starts past 0.
-        let commutative = commutative && (span.start == 0 || library.family == Family::Mpich);
+        let commutative = commutative && (span.start == 0 || library.is_mpich);
         Cached {
             op: create_operation::<OnStructs<T>>(commutative),
             datatype,

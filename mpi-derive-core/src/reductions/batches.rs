@@ -4,30 +4,31 @@
 //! others send. It consists of *blocks*, each of which is one element of MPI's: a header, which is
 //! compared before anything is combined, and values.
 //!
-//! A long sum of floats goes to `MPI_SUM` without a header, as it can't make an invalid value. Where MPI
-//! [overruns](Comm::overruns), it only does so in *slabs* of one size, so that none is too long for another's buffer.
-//! Without slabs, a sum of 1e5 doubles takes two thirds longer on Open MPI.
+//! A long sum of floats goes to `MPI_SUM` without a header, as it can't make an invalid value. Open MPI
+//! writes all of such a message to a buffer that is too short, so there it only does so in *slabs* of one
+//! size. Without slabs, a sum of 1e5 doubles takes two thirds longer on Open MPI.
 
-use super::envelope::{self, IS_BATCH};
+use super::operator::OnBlocks;
 use super::shares::chunks;
-use crate::check::error::Error;
-use crate::check::header::{HEADER, Header};
-use crate::layout::bytes::{Bytes, read, write};
+use crate::check::call::Call;
+use crate::check::header::{HEADER, Header, IS_BATCH};
+use crate::layout::bytes::{Buffer, Bytes, write};
+use crate::layout::shape::Basic;
 use crate::layout::wire::Wire;
 use crate::reduce::nested::Reduce;
 use crate::reduce::packing;
 use crate::reduce::reducer::{Facts, Reducer, Rules};
-use crate::sys::abort::{Name, abort};
 use crate::sys::comm::Comm;
-use crate::sys::nonblocking::{Reduction, spare_buffer};
-use crate::sys::site::Site;
-use std::ops::Range;
+use crate::sys::handles::callback::built_in_sum;
+use crate::sys::handles::datatype::{DatatypeHandle, block, predefined};
+use crate::sys::request::{LONGEST_MESSAGE, Owned};
+use crate::sys::state::lock;
+use std::mem;
+use std::ops::{Range, RangeInclusive};
+use std::sync::Mutex;
 
-/// [`Combiner::prepend`](packing::Combiner::prepend) for a derived type, which can outlive that type's borrows.
-pub(super) type Prepend = unsafe fn(&Bytes, &mut Bytes);
-
-/// The most bytes of values in one batch.
-const LONGEST: usize = 1 << 30;
+/// The most bytes of values in one batch, which leaves room for the headers.
+const LONGEST: usize = LONGEST_MESSAGE / 2;
 /// The bytes in a slab, which vectors of 3 floats also fill.
 const SLAB: usize = 3 << 16;
 /// MPI looks at every request whenever it makes progress, so the rest goes in blocks.
@@ -35,15 +36,38 @@ const MOST_SLABS: usize = 64;
 /// From this many bytes, MPI gains by giving each rank a share.
 const SHARED_OUT: usize = 64 << 10;
 
+/// The last few buffers of about this many bytes. Freeing them along with MPI's own would have
+/// `malloc` return all to the system, and fault them in again at every step: on MPICH, a reduction of
+/// 1e5 doubles takes four times as long without these.
+static SPARE: Mutex<Vec<Buffer>> = Mutex::new(Vec::new());
+const SPARED: RangeInclusive<usize> = 32 << 10..=1 << 20;
+const MOST_SPARED: usize = 8;
+
+fn spare_buffer(len: usize) -> Buffer {
+    let spare = SPARED.contains(&len).then(|| lock(&SPARE).pop());
+    let mut buffer = spare.flatten().unwrap_or_default();
+    buffer.reset(len);
+    buffer
+}
+
 pub(super) struct Batch {
-    pub(super) reduction: Reduction,
+    pub(super) reduction: Owned<[Buffer; 2]>,
     blocks: Blocks,
-    /// Where the values start in a block.
-    offset: usize,
+    /// Where the values are in a block.
+    place: Range<usize>,
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        if self.reduction.is_free() && SPARED.contains(&self.reduction.get()[0].get().len()) {
+            let mut spare = lock(&SPARE);
+            spare.truncate(MOST_SPARED - 2);
+            spare.extend(mem::take(self.reduction.get_mut()));
+        }
+    }
 }
 
 /// Values, cut into blocks of one length. The last ones overlap if that does not divide the whole.
-#[derive(Clone)]
 struct Blocks {
     all: Range<usize>,
     count: usize,
@@ -67,7 +91,10 @@ pub(super) fn cut(
     facts: &Facts,
 ) -> impl Iterator<Item = Range<usize>> + use<> {
     let size = facts.size.max(1);
-    let slabs = match comm.overruns() && facts.summed.is_some() && SLAB.is_multiple_of(size) {
+    let slabs = match !comm.active.library.is_mpich
+        && facts.summed.is_some()
+        && SLAB.is_multiple_of(size)
+    {
         true => (len * size / SLAB).min(MOST_SLABS),
         false => 0,
     };
@@ -80,103 +107,66 @@ pub(super) fn cut(
 }
 
 impl Batch {
-    /// Starts the reduction of `values[chunk]`, for the call with this `digest`.
-    ///
-    /// # Safety
-    ///
-    /// `prepend` must be that of `T`. If `may_write` is set, `values` must not be touched or freed
-    /// until the reduction is complete.
-    pub(super) unsafe fn start<T: Reduce + Wire>(
-        comm: &Comm,
-        digest: u64,
-        prepend: Prepend,
-        (values, chunk): (&mut [T], Range<usize>),
-        may_write: bool,
+    /// Starts the reduction of `values[chunk]`.
+    pub(super) fn start<T: Reduce + Wire>(
+        call: Call<T>,
+        values: &[T],
+        chunk: Range<usize>,
     ) -> Self {
-        let mut facts = <Rules as Reducer<T>>::FACTS;
+        let (comm, facts) = (call.comm, <Rules as Reducer<T>>::FACTS);
         let bytes = chunk.len() * facts.size;
-        facts.summed = facts.summed.filter(|_| {
-            if comm.overruns() {
-                bytes == SLAB
-            } else {
-                bytes >= SHARED_OUT
-            }
+        let summed = facts.summed.filter(|_| match comm.active.library.is_mpich {
+            true => bytes >= SHARED_OUT,
+            false => bytes == SLAB,
         });
-        let offset = if facts.summed.is_some() { 0 } else { HEADER };
         // With fewer elements than ranks, Open MPI would pass a commutative whole round a ring.
-        facts.commutative &= offset > 0 && chunk.len() >= comm.len() && bytes >= SHARED_OUT;
+        let is_shared_out = summed.is_none()
+            && facts.commutative
+            && chunk.len() >= comm.len()
+            && bytes >= SHARED_OUT;
         let blocks = Blocks {
-            all: chunk.clone(),
-            count: if facts.commutative { comm.len() } else { 1 },
+            all: chunk,
+            count: if is_shared_out { comm.len() } else { 1 },
         };
-        let (each, type_name, site) = (blocks.values_in_each(), facts.type_name, comm.active.site);
-        let size = offset + each * facts.size;
-        let facts = Facts { size, ..facts };
+        let each = blocks.values_in_each();
+        let offset = if summed.is_some() { 0 } else { HEADER };
+        let place = offset..offset + each * facts.size;
 
-        // No envelope has this header, not even that of an equal call.
-        let mut header: Header = bytemuck::Zeroable::zeroed();
-        (header.digest, header.notes) = (!digest, IS_BATCH);
-        let mut sent = spare_buffer(blocks.count * size);
-        for (block, start) in sent.get_mut().chunks_mut(size).zip(blocks.starts()) {
+        let mut header = Header::of(&call).with_len(place.len());
+        header.digest = OnBlocks::<T>::digest_of_block(header.len);
+        header.notes = IS_BATCH;
+        let (datatype, operation) = match summed.map(|float| float as usize) {
+            Some(size) => (
+                (DatatypeHandle(predefined(Basic::Float(size))), size),
+                built_in_sum(),
+            ),
+            None => (
+                block(comm.active, place.end),
+                OnBlocks::<T>::operation(comm.active.site, header, is_shared_out),
+            ),
+        };
+        let size = place.end.next_multiple_of(datatype.1);
+        let mut buffers = [(); 2].map(|()| spare_buffer(blocks.count * size));
+        for (block, start) in buffers[0].get_mut().chunks_mut(size).zip(blocks.starts()) {
             write(block, &header);
-            packing::pack::<Rules, T>(&values[start..][..each], &mut block[offset..]);
+            packing::pack::<Rules, T>(&values[start..][..each], &mut block[place.clone()]);
         }
-        let fold = move |earlier: &Bytes, later: &mut Bytes| {
-            for (earlier, later) in earlier.chunks(size).zip(later.chunks_mut(size)) {
-                // SAFETY: every message starts with a header. If that is ours, so are all its blocks.
-                unsafe {
-                    if read::<Header>(earlier) != header || read::<Header>(later) != header {
-                        cannot_recover(site, type_name, None);
-                    }
-                    prepend(&earlier[offset..], &mut later[offset..]);
-                }
-            }
-        };
-
-        let is_aligned = |float| align_of::<T>() >= float as usize;
-        let reduction =
-            if may_write && <Rules as Reducer<T>>::IS_DENSE && facts.summed.is_some_and(is_aligned)
-            {
-                // SAFETY: the caller's promise, and any floats are a `T`.
-                unsafe {
-                    Reduction::start_into(
-                        comm,
-                        &facts,
-                        fold,
-                        sent,
-                        packing::native(&mut values[chunk]),
-                    )
-                }
-            } else {
-                Reduction::start(comm, &facts, fold, sent)
-            };
+        // SAFETY: each datatype comes with its size. Any floats can be summed, and our own operation
+        // compares the headers first.
+        let reduction = unsafe { Owned::all_reduce(&comm, datatype, operation, buffers) };
         Self {
             reduction,
             blocks,
-            offset,
+            place,
         }
     }
 
-    /// Each run of packed results that is not in place yet, with the index of its first. It must be complete.
+    /// Each run of packed results, with the index of its first. The batch must be complete.
     pub(super) fn results(&self) -> impl Iterator<Item = (usize, &Bytes)> {
-        let all = self.reduction.result();
-        let blocks = all.chunks((all.len() / self.blocks.count).max(1));
-        self.blocks
-            .starts()
-            .zip(blocks.map(|block| &block[self.offset..]))
+        let all = self.reduction.get()[1].get();
+        let blocks = all.chunks(all.len() / self.blocks.count);
+        (self.blocks.starts()).zip(blocks.map(|block| &block[self.place.clone()]))
     }
-}
-
-/// A batch that other ranks did not start can be neither completed nor cancelled.
-#[cold]
-pub(super) fn cannot_recover(site: Site, type_name: Name, details: Option<Error>) -> ! {
-    abort(format_args!(
-        "started {site} on `{}`, but the ranks disagree on the type or the length, and MPI can't \
-         take back more than {} bytes of that{}",
-        type_name(),
-        envelope::ROOM,
-        details.map_or(String::new(), |error| format!("\n  {error}"))
-    ))
 }
 
 #[cfg(test)]

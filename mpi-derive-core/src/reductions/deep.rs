@@ -27,7 +27,13 @@ pub(crate) fn all_reduce_deep<T: Reduce>(
         checked.agree(None).map(drop)
     };
     match outcome {
-        Err(error) if error.kind() == ErrorKind::CountsMismatch => {
+        // Where a sequence is empty, the first group may be of another type.
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::CountsMismatch | ErrorKind::TypeMismatch
+            ) =>
+        {
             Err(explain(call, &leaves).err().unwrap_or(error))
         }
         outcome => outcome,

@@ -1,45 +1,149 @@
-//! `immediate_all_reduce` and `immediate_all_reduce_vec`, on `MPI_Iallreduce`. The ranks must agree
-//! on the type and the length.
+//! `immediate_all_reduce` and `immediate_all_reduce_vec`, on `MPI_Iallreduce`.
+//!
+//! The ranks can't compare their calls first, as that would wait. So whatever a rank starts must be safe
+//! whatever the others start.
+//!
+//! 1. It starts an [`Envelope`], with the values if they are few. The type's
+//!    [operation](super::operator) only combines values under equal headers.
+//! 2. Values that don't fit go in further reductions, the [batches](super::batches). All start at once, as
+//!    a collective started inside `wait` could deadlock or match someone else's.
+//! 3. `wait` reads the envelope. If the ranks agree, it unpacks the results. If not, that is an error on
+//!    every rank, or the end of the job if some rank has started a batch, which MPI can't take back.
 
-use super::in_flight::InFlight;
+use super::batches::{Batch, cut};
 use super::one_value::{boxed_clone, unboxed};
+use super::operator::OnBlocks;
 use crate::check::call::Call;
+use crate::check::envelope::{self, Envelope};
 use crate::check::error::Error;
+use crate::check::header::{HAS_BATCH, Header, IS_IMMEDIATE};
+use crate::layout::bytes::Bytes;
 use crate::layout::wire::Wire;
 use crate::reduce::nested::Reduce;
-use crate::reduce::reducer::Rules;
+use crate::reduce::packing;
+use crate::reduce::reducer::{Reducer, Rules};
+use crate::sys::active::Active;
+use crate::sys::context::Access;
+use crate::sys::held::{Held, REDUCTIONS, Work};
+use crate::sys::request::Requests;
 use crate::sys::site::Site;
+use std::borrow::BorrowMut;
 use std::fmt::{self, Debug, Formatter};
+use std::slice;
 
 /// An all-reduce under way, from [`immediate_all_reduce`](crate::Collectives::immediate_all_reduce)
 /// or [`immediate_all_reduce_vec`](crate::Collectives::immediate_all_reduce_vec).
 ///
-/// It owns its buffer. Dropping it waits for the other ranks and discards the result. One that is
-/// forgotten, or outlives MPI, is completed at finalization.
+/// It owns its buffer. Dropping it waits for the other ranks and discards the result, but under
+/// [`run`](crate::run) only [for a while](crate::manual::faults#one-ranks-failure). What is left, or
+/// forgotten, is completed at finalization.
 #[must_use = "dropping this waits for the reduction and discards its result"]
-pub struct Pending<T>(InFlight<T>);
+pub struct Pending<T> {
+    /// `None` on one rank.
+    flight: Option<Held<Flight>>,
+    /// On the heap, as it may be too large to move about.
+    value: Box<T>,
+    /// Overwrites values from an index on. The bytes must be theirs, packed on any rank.
+    unpack: unsafe fn(&mut T, usize, &Bytes),
+}
+
+struct Flight {
+    envelope: Envelope,
+    batches: Vec<Batch>,
+}
 
 pub(crate) fn of_value<T: Reduce + Wire + Clone>(
     call: Call<T>,
-    rules: &Rules,
+    _: &Rules,
     value: &T,
 ) -> Pending<T> {
-    Pending(InFlight::of_value(call, rules, boxed_clone(&call, value)))
+    let value = boxed_clone(&call, value);
+    Pending {
+        flight: start(call, slice::from_ref(&*value)),
+        value,
+        // SAFETY: the function is only called as the field demands.
+        unpack: |value, start, packed| unsafe { unpack(slice::from_mut(value), start, packed) },
+    }
 }
 
 pub(crate) fn of_vec<T: Reduce + Wire>(
     call: Call<T>,
-    rules: &Rules,
+    _: &Rules,
     values: Vec<T>,
 ) -> Pending<Vec<T>> {
-    Pending(InFlight::of_vec(call, rules, values))
+    Pending {
+        flight: start(call, &values),
+        value: Box::new(values),
+        unpack: unpack::<T, Vec<T>>,
+    }
+}
+
+/// # Safety
+///
+/// `packed` must be values of `T`, packed on any rank.
+unsafe fn unpack<T: Reduce + Wire, V: BorrowMut<[T]> + ?Sized>(
+    values: &mut V,
+    start: usize,
+    packed: &Bytes,
+) {
+    let len = packed
+        .len()
+        .checked_div(<Rules as Reducer<T>>::FACTS.size)
+        .unwrap_or(0);
+    // SAFETY: the caller vouches for the bytes, and the slice has as many values as they do.
+    unsafe { packing::unpack::<Rules, T>(packed, &mut values.borrow_mut()[start..][..len]) }
+}
+
+fn start<T: Reduce + Wire>(call: Call<T>, values: &[T]) -> Option<Held<Flight>> {
+    let (active, facts) = (call.comm.active, <Rules as Reducer<T>>::FACTS);
+    active.count_bytes(values.len() * facts.size);
+    (call.comm.size > 1).then_some(())?;
+    REDUCTIONS.make_room(active);
+    let access = Access::take(call.comm);
+    let call = call.with_len(values.len()).with_shape(facts.shape);
+    let (carried, batched, notes) = match values.len() * facts.size <= envelope::ROOM {
+        true => (values, 0, IS_IMMEDIATE),
+        false => (&[][..], values.len(), IS_IMMEDIATE | HAS_BATCH),
+    };
+    let operation = OnBlocks::<T>::operation(active.site, Header::of(&call), false);
+    let pack = |room: &mut Bytes| packing::pack::<Rules, T>(carried, room);
+    // SAFETY: the operation joins envelopes, and only combines values of its own type.
+    let envelope = unsafe {
+        Envelope::start(
+            call.erase(),
+            notes,
+            operation,
+            carried.len() * facts.size,
+            pack,
+        )
+    };
+    let batches = cut(&call.comm, batched, &facts).map(|chunk| Batch::start(call, values, chunk));
+    let flight = Flight {
+        envelope,
+        batches: batches.collect(),
+    };
+    Some(REDUCTIONS.hold(active, access.id(), flight))
+}
+
+impl Work for Flight {
+    fn is_done(&mut self, active: &Active) -> bool {
+        self.envelope.is_done(active)
+            && (self.batches.iter_mut()).all(|batch| batch.reduction.is_done(active))
+    }
+
+    fn first_requests(&mut self) -> Option<&mut Requests> {
+        Some(self.envelope.requests())
+    }
 }
 
 impl<T> Pending<T> {
     /// Whether [`wait`](Self::wait) would return at once. It also lets MPI make progress.
     #[track_caller]
     pub fn test(&mut self) -> bool {
-        self.0.is_done(Site::here("`test`"))
+        let site = Site::here("`test`");
+        self.flight
+            .as_ref()
+            .is_none_or(|flight| flight.get().test(site))
     }
 
     /// Blocks until the result is there.
@@ -50,8 +154,17 @@ impl<T> Pending<T> {
     /// With those two, MPI can't recover if a rank has more than 240 reduced bytes, and the job ends
     /// with a message instead.
     #[track_caller]
-    pub fn wait(self) -> Result<T, Error> {
-        unboxed(self.0.finish(Site::here("`wait`"))?)
+    pub fn wait(mut self) -> Result<T, Error> {
+        if let Some(mut flight) = self.flight.as_ref().map(Held::get) {
+            flight.wait(Site::here("`wait`"));
+            let Flight { envelope, batches } = &flight.work;
+            let carried = (0, envelope.values()?);
+            for (start, packed) in batches.iter().flat_map(Batch::results).chain([carried]) {
+                // SAFETY: the envelope is no mismatch, so all ranks have this type and length.
+                unsafe { (self.unpack)(&mut self.value, start, packed) };
+            }
+        }
+        unboxed(self.value)
     }
 }
 

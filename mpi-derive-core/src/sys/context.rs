@@ -2,9 +2,9 @@
 
 use super::abort::abort;
 use super::comm::Comm;
+use super::held::REDUCTIONS;
 use super::library::{Stage, at_finalization, create_key};
 use super::mailbox::Address;
-use super::outstanding::REDUCTIONS;
 use super::private::Private;
 use super::shared_memory::node::Node;
 use super::shared_memory::slots::Slots;
@@ -119,12 +119,7 @@ impl Context {
 unsafe extern "C" fn on_free(_: MPI_Comm, _: c_int, boxed: *mut c_void, _: *mut c_void) -> c_int {
     // SAFETY: MPI hands the box back once.
     let context = unsafe { Box::from_raw(boxed.cast::<Context>()) };
-    if LIBRARY
-        .get()
-        .is_some_and(|library| library.family != super::state::Family::Mpich)
-    {
-        REDUCTIONS.complete(|id| id == context.id);
-    }
+    REDUCTIONS.complete(|id| id == context.id);
     // With threads, MPICH may be freeing a request under a lock, and any call of MPI's can fail on that.
     if LIBRARY
         .get()

@@ -9,7 +9,6 @@ use super::comm::Comm;
 use super::handles::datatype::{Datatype, DatatypeHandle, count, source};
 use super::message_buffer::MessageBuffer;
 use super::raw_request::Request;
-use super::state::Family;
 use crate::layout::bytes::WORD;
 use mpi::{Rank, Tag};
 use std::ops::RangeInclusive;
@@ -22,7 +21,7 @@ const MIDDLE: RangeInclusive<usize> = 2 * UNIT..=15 * UNIT;
 impl Comm<'_> {
     #[inline]
     fn is_fragment(&self, len: usize) -> bool {
-        self.active.library.family == Family::OpenMpi && MIDDLE.contains(&len)
+        !self.active.library.is_mpich && MIDDLE.contains(&len)
     }
 
     /// The most bytes that [`Self::start_padded`] sends for a message of up to `len`.

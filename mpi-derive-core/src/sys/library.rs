@@ -2,7 +2,7 @@
 
 use super::abort;
 use super::settings::Settings;
-use super::state::{CALLS, FINALIZED, Family, LIBRARY, Library, is_finalized};
+use super::state::{CALLS, FINALIZED, LIBRARY, Library, is_finalized};
 use mpi::Threading;
 use mpi::environment::{library_version, threading_support};
 use mpi::ffi::{self, MPI_Comm};
@@ -82,7 +82,7 @@ fn start() -> Library {
         settings: Settings::read(world_rank),
         world_rank,
         world_size,
-        family: family(),
+        is_mpich: is_mpich(),
     }
 }
 
@@ -104,17 +104,9 @@ fn stay_loaded() {
 
 /// Asks the library that is loaded. A build script could see another than rsmpi's did, as cargo
 /// does not rebuild rsmpi when `MPICC` changes.
-fn family() -> Family {
-    const MPICH_COMM_WORLD: c_int = 0x4400_0000;
-    // SAFETY: a handle is an `int` or a pointer, so it starts with that many initialised bytes.
-    let world: c_int = unsafe { ptr::read((&raw const ffi::RSMPI_COMM_WORLD).cast()) };
-    if size_of::<MPI_Comm>() == size_of::<c_int>() && world == MPICH_COMM_WORLD {
-        Family::Mpich
-    } else if library_version().is_ok_and(|version| version.starts_with("Open MPI")) {
-        Family::OpenMpi
-    } else {
-        Family::Unknown
-    }
+fn is_mpich() -> bool {
+    let version = library_version().unwrap_or_default();
+    (["MPICH", "MVAPICH", "Intel(R) MPI"].iter()).any(|name| version.contains(name))
 }
 
 type OnDelete = unsafe extern "C" fn(MPI_Comm, c_int, *mut c_void, *mut c_void) -> c_int;
@@ -157,11 +149,10 @@ pub(super) enum Stage {
     Work,
     Communicators,
     Probe,
-    Bindings,
     Handles,
 }
 
-static CLEAR_UP: [OnceLock<fn()>; 6] = [const { OnceLock::new() }; 6];
+static CLEAR_UP: [OnceLock<fn()>; 5] = [const { OnceLock::new() }; 5];
 
 /// Has `clear_up` run at finalization. A stage has one function.
 pub(super) fn at_finalization(stage: Stage, clear_up: fn()) {

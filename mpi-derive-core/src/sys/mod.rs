@@ -20,7 +20,6 @@ pub(crate) mod held;
 pub(crate) mod library;
 pub(crate) mod mailbox;
 pub(crate) mod message_buffer;
-pub(crate) mod nonblocking;
 pub(crate) mod outstanding;
 pub(crate) mod point_to_point;
 pub(crate) mod private;

@@ -75,7 +75,6 @@ pub(crate) struct List {
     all: Mutex<BTreeMap<u64, (u64, Work)>>,
 }
 
-pub(crate) static REDUCTIONS: List = List::new(8192);
 pub(crate) static EXCHANGES: List = List::new(usize::MAX);
 
 /// Advances `work`, in a call whose `site` may follow from that of the start.
@@ -112,34 +111,11 @@ impl List {
             .for_each(|work| _ = advance(&mut *lock(work), clean_up, true));
     }
 
-    /// Takes the oldest off the list while they are complete, and waits if there is still no room for another.
-    pub(crate) fn make_room(&self, active: &Active) {
-        let is_full = || loop {
-            let all = lock(&self.all);
-            let len = all.len();
-            let Some((&id, (_, oldest))) = all.first_key_value().filter(|_| len >= MANY) else {
-                return false;
-            };
-            let oldest = oldest.clone();
-            drop(all);
-            if !oldest
-                .try_lock()
-                .is_ok_and(|mut work| work.advance(active, false))
-            {
-                return len >= self.most;
-            }
-            lock(&self.all).remove(&id);
-        };
-        active.wait(|| !is_full());
-    }
-
     /// Adds requests on the communicator whose context has this id.
     pub(crate) fn hold<W: Outstanding>(&'static self, context: u64, work: W) -> Held<W> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         at_finalization(Stage::Requests, || {
-            [&REDUCTIONS, &EXCHANGES]
-                .iter()
-                .for_each(|list| list.complete(|_| true))
+            [&EXCHANGES].iter().for_each(|list| list.complete(|_| true))
         });
         let (id, work) = (NEXT.fetch_add(1, Relaxed), Arc::new(Mutex::new(work)));
         lock(&self.all).insert(id, (context, work.clone()));

@@ -1,4 +1,4 @@
-//! The bare request of a mailbox or of a non-blocking reduction.
+//! The bare request of a mailbox.
 
 use super::active::Active;
 use mpi::Rank;

@@ -8,17 +8,11 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 pub(crate) struct Library {
     pub(crate) world_rank: Rank,
     pub(super) world_size: Rank,
-    pub(crate) family: Family,
+    /// Whether it is known to be MPICH, or built on it. That only spares us workarounds for Open MPI,
+    /// which are right on any library.
+    pub(crate) is_mpich: bool,
     pub(super) threading: Threading,
     pub(crate) settings: Settings,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Family {
-    OpenMpi,
-    /// MPICH and the libraries that share its binary interface.
-    Mpich,
-    Unknown,
 }
 
 /// Set at our first use of MPI.

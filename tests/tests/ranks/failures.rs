@@ -69,6 +69,7 @@ fn an_error_gets_past_the_handles_that_are_live() {
         if world.rank() == 1 {
             let (first, long) = (world.process_at_rank(0), vec![0.1; 20_000]);
             let _sending = Vec::from_iter((0..100).map(|_| first.immediate_send_value(&long)));
+            let _pending = world.immediate_all_reduce(&Sum(1))?;
             Err("left early")?;
         }
         world.all_reduce(&Sum(1))?;

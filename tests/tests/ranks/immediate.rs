@@ -87,3 +87,30 @@ fn ranks_that_disagree_on_the_type() {
         _ => drop(world.immediate_all_reduce(&big(0))),
     });
 }
+
+#[test]
+fn a_first_blocking_call_that_meets_a_non_blocking_one() {
+    on_ranks(&[3], |world| {
+        let comm = &world.duplicate();
+        let result = match world.rank() {
+            1 => comm.immediate_all_reduce(&Sum(1)).unwrap().wait(),
+            _ => comm.all_reduce(&Sum(1)),
+        };
+        same_error(comm, result, ErrorKind::MethodMismatch, &["(rank 1)"]);
+    });
+}
+
+#[test]
+fn only_reductions_in_flight_count_towards_the_limit() {
+    on_ranks(&[2], |world| {
+        let comm = world.duplicate();
+        let start_stuck = || comm.immediate_all_reduce(&Sum(1)).unwrap();
+        let stuck = (world.rank() == 0).then(start_stuck);
+        let start = |number: i32| world.immediate_all_reduce(&Sum(number)).unwrap();
+        let finished = Vec::from_iter((0..10_000).map(start));
+        assert_eq!(stuck.unwrap_or_else(start_stuck).wait(), Ok(Sum(2)));
+        for (number, pending) in (0..).zip(finished) {
+            assert_eq!(pending.wait(), Ok(Sum(2 * number)));
+        }
+    });
+}

@@ -67,6 +67,25 @@ fn a_handle_outlives_its_communicator_under_ucx() {
     });
 }
 
+/// MPICH 4.3 runs the communicator's callbacks from within the last request, under a lock.
+#[test]
+fn a_communicator_with_shared_memory_goes_while_a_request_is_open() {
+    Job::new(2).succeeds(|| {
+        let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Multiple).unwrap();
+        for _ in 0..100 {
+            let comm = universe.world().duplicate();
+            (0..70).for_each(|_| _ = comm.all_reduce(&Sum(1)).unwrap());
+            let pending = comm.immediate_all_reduce(&Sum(1)).unwrap();
+            let other = comm.process_at_rank(1 - comm.rank());
+            let sending = other.immediate_send_value(&vec![1_u8; 50_000]).unwrap();
+            other.receive_value::<Vec<u8>>().unwrap();
+            drop(comm);
+            assert_eq!(pending.wait(), Ok(Sum(2)));
+            sending.wait();
+        }
+    });
+}
+
 #[test]
 fn a_large_value_takes_the_stack_of_a_clone() {
     const LEN: usize = 1 << 17;

@@ -2,9 +2,11 @@
 
 use crate::layout::bytes::{Bytes, WORD};
 use crate::layout::shape::{Basic, RawDatatype};
+use crate::sys::active::Active;
 use crate::sys::library::{Stage, at_finalization};
 use crate::sys::state::{is_finalized, lock};
 use mpi::ffi::{self, MPI_Op};
+use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::ops::Range;
@@ -187,6 +189,21 @@ impl Drop for Datatype {
             unsafe { call!(MPI_Type_free(&mut self.0.0)) };
         }
     }
+}
+
+/// A datatype of at least `len` bytes without holes, and its size. Both libraries are slow on holes.
+/// Sizes are rounded up by at most a sixteenth, so that few are made, and each is kept.
+///
+/// It is [crossed](Datatype::crossed) for Open MPI, which writes all of a message to a buffer that is too
+/// short if the datatypes at both ends are contiguous. `len` must be more than two words.
+pub(crate) fn block(active: &Active, len: usize) -> (DatatypeHandle, usize) {
+    static BLOCKS: Mutex<BTreeMap<usize, DatatypeHandle>> = Mutex::new(BTreeMap::new());
+    let size = len.next_multiple_of((len.next_power_of_two() / 32).max(WORD));
+    let make = || match active.library.is_mpich {
+        true => Datatype::bytes(size).keep(),
+        false => Datatype::crossed(size).keep(),
+    };
+    (*lock(&BLOCKS).entry(size).or_insert_with(make), size)
 }
 
 /// The bytes of data in one value of `datatype`.

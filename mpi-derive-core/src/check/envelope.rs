@@ -1,0 +1,169 @@
+//! The check on the user's own communicator, as an `MPI_Iallreduce` of one *envelope*.
+//!
+//! It starts a non-blocking reduction, and a blocking call that has no channel yet. It has one size for
+//! all calls and types, so whichever of those the ranks make, they meet.
+//!
+//! An envelope is a header, the [`Identity`] of the lowest rank so far, and room for a few values. Once
+//! ranks disagree, the values give way to a second identity, which differs from the first.
+
+use super::call::Call;
+use super::error::Error;
+use super::header::{HAS_BATCH, HEADER, Header, IS_BATCH, IS_IMMEDIATE};
+use super::identity::Identity;
+use super::mismatch;
+use crate::layout::bytes::{Buffer, Bytes, read, write};
+use crate::layout::shape::RawDatatype;
+use crate::sys::abort::abort;
+use crate::sys::active::Active;
+use crate::sys::handles::callback::{Operator, create_operation};
+use crate::sys::handles::datatype::{OperationHandle, block};
+use crate::sys::request::{Owned, Requests};
+use crate::sys::site::Site;
+use std::slice;
+use std::sync::OnceLock;
+
+/// The most bytes of values.
+pub(crate) const ROOM: usize = 240;
+/// Where they start.
+pub(crate) const VALUES: usize = HEADER + size_of::<Identity>();
+pub(crate) const SIZE: usize = VALUES + size_of::<Identity>();
+
+/// An envelope on its way.
+pub(crate) struct Envelope {
+    reduction: Owned<[Buffer; 2]>,
+    site: Site,
+}
+
+impl Envelope {
+    /// Starts it with these `notes`, and `len` bytes of values that `pack` writes.
+    ///
+    /// # Safety
+    ///
+    /// The operation must [`join`] envelopes in rank order, and be sound on any other message of ours.
+    pub(crate) unsafe fn start(
+        call: Call,
+        notes: u8,
+        operation: OperationHandle,
+        len: usize,
+        pack: impl FnOnce(&mut Bytes),
+    ) -> Self {
+        let (mut sent, identity) = (Buffer::new(SIZE), Identity::of(&call));
+        write(
+            sent.get_mut(),
+            &Header {
+                notes,
+                ..identity.header.with_len(len)
+            },
+        );
+        write(&mut sent.get_mut()[HEADER..], &[identity; 2]);
+        pack(&mut sent.get_mut()[VALUES..][..len]);
+        let (datatype, buffers) = (block(call.comm.active, SIZE), [sent, Buffer::new(SIZE)]);
+        assert_eq!(datatype.1, SIZE);
+        Self {
+            // SAFETY: `block` gives the size of its datatype, and the caller vouches for the operation.
+            reduction: unsafe { Owned::all_reduce(&call.comm, datatype, operation, buffers) },
+            site: call.comm.active.site,
+        }
+    }
+
+    pub(crate) fn requests(&mut self) -> &mut Requests {
+        self.reduction.requests()
+    }
+
+    /// Whether it has come back. Ends the job if the ranks' batches don't match.
+    pub(crate) fn is_done(&mut self, active: &Active) -> bool {
+        let header = self.reduction.is_done(active).then(|| self.header());
+        if let Some(Header {
+            digest: 0, notes, ..
+        }) = header
+            && notes & (HAS_BATCH | IS_BATCH) != 0
+        {
+            cannot_recover(self.site, self.values().err());
+        }
+        header.is_some()
+    }
+
+    fn header(&self) -> Header {
+        // SAFETY: every message that can meet an envelope starts with a header, or is all floats.
+        unsafe { read(self.reduction.get()[1].get()) }
+    }
+
+    /// The joined values of an envelope that has come back, or the error of ranks that disagree.
+    pub(crate) fn values(&self) -> Result<&Bytes, Error> {
+        let (header, bytes) = (self.header(), self.reduction.get()[1].get());
+        if header.notes & IS_BATCH != 0 {
+            cannot_recover(self.site, None);
+        } else if header.is_mismatch() {
+            // SAFETY: all ranks have started envelopes, and a join of some that differ has two identities.
+            let callers: [Identity; 2] = unsafe { read(&bytes[HEADER..]) };
+            return Err(mismatch::explain(&callers));
+        }
+        Ok(&bytes[VALUES..][..header.len as usize])
+    }
+}
+
+/// Waits until every rank is in a blocking call on this communicator. Those may still differ.
+pub(super) fn meet(call: Call) -> Result<(), Error> {
+    struct WithoutValues;
+
+    impl Operator for WithoutValues {
+        unsafe fn apply(earlier: *const u8, later: *mut u8, len: usize, _: RawDatatype) {
+            if len > 0 {
+                // SAFETY: the operation is only used on the datatype of one envelope.
+                unsafe {
+                    join(
+                        slice::from_raw_parts(earlier.cast(), SIZE),
+                        slice::from_raw_parts_mut(later.cast(), SIZE),
+                    )
+                };
+            }
+        }
+    }
+
+    static OPERATION: OnceLock<OperationHandle> = OnceLock::new();
+    let operation = *OPERATION.get_or_init(|| create_operation::<WithoutValues>(false));
+    // SAFETY: the operation does nothing but join. If others have values, the result is a mismatch.
+    let mut envelope = unsafe { Envelope::start(call, 0, operation, 0, |_| ()) };
+    call.comm.active.wait(|| envelope.is_done(call.comm.active));
+    match envelope.header().notes & IS_IMMEDIATE {
+        0 => Ok(()),
+        _ => envelope.values().map(drop),
+    }
+}
+
+/// Joins two messages of one length into the later one, but for their values. Gives the header.
+///
+/// # Safety
+///
+/// Each must be an envelope or a block of a batch, or the start of one.
+pub(crate) unsafe fn join(earlier: &Bytes, later: &mut Bytes) -> Header {
+    // SAFETY: both kinds start with a header, whose note tells whether an identity follows.
+    unsafe {
+        let (first, second) = (read::<Header>(earlier), read::<Header>(later));
+        let joined = first.join(second);
+        write(later, &joined);
+        if joined.notes & IS_BATCH != 0 || later.len() != SIZE {
+            return joined;
+        }
+        let [own, other] = [earlier, later].map(|bytes| read::<Identity>(&bytes[HEADER..]));
+        if first.is_mismatch() {
+            later[VALUES..].copy_from_slice(&earlier[VALUES..]);
+        } else if joined.is_mismatch()
+            && (!second.is_mismatch() || own.header.join(other.header).is_mismatch())
+        {
+            write(&mut later[VALUES..], &other);
+        }
+        write(&mut later[HEADER..], &own);
+        joined
+    }
+}
+
+/// A batch that other ranks did not start can be neither completed nor cancelled.
+#[cold]
+pub(crate) fn cannot_recover(site: Site, details: Option<Error>) -> ! {
+    abort(format_args!(
+        "started {site}, but the ranks disagree on the type or the length, and MPI can't take back \
+         more than {ROOM} bytes of a non-blocking reduction{}",
+        details.map_or(String::new(), |error| format!("\n  {error}"))
+    ))
+}

@@ -1,0 +1,107 @@
+//! The operations by which MPI combines the envelopes and the batches of one type.
+
+use crate::check::envelope::{self, VALUES, cannot_recover};
+use crate::check::header::{HEADER, Header, IS_BATCH};
+use crate::check::identity::Identity;
+use crate::layout::bytes::{Bytes, read};
+use crate::layout::fingerprint::{fingerprint, mix};
+use crate::layout::shape::RawDatatype;
+use crate::layout::wire::Wire;
+use crate::reduce::nested::Reduce;
+use crate::reduce::packing::{Combiner, Loops};
+use crate::reduce::reducer::{Packed, Reducer, Rules};
+use crate::sys::abort::combining_for;
+use crate::sys::handles::cache::TypeMap;
+use crate::sys::handles::callback::{Operator, create_operation};
+use crate::sys::handles::datatype::{OperationHandle, payload};
+use crate::sys::site::Site;
+use crate::sys::state::lock;
+use std::any::type_name;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::slice;
+use std::sync::{Mutex, OnceLock};
+
+#[derive(Default)]
+struct OfType {
+    /// The one that keeps rank order, and the commutative one.
+    operations: [OnceLock<OperationHandle>; 2],
+    /// Those that have started a reduction, by what a header has of them. A callback can run inside any
+    /// call, on any thread, and so has no other way to name its own.
+    sites: Mutex<BTreeMap<[u8; 3], Site>>,
+}
+
+static TYPES: TypeMap<OfType> = TypeMap::new();
+
+pub(super) struct OnBlocks<T>(PhantomData<T>);
+
+impl<T: Reduce + Wire> OnBlocks<T> {
+    fn known() -> &'static OfType {
+        TYPES.slot::<T>().get_or_init(OfType::default)
+    }
+
+    /// The operation, for a call at `site` with this `header`.
+    pub(super) fn operation(site: Site, header: Header, commutative: bool) -> OperationHandle {
+        lock(&Self::known().sites).insert(header.site, site);
+        let operation = &Self::known().operations[usize::from(commutative)];
+        *operation.get_or_init(|| create_operation::<Self>(commutative))
+    }
+
+    /// As [`Identity::of_type`].
+    fn digest() -> u64 {
+        mix(fingerprint::<T>(), <Rules as Reducer<T>>::FACTS.shape)
+    }
+
+    /// The digest in the header of a block that has `len` bytes of values.
+    pub(super) fn digest_of_block(len: u32) -> u64 {
+        mix(Self::digest(), len.into())
+    }
+
+    /// Combines the values of two messages, if both are this type's and as many.
+    ///
+    /// # Safety
+    ///
+    /// As for [`envelope::join`].
+    unsafe fn combine(earlier: &Bytes, later: &mut Bytes) {
+        // SAFETY: the caller has promised that.
+        let joined = unsafe { envelope::join(earlier, later) };
+        let site = {
+            let sites = lock(&Self::known().sites);
+            *(sites.get(&joined.site).or(sites.values().next())).expect("`operation` has added one")
+        };
+        let is_envelope = joined.notes & IS_BATCH == 0 && later.len() == envelope::SIZE;
+        let start = if is_envelope { VALUES } else { HEADER };
+        let values = start..start + joined.len as usize;
+        let is_ours = values.end <= later.len()
+            && match is_envelope {
+                // SAFETY: an envelope has an identity, and a header that is no mismatch says that both have this type.
+                true => unsafe { read::<Identity>(&later[HEADER..]) }.of_type == Self::digest(),
+                false => joined.digest == Self::digest_of_block(joined.len),
+            };
+        if !is_ours && !is_envelope {
+            cannot_recover(site, None);
+        } else if is_ours && !joined.is_mismatch() {
+            let loops = Loops::<Rules, T, Packed>::of(&Rules);
+            // SAFETY: both messages have that many bytes of packed values of this type.
+            combining_for(Some(site), type_name::<T>, || unsafe {
+                loops.prepend(&earlier[values.clone()], &mut later[values])
+            });
+        }
+    }
+}
+
+impl<T: Reduce + Wire> Operator for OnBlocks<T> {
+    unsafe fn apply(earlier: *const u8, later: *mut u8, len: usize, datatype: RawDatatype) {
+        // SAFETY: the operation is only used on a `block`, which has no holes, so each buffer has
+        // `len` of that size. Every message of ours that can arrive there starts with a header.
+        unsafe {
+            let size = payload(datatype);
+            for start in (0..len).map(|index| index * size) {
+                Self::combine(
+                    slice::from_raw_parts(earlier.add(start).cast(), size),
+                    slice::from_raw_parts_mut(later.add(start).cast(), size),
+                );
+            }
+        }
+    }
+}
