@@ -91,6 +91,19 @@ impl<'a, T> Call<'a, T> {
         Self { len, ..self }
     }
 
+    /// Adds the named view `V` of the type, unless that is `()`.
+    #[inline]
+    pub(crate) fn through<V>(self) -> Self {
+        match fingerprint::<V>() {
+            view if view == fingerprint::<()>() => self,
+            view => Self {
+                view_name: Some(std::any::type_name::<V>),
+                fingerprint: mix(self.fingerprint, view),
+                ..self
+            },
+        }
+    }
+
     /// Lets the ranks make the call from different sites.
     pub(crate) fn anywhere(self) -> Self {
         Self {

@@ -97,10 +97,6 @@ impl Error {
         Self(Box::new((kind, format!("{place}: {problem}"))))
     }
 
-    pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
-        Self(Box::new((kind, message)))
-    }
-
     #[cold]
     pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
         let (place, text) = bytes.split_first().unwrap_or((&0, &[]));

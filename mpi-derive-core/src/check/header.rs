@@ -19,6 +19,8 @@ pub(crate) const IS_IMMEDIATE: u8 = 8;
 pub(crate) const HAS_BATCH: u8 = 16;
 /// The message is such a batch.
 pub(crate) const IS_BATCH: u8 = 32;
+/// A halo's message has a preamble.
+pub(crate) const HAS_PREAMBLE: u8 = 64;
 
 /// In place of the site, on a rank that does not compare it.
 const ANY_SITE: [u8; 3] = [0; 3];

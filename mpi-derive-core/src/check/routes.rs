@@ -181,11 +181,11 @@ fn in_rounds(
             .filter(|(part, _)| *part != round.own);
         // SAFETY: the first message from a rank in any call is that of its check. Every rank joins the
         // parts from the left, so that all get the same bits.
-        comm.scope(IN_ORDER, |scope| unsafe {
+        comm.scope(|scope| unsafe {
             for (place, target) in round.targets.iter().enumerate() {
                 let (first, rest) = message(place).split_at(message(place).len().min(FIRST));
-                scope.send(team.rank(*target), first);
-                scope.send(team.rank(*target), rest);
+                scope.send(team.rank(*target), IN_ORDER, first);
+                scope.send(team.rank(*target), IN_ORDER, rest);
             }
             for (heard, (_, members)) in others.enumerate() {
                 let (from, into) = (

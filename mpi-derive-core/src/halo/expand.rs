@@ -2,72 +2,91 @@
 
 use super::indices::Indices;
 use super::item_codec::Fields;
-use super::label::{Label, WHAT};
-use super::neighbours::{Neighbour, Neighbours};
-use crate::check::agreement::NO_COMMUNICATOR;
-use crate::check::error::{Error, ErrorKind};
+use super::neighbours::{End, Neighbour, Neighbours};
+use crate::check::error::{Error, ErrorKind, Problem};
+use crate::layout::bytes::{Bytes, WORD, read, write};
 use crate::layout::runs::AllFields;
 use crate::sys::active::Active;
-use crate::sys::mailbox::Address;
-use crate::sys::outstanding::Origin;
+use crate::sys::private::Address;
+use mpi::Tag;
+
+/// How far lengths that are too many are counted, as the iterator may have no end.
+const MOST_EXTRA: usize = 1 << 20;
 
 impl Neighbours {
-    /// Collective. Gives the links of the elements, and the length of each ghost.
-    pub(crate) fn expand(
-        &mut self,
+    /// Gives the links of the elements, and the length of each ghost. It is an exchange like any other,
+    /// in which each rank sends its tag for the new halo, and the lengths of the linked items.
+    pub(super) fn expand(
+        &self,
         active: &Active,
-        lens: impl Iterator<Item = usize>,
+        mut all_lens: impl Iterator<Item = usize>,
     ) -> Result<(Self, Vec<usize>), Error> {
-        let lens = self.guard(active.site, || {
-            Vec::from_iter(lens.take(self.lens[0].saturating_add(1)))
-        });
-        let label = Label::of_expansion(self.address.as_ref().map_or(0, Address::next_expanded));
-        let (mut ghost_lens, mut codec) = (vec![0; self.lens[1]], Fields::<usize, AllFields>::NEW);
-        let outcome = self.exchange(active, label, (&lens, &mut ghost_lens), &mut codec);
-        // After any other error, the ranks that are not concerned go on to take the next address.
-        outcome.clone().or_else(|error| match error.kind() {
-            ErrorKind::MethodMismatch => Err(error),
-            _ => Ok(()),
-        })?;
-        let error = |kind, problem: &str| {
-            Error::new(kind, format!("{WHAT}: in {}, {problem}", active.site))
-        };
-        let address = self
-            .address
-            .as_ref()
-            .map(|address| address.expanded(active));
-        let address = address.map(|found| {
-            found.ok_or_else(|| error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR))
-        });
-        outcome?;
-
-        let Some(bounds) = bounds(&lens).zip(bounds(&ghost_lens)).map(<[_; 2]>::from) else {
-            let problem = format!(
-                "the lengths on rank {} add up to more than a slice can hold",
-                self.rank
-            );
-            return Err(error(ErrorKind::TooManyItems, &problem));
-        };
-        let elements = |other: &Neighbour, end: usize| {
-            Indices::from_iter(
-                other.ends[end]
-                    .iter()
-                    .map(|item| bounds[end][item]..bounds[end][item + 1]),
+        let call = self.call::<usize>(active).erase();
+        let (lens, extra) = self.guard(&call.comm, || {
+            let lens = Vec::from_iter(all_lens.by_ref().take(self.owned_len));
+            let may_have_more = lens.len() == self.owned_len;
+            (
+                lens,
+                all_lens
+                    .take(if may_have_more { MOST_EXTRA } else { 0 })
+                    .count(),
             )
+        });
+        let address = (self.channel.as_ref()).and_then(|channel| Address::own(active, channel));
+        let problem = if extra == MOST_EXTRA {
+            Some(self.wrong_len(End::Owned, format_args!("{} or more", lens.len() + extra)))
+        } else if address.is_none() && self.channel.is_some() {
+            let text =
+                "has as many expanded halos of this communicator as MPI has tags for; drop some";
+            Some(Problem::new(ErrorKind::TooManyCommunicators, text))
+        } else {
+            self.misfit(End::Owned, lens.len() + extra)
+        };
+
+        let (mut round, mut codec) = (self.round.get(), Fields::<usize, AllFields>::NEW);
+        let len = |index: usize| WORD + self.list[index].owned.len * size_of::<usize>();
+        let fill = |index: usize, payload: &mut Bytes| {
+            active.count_bytes(payload.len() - WORD);
+            write(payload, &address.as_ref().map_or(0, |address| address.tag));
+            self.list[index]
+                .owned
+                .write(&lens, &mut codec, &mut payload[WORD..]);
+        };
+        Self::send(&mut round, call, problem.as_ref(), len, fill);
+        Self::complete(&mut round, active, problem)?;
+
+        let (matched, mut ghost_lens) = (round.work.compare()?, vec![0; self.ghost_count]);
+        let messages = self.list.iter().zip(&round.work.peers);
+        // SAFETY: the neighbour is in `expand` too, and has written a tag and one length per link.
+        let tags = Vec::from_iter(messages.map(|(other, peer)| unsafe {
+            other.ghosts.read(
+                matched,
+                &peer.payload()[WORD..],
+                &mut codec,
+                &mut ghost_lens,
+            );
+            read::<Tag>(peer.payload())
+        }));
+        let Some((owned, ghosts)) = bounds(&lens).zip(bounds(&ghost_lens)) else {
+            let text = "has lengths that add up to more than a slice can hold";
+            return Err(Problem::new(ErrorKind::TooManyItems, text).at(active.site));
+        };
+        let elements = |items: &Indices, bounds: &[usize]| {
+            items
+                .iter()
+                .map(|item| bounds[item]..bounds[item + 1])
+                .collect()
         };
         let list = self.list.iter().map(|other| Neighbour {
-            ends: [0, 1].map(|end| elements(other, end)),
-            ..*other
+            rank: other.rank,
+            owned: elements(&other.owned, &owned),
+            ghosts: elements(&other.ghosts, &ghosts),
         });
-        let totals = [0, 1].map(|end| bounds[end][self.lens[end]]);
-        let expanded = Self::at(
-            address.transpose()?,
-            Origin::of(active),
-            self.rank,
-            list.collect(),
-            totals,
-        );
-        Ok((expanded, ghost_lens))
+        let totals = (owned[self.owned_len], ghosts[self.ghost_count]);
+        Ok((
+            Self::new(active, address, list.zip(tags), totals),
+            ghost_lens,
+        ))
     }
 }
 

@@ -1,9 +1,8 @@
-//! `Halo` and its exchanges, on point-to-point messages. Neighbours must agree on the direction,
+//! `Halo` and its exchanges, on point-to-point messages. Neighbours must agree on the method,
 //! the type, the view and the site.
 
 use super::item_codec::{ByClosure, Fields, Reduced};
-use super::label::{Label, Way};
-use super::neighbours::Neighbours;
+use super::neighbours::{End, Neighbours};
 use super::plan::{self, Link};
 use crate::check::call::Call;
 use crate::check::error::Error;
@@ -11,12 +10,14 @@ use crate::layout::plain::Plain;
 use crate::layout::runs::{AllFields, Selected, Selection};
 use crate::layout::wire::{Whole, Wire};
 use crate::reduce::nested::Reduce;
+use crate::sys::abort::combining_for;
 use crate::sys::active::Active;
 use crate::sys::site::Site;
 use mpi::Rank;
 use mpi::topology::Communicator;
 #[cfg(feature = "merge")]
 use serde::{Serialize, de::DeserializeOwned};
+use std::any::type_name;
 use std::fmt::{self, Debug, Formatter};
 use std::marker::PhantomData;
 
@@ -51,7 +52,7 @@ use std::marker::PhantomData;
 ///
 /// A link that is out of range is the same error on every rank. An exchange fails on a rank whose
 /// slice has the wrong length and on its neighbours, and on two neighbours that differ in the
-/// direction, the type, the view or the line of the call. Their slices then stay as they are, and the halo still works.
+/// method, the type, the view or the line of the call. Their slices then stay as they are, and the halo still works.
 pub struct Halo(Neighbours);
 
 impl Halo {
@@ -108,8 +109,7 @@ impl Halo {
     /// The halo of a flat array in which owned item `i` is the next `lens[i]` elements, and the length
     /// of each ghost. The ghosts' elements lie in the order of the ghosts.
     ///
-    /// Every rank that made this halo must call it, in the same order as it expands the other halos
-    /// of that communicator.
+    /// It is an exchange, in which only neighbours take part.
     ///
     /// # Errors
     ///
@@ -121,27 +121,29 @@ impl Halo {
         &mut self,
         lens: impl IntoIterator<Item = usize>,
     ) -> Result<(Self, Vec<usize>), Error> {
-        let (elements, ghost_lens) = self.0.expand(&self.0.enter("`expand`"), lens.into_iter())?;
+        let (elements, ghost_lens) = self
+            .0
+            .expand(&Active::enter("`expand`"), lens.into_iter())?;
         Ok((Self(elements), ghost_lens))
     }
 
     /// How long the slice of owned items must be.
     #[must_use]
     pub fn owned_len(&self) -> usize {
-        self.0.lens[0]
+        self.0.owned_len
     }
 
     /// How long the slice of ghosts must be.
     #[must_use]
     pub fn ghost_count(&self) -> usize {
-        self.0.lens[1]
+        self.0.ghost_count
     }
 
     /// Copies each owner's fields to its ghosts, except those with `#[mpi(skip)]`.
     #[track_caller]
     pub fn update<T: Wire>(&mut self, owned: &[T], ghosts: &mut [T]) -> Result<(), Error> {
         self.0
-            .update(&self.0.enter("`update`"), owned, ghosts, &mut {
+            .update(&Active::enter("`update`"), owned, ghosts, &mut {
                 Fields::<T, AllFields>::NEW
             })
     }
@@ -160,7 +162,7 @@ impl Halo {
         ghosts: &mut [T],
     ) -> Result<(), Error> {
         self.0
-            .update_values(&self.0.enter("`update_values`"), owned, ghosts)
+            .update_values(&Active::enter("`update_values`"), owned, ghosts)
     }
 
     /// Copies the fields of a named view from each owner to its ghosts.
@@ -172,7 +174,7 @@ impl Halo {
         ghosts: &mut [T],
     ) -> Result<(), Error> {
         self.0
-            .update(&self.0.enter("`update_view`"), owned, ghosts, &mut {
+            .update(&Active::enter("`update_view`"), owned, ghosts, &mut {
                 Fields::<T, Selected<V>>::NEW
             })
     }
@@ -181,13 +183,12 @@ impl Halo {
     /// ghosts follow by rank and then by position. A panic in a rule, as on overflow, ends the job.
     #[track_caller]
     pub fn reduce<T: Reduce + Wire>(&mut self, owned: &mut [T], ghosts: &[T]) -> Result<(), Error> {
-        let (active, mut codec) = (self.0.enter("`reduce`"), Reduced::<T>::NEW);
-        self.0.exchange(
-            &active,
-            Label::of_codec(Way::Reduce, &codec),
-            (ghosts, owned),
-            &mut codec,
-        )
+        let (active, mut codec) = (Active::enter("`reduce`"), Reduced::<T>::NEW);
+        // A panic would leave the owners half combined.
+        self.0
+            .exchange(&active, End::Ghosts, (ghosts, owned), &mut codec, |apply| {
+                combining_for(Some(active.site), type_name::<T>, apply)
+            })
     }
 
     /// Starts to send a `part` of each owner to its ghosts. `part` is called once per link.
@@ -208,7 +209,7 @@ impl Halo {
         owned: &[T],
         part: impl FnMut(&T) -> P,
     ) -> Result<Exchange<'_, P>, Error> {
-        self.begin("`forward`", Way::Forward, owned, part)
+        self.begin("`forward`", End::Owned, owned, part)
     }
 
     /// Starts to send a `part` of each ghost to its owner.
@@ -218,7 +219,7 @@ impl Halo {
         ghosts: &[G],
         part: impl FnMut(&G) -> P,
     ) -> Result<Exchange<'_, P>, Error> {
-        self.begin("`backward`", Way::Backward, ghosts, part)
+        self.begin("`backward`", End::Ghosts, ghosts, part)
     }
 
     #[inline]
@@ -226,19 +227,19 @@ impl Halo {
     fn begin<T, P: Whole>(
         &mut self,
         what: &'static str,
-        way: Way,
+        from: End,
         sent: &[T],
         part: impl FnMut(&T) -> P,
     ) -> Result<Exchange<'_, P>, Error> {
         let started = self.0.start(
-            &self.0.enter(what),
-            way,
+            &Active::enter(what),
+            from,
             sent,
             &mut ByClosure(part, PhantomData),
         );
         let exchange = Exchange {
             neighbours: &mut self.0,
-            way,
+            from,
             part: PhantomData,
         };
         // After an error, dropping the exchange takes the neighbours' messages.
@@ -248,11 +249,12 @@ impl Halo {
 
 /// An exchange under way, from [`Halo::forward`] or [`Halo::backward`].
 ///
-/// Dropping it waits for the neighbours and discards their parts. If it is forgotten, the halo does that.
+/// Dropping it waits for the neighbours and discards their parts, but under [`run`](crate::run) only
+/// [for a while](crate::manual::faults#one-ranks-failure). What is left, or forgotten, the halo completes.
 #[must_use = "dropping this waits for the neighbours and discards what they sent"]
 pub struct Exchange<'a, P> {
     neighbours: &'a mut Neighbours,
-    way: Way,
+    from: End,
     part: PhantomData<fn() -> P>,
 }
 
@@ -269,7 +271,7 @@ impl<P: Whole> Exchange<'_, P> {
     pub fn wait<T>(self, items: &mut [T], apply: impl FnMut(&mut T, P)) -> Result<(), Error> {
         self.neighbours.finish(
             Site::here("`wait`"),
-            self.way,
+            self.from,
             items,
             &mut ByClosure(apply, PhantomData),
         )
@@ -278,16 +280,15 @@ impl<P: Whole> Exchange<'_, P> {
 
 impl<P> Drop for Exchange<'_, P> {
     fn drop(&mut self) {
-        self.neighbours.settle();
+        self.neighbours.round.get().settle();
     }
 }
 
 impl Debug for Halo {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let [owned_len, ghost_count] = self.0.lens;
         f.debug_struct("Halo")
-            .field("owned_len", &owned_len)
-            .field("ghost_count", &ghost_count)
+            .field("owned_len", &self.0.owned_len)
+            .field("ghost_count", &self.0.ghost_count)
             .finish_non_exhaustive()
     }
 }

@@ -4,23 +4,24 @@
 //!
 //! 1. The plan has the [`neighbours`], and for each the [`indices`] of the linked items at both ends.
 //! 2. The method picks an [`item_codec`], which says what the message holds for each link.
-//! 3. The rank sends one message to every neighbour, also if it has no items for it. The message has a
-//!    [`label`]: a digest of the method, the type and the view, and a topic with the site. A rank whose slice has the wrong length
-//!    says that instead of sending items.
-//! 4. It waits for every neighbour's message, and compares the labels with its own. So both ends of a
-//!    link learn of any disagreement, and no ghost has changed yet.
+//! 3. A [`round`] sends one message to every neighbour, also if there are no items for it: see [`peer`].
+//!    It starts with the check's header. A rank whose slice has the wrong length sends its error in place
+//!    of items.
+//! 4. The rank waits for every neighbour's message, and compares the headers with its own. So both ends
+//!    of a link learn of any disagreement, and no ghost has changed yet.
 //! 5. Only then are the items read into the ghosts.
 //!
-//! Long messages of items without holes skip the packing: see [`long_links`]. Items that own memory go
+//! Long runs of items without holes skip the packing: see [`in_place`]. Items that own memory go
 //! through serde, in `values`.
 
 pub(crate) mod expand;
+pub(crate) mod in_place;
 pub(crate) mod indices;
 pub(crate) mod item_codec;
-pub(crate) mod label;
-pub(crate) mod long_links;
 pub(crate) mod methods;
 pub(crate) mod neighbours;
+pub(crate) mod peer;
 pub(crate) mod plan;
+pub(crate) mod round;
 #[cfg(feature = "merge")]
 pub(crate) mod values;

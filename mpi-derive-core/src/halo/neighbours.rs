@@ -1,282 +1,264 @@
 //! A rank's links, and the exchange of packed items along them.
 
 use super::indices::Indices;
-use super::item_codec::{Read, Write};
-use super::label::{self, Label, REFUSED, WHAT, Way};
-use crate::check::agreement::{Agreed, NO_COMMUNICATOR};
-use crate::check::error::{Error, ErrorKind};
+use super::item_codec::{Codec, Read, Write};
+use super::peer::Peer;
+use super::round::Round;
+use crate::check::call::Call;
+use crate::check::error::{Error, ErrorKind, Problem};
 use crate::layout::bytes::Bytes;
-use crate::sys::abort::{combining_for, on_panic};
+use crate::layout::wire::Wire;
+use crate::sys::abort::{if_combining, on_panic};
 use crate::sys::active::Active;
-use crate::sys::mailbox::{Address, Mailbox, Sizes};
-use crate::sys::message_buffer::MessageBuffer;
-use crate::sys::outstanding::{EXCHANGES, Held, Origin, Outstanding};
+use crate::sys::comm::Comm;
+use crate::sys::held::{EXCHANGES, Entry, Held};
+use crate::sys::private::{Address, Private};
 use crate::sys::site::Site;
-use crate::sys::state::is_finalized;
-use mpi::Rank;
-use std::any::type_name;
+use mpi::{Rank, Tag};
+use std::cell::OnceCell;
+use std::fmt::Display;
+use std::sync::Arc;
 
-/// A rank with which this one has links.
-pub(crate) struct Neighbour {
-    pub(super) rank: Rank,
-    /// Whether it is on this node, as far as that is known.
-    pub(super) is_near: bool,
-    /// Our items that it mirrors, in the order of its ghosts, and then our ghosts of its items.
-    pub(super) ends: [Indices; 2],
+/// One end of a link.
+#[derive(Clone, Copy)]
+pub(crate) enum End {
+    Owned,
+    Ghosts,
 }
 
-/// Room for those long messages that are packed.
-#[derive(Default)]
-pub(super) struct Staging {
-    pub(super) outgoing: Vec<MessageBuffer>,
-    /// Each with its neighbour's index, in the order of their first ghosts.
-    pub(super) incoming: Vec<(usize, MessageBuffer)>,
+impl End {
+    #[inline]
+    fn other(self) -> Self {
+        match self {
+            Self::Owned => Self::Ghosts,
+            Self::Ghosts => Self::Owned,
+        }
+    }
+
+    #[inline]
+    fn pick<T>(self, owned: T, ghosts: T) -> T {
+        match self {
+            Self::Owned => owned,
+            Self::Ghosts => ghosts,
+        }
+    }
+}
+
+/// A rank with which this one has links. Both have as many in each direction.
+pub(super) struct Neighbour {
+    pub(super) rank: Rank,
+    /// Our items that it mirrors, in the order of its ghosts.
+    pub(super) owned: Indices,
+    /// Our ghosts of its items.
+    pub(super) ghosts: Indices,
+}
+
+impl Neighbour {
+    #[inline]
+    fn at(&self, end: End) -> &Indices {
+        end.pick(&self.owned, &self.ghosts)
+    }
 }
 
 pub(crate) struct Neighbours {
-    pub(super) rank: Rank,
-    /// In rank order. It may hold this rank.
+    /// In rank order, as the round's peers are. It may hold this rank.
     pub(super) list: Vec<Neighbour>,
-    /// The number of owned items, and of ghosts.
-    pub(crate) lens: [usize; 2],
-    pub(super) mailbox: Held<Mailbox>,
+    /// The places in that list, in the order of their first ghosts.
+    pub(super) by_ghosts: OnceCell<Vec<usize>>,
+    pub(super) owned_len: usize,
+    pub(super) ghost_count: usize,
+    pub(super) round: Held<Round>,
     /// `None` on one rank.
-    pub(super) address: Option<Address>,
-    /// The call that made the halo.
-    pub(super) origin: Origin,
-    pub(super) staging: Staging,
+    pub(super) channel: Option<Arc<Private>>,
 }
 
 impl Neighbours {
-    /// Collective. `ends` has those of the links with each rank, in rank order. Two ranks must have as
-    /// many links with each other, in each direction, at both ends.
-    pub(crate) fn new<T>(
-        agreed: &mut Agreed<T>,
-        ends: impl Iterator<Item = [Indices; 2]>,
-        lens: [usize; 2],
-    ) -> Result<Self, Error> {
-        let comm = agreed.call.comm;
-        let address = (comm.size > 1).then(|| {
-            agreed.access.mailbox_address().ok_or_else(|| {
-                agreed
-                    .call
-                    .error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR)
-            })
-        });
-        let node = (comm.size > 1)
-            .then(|| agreed.access.parts().1.node.as_ref())
-            .flatten()
-            .map(|node| &node.slots);
-        let list = (0..)
-            .zip(ends)
-            .filter(|(_, ends)| ends[0].len > 0 || ends[1].len > 0);
-        let list = list.map(|(rank, ends)| Neighbour {
-            rank,
-            is_near: node.is_some_and(|node| node.has(rank)),
-            ends,
-        });
-        Ok(Self::at(
-            address.transpose()?,
-            Origin::of(comm.active),
-            comm.rank,
-            list.collect(),
-            lens,
-        ))
-    }
-
-    pub(super) fn at(
+    /// This rank receives at `address`, and each of the `list` on its tag.
+    pub(super) fn new(
+        active: &Active,
         address: Option<Address>,
-        origin: Origin,
-        rank: Rank,
-        list: Vec<Neighbour>,
-        lens: [usize; 2],
+        list: impl Iterator<Item = (Neighbour, Tag)>,
+        (owned_len, ghost_count): (usize, usize),
     ) -> Self {
-        let peers = list
-            .iter()
-            .map(|other| (other.rank != rank).then_some((other.rank, other.is_near)));
-        let mailbox = EXCHANGES.hold(u64::MAX, Mailbox::new(address.clone(), peers));
+        let linked = list.filter(|(other, _)| other.owned.len > 0 || other.ghosts.len > 0);
+        let (peers, list) = linked
+            .map(|(other, tag)| (Peer::new(other.rank, tag), other))
+            .unzip();
+        let channel = address.as_ref().map(|address| address.channel.clone());
+        EXCHANGES.make_room(active);
+        let round = EXCHANGES.hold(active, u64::MAX, Round::new(address, peers));
+        // Without messages it is complete.
+        round.get().is_done(active);
         Self {
-            rank,
             list,
-            lens,
-            mailbox,
-            address,
-            origin,
-            staging: Staging::default(),
+            by_ghosts: OnceCell::new(),
+            owned_len,
+            ghost_count,
+            round,
+            channel,
         }
     }
 
-    /// Starts the user's call `what`.
-    #[inline]
-    #[track_caller]
-    pub(crate) fn enter(&self, what: &'static str) -> Active {
-        self.origin.again(Site::here(what))
+    /// The user's call on values of `T`.
+    #[inline(always)]
+    pub(super) fn call<'a, T>(&'a self, active: &'a Active) -> Call<'a, T> {
+        if_combining(active.site.what);
+        Call::among(
+            (self.channel.as_ref()).map_or(Comm::alone(active), |channel| channel.comm(active)),
+        )
     }
 
-    /// An error unless `len` is the number of items at this end.
-    #[inline]
-    pub(super) fn require_len(&self, site: Site, end: usize, len: usize) -> Result<(), Error> {
-        if len == self.lens[end] {
-            return Ok(());
-        }
-        let (rank, items, planned) = (self.rank, ["owned items", "ghosts"][end], self.lens[end]);
-        Err(Error::new(
-            ErrorKind::LengthMismatch,
-            format!(
-                "{WHAT}: rank {rank} passes {len} {items}, but its halo has {planned}, in {site}"
-            ),
-        ))
+    /// The user's call with the codec `C`.
+    #[inline(always)]
+    pub(super) fn call_with<'a, C: Codec>(&'a self, active: &'a Active) -> Call<'a> {
+        let shape = const { <C::Item as Wire>::__SHAPE.digest() };
+        self.call::<C::Item>(active)
+            .with_shape(shape)
+            .through::<C::View>()
+            .erase()
     }
 
-    /// As [`Self::require_len`], for the end that sends and the end that receives.
+    /// The problem with a slice of `len` items at this `end`.
     #[inline]
-    pub(super) fn require_lens(
-        &self,
-        site: Site,
-        way: Way,
-        [sent, changed]: [usize; 2],
-    ) -> Result<(), Error> {
-        self.require_len(site, way.sender(), sent)?;
-        self.require_len(site, 1 - way.sender(), changed)
+    pub(super) fn misfit(&self, end: End, len: usize) -> Option<Problem> {
+        (len != end.pick(self.owned_len, self.ghost_count)).then(|| self.wrong_len(end, len))
+    }
+
+    #[cold]
+    pub(super) fn wrong_len(&self, end: End, len: impl Display) -> Problem {
+        let (items, planned) = end.pick(
+            ("owned items", self.owned_len),
+            ("ghosts", self.ghost_count),
+        );
+        let text = format!("passes {len} {items}, but its halo has {planned}");
+        Problem::new(ErrorKind::LengthMismatch, text)
     }
 
     /// Runs the user's code. If it panics while neighbours wait for this rank, the job ends.
     #[inline]
-    pub(super) fn guard<R>(&self, site: Site, work: impl FnOnce() -> R) -> R {
-        match self.list.iter().any(|other| other.rank != self.rank) {
-            true => on_panic(WHAT, Some(site), work),
+    pub(super) fn guard<R>(&self, comm: &Comm, work: impl FnOnce() -> R) -> R {
+        match self.list.iter().any(|other| other.rank != comm.rank) {
+            true => on_panic("a halo's exchange", Some(comm.active.site), work),
             false => work(),
         }
     }
 
-    pub(super) fn ranks(&self) -> impl Iterator<Item = Rank> {
-        self.list.iter().map(|other| other.rank)
+    /// Completes any exchange that the user has left, and then does as [`Round::start`].
+    #[inline]
+    pub(super) fn send(
+        round: &mut Entry<Round>,
+        call: Call,
+        problem: Option<&Problem>,
+        len: impl Fn(usize) -> usize,
+        fill: impl FnMut(usize, &mut Bytes),
+    ) {
+        let active = call.comm.active;
+        active.wait(|| round.is_done(active));
+        round.begin(active);
+        round.work.is_blocking = false;
+        round.work.start(call, problem, len, fill);
     }
 
-    /// A whole exchange, from the linked `sent` items to the `changed` ones.
+    /// Waits for the messages that this call has started. Gives this rank's `problem` as an error.
     #[inline]
-    pub(crate) fn exchange<T, C: Write<T> + Read<T>>(
-        &mut self,
+    pub(super) fn complete(
+        round: &mut Entry<Round>,
         active: &Active,
-        label: Label,
-        (sent, changed): (&[T], &mut [T]),
+        problem: Option<Problem>,
+    ) -> Result<(), Error> {
+        round.work.is_blocking = true;
+        active.wait(|| round.is_done(active));
+        problem.map_or(Ok(()), |problem| Err(problem.at(active.site)))
+    }
+
+    /// Starts to send the linked `items` at the end `from`, unless there is a `problem`.
+    #[inline]
+    fn send_items<S, C: Write<S>>(
+        &self,
+        round: &mut Entry<Round>,
+        active: &Active,
+        (from, items): (End, &[S]),
+        problem: Option<&Problem>,
+        codec: &mut C,
+    ) {
+        let call = self.call_with::<C>(active);
+        let len = |index: usize| self.list[index].at(from).len * C::SIZE;
+        let fill = |index: usize, payload: &mut Bytes| {
+            active.count_bytes(payload.len());
+            self.list[index].at(from).write(items, codec, payload);
+        };
+        self.guard(&call.comm, || Self::send(round, call, problem, len, fill));
+    }
+
+    /// If the neighbours' messages all fit, applies them to the `items` at the end `to`, in rank order.
+    #[inline]
+    fn receive_items<D, C: Read<D>>(
+        &self,
+        round: &Round,
+        (to, items): (End, &mut [D]),
         codec: &mut C,
     ) -> Result<(), Error> {
-        let fits = self.require_lens(active.site, label.way, [sent.len(), changed.len()]);
-        let mut mailbox = self.mailbox.get();
-        self.send(
-            &mut mailbox,
-            active,
-            label,
-            fits.is_ok().then_some(sent),
-            codec,
-        );
-        mailbox.advance(active, true);
-        fits?;
-        // Only `reduce` runs code that can panic here, and that would leave the owners half combined.
-        combining_for(Some(active.site), type_name::<T>, || {
-            self.receive(&mailbox, label.way, changed, codec)
-        })
+        let matched = round.compare()?;
+        for (other, peer) in self.list.iter().zip(&round.peers) {
+            // SAFETY: the neighbour has this codec, and has written one item per link.
+            unsafe { other.at(to).read(matched, peer.payload(), codec, items) };
+        }
+        Ok(())
     }
 
-    /// The first half of an exchange, which sends the linked `items`.
+    /// A whole exchange, from the `sent` items at the end `from` to the `changed` ones. What applies
+    /// the messages runs inside `guard`.
     #[inline]
-    pub(crate) fn start<S, C: Write<S>>(
-        &mut self,
+    pub(super) fn exchange<T, C: Write<T> + Read<T>>(
+        &self,
         active: &Active,
-        way: Way,
+        from: End,
+        (sent, changed): (&[T], &mut [T]),
+        codec: &mut C,
+        guard: impl FnOnce(&mut dyn FnMut() -> Result<(), Error>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let problem =
+            (self.misfit(from, sent.len())).or_else(|| self.misfit(from.other(), changed.len()));
+        let mut round = self.round.get();
+        self.send_items(&mut round, active, (from, sent), problem.as_ref(), codec);
+        Self::complete(&mut round, active, problem)?;
+        guard(&mut || self.receive_items(&round.work, (from.other(), changed), codec))
+    }
+
+    /// The first half of an exchange, which sends the `items` at the end `from`.
+    #[inline]
+    pub(super) fn start<S, C: Write<S>>(
+        &self,
+        active: &Active,
+        from: End,
         items: &[S],
         codec: &mut C,
     ) -> Result<(), Error> {
-        let fits = self.require_len(active.site, way.sender(), items.len());
-        self.send(
-            &mut self.mailbox.get(),
+        let problem = self.misfit(from, items.len());
+        self.send_items(
+            &mut self.round.get(),
             active,
-            Label::of_codec(way, codec),
-            fits.is_ok().then_some(items),
+            (from, items),
+            problem.as_ref(),
             codec,
         );
-        fits
+        problem.map_or(Ok(()), |problem| Err(problem.at(active.site)))
     }
 
     /// The second half. It also works after finalization, which completes the messages.
     #[inline]
-    pub(crate) fn finish<D, C: Read<D>>(
-        &mut self,
+    pub(super) fn finish<D, C: Read<D>>(
+        &self,
         site: Site,
-        way: Way,
+        from: End,
         items: &mut [D],
         codec: &mut C,
     ) -> Result<(), Error> {
-        let mut mailbox = self.mailbox.get();
-        let active =
-            (!is_finalized()).then(|| mailbox.origin().unwrap_or(self.origin).resume(site));
-        active.as_ref().map(|active| mailbox.advance(active, true));
-        self.require_len(site, 1 - way.sender(), items.len())?;
-        self.receive(&mailbox, way, items, codec)
-    }
-
-    /// Waits for the messages under way, and discards them.
-    #[inline]
-    pub(crate) fn settle(&mut self) {
-        self.mailbox.settle();
-    }
-
-    /// Without `items`, it tells the neighbours that a slice does not fit.
-    #[inline]
-    fn send<S, C: Write<S>>(
-        &self,
-        mailbox: &mut Mailbox,
-        active: &Active,
-        label: Label,
-        items: Option<&[S]>,
-        codec: &mut C,
-    ) {
-        // The class of a message is the power of two that bounds the size of an item.
-        let (sender, bound) = (label.way.sender(), const { C::SIZE.next_power_of_two() });
-        let heading = label.heading(
-            active,
-            bound.ilog2() as usize,
-            if items.is_some() { 0 } else { REFUSED },
-        );
-        let sizes = |index: usize| {
-            let ends = &self.list[index].ends;
-            Sizes {
-                sent: items.map_or(0, |_| ends[sender].len * C::SIZE),
-                bodies: 0,
-                most_received: ends[1 - sender].len * bound,
-            }
-        };
-        let write = |index: usize, message: &mut Bytes| {
-            active.count_bytes(message.len());
-            items.inspect(|items| self.list[index].ends[sender].write(items, codec, message));
-        };
-        self.guard(active.site, || {
-            mailbox.start(active, heading, || label.topic(active.site), sizes, write)
-        });
-    }
-
-    /// If the neighbours' messages all fit, applies them to `items` in rank order.
-    #[inline]
-    fn receive<D, C: Read<D>>(
-        &self,
-        mailbox: &Mailbox,
-        way: Way,
-        items: &mut [D],
-        codec: &mut C,
-    ) -> Result<(), Error> {
-        let matched = label::compare(mailbox, self.rank, self.ranks())?;
-        for (index, neighbour) in self.list.iter().enumerate() {
-            // SAFETY: the neighbour has this codec, and has written one item per link.
-            unsafe {
-                neighbour.ends[1 - way.sender()].read(
-                    matched,
-                    mailbox.received(index).items,
-                    codec,
-                    items,
-                )
-            };
+        let mut round = self.round.get();
+        round.wait(site);
+        match self.misfit(from.other(), items.len()) {
+            Some(problem) => Err(problem.at(site)),
+            None => self.receive_items(&round.work, (from.other(), items), codec),
         }
-        Ok(())
     }
 }

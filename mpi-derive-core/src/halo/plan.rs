@@ -1,8 +1,8 @@
 //! `Halo::wanting`, `offering` and `offering_with`: from one end of each link to both.
 
 use super::indices::Indices;
-use super::neighbours::Neighbours;
-use crate::check::agreement::Agreed;
+use super::neighbours::{Neighbour, Neighbours};
+use crate::check::agreement::{Agreed, NO_COMMUNICATOR};
 use crate::check::call::Call;
 use crate::check::counts::swap_counts;
 use crate::check::error::{Error, ErrorKind, Problem};
@@ -22,6 +22,7 @@ pub(crate) fn wanting(
     owned_len: usize,
     links: &[Link],
 ) -> Result<Neighbours, Error> {
+    call.comm.active.count_bytes(size_of_val(links));
     let (wanted, counts, problem) = by_rank(links, call.comm.len());
     let (mut agreed, (asked, asked_counts)) =
         send(call, Plain::WHOLE, (&wanted, &counts), Own::Copied, problem)?;
@@ -41,8 +42,8 @@ pub(crate) fn wanting(
     agreed.share(problem)?;
 
     let ends = split(&asked, &asked_counts).zip(split(&wanted, &counts));
-    let ends = ends.map(|(owned, ghosts)| [column(owned, 0), column(ghosts, 1)]);
-    Neighbours::new(&mut agreed, ends, [owned_len, links.len()])
+    let ends = ends.map(|(owned, ghosts)| (column(owned, 0), column(ghosts, 1)));
+    with_ends(&mut agreed, ends, (owned_len, links.len()))
 }
 
 pub(crate) fn offering(
@@ -50,6 +51,7 @@ pub(crate) fn offering(
     owned_len: usize,
     links: &[Link],
 ) -> Result<Neighbours, Error> {
+    call.comm.active.count_bytes(size_of_val(links));
     let (offered, counts, problem) = by_rank(links, call.comm.len());
     let problem = problem.or_else(|| past_the_end(links, owned_len));
     let (mut agreed, ghost_counts) = swap_counts(call, &counts, problem)?;
@@ -68,6 +70,9 @@ pub(crate) fn offering_with<L>(
     owned_len: usize,
     (links, labels): (Vec<Link>, Vec<L>),
 ) -> Result<(Neighbours, Vec<L>), Error> {
+    call.comm
+        .active
+        .count_bytes(size_of_val(&links[..]) + size_of_val(&labels[..]));
     let (offered, counts, problem) = by_rank(&links, call.comm.len());
     let problem = problem.or_else(|| past_the_end(&links, owned_len));
     let sent = Vec::from_iter(
@@ -106,9 +111,33 @@ fn connect<'a, T>(
 ) -> Result<Neighbours, Error> {
     let ghosts = starts(ghost_counts).into_iter().zip(ghost_counts);
     let ends = offered.zip(ghosts).map(|(owned, (start, count))| {
-        [column(owned, 0), iter::once(start..start + count).collect()]
+        (column(owned, 0), iter::once(start..start + count).collect())
     });
-    Neighbours::new(agreed, ends, [owned_len, ghost_counts.iter().sum()])
+    with_ends(agreed, ends, (owned_len, ghost_counts.iter().sum()))
+}
+
+/// Collective. `ends` has the owned items and the ghosts that are linked with each rank, in rank order.
+fn with_ends<T>(
+    agreed: &mut Agreed<T>,
+    ends: impl Iterator<Item = (Indices, Indices)>,
+    lens: (usize, usize),
+) -> Result<Neighbours, Error> {
+    let (call, address) = (agreed.call, agreed.access.halo_address());
+    if address.is_none() && call.comm.size > 1 {
+        return Err(call.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR));
+    }
+    let tag = address.as_ref().map_or(0, |address| address.tag);
+    let list = (0..).zip(ends).map(|(rank, (owned, ghosts))| {
+        (
+            Neighbour {
+                rank,
+                owned,
+                ghosts,
+            },
+            tag,
+        )
+    });
+    Ok(Neighbours::new(call.comm.active, address, list, lens))
 }
 
 /// The links' entries by rank and then in link order, with their counts. None if a rank is out of range.

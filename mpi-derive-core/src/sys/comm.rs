@@ -38,6 +38,20 @@ impl<'a> Comm<'a> {
         comm
     }
 
+    /// This rank by itself.
+    pub(crate) fn alone(active: &'a Active) -> Self {
+        let in_world = std::slice::from_ref(&active.library.world_rank);
+        // SAFETY: a constant of the library.
+        let raw = unsafe { ffi::RSMPI_COMM_SELF };
+        Self {
+            raw,
+            active,
+            rank: 0,
+            size: 1,
+            in_world,
+        }
+    }
+
     /// The number of ranks.
     #[inline]
     pub(crate) fn len(&self) -> usize {

@@ -4,8 +4,7 @@ use super::abort::abort;
 use super::comm::Comm;
 use super::held::REDUCTIONS;
 use super::library::{Stage, at_finalization, create_key};
-use super::mailbox::Address;
-use super::private::Private;
+use super::private::{Address, Private};
 use super::shared_memory::node::Node;
 use super::shared_memory::slots::Slots;
 use super::state::{LIBRARY, lock};
@@ -204,7 +203,6 @@ impl<'a> Access<'a> {
             let [has_room, is_lent] = comm.all_min([has_room, lent.is_some()].map(i32::from));
             let channel = lent.filter(|_| is_lent == 1);
             let channel = channel.or_else(|| Private::duplicate(&comm).map(Arc::new))?;
-            comm.active.group.set(channel.group);
             state.kept.team = Team::of_all(comm.len(), comm.index());
             state.lent = Arc::downgrade(&channel);
             state.channel = Some(channel);
@@ -261,10 +259,10 @@ impl<'a> Access<'a> {
         (channel.comm(active), &mut state.kept)
     }
 
-    /// Collective: the address of a new halo's mailbox.
-    pub(crate) fn mailbox_address(&mut self) -> Option<Address> {
+    /// Collective: the address of a new halo. `None` on one rank, and if MPI has no communicator left.
+    pub(crate) fn halo_address(&mut self) -> Option<Address> {
         let (active, state) = (self.comm.active, self.state()?);
-        let address = Address::next(active, state.channel.as_mut()?)?;
+        let address = Address::shared(active, state.channel.as_mut()?)?;
         state.lent = Arc::downgrade(&address.channel);
         Some(address)
     }

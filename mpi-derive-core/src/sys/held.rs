@@ -18,8 +18,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-/// A list is first swept at this length.
-const MANY: usize = 64;
+/// A list that is shorter than this is not swept.
+const FEW: usize = 4;
 /// How long a destructor waits under `run`, which only sees an `Err` once the job's locals are dropped.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -138,8 +138,8 @@ pub(crate) struct List {
     /// The most that is in flight at once. MPICH aborts when it runs out of requests. Without a limit,
     /// the work is used again, and stays on the list for as long as it has a handle.
     most: Option<usize>,
-    /// The length at which to sweep next.
-    next_sweep: AtomicUsize,
+    /// Its least length since the last sweep.
+    shortest: AtomicUsize,
     /// By age, each with the id of its communicator's context.
     all: Mutex<BTreeMap<u64, (u64, Shared)>>,
 }
@@ -152,7 +152,7 @@ impl List {
     const fn new(most: Option<usize>) -> Self {
         Self {
             most,
-            next_sweep: AtomicUsize::new(MANY),
+            shortest: AtomicUsize::new(0),
             all: Mutex::new(BTreeMap::new()),
         }
     }
@@ -208,12 +208,13 @@ impl List {
     /// If it is full, waits until some of it is complete.
     pub(crate) fn make_room(&self, active: &Active) {
         let (mut len, most) = (lock(&self.all).len(), self.most.unwrap_or(usize::MAX));
-        if len >= self.next_sweep.load(Relaxed) {
+        let shortest = self.shortest.fetch_min(len, Relaxed);
+        if len >= (2 * shortest).clamp(FEW, most) {
             active.wait_long(&mut || {
                 len = self.sweep(active);
                 len < most
             });
-            self.next_sweep.store((2 * len).clamp(MANY, most), Relaxed);
+            self.shortest.store(len, Relaxed);
         }
     }
 

@@ -3,9 +3,9 @@
 use super::abort;
 use super::settings::Settings;
 use super::state::{CALLS, FINALIZED, LIBRARY, Library, is_finalized};
-use mpi::Threading;
 use mpi::environment::{library_version, threading_support};
 use mpi::ffi::{self, MPI_Comm};
+use mpi::{Tag, Threading};
 use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::OnceLock;
@@ -83,6 +83,7 @@ fn start() -> Library {
         world_rank,
         world_size,
         is_mpich: is_mpich(),
+        highest_tag: highest_tag(),
     }
 }
 
@@ -107,6 +108,22 @@ fn stay_loaded() {
 fn is_mpich() -> bool {
     let version = library_version().unwrap_or_default();
     (["MPICH", "MVAPICH", "Intel(R) MPI"].iter()).any(|name| version.contains(name))
+}
+
+fn highest_tag() -> Tag {
+    let (mut highest, mut found) = (ptr::null::<Tag>(), 0);
+    // SAFETY: the value of this attribute is the address of an `int` that MPI keeps.
+    unsafe {
+        let (world, key) = (ffi::RSMPI_COMM_WORLD, ffi::MPI_TAG_UB as c_int);
+        call!(MPI_Comm_get_attr(
+            world,
+            key,
+            (&raw mut highest).cast(),
+            &mut found
+        ));
+        // The standard promises this many.
+        highest.as_ref().map_or(32_767, |highest| *highest)
+    }
 }
 
 type OnDelete = unsafe extern "C" fn(MPI_Comm, c_int, *mut c_void, *mut c_void) -> c_int;
@@ -145,14 +162,13 @@ pub(super) fn create_key(on_delete: OnDelete) -> c_int {
 /// What is cleared up at finalization, in this order. Each may still use those after it.
 #[derive(Clone, Copy)]
 pub(super) enum Stage {
-    Requests,
     Work,
     Communicators,
     Probe,
     Handles,
 }
 
-static CLEAR_UP: [OnceLock<fn()>; 5] = [const { OnceLock::new() }; 5];
+static CLEAR_UP: [OnceLock<fn()>; 4] = [const { OnceLock::new() }; 4];
 
 /// Has `clear_up` run at finalization. A stage has one function.
 pub(super) fn at_finalization(stage: Stage, clear_up: fn()) {

@@ -8,7 +8,7 @@ use std::mem::MaybeUninit;
 /// The tag of a collective's messages on a channel. Each call receives all of its own.
 pub(crate) const IN_ORDER: Tag = 0;
 /// No message has this tag there. Those after it are the halos'.
-pub(super) const UNUSED: Tag = 1;
+const UNUSED: Tag = 1;
 
 impl Comm<'_> {
     /// Sends and receives all these at once, on a channel. Empty ones are left out, at both ends, and
@@ -18,18 +18,18 @@ impl Comm<'_> {
         sent: impl IntoIterator<Item = (Rank, &'b Bytes)>,
         received: impl IntoIterator<Item = (Rank, &'b mut Bytes)>,
     ) {
-        self.scope(IN_ORDER, |scope| {
+        self.scope(|scope| {
             let (mut from_own, mut to_own): (&Bytes, &mut Bytes) = (&[], &mut []);
             for (rank, bytes) in received {
                 match rank == self.rank {
                     true => to_own = bytes,
-                    false => scope.receive(rank, bytes),
+                    false => scope.receive(rank, IN_ORDER, bytes),
                 }
             }
             for (rank, bytes) in sent {
                 match rank == self.rank {
                     true => from_own = bytes,
-                    false => scope.send(rank, bytes),
+                    false => scope.send(rank, IN_ORDER, bytes),
                 }
             }
             to_own.copy_from_slice(from_own);
@@ -44,8 +44,8 @@ impl Comm<'_> {
     /// lasts as long as the wait, so none is pending when a communicator is freed or MPI finalized.
     pub(super) fn wait_outside_mpi(&self, mut is_done: impl FnMut() -> bool) {
         let mut room = [MaybeUninit::uninit()];
-        self.scope(UNUSED, |scope| {
-            scope.receive(self.rank, &mut room);
+        self.scope(|scope| {
+            scope.receive(self.rank, UNUSED, &mut room);
             self.active.wait(|| is_done() || scope.is_done());
             scope.cancel();
         });

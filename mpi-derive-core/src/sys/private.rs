@@ -4,8 +4,9 @@ use super::active::Active;
 use super::comm::Comm;
 use super::library::{Stage, at_finalization};
 use super::state::{is_finalized, lock};
+use super::tags::Tags;
 use mpi::ffi::{self, MPI_Comm};
-use mpi::{Rank, Threading};
+use mpi::{Rank, Tag, Threading};
 use std::ffi::c_int;
 use std::mem;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -22,10 +23,7 @@ pub(crate) struct Private {
     in_world: Vec<Rank>,
     /// The lowest of those.
     pub(super) group: Rank,
-    /// How many halos have been given tags on it.
-    pub(super) mailboxes: AtomicUsize,
-    /// The duplicate for the halos that are expanded from those.
-    pub(super) successor: Mutex<Option<Arc<Private>>>,
+    tags: Mutex<Tags>,
 }
 
 // SAFETY: the handle is only used through a `Comm`, which takes the proof that its thread may call
@@ -105,8 +103,7 @@ impl Private {
                     rank,
                     in_world: vec![0; size as usize],
                     group: 0,
-                    mailboxes: AtomicUsize::new(0),
-                    successor: Mutex::new(None),
+                    tags: Mutex::default(),
                 }
             })
         }
@@ -119,6 +116,7 @@ impl Private {
 
     #[inline]
     pub(crate) fn comm<'a>(&'a self, active: &'a Active) -> Comm<'a> {
+        active.group.set(self.group);
         Comm {
             raw: self.raw,
             active,
@@ -141,17 +139,7 @@ fn has_room(active: &Active) -> bool {
     at_finalization(Stage::Probe, || *lock(&ALONE) = None);
     let mut alone = lock(&ALONE);
     if alone.is_none() {
-        let own = mpi::topology::SimpleCommunicator::self_comm();
-        *alone = Private::try_create(
-            &Comm {
-                raw: mpi::raw::AsRaw::as_raw(&own),
-                active,
-                rank: 0,
-                size: 1,
-                in_world: &[],
-            },
-            Split::ByColor(0),
-        );
+        *alone = Private::try_create(&Comm::alone(active), Split::ByColor(0));
     }
     alone
         .as_ref()
@@ -165,5 +153,42 @@ impl Drop for Private {
             // SAFETY: the handle is ours.
             unsafe { call!(MPI_Comm_free(&mut self.raw)) };
         }
+    }
+}
+
+/// Where a halo receives: a channel, and one of its [`Tags`].
+pub(crate) struct Address {
+    pub(crate) channel: Arc<Private>,
+    pub(crate) tag: Tag,
+}
+
+impl Address {
+    /// Collective: one that is the same on all ranks. A duplicate replaces a `channel` that has no such
+    /// tag left, and the old one is freed with the last of its halos.
+    pub(super) fn shared(active: &Active, channel: &mut Arc<Private>) -> Option<Self> {
+        let next = |channel: &Private| lock(&channel.tags).next_shared(active.library.highest_tag);
+        let tag = next(channel).or_else(|| {
+            *channel = Arc::new(Private::duplicate(&channel.comm(active))?);
+            next(channel)
+        })?;
+        Some(Self {
+            channel: channel.clone(),
+            tag,
+        })
+    }
+
+    /// One that this rank picks alone.
+    pub(crate) fn own(active: &Active, channel: &Arc<Private>) -> Option<Self> {
+        let tag = lock(&channel.tags).next_own(active.library.highest_tag)?;
+        Some(Self {
+            channel: channel.clone(),
+            tag,
+        })
+    }
+}
+
+impl Drop for Address {
+    fn drop(&mut self) {
+        lock(&self.channel.tags).give_back(self.tag);
     }
 }

@@ -115,20 +115,18 @@ thread_local! {
 /// Only [`Comm::scope`] makes one, and only lends it, so it can't be forgotten.
 pub(crate) struct Scope<'a, 'b> {
     comm: Comm<'a>,
-    tag: Tag,
     requests: Requests,
     buffers: PhantomData<fn(&'b ()) -> &'b ()>,
 }
 
 impl<'a> Comm<'a> {
-    /// Runs `work`, and then waits for the messages with this `tag` that it has started.
+    /// Runs `work`, and then waits for the messages that it has started.
     #[inline]
-    pub(crate) fn scope<'b, R>(&self, tag: Tag, work: impl FnOnce(&mut Scope<'a, 'b>) -> R) -> R {
+    pub(crate) fn scope<'b, R>(&self, work: impl FnOnce(&mut Scope<'a, 'b>) -> R) -> R {
         let spare =
             |[first, second]: &[Cell<Requests>; 2]| first.replace(second.replace(Requests::NONE));
         work(&mut Scope {
             comm: *self,
-            tag,
             requests: SPARE.try_with(spare).unwrap_or(Requests::NONE),
             buffers: PhantomData,
         })
@@ -137,16 +135,16 @@ impl<'a> Comm<'a> {
 
 impl<'b> Scope<'_, 'b> {
     #[inline]
-    pub(crate) fn send(&mut self, to: Rank, bytes: &'b Bytes) {
+    pub(crate) fn send(&mut self, to: Rank, tag: Tag, bytes: &'b Bytes) {
         // SAFETY: the bytes are borrowed until after the scope has been dropped, which waits.
-        unsafe { self.requests.send(&self.comm, to, self.tag, bytes) }
+        unsafe { self.requests.send(&self.comm, to, tag, bytes) }
     }
 
     /// The message may be shorter than `bytes`, but must not be longer.
     #[inline]
-    pub(crate) fn receive(&mut self, from: Rank, bytes: &'b mut Bytes) {
+    pub(crate) fn receive(&mut self, from: Rank, tag: Tag, bytes: &'b mut Bytes) {
         // SAFETY: as for a send, and the borrow is exclusive.
-        unsafe { self.requests.receive(&self.comm, from, self.tag, bytes) }
+        unsafe { self.requests.receive(&self.comm, from, tag, bytes) }
     }
 
     pub(super) fn is_done(&mut self) -> bool {

@@ -1,7 +1,7 @@
 //! What we know of the MPI library, without asking it.
 
 use super::settings::Settings;
-use mpi::{Rank, Threading};
+use mpi::{Rank, Tag, Threading};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -12,6 +12,7 @@ pub(crate) struct Library {
     /// which are right on any library.
     pub(crate) is_mpich: bool,
     pub(super) threading: Threading,
+    pub(super) highest_tag: Tag,
     pub(crate) settings: Settings,
 }
 

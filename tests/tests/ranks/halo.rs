@@ -164,13 +164,23 @@ fn messages_of_any_length() {
         let item = |rank: i32, index: usize| (index % 251) as u8 + rank as u8;
         let (rank, other) = (world.rank(), 1 - world.rank());
         let owned = Vec::from_iter((0..34_000).map(|index| item(rank, index)));
-        // With the header, on and beside each multiple of 2 KiB.
-        for len in (1..=16).flat_map(|units| [17, 16, 15].map(|less| units * 2048 - less)) {
+        // With the header and the preamble, on and beside each multiple of 2 KiB.
+        for len in
+            (1..=16).flat_map(|units| [473, 472, 471, 17, 16, 15].map(|less| units * 2048 - less))
+        {
             let links = (0..len).map(|index| (other, index));
             let mut halo = Halo::wanting(world, owned.len(), links).unwrap();
             let mut ghosts = vec![0; len];
-            halo.update(&owned, &mut ghosts).unwrap();
-            assert!(ghosts.into_iter().eq((0..len).map(|at| item(other, at))));
+            for _ in 0..2 {
+                halo.update(&owned, &mut ghosts).unwrap();
+                assert!(
+                    ghosts
+                        .iter()
+                        .copied()
+                        .eq((0..len).map(|at| item(other, at)))
+                );
+                ghosts.fill(0);
+            }
         }
     });
 }
@@ -248,7 +258,9 @@ fn neighbours_that_disagree() {
                 (TypeMismatch, &|halo, own, ghosts| {
                     halo.update_view(Tag, own, ghosts)
                 }),
-                (TypeMismatch, &|halo, own, ghosts| halo.update(own, ghosts)),
+                (MethodMismatch, &|halo, own, ghosts| {
+                    halo.update(own, ghosts)
+                }),
                 (MethodMismatch, &|halo, own, ghosts| {
                     halo.reduce(own, ghosts)
                 }),

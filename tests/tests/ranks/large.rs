@@ -1,5 +1,6 @@
 //! Past 2 GiB and past `i32::MAX` elements. `scripts/test --large` runs these.
 
+use crate::intercepted::LONGEST_SENT;
 use mpi_derive_core::prelude::*;
 use mpi_derive_tests::Job;
 
@@ -96,6 +97,36 @@ fn more_bytes_from_one_rank_than_a_count_holds() {
             len(world.broadcast_from(1, texts.pop()).unwrap().into_bytes()),
             PAST_COUNTS
         );
+        assert!(LONGEST_SENT.get() <= 1 << 30);
+    });
+}
+
+#[test]
+#[ignore = "needs 12 GiB"]
+fn a_halo() {
+    job().on_world(|world| {
+        let links = (world.rank() == 0).then_some((1, 0));
+        let len = if world.rank() == 0 {
+            PAST_COUNTS / 8
+        } else {
+            0
+        };
+        let (mut halo, _) = Halo::offering(world, 1, links)
+            .unwrap()
+            .expand([len])
+            .unwrap();
+        let mut ghosts = vec![0_u64; halo.ghost_count()];
+        for round in 1..4 {
+            let owned = vec![round; len];
+            match round {
+                1 => halo.update(&owned, &mut ghosts),
+                _ => (halo.forward(&owned, |item| *item).unwrap())
+                    .wait(&mut ghosts, |ghost, item| *ghost = item),
+            }
+            .unwrap();
+            assert!(ghosts.iter().all(|ghost| *ghost == round));
+        }
+        assert_eq!(LONGEST_SENT.get() == 1 << 30, world.rank() == 0);
     });
 }
 

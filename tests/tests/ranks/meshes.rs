@@ -168,7 +168,7 @@ fn an_expanded_halo_moves_each_items_elements() {
     }
     on_ranks(&[2], |world| {
         let mut halo = ring(world);
-        // More than one communicator's tags, and halos of halos.
+        // Halos of halos.
         for _ in 0..300 {
             halo = halo.expand([1, 1]).unwrap().0;
         }
@@ -297,13 +297,12 @@ fn a_mismatch_says_what_differs() {
                     .unwrap()
                     .wait(&mut ghost, |_, _| ()),
             };
-            let phrase = format!("disagree on the {aspect}:");
-            same_error(
-                world,
-                result,
-                ErrorKind::TypeMismatch,
-                &[&phrase, "meshes.rs:"],
-            );
+            let (kind, phrase) = match aspect {
+                "view" => (ErrorKind::TypeMismatch, "Pair` through `"),
+                "type" => (ErrorKind::TypeMismatch, "disagree on the type:"),
+                _ => (ErrorKind::MethodMismatch, "disagree on the method:"),
+            };
+            same_error(world, result, kind, &[phrase, "meshes.rs:"]);
         }
         let result = match world.rank() {
             0 => halo.update(&owned, &mut ghost),
@@ -312,7 +311,7 @@ fn a_mismatch_says_what_differs() {
         same_error(
             world,
             result,
-            ErrorKind::TypeMismatch,
+            ErrorKind::MethodMismatch,
             &["disagree on the method:"],
         );
     });

@@ -196,7 +196,7 @@ fn a_rank_that_waits_keeps_its_sends_moving() {
 
 /// The lengths and permissions of our mappings, which must have no name in any directory.
 #[cfg(target_os = "linux")]
-fn mappings() -> Vec<usize> {
+pub fn mappings() -> Vec<usize> {
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     let len = |line: &str| {
         assert!(line.ends_with("/memfd:mpi-derive (deleted)"), "{line}");

@@ -1,0 +1,186 @@
+//! `update` on items without holes, whose long runs need not be packed.
+//!
+//! The message then only lists the lengths of the runs. They follow from the user's own slice once the
+//! neighbour's message has shown that it is in this call too, so nothing borrowed waits for a rank that
+//! is elsewhere. They are received in place if every neighbour agrees, and into a buffer if that is not
+//! known yet. So an error changes no ghost, and no neighbour waits for another.
+
+use super::item_codec::{Read, Write};
+use super::neighbours::{End, Neighbour, Neighbours};
+use super::peer::Peer;
+use super::round::Round;
+use crate::check::error::Error;
+use crate::layout::bytes::{Bytes, WORD, bytes_of, read_word, write_word};
+use crate::reduce::packing::native;
+use crate::sys::active::Active;
+use crate::sys::comm::Comm;
+use crate::sys::request::Scope;
+use std::ops::Range;
+
+/// Up to here, one message and two copies take less time than two messages.
+const MOST_PACKED: usize = 32 << 10;
+const MOST_RUNS: usize = 128;
+/// How often to look for the other neighbours before one's runs go to a buffer: some tens of microseconds.
+const POLLS_FOR_OTHERS: u32 = 256;
+
+/// The runs of items of this `size` that go to `other` from where they are. None if it gets them packed.
+#[inline]
+fn long_runs<'a>(comm: &Comm, other: &'a Neighbour, size: usize) -> &'a [Range<usize>] {
+    let (runs, bytes) = (&other.owned.runs, other.owned.len * size);
+    let are_long = bytes > MOST_PACKED && runs.len() <= MOST_RUNS.min(bytes / (MOST_PACKED / 2));
+    if are_long && other.rank != comm.rank {
+        runs
+    } else {
+        &[]
+    }
+}
+
+/// Calls `receive` with the lengths that the message of `peer` lists, if it agrees with the `round`'s
+/// header and is shorter than the items that it stands for.
+fn with_listed_runs(
+    round: &mut Round,
+    index: usize,
+    bytes: usize,
+    receive: impl FnOnce(&mut Peer, &[usize]),
+) {
+    let peer = &mut round.peers[index];
+    if peer.agrees_with(round.header) && peer.payload_len() < bytes {
+        let (mut lens, count) = ([0; MOST_RUNS], peer.payload_len() / WORD);
+        for (place, len) in lens[..count].iter_mut().enumerate() {
+            // SAFETY: such a message of an `update` is all words.
+            *len = unsafe { read_word(peer.payload(), place) } as usize;
+        }
+        receive(peer, &lens[..count]);
+    }
+}
+
+impl Neighbours {
+    /// Copies the linked `owned` items to their `ghosts`.
+    #[inline]
+    pub(super) fn update<T, C: Write<T> + Read<T>>(
+        &self,
+        active: &Active,
+        owned: &[T],
+        ghosts: &mut [T],
+        codec: &mut C,
+    ) -> Result<(), Error> {
+        let is_long = |other: &Neighbour| {
+            other.owned.len.max(other.ghosts.len) > MOST_PACKED / C::SIZE.max(1)
+        };
+        let fits = (owned.len(), ghosts.len()) == (self.owned_len, self.ghost_count);
+        if !C::IS_DENSE || !fits || !self.list.iter().any(is_long) {
+            return self.exchange(active, End::Owned, (owned, ghosts), codec, |apply| apply());
+        }
+        let call = self.call_with::<C>(active);
+        let runs = |index: usize| long_runs(&call.comm, &self.list[index], C::SIZE);
+        let len = |index: usize| match runs(index) {
+            [] => self.list[index].owned.len * C::SIZE,
+            runs => runs.len() * WORD,
+        };
+        let fill = |index: usize, payload: &mut Bytes| {
+            active.count_bytes(self.list[index].owned.len * C::SIZE);
+            if runs(index).is_empty() {
+                self.list[index].owned.write(owned, codec, payload);
+            }
+            for (place, run) in runs(index).iter().enumerate() {
+                write_word(payload, place, (run.len() * C::SIZE) as u64);
+            }
+        };
+        let mut round = self.round.get();
+        Self::send(&mut round, call, None, len, fill);
+        // SAFETY: the items are dense, and only whole ones of neighbours that agree are received there.
+        let room = unsafe { native(ghosts) };
+        call.comm.scope(|scope| {
+            self.send_runs(&call.comm, scope, &mut round.work, bytes_of(owned), C::SIZE);
+            self.receive_runs(&call.comm, scope, &mut round.work, room, C::SIZE);
+        });
+        Self::complete(&mut round, active, None)?;
+
+        let matched = round.work.compare()?;
+        for (other, peer) in self.list.iter().zip(&round.work.peers) {
+            if peer.payload_len() == other.ghosts.len * C::SIZE {
+                // SAFETY: the neighbour has this codec, and has sent one item per link.
+                unsafe { other.ghosts.read(matched, peer.payload(), codec, ghosts) };
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for every neighbour's message, and sends each its runs of `owned` as soon as that is here.
+    fn send_runs<'b>(
+        &self,
+        comm: &Comm,
+        scope: &mut Scope<'_, 'b>,
+        round: &mut Round,
+        owned: &'b Bytes,
+        size: usize,
+    ) {
+        let (tag, mut polls) = (round.tag(), 0_u32);
+        comm.active.wait(|| {
+            let mut are_all_here = true;
+            polls = polls.saturating_add(1);
+            for (index, other) in self.list.iter().enumerate() {
+                let peer = &mut round.peers[index];
+                if peer.is_awaited() {
+                    if !peer.has_arrived(comm, tag) {
+                        are_all_here = false;
+                    } else if peer.agrees_with(round.header) {
+                        for run in long_runs(comm, other, size) {
+                            scope.send(
+                                other.rank,
+                                peer.tag,
+                                &owned[run.start * size..run.end * size],
+                            );
+                        }
+                    }
+                } else if polls > POLLS_FOR_OTHERS {
+                    let into_buffer =
+                        |peer: &mut Peer, lens: &[usize]| peer.receive_more(comm, tag, lens);
+                    with_listed_runs(round, index, other.ghosts.len * size, into_buffer);
+                }
+            }
+            are_all_here
+        });
+    }
+
+    /// Starts to receive the runs that are not yet on their way to a buffer.
+    fn receive_runs<'b>(
+        &self,
+        comm: &Comm,
+        scope: &mut Scope<'_, 'b>,
+        round: &mut Round,
+        mut ghosts: &'b mut Bytes,
+        size: usize,
+    ) {
+        let by_ghosts = self.by_ghosts.get_or_init(|| {
+            let mut places = Vec::from_iter(0..self.list.len());
+            places.sort_by_key(|index| self.list[*index].ghosts.iter().next());
+            places
+        });
+        let (tag, mut passed) = (round.tag(), 0);
+        let do_all_agree = round
+            .peers
+            .iter()
+            .all(|peer| peer.agrees_with(round.header));
+        for &index in by_ghosts {
+            let other = &self.list[index];
+            with_listed_runs(round, index, other.ghosts.len * size, |peer, lens| {
+                let ([place], true) = (&other.ghosts.runs[..], do_all_agree) else {
+                    return peer.receive_more(comm, tag, lens);
+                };
+                let before = ghosts.split_off_mut(..(place.end - passed) * size);
+                let mut room =
+                    &mut before.expect("the ghosts fit")[(place.start - passed) * size..];
+                passed = place.end;
+                for len in lens {
+                    scope.receive(
+                        other.rank,
+                        tag,
+                        room.split_off_mut(..*len)
+                            .expect("both ends have as many links"),
+                    );
+                }
+            });
+        }
+    }
+}

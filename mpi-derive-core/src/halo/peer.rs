@@ -1,0 +1,238 @@
+//! The messages between this rank and one neighbour: one each way in every exchange.
+//!
+//! The rule is the check's: the first message always fits the receive that is posted for it. Both ends
+//! know that receive's size, its *room*. What does not fit follows as a *body*, and both ends then raise
+//! the room. So from the second exchange on there is one message, which moves while the user computes.
+
+use crate::check::error::Error;
+use crate::check::header::{HAS_PREAMBLE, HEADER, Header, PROBLEM};
+use crate::check::identity::Identity;
+use crate::check::mismatch;
+use crate::layout::bytes::{Buffer, Bytes, initialised, read, write};
+use crate::sys::comm::Comm;
+use crate::sys::held::SENDS;
+use crate::sys::request::{LONGEST_MESSAGE, Owned};
+use bytemuck::{Pod, Zeroable};
+use mpi::{Rank, Tag};
+use std::mem;
+use std::ops::Range;
+
+const FIRST_ROOM: usize = 2 << 10;
+
+/// Follows the header if the neighbour does not know this call yet, or if there is a body.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Preamble {
+    /// The bytes of the payload, which may be too many for the header.
+    len: u64,
+    identity: Identity,
+}
+
+/// What this rank is still waiting for from the neighbour.
+#[derive(PartialEq)]
+enum Awaited {
+    Header,
+    Body,
+    Nothing,
+}
+
+pub(super) struct Peer {
+    pub(super) rank: Rank,
+    /// That on which it receives.
+    pub(super) tag: Tag,
+    outgoing: Owned<Buffer>,
+    outgoing_room: usize,
+    has_sent_body: bool,
+    incoming: Owned<Buffer>,
+    incoming_room: usize,
+    awaited: Awaited,
+    /// Of its last message.
+    header: Header,
+    payload: Range<usize>,
+    /// The calls that it has made.
+    callers: Vec<Identity>,
+}
+
+/// Whether two headers name one call.
+#[inline]
+pub(super) fn is_same_call(first: Header, second: Header) -> bool {
+    (first.digest, first.site) == (second.digest, second.site)
+}
+
+impl Peer {
+    pub(super) fn new(rank: Rank, tag: Tag) -> Self {
+        Self {
+            rank,
+            tag,
+            outgoing: Owned::default(),
+            outgoing_room: FIRST_ROOM,
+            has_sent_body: false,
+            incoming: Owned::default(),
+            incoming_room: FIRST_ROOM,
+            awaited: Awaited::Nothing,
+            header: Header::zeroed(),
+            payload: 0..0,
+            callers: Vec::new(),
+        }
+    }
+
+    /// Posts the receive for its next message, on this rank's `tag`.
+    #[inline]
+    pub(super) fn listen(&mut self, comm: &Comm, tag: Tag) {
+        self.awaited = Awaited::Header;
+        if self.rank != comm.rank {
+            self.incoming.get_mut().reset(self.incoming_room);
+            (self.incoming).receive(comm, self.rank, tag, 0, [self.incoming_room]);
+        }
+    }
+
+    /// Sends `header`, and a payload of `len` bytes that `fill` writes. The `identity` goes along if it `is_new`.
+    #[inline]
+    pub(super) fn send(
+        &mut self,
+        comm: &Comm,
+        mut header: Header,
+        (identity, is_new): (&Identity, bool),
+        len: usize,
+        fill: impl FnOnce(&mut Bytes),
+    ) {
+        let (room, message) = (self.outgoing_room, self.outgoing.get_mut());
+        let has_preamble = is_new || HEADER + len > room;
+        let start = HEADER
+            + if has_preamble {
+                size_of::<Preamble>()
+            } else {
+                0
+            };
+        message.reset(start + len);
+        if has_preamble {
+            header.notes |= HAS_PREAMBLE;
+            write(
+                &mut message.get_mut()[HEADER..],
+                &Preamble {
+                    len: len as u64,
+                    identity: *identity,
+                },
+            );
+        } else {
+            header = header.with_len(len);
+        }
+        write(message.get_mut(), &header);
+        fill(&mut message.get_mut()[start..]);
+
+        self.has_sent_body = start + len > room;
+        self.outgoing_room = raised(room, start + len);
+        match self.rank == comm.rank {
+            true => mem::swap(&mut self.incoming, &mut self.outgoing),
+            false => self.outgoing.send(comm, self.rank, self.tag, room),
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_awaited(&self) -> bool {
+        self.awaited != Awaited::Nothing
+    }
+
+    /// Whether its whole message is here. A body is received as soon as its header is.
+    #[inline]
+    pub(super) fn has_arrived(&mut self, comm: &Comm, tag: Tag) -> bool {
+        while self.is_awaited() && self.incoming.is_done(comm.active) {
+            if mem::replace(&mut self.awaited, Awaited::Nothing) == Awaited::Body {
+                break;
+            }
+            self.read_header();
+            let (room, end) = (self.incoming_room, self.payload.end);
+            if end > room && self.rank != comm.rank {
+                self.incoming.get_mut().resize(end);
+                self.incoming
+                    .receive(comm, self.rank, tag, room, [end - room]);
+                self.incoming_room = raised(room, end);
+                self.awaited = Awaited::Body;
+            }
+        }
+        !self.is_awaited()
+    }
+
+    #[inline]
+    fn read_header(&mut self) {
+        let message = self.incoming.get().get();
+        // SAFETY: `send` has written this message, and started it with a header.
+        self.header = unsafe { read(message) };
+        self.payload = HEADER..HEADER + self.header.len as usize;
+        if self.header.notes & HAS_PREAMBLE != 0 {
+            // SAFETY: the note says that a preamble follows, and that fits any room.
+            let Preamble { len, identity } = unsafe { read(&message[HEADER..]) };
+            let start = HEADER + size_of::<Preamble>();
+            self.payload = start..start + len as usize;
+            (self.callers).retain(|known| !is_same_call(known.header, identity.header));
+            self.callers.push(identity);
+        }
+    }
+
+    /// Whether both messages have arrived. `blocking` is this rank's header, if its call waits to the end.
+    #[inline]
+    pub(super) fn is_done(&mut self, comm: &Comm, tag: Tag, blocking: Option<Header>) -> bool {
+        let is_sent = self.outgoing.is_done(comm.active);
+        if !self.has_arrived(comm, tag) || !self.incoming.is_done(comm.active) {
+            return false;
+        }
+        // A neighbour that is between `forward` and `wait` only takes a body later, and may need this
+        // rank before then. So the body goes on by itself.
+        if !is_sent
+            && self.has_sent_body
+            && blocking.is_none_or(|own| own.digest != self.header.digest)
+        {
+            SENDS.make_room(comm.active);
+            SENDS
+                .hold(comm.active, u64::MAX, mem::take(&mut self.outgoing))
+                .leave();
+            self.outgoing.get_mut().reset(self.outgoing_room);
+        }
+        self.outgoing.is_free()
+    }
+
+    /// Whether its message, which has arrived, goes with this rank's header, and both have items.
+    #[inline]
+    pub(super) fn agrees_with(&self, own: Header) -> bool {
+        let both = own.join(self.header);
+        !both.is_mismatch() && both.notes & PROBLEM == 0
+    }
+
+    /// Why it does not agree with this rank, which has no problem itself.
+    #[cold]
+    pub(super) fn explain(&self, own: &Identity) -> Error {
+        if self.header.notes & PROBLEM != 0 {
+            // SAFETY: the payload of a rank with a problem is its error, in `u8`s.
+            return Error::from_bytes(unsafe { initialised(self.payload()) });
+        }
+        let theirs = (self.callers.iter()).find(|known| is_same_call(known.header, self.header));
+        mismatch::explain(&[
+            *own,
+            *theirs.expect("its first message for a call has a preamble"),
+        ])
+    }
+
+    #[inline]
+    pub(super) fn payload_len(&self) -> usize {
+        self.payload.len()
+    }
+
+    /// That of its message, which must be complete.
+    #[inline]
+    pub(super) fn payload(&self) -> &Bytes {
+        &self.incoming.get().get()[self.payload.clone()]
+    }
+
+    /// Receives further messages of these `lens`, which together replace the payload.
+    pub(super) fn receive_more(&mut self, comm: &Comm, tag: Tag, lens: &[usize]) {
+        self.payload = 0..lens.iter().sum();
+        self.incoming.get_mut().reset(self.payload.end);
+        (self.incoming).receive(comm, self.rank, tag, 0, lens.iter().copied());
+    }
+}
+
+/// The room after a message of `len` bytes.
+#[inline]
+fn raised(room: usize, len: usize) -> usize {
+    room.max(len.min(LONGEST_MESSAGE))
+}

@@ -1,0 +1,119 @@
+//! One exchange's messages with all the neighbours, which may outlast the call that starts it.
+
+use super::peer::{Peer, is_same_call};
+use crate::check::call::Call;
+use crate::check::error::{Error, Problem};
+use crate::check::header::{Header, PROBLEM};
+use crate::check::identity::Identity;
+use crate::layout::bytes::{Bytes, bytes_of};
+use crate::layout::plain::Matched;
+use crate::sys::active::Active;
+use crate::sys::comm::Comm;
+use crate::sys::held::Work;
+use crate::sys::private::Address;
+use bytemuck::Zeroable;
+use mpi::Tag;
+
+pub(super) struct Round {
+    /// `None` on one rank.
+    address: Option<Address>,
+    pub(super) peers: Vec<Peer>,
+    /// This rank's, in the last exchange.
+    pub(super) header: Header,
+    /// Whether that call waits for the messages itself.
+    pub(super) is_blocking: bool,
+    /// The calls that the neighbours have been told of, each with the address of its site.
+    told: Vec<(Identity, [usize; 2])>,
+}
+
+impl Round {
+    pub(super) fn new(address: Option<Address>, peers: Vec<Peer>) -> Self {
+        Self {
+            address,
+            peers,
+            header: Header::zeroed(),
+            is_blocking: false,
+            told: Vec::new(),
+        }
+    }
+
+    /// That on which this rank receives.
+    #[inline]
+    pub(super) fn tag(&self) -> Tag {
+        self.address.as_ref().map_or(0, |address| address.tag)
+    }
+
+    /// Sends each peer the `len` bytes that `fill` writes for its index, or else the `problem`. The
+    /// last exchange must be complete.
+    #[inline]
+    pub(super) fn start(
+        &mut self,
+        call: Call,
+        problem: Option<&Problem>,
+        len: impl Fn(usize) -> usize,
+        mut fill: impl FnMut(usize, &mut Bytes),
+    ) {
+        let (comm, tag, site) = (call.comm, self.tag(), call.comm.active.site);
+        self.header = Header::of(&call);
+        // Where sites are not compared, calls from several share a header.
+        let known = self
+            .place_of_call()
+            .filter(|place| self.told[*place].1 == site.address());
+        if known.is_none() {
+            (self.told).retain(|(told, _)| !is_same_call(told.header, self.header));
+            self.told.push((Identity::of(&call), site.address()));
+        }
+        let identity = (
+            &self.told[known.unwrap_or(self.told.len() - 1)].0,
+            known.is_none(),
+        );
+
+        self.peers
+            .iter_mut()
+            .for_each(|peer| peer.listen(&comm, tag));
+        let error = problem.map(|problem| problem.to_bytes(site));
+        self.header.notes |= if error.is_some() { PROBLEM } else { 0 };
+        for (index, peer) in self.peers.iter_mut().enumerate() {
+            let len = error.as_ref().map_or_else(|| len(index), Vec::len);
+            peer.send(&comm, self.header, identity, len, |payload| match &error {
+                Some(error) => payload.copy_from_slice(bytes_of(error)),
+                None => fill(index, payload),
+            });
+        }
+    }
+
+    #[inline]
+    fn place_of_call(&self) -> Option<usize> {
+        (self.told.iter()).position(|(told, _)| is_same_call(told.header, self.header))
+    }
+
+    /// An error unless all peers have made this rank's exchange, and sent their items. Their messages
+    /// must have arrived, and this rank have no problem.
+    #[inline]
+    pub(super) fn compare(&self) -> Result<Matched, Error> {
+        match self
+            .peers
+            .iter()
+            .find(|peer| !peer.agrees_with(self.header))
+        {
+            Some(peer) => Err(peer.explain(&self.told[self.place_of_call().unwrap_or(0)].0)),
+            // SAFETY: the digests cover the method, the type and the view.
+            None => Ok(unsafe { Matched::assume() }),
+        }
+    }
+}
+
+impl Work for Round {
+    #[inline]
+    fn is_done(&mut self, active: &Active) -> bool {
+        let (tag, blocking) = (self.tag(), self.is_blocking.then_some(self.header));
+        let comm = (self.address.as_ref())
+            .map_or(Comm::alone(active), |address| address.channel.comm(active));
+        // Each is asked, so that no neighbour waits for another.
+        let mut is_done = true;
+        for peer in &mut self.peers {
+            is_done &= peer.is_done(&comm, tag, blocking);
+        }
+        is_done
+    }
+}

@@ -1,0 +1,203 @@
+//! What only shows in the calls that we make. This program defines some of MPI's functions itself, as a
+//! profiler does, and so can watch them or change their answers.
+
+use crate::common::*;
+use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Request, MPI_Status};
+use mpi_derive_core::prelude::*;
+use mpi_derive_tests::Job;
+use std::cell::{Cell, RefCell};
+use std::ffi::{c_char, c_int, c_void};
+use std::{mem, ptr};
+
+thread_local! {
+    pub static LONGEST_SENT: Cell<c_int> = const { Cell::new(0) };
+    static LAST_SENT_ON: Cell<Option<MPI_Comm>> = const { Cell::new(None) };
+    static TESTS: Cell<usize> = const { Cell::new(0) };
+    /// The receives that are pending, if they are being watched.
+    static RECEIVES: RefCell<Option<Vec<MPI_Request>>> = const { RefCell::new(None) };
+    static HAS_FEW_TAGS: Cell<bool> = const { Cell::new(false) };
+    static IS_NAMELESS: Cell<bool> = const { Cell::new(false) };
+    static INTERRUPTIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Defines each function. Its body may call MPI's own as `real()`, with the same arguments.
+macro_rules! intercept {
+    ($($name:ident = $real:ident($($argument:ident: $type:ty),*) |$call:ident| $body:block)+) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($argument: $type),*) -> c_int {
+            unsafe extern "C" {
+                fn $real($($argument: $type),*) -> c_int;
+            }
+
+            // SAFETY: the arguments are the caller's, and the bodies use them as MPI's own function does.
+            unsafe {
+                let $call = || $real($($argument),*);
+                $body
+            }
+        }
+    )+};
+}
+
+intercept! {
+    MPI_Isend = PMPI_Isend(bytes: *const c_void, len: c_int, datatype: MPI_Datatype, to: c_int, tag: c_int,
+        comm: MPI_Comm, request: *mut MPI_Request) |real| {
+        assert!(!HAS_FEW_TAGS.get() || tag <= FEW_TAGS);
+        LONGEST_SENT.set(LONGEST_SENT.get().max(len));
+        LAST_SENT_ON.set(Some(comm));
+        real()
+    }
+    MPI_Irecv = PMPI_Irecv(bytes: *mut c_void, len: c_int, datatype: MPI_Datatype, from: c_int, tag: c_int,
+        comm: MPI_Comm, request: *mut MPI_Request) |real| {
+        let code = real();
+        RECEIVES.with_borrow_mut(|all| all.as_mut().map(|all| all.push(*request)));
+        code
+    }
+    MPI_Test = PMPI_Test(request: *mut MPI_Request, is_done: *mut c_int, status: *mut MPI_Status) |real| {
+        let (tested, code) = (*request, real());
+        TESTS.set(TESTS.get() + 1);
+        RECEIVES.with_borrow_mut(|all| all.as_mut().map(|all| all.retain(|it| *it != tested || *is_done == 0)));
+        code
+    }
+    MPI_Comm_get_attr = PMPI_Comm_get_attr(comm: MPI_Comm, key: c_int, value: *mut c_void, found: *mut c_int) |real| {
+        let code = real();
+        if HAS_FEW_TAGS.get() && key == ffi::MPI_TAG_UB as c_int {
+            *value.cast::<*const c_int>() = &FEW_TAGS;
+        }
+        code
+    }
+    MPI_Get_library_version = PMPI_Get_library_version(text: *mut c_char, len: *mut c_int) |real| {
+        let code = real();
+        if IS_NAMELESS.get() {
+            text.write_bytes(b'?', *len as usize);
+        }
+        code
+    }
+}
+
+static FEW_TAGS: c_int = 99;
+
+#[cfg(target_os = "linux")]
+#[unsafe(no_mangle)]
+extern "C" fn fallocate(file: c_int, mode: c_int, start: libc::off_t, len: libc::off_t) -> c_int {
+    // SAFETY: `errno` is this thread's, and the call takes no pointer.
+    unsafe {
+        if INTERRUPTIONS.replace(INTERRUPTIONS.get().saturating_sub(1)) > 0 {
+            *libc::__errno_location() = libc::EINTR;
+            return -1;
+        }
+        libc::syscall(libc::SYS_fallocate, file, mode, start, len) as c_int
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_signal_does_not_cost_the_shared_memory() {
+    Job::new(2).on_world(|world| {
+        INTERRUPTIONS.set(3);
+        assert_eq!(world.all_reduce(&Sum(1)), Ok(Sum(2)));
+        assert_eq!(
+            (INTERRUPTIONS.get(), crate::shared_memory::mappings().len()),
+            (0, 1)
+        );
+    });
+}
+
+#[test]
+fn no_receive_is_pending_between_calls() {
+    Job::new(2).on_world(|world| {
+        RECEIVES.set(Some(Vec::new()));
+        let comm = mem::ManuallyDrop::new(world.duplicate());
+        for _ in 0..70 {
+            // Long enough for the other rank to call into MPI while it waits.
+            std::thread::sleep(std::time::Duration::from_millis(world.rank() as u64));
+            assert_eq!(comm.all_reduce(&Sum(1)), Ok(Sum(2)));
+        }
+        let mut halo = Halo::offering(&*comm, 1, [(1 - world.rank(), 0)]).unwrap();
+        halo.update(&[1], &mut [0]).unwrap();
+        assert!(RECEIVES.take().unwrap().is_empty());
+        drop(mem::ManuallyDrop::into_inner(comm));
+    });
+}
+
+#[test]
+fn our_channel_has_none_of_the_users_hints_or_attributes() {
+    extern "C" fn copied(
+        _: MPI_Comm,
+        _: c_int,
+        _: *mut c_void,
+        _: *mut c_void,
+        _: *mut c_void,
+        _: *mut c_int,
+    ) -> c_int {
+        panic!("the user's attribute is copied")
+    }
+
+    extern "C" fn deleted(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
+        0
+    }
+
+    // SAFETY: each handle is used between its creation and its end, and there is room for the value.
+    Job::new(2)
+        .without_shared_memory()
+        .on_world(|world| unsafe {
+            let (comm, hint) = (world.duplicate(), c"mpi_assert_allow_overtaking".as_ptr());
+            let (mut info, mut key, mut found, mut value) = (mem::zeroed(), 0, 0, [0_u8; 16]);
+            ffi::MPI_Info_create(&mut info);
+            ffi::MPI_Info_set(info, hint, c"true".as_ptr());
+            ffi::MPI_Comm_set_info(comm.as_raw(), info);
+            ffi::MPI_Info_free(&mut info);
+            ffi::MPI_Comm_create_keyval(Some(copied), Some(deleted), &mut key, ptr::null_mut());
+            ffi::MPI_Comm_set_attr(comm.as_raw(), key, ptr::null_mut());
+            ffi::MPI_Comm_free_keyval(&mut key);
+
+            assert_eq!(comm.all_reduce(&Sum(1)), Ok(Sum(2)));
+            let channel = LAST_SENT_ON.get().unwrap();
+            ffi::MPI_Comm_get_info(channel, &mut info);
+            ffi::MPI_Info_get(info, hint, 15, value.as_mut_ptr().cast(), &mut found);
+            ffi::MPI_Info_free(&mut info);
+            assert!(channel != comm.as_raw() && !value.starts_with(b"true"));
+        });
+}
+
+#[test]
+fn a_library_that_we_do_not_know() {
+    Job::new(2).on_world(|world| {
+        IS_NAMELESS.set(true);
+        for len in [1, 1000, 50_000] {
+            let comm = world.duplicate();
+            let in_order = comm.immediate_all_reduce_vec(Affine::many(world.rank(), len));
+            let summed = comm.immediate_all_reduce_vec(vec![Sum(0.5); len]);
+            drop(comm);
+            assert!(summed.unwrap().wait().unwrap() == vec![Sum(1.0); len]);
+            assert!(in_order.unwrap().wait().unwrap() == Affine::folded(0..2, 0, len));
+        }
+        crate::operation::through_rsmpi::<FirstSkipped>(world, 3001);
+    });
+}
+
+#[test]
+fn a_library_with_few_tags() {
+    Job::new(2).on_world(|world| {
+        HAS_FEW_TAGS.set(true);
+        crate::neighbours::makes_halos(world, 1000, 1000);
+        let mut halo = Halo::offering(world, 1, [(1 - world.rank(), 0)]).unwrap();
+        let all = Vec::from_iter((0..100).map_while(|_| halo.expand([1]).ok()));
+        let error = halo.expand([1]).unwrap_err().to_string();
+        assert!(all.len() == 49 && error.contains("drop some"), "{error}");
+    });
+}
+
+#[test]
+fn starting_a_send_does_not_test_the_others() {
+    Job::new(2).on_world(|world| {
+        let (other, text) = (world.process_at_rank(1 - world.rank()), "long".repeat(5000));
+        let start = |_| other.immediate_send_value(&text).unwrap();
+        let sending = Vec::from_iter((0..2000 * world.rank()).map(start));
+        assert!(TESTS.get() < 100, "{}", TESTS.get());
+        world.barrier();
+        for _ in 0..2000 * (1 - world.rank()) {
+            assert!(other.receive_value::<String>().unwrap().0 == text);
+        }
+        drop(sending);
+    });
+}
