@@ -23,7 +23,8 @@ pub(crate) fn all_to_all<T>(
     counts: &[usize],
 ) -> Result<Counted<T>, Error> {
     call.comm.active.count_bytes(size_of_val(values));
-    call.guard(|| Ok(send(call, plain, (values, counts), Own::Copied, None)?.1))
+    call.comm
+        .guard(|| Ok(send(call, plain, (values, counts), Own::Copied, None)?.1))
 }
 
 /// Checks the call, sends each rank its count of the values, and gives what arrives. It is an error

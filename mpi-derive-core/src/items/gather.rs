@@ -42,6 +42,8 @@ pub(crate) fn gather<T>(call: Call<T>, plain: Plain<T>, values: &[T]) -> Result<
     };
     let len = if call.gets_result() { len } else { 0 };
     // SAFETY: the ranks agree on `T` and the root, and each sends as many items as it has said.
-    let items = call.guard(|| unsafe { collect(plain, matched, len, receive) });
+    let items = call
+        .comm
+        .guard(|| unsafe { collect(plain, matched, len, receive) });
     Ok((items, lens))
 }

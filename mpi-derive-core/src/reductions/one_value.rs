@@ -27,7 +27,7 @@ pub(crate) fn on_every_rank<T: Clone, R: Reducer<T>>(
     let way: Way<T, R, T> = const {
         if size_of::<T>() <= LARGEST_ON_STACK {
             |call, flow, reducer, value| {
-                let mut result = call.guard(|| value.clone());
+                let mut result = call.comm.guard(|| value.clone());
                 reduce_slice(call, flow, reducer, slice::from_mut(&mut result))?;
                 Ok(result)
             }
@@ -49,7 +49,7 @@ pub(crate) fn on_some_ranks<T: Clone, R: Reducer<T>>(
     let way: Way<T, R, Option<T>> = const {
         if size_of::<T>() <= LARGEST_ON_STACK {
             |call, flow, reducer, value| {
-                let mut result = call.guard(|| value.clone());
+                let mut result = call.comm.guard(|| value.clone());
                 let is_result = reduce_slice(call, flow, reducer, slice::from_mut(&mut result))?;
                 Ok(is_result.then_some(result))
             }
@@ -80,7 +80,7 @@ fn on_heap<T: Clone>(
 
 #[inline(never)]
 pub(crate) fn boxed_clone<T: Clone>(call: &Call<T>, value: &T) -> Box<T> {
-    call.guard(|| Box::new(value.clone()))
+    call.comm.guard(|| Box::new(value.clone()))
 }
 
 #[inline(never)]

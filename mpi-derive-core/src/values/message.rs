@@ -61,7 +61,7 @@ fn parse(message: &[u8]) -> Option<(Option<Identity>, usize)> {
 /// The message for `value`. If that can't be encoded, it holds the error instead.
 pub(crate) fn write<T: Serialize>(call: Call<T>, value: &T) -> (Vec<u8>, Result<(), Error>) {
     let mut encoder = Encoder::unbroken(heading(&Identity::of(&call.erase())));
-    let Err(fault) = call.guard(|| encoder.write(value)) else {
+    let Err(fault) = call.comm.guard(|| encoder.write(value)) else {
         return (encoder.finish(true).pop().unwrap_or_default(), Ok(()));
     };
     let text = format!("could not encode a `{}`: {fault}", type_name::<T>());

@@ -327,3 +327,27 @@ fn the_profile_names_the_rank_that_comes_last() {
         );
     }
 }
+
+#[test]
+fn the_profile_has_the_bytes_that_were_passed_in() {
+    let stderr = stderr_of(Job::new(2).env("MPI_DERIVE_PROFILE", "1"), |world| {
+        let mut keys = Vec::from_iter((0..1000_u64).rev());
+        world.sort_by(&mut keys, Ord::cmp)?; // 8000
+        world.locate(&keys, &keys[..10])?; // 8080
+        world.balance_by_key(&keys, |key| *key as u8, |_| 1)?; // 9000
+        world.all_to_all_by(&keys[..5], |_| 0)?; // 40
+        Ok(())
+    });
+    let Some(stderr) = stderr else { return };
+    let calls = ["sort_by", "locate", "balance_by_key", "all_to_all_by"];
+    for (call, bytes) in calls.into_iter().zip(["8000", "8080", "9000", "40"]) {
+        let row = stderr
+            .lines()
+            .find(|row| row.ends_with(&site!(call, bytes)));
+        assert_eq!(
+            row.unwrap().split_whitespace().nth(1),
+            Some(bytes),
+            "{stderr}"
+        );
+    }
+}

@@ -211,7 +211,7 @@ fn two_ranks_alone_and_what_is_not_a_value() {
                 (message(0, 3), 0, 9)
             );
             for (kind, phrase) in [
-                (TypeMismatch, "sent a `u8`"),
+                (TypeMismatch, "`u8` (rank 0)"),
                 (TypeMismatch, "40 bytes"),
                 (TypeMismatch, "0 bytes"),
                 (Encoding, "200"),
