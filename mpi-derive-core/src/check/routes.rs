@@ -187,6 +187,8 @@ fn in_rounds(
                 scope.send(team.rank(*target), IN_ORDER, first);
                 scope.send(team.rank(*target), IN_ORDER, rest);
             }
+            // Short sends are complete at once, and it takes no time to see that while the replies travel.
+            scope.is_done();
             for (heard, (_, members)) in others.enumerate() {
                 let (from, into) = (
                     team.rank(stand_in(members, offset)),

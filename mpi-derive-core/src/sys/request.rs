@@ -8,6 +8,7 @@ use crate::layout::bytes::{Buffer, Bytes, bytes_of};
 use mpi::ffi::{self, MPI_Request};
 use mpi::{Rank, Tag};
 use std::cell::Cell;
+use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::mem;
 
@@ -15,13 +16,13 @@ use std::mem;
 pub(crate) const LONGEST_MESSAGE: usize = 1 << 30;
 
 /// Requests that are not known to be complete, each with the world's number for its peer.
-pub(crate) struct Requests(Vec<(MPI_Request, Option<Rank>)>);
+pub(crate) struct Requests(VecDeque<(MPI_Request, Option<Rank>)>);
 
 // SAFETY: a handle only names an object of MPI's, and using one takes an `Active`.
 unsafe impl Send for Requests {}
 
 impl Requests {
-    pub(super) const NONE: Self = Self(Vec::new());
+    pub(super) const NONE: Self = Self(VecDeque::new());
 
     /// Adds the request that `start` writes to the address that it is given.
     #[inline]
@@ -29,7 +30,7 @@ impl Requests {
         // SAFETY: a constant of the library.
         let mut raw = unsafe { ffi::RSMPI_REQUEST_NULL };
         start(&mut raw);
-        self.0.push((raw, peer));
+        self.0.push_back((raw, peer));
     }
 
     /// # Safety
@@ -63,17 +64,21 @@ impl Requests {
     /// Lets MPI make progress, and says whether all are complete.
     #[inline]
     pub(super) fn is_done(&mut self, active: &Active) -> bool {
-        while let Some((raw, peer)) = self.0.last_mut() {
+        let mut test = |(raw, peer): &mut (MPI_Request, Option<Rank>)| {
             let mut is_done = 0;
-            // SAFETY: the request is active or null, and whoever started it keeps its buffers.
+            // SAFETY: the request is active, and whoever started it keeps its buffers.
             unsafe { call!(MPI_Test(raw, &mut is_done, ffi::RSMPI_STATUS_IGNORE)) };
-            if is_done == 0 {
-                active.awaits(|| *peer);
-                return false;
-            }
-            self.0.pop();
+            active.awaits(|| peer.filter(|_| is_done == 0));
+            is_done != 0
+        };
+        // Sends are started last and tend to be complete first. Receives come in their order.
+        while self.0.len() > 1 && self.0.back_mut().is_some_and(&mut test) {
+            self.0.pop_back();
         }
-        true
+        while self.0.front_mut().is_some_and(&mut test) {
+            self.0.pop_front();
+        }
+        self.0.is_empty()
     }
 
     /// Tests all these `lists` in one call, and takes the complete requests off them.
@@ -147,7 +152,9 @@ impl<'b> Scope<'_, 'b> {
         unsafe { self.requests.receive(&self.comm, from, tag, bytes) }
     }
 
-    pub(super) fn is_done(&mut self) -> bool {
+    /// Lets MPI make progress, and says whether all the messages so far are complete.
+    #[inline]
+    pub(crate) fn is_done(&mut self) -> bool {
         self.requests.is_done(self.comm.active)
     }
 
