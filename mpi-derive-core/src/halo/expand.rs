@@ -3,12 +3,12 @@
 use super::indices::Indices;
 use super::item_codec::Fields;
 use super::neighbours::{End, Neighbour, Neighbours};
+use super::peer::Peer;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::layout::bytes::{Bytes, WORD, read, write};
 use crate::layout::runs::AllFields;
 use crate::sys::active::Active;
 use crate::sys::private::Address;
-use mpi::Tag;
 
 /// How far lengths that are too many are counted, as the iterator may have no end.
 const MOST_EXTRA: usize = 1 << 20;
@@ -58,14 +58,14 @@ impl Neighbours {
         let (matched, mut ghost_lens) = (round.work.compare()?, vec![0; self.ghost_count]);
         let messages = self.list.iter().zip(&round.work.peers);
         // SAFETY: the neighbour is in `expand` too, and has written a tag and one length per link.
-        let tags = Vec::from_iter(messages.map(|(other, peer)| unsafe {
+        let peers = Vec::from_iter(messages.map(|(other, peer)| unsafe {
             other.ghosts.read(
                 matched,
                 &peer.payload()[WORD..],
                 &mut codec,
                 &mut ghost_lens,
             );
-            read::<Tag>(peer.payload())
+            Peer::new(peer.rank, read(peer.payload()), peer.is_near)
         }));
         let Some((owned, ghosts)) = bounds(&lens).zip(bounds(&ghost_lens)) else {
             let text = "has lengths that add up to more than a slice can hold";
@@ -84,7 +84,7 @@ impl Neighbours {
         });
         let totals = (owned[self.owned_len], ghosts[self.ghost_count]);
         Ok((
-            Self::new(active, address, list.zip(tags), totals),
+            Self::new(active, address, list.zip(peers), totals),
             ghost_lens,
         ))
     }

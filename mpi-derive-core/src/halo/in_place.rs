@@ -1,6 +1,6 @@
-//! `update` on items without holes, whose long runs need not be packed.
+//! `update` on items without holes, whose long runs need not be packed or unpacked.
 //!
-//! The message then only lists the lengths of the runs. They follow from the user's own slice once the
+//! The message of a long link only lists the lengths of the runs. They follow from the user's slice once the
 //! neighbour's message has shown that it is in this call too, so nothing borrowed waits for a rank that
 //! is elsewhere. They are received in place if every neighbour agrees, and into a buffer if that is not
 //! known yet. So an error changes no ghost, and no neighbour waits for another.
@@ -23,13 +23,18 @@ const MOST_RUNS: usize = 128;
 /// How often to look for the other neighbours before one's runs go to a buffer: some tens of microseconds.
 const POLLS_FOR_OTHERS: u32 = 256;
 
-/// The runs of items of this `size` that go to `other` from where they are. None if it gets them packed.
+/// Whether the items of this `size` for `other` follow its message.
 #[inline]
-fn long_runs<'a>(comm: &Comm, other: &'a Neighbour, size: usize) -> &'a [Range<usize>] {
-    let (runs, bytes) = (&other.owned.runs, other.owned.len * size);
-    let are_long = bytes > MOST_PACKED && runs.len() <= MOST_RUNS.min(bytes / (MOST_PACKED / 2));
-    if are_long && other.rank != comm.rank {
-        runs
+fn is_long(comm: &Comm, other: &Neighbour, size: usize) -> bool {
+    other.owned.len * size > MOST_PACKED && other.rank != comm.rank
+}
+
+/// The runs in which they go from where they are. None if they are so short that packing them is quicker.
+#[inline]
+fn long_runs(other: &Neighbour, size: usize) -> &[Range<usize>] {
+    let most = MOST_RUNS.min(other.owned.len * size / (MOST_PACKED / 2));
+    if other.owned.runs.len() <= most {
+        &other.owned.runs
     } else {
         &[]
     }
@@ -64,30 +69,42 @@ impl Neighbours {
         ghosts: &mut [T],
         codec: &mut C,
     ) -> Result<(), Error> {
-        let is_long = |other: &Neighbour| {
+        let has_many = |other: &Neighbour| {
             other.owned.len.max(other.ghosts.len) > MOST_PACKED / C::SIZE.max(1)
         };
         let fits = (owned.len(), ghosts.len()) == (self.owned_len, self.ghost_count);
-        if !C::IS_DENSE || !fits || !self.list.iter().any(is_long) {
+        if !C::IS_DENSE || !fits || !self.list.iter().any(has_many) {
             return self.exchange(active, End::Owned, (owned, ghosts), codec, |apply| apply());
         }
         let call = self.call_with::<C>(active);
-        let runs = |index: usize| long_runs(&call.comm, &self.list[index], C::SIZE);
-        let len = |index: usize| match runs(index) {
-            [] => self.list[index].owned.len * C::SIZE,
-            runs => runs.len() * WORD,
+        let len = |index: usize| match &self.list[index] {
+            other if is_long(&call.comm, other, C::SIZE) => {
+                long_runs(other, C::SIZE).len().max(1) * WORD
+            }
+            other => other.owned.len * C::SIZE,
         };
         let fill = |index: usize, payload: &mut Bytes| {
-            active.count_bytes(self.list[index].owned.len * C::SIZE);
-            if runs(index).is_empty() {
-                self.list[index].owned.write(owned, codec, payload);
+            let other = &self.list[index];
+            active.count_bytes(other.owned.len * C::SIZE);
+            if !is_long(&call.comm, other, C::SIZE) {
+                return other.owned.write(owned, codec, payload);
             }
-            for (place, run) in runs(index).iter().enumerate() {
+            // Without runs to list, they are packed into one.
+            write_word(payload, 0, (other.owned.len * C::SIZE) as u64);
+            for (place, run) in long_runs(other, C::SIZE).iter().enumerate() {
                 write_word(payload, place, (run.len() * C::SIZE) as u64);
             }
         };
         let mut round = self.round.get();
         Self::send(&mut round, call, None, len, fill);
+        for (other, peer) in self.list.iter().zip(&mut round.work.peers) {
+            if is_long(&call.comm, other, C::SIZE) && long_runs(other, C::SIZE).is_empty() {
+                peer.packed.get_mut().reset(other.owned.len * C::SIZE);
+                other
+                    .owned
+                    .write(owned, codec, peer.packed.get_mut().get_mut());
+            }
+        }
         // SAFETY: the items are dense, and only whole ones of neighbours that agree are received there.
         let room = unsafe { native(ghosts) };
         call.comm.scope(|scope| {
@@ -124,8 +141,11 @@ impl Neighbours {
                 if peer.is_awaited() {
                     if !peer.has_arrived(comm, tag) {
                         are_all_here = false;
-                    } else if peer.agrees_with(round.header) {
-                        for run in long_runs(comm, other, size) {
+                    } else if peer.agrees_with(round.header) && is_long(comm, other, size) {
+                        if long_runs(other, size).is_empty() {
+                            peer.packed.send(comm, other.rank, peer.tag, usize::MAX);
+                        }
+                        for run in long_runs(other, size) {
                             scope.send(
                                 other.rank,
                                 peer.tag,

@@ -14,7 +14,7 @@ use crate::sys::comm::Comm;
 use crate::sys::held::{EXCHANGES, Entry, Held};
 use crate::sys::private::{Address, Private};
 use crate::sys::site::Site;
-use mpi::{Rank, Tag};
+use mpi::Rank;
 use std::cell::OnceCell;
 use std::fmt::Display;
 use std::sync::Arc;
@@ -73,17 +73,15 @@ pub(crate) struct Neighbours {
 }
 
 impl Neighbours {
-    /// This rank receives at `address`, and each of the `list` on its tag.
+    /// This rank receives at `address`.
     pub(super) fn new(
         active: &Active,
         address: Option<Address>,
-        list: impl Iterator<Item = (Neighbour, Tag)>,
+        list: impl Iterator<Item = (Neighbour, Peer)>,
         (owned_len, ghost_count): (usize, usize),
     ) -> Self {
         let linked = list.filter(|(other, _)| other.owned.len > 0 || other.ghosts.len > 0);
-        let (peers, list) = linked
-            .map(|(other, tag)| (Peer::new(other.rank, tag), other))
-            .unzip();
+        let (list, peers) = linked.unzip();
         let channel = address.as_ref().map(|address| address.channel.clone());
         EXCHANGES.make_room(active);
         let round = EXCHANGES.hold(active, u64::MAX, Round::new(address, peers));

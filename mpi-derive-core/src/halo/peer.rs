@@ -10,6 +10,7 @@ use crate::check::identity::Identity;
 use crate::check::mismatch;
 use crate::layout::bytes::{Buffer, Bytes, initialised, read, write};
 use crate::sys::comm::Comm;
+use crate::sys::handles::datatype::block_size;
 use crate::sys::held::SENDS;
 use crate::sys::request::{LONGEST_MESSAGE, Owned};
 use bytemuck::{Pod, Zeroable};
@@ -18,6 +19,9 @@ use std::mem;
 use std::ops::Range;
 
 const FIRST_ROOM: usize = 2 << 10;
+/// Within a node, Open MPI has the kernel fetch a contiguous message of these many bytes, which takes up
+/// to twice as long as its own two copies of one that is not contiguous.
+const QUICKER_AS_BLOCK: Range<usize> = 4 << 10..30 << 10;
 
 /// Follows the header if the neighbour does not know this call yet, or if there is a body.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -40,7 +44,11 @@ pub(super) struct Peer {
     pub(super) rank: Rank,
     /// That on which it receives.
     pub(super) tag: Tag,
+    /// Whether it is on this node, as far as that is known.
+    pub(super) is_near: bool,
     outgoing: Owned<Buffer>,
+    /// Scattered items that are too many for the message of an `update`.
+    pub(super) packed: Owned<Buffer>,
     outgoing_room: usize,
     has_sent_body: bool,
     incoming: Owned<Buffer>,
@@ -60,10 +68,12 @@ pub(super) fn is_same_call(first: Header, second: Header) -> bool {
 }
 
 impl Peer {
-    pub(super) fn new(rank: Rank, tag: Tag) -> Self {
+    pub(super) fn new(rank: Rank, tag: Tag, is_near: bool) -> Self {
         Self {
             rank,
             tag,
+            is_near,
+            packed: Owned::default(),
             outgoing: Owned::default(),
             outgoing_room: FIRST_ROOM,
             has_sent_body: false,
@@ -104,7 +114,8 @@ impl Peer {
             } else {
                 0
             };
-        message.reset(start + len);
+        message.reset(block_size(start + len));
+        message.resize(start + len);
         if has_preamble {
             header.notes |= HAS_PREAMBLE;
             write(
@@ -122,9 +133,12 @@ impl Peer {
 
         self.has_sent_body = start + len > room;
         self.outgoing_room = raised(room, start + len);
-        match self.rank == comm.rank {
-            true => mem::swap(&mut self.incoming, &mut self.outgoing),
-            false => self.outgoing.send(comm, self.rank, self.tag, room),
+        if self.rank == comm.rank {
+            mem::swap(&mut self.incoming, &mut self.outgoing);
+        } else if self.is_near && !self.has_sent_body && QUICKER_AS_BLOCK.contains(&(start + len)) {
+            self.outgoing.send_as_block(comm, self.rank, self.tag);
+        } else {
+            self.outgoing.send(comm, self.rank, self.tag, room);
         }
     }
 
@@ -188,7 +202,7 @@ impl Peer {
                 .leave();
             self.outgoing.get_mut().reset(self.outgoing_room);
         }
-        self.outgoing.is_free()
+        self.outgoing.is_free() && self.packed.is_done(comm.active)
     }
 
     /// Whether its message, which has arrived, goes with this rank's header, and both have items.
@@ -231,8 +245,8 @@ impl Peer {
     }
 }
 
-/// The room after a message of `len` bytes.
+/// The room after a message of `len` bytes. Any that fits it still does as a block.
 #[inline]
 fn raised(room: usize, len: usize) -> usize {
-    room.max(len.min(LONGEST_MESSAGE))
+    room.max(block_size(len.min(LONGEST_MESSAGE)))
 }

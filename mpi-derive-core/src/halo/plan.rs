@@ -2,6 +2,7 @@
 
 use super::indices::Indices;
 use super::neighbours::{Neighbour, Neighbours};
+use super::peer::Peer;
 use crate::check::agreement::{Agreed, NO_COMMUNICATOR};
 use crate::check::call::Call;
 use crate::check::counts::swap_counts;
@@ -127,14 +128,17 @@ fn with_ends<T>(
         return Err(call.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR));
     }
     let tag = address.as_ref().map_or(0, |address| address.tag);
+    let node = (call.comm.size > 1).then(|| &agreed.access.parts().1.node);
     let list = (0..).zip(ends).map(|(rank, (owned, ghosts))| {
+        let is_near =
+            node.is_some_and(|node| node.as_ref().is_some_and(|node| node.slots.has(rank)));
         (
             Neighbour {
                 rank,
                 owned,
                 ghosts,
             },
-            tag,
+            Peer::new(rank, tag, is_near),
         )
     });
     Ok(Neighbours::new(call.comm.active, address, list, lens))

@@ -3,8 +3,10 @@
 
 use super::active::Active;
 use super::comm::Comm;
-use super::handles::datatype::{DatatypeHandle, OperationHandle, byte, count, source, target};
-use crate::layout::bytes::{Buffer, Bytes, bytes_of};
+use super::handles::datatype::{
+    DatatypeHandle, OperationHandle, block, byte, count, source, target,
+};
+use crate::layout::bytes::{Buffer, Bytes, WORD, bytes_of};
 use mpi::ffi::{self, MPI_Request};
 use mpi::{Rank, Tag};
 use std::cell::Cell;
@@ -274,6 +276,21 @@ impl Owned<Buffer> {
             // SAFETY: the bytes are on the heap, where `Owned` keeps them as they are.
             unsafe { self.requests.send(comm, to, tag, part) };
         }
+    }
+
+    /// Starts to send the buffer as one [`block`], which a receive of bytes gets in order, with padding after it.
+    pub(crate) fn send_as_block(&mut self, comm: &Comm, to: Rank, tag: Tag) {
+        let (datatype, size) = block(comm.active, self.get().get().len());
+        self.buffer.resize(size);
+        if !comm.active.library.is_mpich {
+            // The datatype crosses them back.
+            self.buffer.get_mut()[..2 * WORD].rotate_left(WORD);
+        }
+        let start = source(self.buffer.get());
+        // SAFETY: the buffer has the size of the datatype, and `Owned` keeps it as it is.
+        self.requests.start(comm.world_rank(to), |request| unsafe {
+            call!(MPI_Isend(start, 1, datatype.0, to, tag, comm.raw, request))
+        });
     }
 
     /// Starts to receive messages of at most these `lens`, one after another, from `start` on.

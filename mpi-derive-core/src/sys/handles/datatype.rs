@@ -198,12 +198,19 @@ impl Drop for Datatype {
 /// short if the datatypes at both ends are contiguous. `len` must be more than two words.
 pub(crate) fn block(active: &Active, len: usize) -> (DatatypeHandle, usize) {
     static BLOCKS: Mutex<BTreeMap<usize, DatatypeHandle>> = Mutex::new(BTreeMap::new());
-    let size = len.next_multiple_of((len.next_power_of_two() / 32).max(WORD));
+    let size = block_size(len);
     let make = || match active.library.is_mpich {
         true => Datatype::bytes(size).keep(),
         false => Datatype::crossed(size).keep(),
     };
     (*lock(&BLOCKS).entry(size).or_insert_with(make), size)
+}
+
+/// The size of the [`block`] for `len` bytes.
+#[inline]
+pub(crate) fn block_size(len: usize) -> usize {
+    let mask = (len.next_power_of_two() / 32).max(WORD) - 1;
+    (len + mask) & !mask
 }
 
 /// The bytes of data in one value of `datatype`.

@@ -119,6 +119,11 @@ impl Slots {
         self.turns.ranks
     }
 
+    /// Whether this node has a `rank` of the communicator.
+    pub(crate) fn has(&self, rank: Rank) -> bool {
+        self.patience.ranks.binary_search(&rank).is_ok()
+    }
+
     /// Whether these are all the communicator's ranks, and so few that each may read all sides.
     #[inline]
     pub(crate) fn is_flat(&self) -> bool {
