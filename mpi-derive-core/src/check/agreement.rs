@@ -44,8 +44,8 @@ impl<'a, T> Call<'a, T> {
     /// Takes the communicator for this call. The caller may then write to its slot after the header,
     /// which a check without a payload posts.
     #[inline(always)]
-    pub(crate) fn open(self) -> Result<Access<'a>, Error> {
-        let mut access = Access::take(self.comm);
+    pub(crate) fn open(&self) -> Result<Access<'a>, Error> {
+        let mut access = Access::take(&self.comm);
         if access.is_due() {
             set_up(&mut access, self.erase())?;
         }
@@ -56,14 +56,14 @@ impl<'a, T> Call<'a, T> {
     /// As [`Self::agree`] with a `payload`, for a call that is [open](Self::open).
     #[inline(always)]
     pub(crate) fn check(
-        self,
+        &self,
         mut access: Access<'a>,
         problem: Option<Problem>,
         payload: Payload,
     ) -> Result<Agreed<'a, T>, Error> {
-        let has_payload = check(&mut access, self.erase(), problem, payload)?;
+        let has_payload = check(&mut access, self, problem, payload)?;
         Ok(Agreed {
-            call: self,
+            call: *self,
             access,
             has_payload,
         })
@@ -87,13 +87,7 @@ impl<T> Agreed<'_, T> {
     /// Collective. If any rank has a `problem`, all get the error of the lowest such rank.
     pub(crate) fn share(&mut self, problem: Option<Problem>) -> Result<(), Error> {
         self.has_payload = false;
-        check(
-            &mut self.access,
-            self.call.erase(),
-            problem,
-            Payload::Nothing,
-        )
-        .map(drop)
+        check(&mut self.access, &self.call, problem, Payload::Nothing).map(drop)
     }
 }
 
@@ -112,19 +106,19 @@ fn set_up(access: &mut Access, call: Call) -> Result<(), Error> {
         envelope::meet(call)?;
     }
     let none_left = || call.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR);
-    access.set_up().ok_or_else(none_left)
+    access.set_up(&call.comm).ok_or_else(none_left)
 }
 
 /// Says whether the payloads have come along.
 #[inline(always)]
-fn check(
+fn check<T>(
     access: &mut Access,
-    call: Call,
+    call: &Call<T>,
     problem: Option<Problem>,
     payload: Payload,
 ) -> Result<bool, Error> {
     let is_empty = matches!(payload, Payload::Nothing) || call.comm.size == 1;
-    let mut own = Header::of(&call);
+    let mut own = Header::of(call);
     own.notes |= if problem.is_some() { PROBLEM } else { 0 };
     own.notes |= if is_empty { NO_PAYLOAD } else { 0 };
     let all = match access.slots().filter(|slots| is_empty && slots.is_flat()) {
@@ -138,7 +132,7 @@ fn check(
         }
     };
     match all.is_mismatch() || call.stray_root().is_some() || all.notes & PROBLEM != 0 {
-        true => Err(refusal(access, call, all, problem)),
+        true => Err(refusal(access, call.erase(), all, problem)),
         false => Ok(all.notes & NO_PAYLOAD == 0),
     }
 }

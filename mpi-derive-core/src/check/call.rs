@@ -1,7 +1,7 @@
 //! One call of the user's: what the ranks must agree on.
 
 use super::error::{Error, ErrorKind};
-use crate::layout::fingerprint::{digest, digest_of_text, fingerprint, mix};
+use crate::layout::fingerprint::{digest, fingerprint, mix};
 use crate::sys::abort::Name;
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
@@ -19,8 +19,6 @@ const SPARE_STACK: usize = 8 << 20;
 /// code that is compiled once for all types.
 pub(crate) struct Call<'a, T = SomeType> {
     pub(crate) comm: Comm<'a>,
-    /// A digest of the method's name.
-    method: u64,
     pub(crate) type_name: Name,
     /// That of a named view of the type, which the fingerprint then covers.
     pub(super) view_name: Option<Name>,
@@ -69,7 +67,6 @@ impl<'a, T> Call<'a, T> {
     pub(crate) fn among(comm: Comm<'a>) -> Self {
         Self {
             comm,
-            method: digest_of_text(comm.active.site.what),
             type_name: std::any::type_name::<T>,
             view_name: None,
             fingerprint: fingerprint::<T>(),
@@ -131,7 +128,6 @@ impl<'a, T> Call<'a, T> {
     fn with_fingerprint<U>(self, fingerprint: u64) -> Call<'a, U> {
         Call {
             comm: self.comm,
-            method: self.method,
             type_name: self.type_name,
             view_name: self.view_name,
             fingerprint,
@@ -182,7 +178,7 @@ impl<'a, T> Call<'a, T> {
     pub(super) fn digest(&self) -> u64 {
         let (root, counts) = (self.root.unwrap_or(0) as u64, self.digest_of_counts());
         let words = [
-            self.method,
+            self.comm.active.method,
             self.fingerprint,
             self.shape,
             root,

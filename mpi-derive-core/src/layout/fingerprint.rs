@@ -52,7 +52,7 @@ impl Hasher for Digest {
         self.write_u64(word as u64);
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, bytes: &[u8]) {
         let (words, rest) = bytes.as_chunks();
         for word in words {

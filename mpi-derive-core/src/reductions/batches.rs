@@ -62,7 +62,7 @@ impl Drop for Batch {
         if self.reduction.is_free() && SPARED.contains(&self.reduction.get()[0].get().len()) {
             let mut spare = lock(&SPARE);
             spare.truncate(MOST_SPARED - 2);
-            spare.extend(mem::take(self.reduction.get_mut()));
+            spare.extend(mem::take(self.reduction.get_mut()).into_iter().rev());
         }
     }
 }

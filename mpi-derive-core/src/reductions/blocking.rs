@@ -18,10 +18,10 @@ use std::mem::MaybeUninit;
 /// Checks the call and reduces the operand in place. It says whether this rank got a result; on the
 /// others the values stay as they are.
 #[inline(always)]
-pub(crate) fn reduce<T>(call: Call<T>, flow: Flow, operand: Operand<T>) -> Result<bool, Error> {
+pub(crate) fn reduce<T>(call: Call<T>, flow: Flow, mut operand: Operand<T>) -> Result<bool, Error> {
     let bytes = operand.erased.len * operand.erased.facts.size;
     call.comm.active.count_bytes(bytes);
-    reduce_erased(call.erase(), flow, operand.erased)?;
+    reduce_erased(&for_operand(call, &operand), flow, &mut operand.erased)?;
     Ok(flow.reaches(&call.comm))
 }
 
@@ -44,17 +44,28 @@ pub(crate) fn all_reduce_with<T, V: Whole>(
 ) -> Result<(), Error> {
     let reducer = &Closure::new(Plain::<V>::WHOLE, combine);
     let mut slice = Slice { values, reducer };
-    reduce_erased(call.on::<V>().erase(), Flow::All, slice.operand().erased)
+    let mut operand = slice.operand();
+    reduce_erased(
+        &for_operand(call.on(), &operand),
+        Flow::All,
+        &mut operand.erased,
+    )
 }
 
-/// The operand must be of the call's type, and the flow follow from its method and root.
-fn reduce_erased(call: Call, flow: Flow, mut operand: Erased) -> Result<(), Error> {
-    let call = call.with_len(operand.len).with_shape(operand.facts.shape);
-    call.guard(|| check_and_reduce(call, flow, &mut operand))
+#[inline(always)]
+fn for_operand<'a, T>(call: Call<'a, T>, operand: &Operand<T>) -> Call<'a> {
+    call.with_len(operand.erased.len)
+        .with_shape(operand.erased.facts.shape)
+        .erase()
+}
+
+/// The call must be [for the operand](for_operand), and the flow follow from its method and root.
+fn reduce_erased(call: &Call, flow: Flow, operand: &mut Erased) -> Result<(), Error> {
+    call.guard(|| check_and_reduce(call, flow, operand))
 }
 
 #[inline]
-fn check_and_reduce(call: Call, flow: Flow, operand: &mut Erased) -> Result<(), Error> {
+fn check_and_reduce(call: &Call, flow: Flow, operand: &mut Erased) -> Result<(), Error> {
     let (comm, bytes) = (&call.comm, operand.len * operand.facts.size);
     let mut access = call.open()?;
     if bytes == 0 || comm.size == 1 {

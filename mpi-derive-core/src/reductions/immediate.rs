@@ -99,7 +99,7 @@ fn start<T: Reduce + Wire>(call: Call<T>, values: &[T]) -> Option<Held<Flight>> 
     active.count_bytes(values.len() * facts.size);
     (call.comm.size > 1).then_some(())?;
     REDUCTIONS.make_room(active);
-    let access = Access::take(call.comm);
+    let access = Access::take(&call.comm);
     let call = call.with_len(values.len()).with_shape(facts.shape);
     let (carried, batched, notes) = match values.len() * facts.size <= envelope::ROOM {
         true => (values, 0, IS_IMMEDIATE),

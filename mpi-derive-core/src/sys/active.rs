@@ -5,10 +5,11 @@ use super::library;
 use super::profile::{self, Usage};
 use super::site::Site;
 use super::state::{CALLS, Library, is_finalized};
+use crate::layout::fingerprint::digest_of_text;
 use mpi::{Rank, Threading};
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::time::Instant;
 
 /// One call of the user's, from its start to its end. Finalizing MPI or exiting meanwhile ends the
@@ -16,6 +17,8 @@ use std::time::Instant;
 pub(crate) struct Active {
     pub(crate) library: &'static Library,
     pub(crate) site: Site,
+    /// A digest of the call's name, which the compiler works out.
+    pub(crate) method: u64,
     /// The earlier call that started what this one waits for.
     pub(super) origin: Option<Site>,
     /// `Some` while a wait asks whom it is for.
@@ -40,24 +43,31 @@ impl Active {
     #[inline(always)]
     #[track_caller]
     pub(crate) fn enter(what: &'static str) -> Self {
-        Self::at(Site::here(what), None)
+        Self::new(Site::here(what), digest_of_text(what), None)
     }
 
-    /// As [`Self::enter`], for a call that may go on with what was started at `origin`.
+    /// As [`Self::enter`], for a call that sends nothing new, but goes on with what was started at `origin`.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn at(site: Site, origin: Option<Site>) -> Self {
+    pub(super) fn resume(site: Site, origin: Site) -> Self {
+        Self::new(site, 0, Some(origin))
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn new(site: Site, method: u64, origin: Option<Site>) -> Self {
         let library = match ADMITTED.get() {
             Some(library) if !is_finalized() => library,
             _ => admit(site.what),
         };
         let own_calls = DEPTH.replace(DEPTH.get() + 1);
-        if CALLS.fetch_add(1, Acquire) != own_calls && library.threading == Threading::Serialized {
+        if count_calls(library, 1) != own_calls && library.threading == Threading::Serialized {
             overlapped(site);
         }
         Self {
             library,
             site,
+            method,
             origin,
             awaited: RefCell::new(None),
             since: library.settings.profile.then(Instant::now),
@@ -89,11 +99,26 @@ impl Drop for Active {
     #[inline]
     fn drop(&mut self) {
         DEPTH.set(DEPTH.get() - 1);
-        CALLS.fetch_sub(1, Release);
+        count_calls(self.library, -1);
         if let Some(since) = self.since {
             self.add_to_profile(since);
         }
     }
+}
+
+/// Changes the number of [`CALLS`], and gives what it was.
+#[inline(always)]
+fn count_calls(library: &Library, change: isize) -> usize {
+    if matches!(
+        library.threading,
+        Threading::Serialized | Threading::Multiple
+    ) {
+        return CALLS.fetch_add(change as usize, AcqRel);
+    }
+    // Only this thread gets here, and a locked instruction would show in the time of a short call.
+    let before = CALLS.load(Relaxed);
+    CALLS.store(before.wrapping_add_signed(change), Relaxed);
+    before
 }
 
 #[cold]

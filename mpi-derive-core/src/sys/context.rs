@@ -1,6 +1,7 @@
 //! What we keep for each of the user's communicators, and the guard against two calls at once on one.
 
 use super::abort::abort;
+use super::active::Active;
 use super::comm::Comm;
 use super::held::REDUCTIONS;
 use super::library::{Stage, at_finalization, create_key};
@@ -148,7 +149,7 @@ fn clear_up() {
 
 /// The sole right to send our messages on a communicator.
 pub(crate) struct Access<'a> {
-    comm: Comm<'a>,
+    active: &'a Active,
     /// `None` on one rank, which sends nothing.
     context: Option<&'a Context>,
 }
@@ -156,8 +157,8 @@ pub(crate) struct Access<'a> {
 impl<'a> Access<'a> {
     /// Ends the job if another call is under way, as this one would then take its messages.
     #[inline]
-    pub(crate) fn take(comm: Comm<'a>) -> Self {
-        let context = (comm.size > 1).then(|| Context::of(&comm));
+    pub(crate) fn take(comm: &Comm<'a>) -> Self {
+        let context = (comm.size > 1).then(|| Context::of(comm));
         if context.is_some_and(|context| context.is_busy.swap(true, Ordering::Acquire)) {
             abort(format_args!(
                 "called {} on a communicator where it overlaps the messages of another call; a \
@@ -165,7 +166,10 @@ impl<'a> Access<'a> {
                 comm.active.site
             ));
         }
-        let mut access = Self { comm, context };
+        let mut access = Self {
+            active: comm.active,
+            context,
+        };
         let channel = access.state().and_then(|state| state.channel.as_ref());
         let group = channel.map_or(comm.active.library.world_rank, |channel| channel.group);
         comm.active.group.set(group);
@@ -193,8 +197,8 @@ impl<'a> Access<'a> {
     /// Collective: makes the channel, or tries for shared memory. `None` on every rank if MPI has no
     /// communicator left. Without a channel it blocks inside MPI, so all ranks must be known to be here.
     #[cold]
-    pub(crate) fn set_up(&mut self) -> Option<()> {
-        let (comm, state) = (self.comm, self.state()?);
+    pub(crate) fn set_up(&mut self, comm: &Comm) -> Option<()> {
+        let state = self.state()?;
         free_retired();
         if state.channel.is_none() {
             // Ranks drop their halos and communicators at different times.
@@ -202,7 +206,7 @@ impl<'a> Access<'a> {
             let has_room = comm.is_world() || Private::live() < MOST_KEPT;
             let [has_room, is_lent] = comm.all_min([has_room, lent.is_some()].map(i32::from));
             let channel = lent.filter(|_| is_lent == 1);
-            let channel = channel.or_else(|| Private::duplicate(&comm).map(Arc::new))?;
+            let channel = channel.or_else(|| Private::duplicate(comm).map(Arc::new))?;
             state.kept.team = Team::of_all(comm.len(), comm.index());
             state.lent = Arc::downgrade(&channel);
             state.channel = Some(channel);
@@ -241,19 +245,19 @@ impl<'a> Access<'a> {
         node.across.is_none().then_some(&mut node.slots)
     }
 
-    /// The channel, once it is set up. One rank sends nothing, and gets its own communicator.
+    /// The channel, once it is set up. One rank sends nothing, and needs none.
     #[inline]
     pub(crate) fn channel(&mut self) -> Comm<'_> {
         match self.context {
             Some(_) => self.parts().0,
-            None => self.comm,
+            None => Comm::alone(self.active),
         }
     }
 
     /// The channel and all else. There must be several ranks.
     #[inline]
     pub(crate) fn parts(&mut self) -> (Comm<'_>, &mut Kept) {
-        let active = self.comm.active;
+        let active = self.active;
         let state = self.state().expect("there are several ranks");
         let channel = state.channel.as_ref().expect("the channel is set up");
         (channel.comm(active), &mut state.kept)
@@ -261,7 +265,7 @@ impl<'a> Access<'a> {
 
     /// Collective: the address of a new halo. `None` on one rank, and if MPI has no communicator left.
     pub(crate) fn halo_address(&mut self) -> Option<Address> {
-        let (active, state) = (self.comm.active, self.state()?);
+        let (active, state) = (self.active, self.state()?);
         let address = Address::shared(active, state.channel.as_mut()?)?;
         state.lent = Arc::downgrade(&address.channel);
         Some(address)

@@ -72,7 +72,7 @@ impl<W: Work + ?Sized> Entry<W> {
     #[inline]
     fn resume(&self, site: Site) -> Option<Active> {
         if_combining(site.what);
-        let active = Active::at(site, Some(self.origin.filter(|_| !is_finalized())?));
+        let active = Active::resume(site, self.origin.filter(|_| !is_finalized())?);
         active.group.set(self.group);
         Some(active)
     }
