@@ -135,7 +135,11 @@ impl Peer {
         self.outgoing_room = raised(room, start + len);
         if self.rank == comm.rank {
             mem::swap(&mut self.incoming, &mut self.outgoing);
-        } else if self.is_near && !self.has_sent_body && QUICKER_AS_BLOCK.contains(&(start + len)) {
+        } else if self.is_near
+            && !comm.active.library.is_mpich
+            && !self.has_sent_body
+            && QUICKER_AS_BLOCK.contains(&(start + len))
+        {
             self.outgoing.send_as_block(comm, self.rank, self.tag);
         } else {
             self.outgoing.send(comm, self.rank, self.tag, room);

@@ -69,7 +69,17 @@ impl Requests {
         let mut test = |(raw, peer): &mut (MPI_Request, Option<Rank>)| {
             let mut is_done = 0;
             // SAFETY: the request is active, and whoever started it keeps its buffers.
-            unsafe { call!(MPI_Test(raw, &mut is_done, ffi::RSMPI_STATUS_IGNORE)) };
+            unsafe {
+                let status = ffi::RSMPI_STATUS_IGNORE;
+                // MPICH's `MPI_Test` makes progress even if the request is complete. Over TCP, doing so
+                // while another rank is in `MPI_Finalize` hangs that call on MPICH 4.0.
+                if !active.library.is_mpich {
+                    call!(MPI_Test(raw, &mut is_done, status));
+                } else {
+                    call!(MPI_Request_get_status(*raw, &mut is_done, status));
+                    (is_done != 0).then(|| call!(MPI_Wait(raw, status)));
+                }
+            }
             active.awaits(|| peer.filter(|_| is_done == 0));
             is_done != 0
         };
@@ -278,14 +288,12 @@ impl Owned<Buffer> {
         }
     }
 
-    /// Starts to send the buffer as one [`block`], which a receive of bytes gets in order, with padding after it.
+    /// Starts to send the buffer as one crossed [`block`], which a receive of bytes gets in order, with padding after it.
     pub(crate) fn send_as_block(&mut self, comm: &Comm, to: Rank, tag: Tag) {
         let (datatype, size) = block(comm.active, self.get().get().len());
         self.buffer.resize(size);
-        if !comm.active.library.is_mpich {
-            // The datatype crosses them back.
-            self.buffer.get_mut()[..2 * WORD].rotate_left(WORD);
-        }
+        // The datatype crosses them back.
+        self.buffer.get_mut()[..2 * WORD].rotate_left(WORD);
         let start = source(self.buffer.get());
         // SAFETY: the buffer has the size of the datatype, and `Owned` keeps it as it is.
         self.requests.start(comm.world_rank(to), |request| unsafe {

@@ -54,8 +54,12 @@ intercept! {
     }
     MPI_Test = PMPI_Test(request: *mut MPI_Request, is_done: *mut c_int, status: *mut MPI_Status) |real| {
         let (tested, code) = (*request, real());
-        TESTS.set(TESTS.get() + 1);
-        RECEIVES.with_borrow_mut(|all| all.as_mut().map(|all| all.retain(|it| *it != tested || *is_done == 0)));
+        was_tested(tested, *is_done != 0);
+        code
+    }
+    MPI_Request_get_status = PMPI_Request_get_status(request: MPI_Request, is_done: *mut c_int, status: *mut MPI_Status) |real| {
+        let code = real();
+        was_tested(request, *is_done != 0);
         code
     }
     MPI_Comm_get_attr = PMPI_Comm_get_attr(comm: MPI_Comm, key: c_int, value: *mut c_void, found: *mut c_int) |real| {
@@ -72,6 +76,14 @@ intercept! {
         }
         code
     }
+}
+
+fn was_tested(request: MPI_Request, is_done: bool) {
+    TESTS.set(TESTS.get() + 1);
+    RECEIVES.with_borrow_mut(|all| {
+        all.as_mut()
+            .map(|all| all.retain(|it| *it != request || !is_done))
+    });
 }
 
 static FEW_TAGS: c_int = 99;

@@ -25,8 +25,8 @@ pub(super) const SLOT: usize = 2 * SIDE + 2 * LINE;
 
 /// Up to this many ranks read each other's sides. More form a tree of this radix.
 const FEW: usize = 8;
-/// How often a rank looks at a flag before it starts to call into MPI: a few microseconds.
-const SPINS: u32 = 256;
+/// How often a rank looks at a flag before it starts to call into MPI: some tens of microseconds.
+const SPINS: u32 = 1024;
 
 /// Every rank of the node must take the same steps.
 pub(crate) struct Slots {
