@@ -99,17 +99,22 @@ impl<'a> Outbox<'a> {
         });
     }
 
-    /// Waits until `rank` has its pieces, and frees them.
-    pub(super) fn finish(&mut self, rank: Rank) {
+    /// Waits until at most that many pieces for `rank` are `left`, and frees the others.
+    pub(super) fn drain(&mut self, rank: Rank, left: usize) {
         let comm = self.comm;
         comm.active.wait(|| {
             self.advance();
             let queue = self.queues.get_mut(&rank).filter(|_| rank != comm.rank);
             queue.is_none_or(|queue| {
                 queue.advance(&comm, rank);
-                queue.under_way.is_empty()
+                queue.waiting.len() + queue.under_way.len() <= left
             })
         });
+    }
+
+    /// Waits until `rank` has all its pieces.
+    pub(super) fn finish(&mut self, rank: Rank) {
+        self.drain(rank, 0);
         self.queues.remove(&rank);
     }
 }

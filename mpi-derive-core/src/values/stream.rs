@@ -126,8 +126,7 @@ impl<T: Serialize + DeserializeOwned> Holding<T> {
         })
     }
 
-    /// Sends and receives, with a `peer` that does the same, and gives the peer's value. The encoded
-    /// value shrinks as the decoded one grows.
+    /// Sends and receives, with a `peer` that does the same, and gives the peer's value.
     pub(super) fn swap(&mut self, outbox: &mut Outbox, peer: Rank) -> Self {
         let pieces = self.encode(Sink::Keep(Vec::new()));
         if peer != outbox.comm.rank {
@@ -136,8 +135,14 @@ impl<T: Serialize + DeserializeOwned> Holding<T> {
                 .active
                 .count_bytes(pieces.iter().map(Vec::len).sum());
         }
+        // A piece must go for each that comes, so that the encoded value shrinks as the decoded one grows.
+        let mut left = pieces.len();
         outbox.push(peer, pieces);
-        let other = Self::receive(outbox, peer, &[]);
+        let other = Self::decode(&mut |piece| {
+            outbox.receive(peer, piece);
+            outbox.drain(peer, left);
+            left = left.saturating_sub(1);
+        });
         outbox.finish(peer);
         other
     }
