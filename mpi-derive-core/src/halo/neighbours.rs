@@ -253,7 +253,7 @@ impl Neighbours {
         codec: &mut C,
     ) -> Result<(), Error> {
         let mut round = self.round.get();
-        round.wait(site);
+        let _active = round.wait(site);
         match self.misfit(from.other(), items.len()) {
             Some(problem) => Err(problem.at(site)),
             None => self.receive_items(&round.work, (from.other(), items), codec),

@@ -89,8 +89,8 @@ impl Peer {
     /// Posts the receive for its next message, on this rank's `tag`.
     #[inline]
     pub(super) fn listen(&mut self, comm: &Comm, tag: Tag) {
-        self.awaited = Awaited::Header;
         if self.rank != comm.rank {
+            self.awaited = Awaited::Header;
             self.incoming.get_mut().reset(self.incoming_room);
             (self.incoming).receive(comm, self.rank, tag, 0, [self.incoming_room]);
         }
@@ -135,6 +135,7 @@ impl Peer {
         self.outgoing_room = raised(room, start + len);
         if self.rank == comm.rank {
             mem::swap(&mut self.incoming, &mut self.outgoing);
+            self.read_header();
         } else if self.is_near
             && !comm.active.library.is_mpich
             && !self.has_sent_body
@@ -160,7 +161,7 @@ impl Peer {
             }
             self.read_header();
             let (room, end) = (self.incoming_room, self.payload.end);
-            if end > room && self.rank != comm.rank {
+            if end > room {
                 self.incoming.get_mut().resize(end);
                 self.incoming
                     .receive(comm, self.rank, tag, room, [end - room]);

@@ -92,12 +92,13 @@ impl<W: Work + ?Sized> Entry<W> {
         self.resume(site).is_none_or(|active| self.is_done(&active))
     }
 
-    /// The user's `wait`, at `site`. After finalization there is nothing to wait for.
+    /// The user's `wait`, at `site`. After finalization there is nothing to wait for. Gives the call, for
+    /// one that goes on to run the user's code.
     #[inline]
-    pub(crate) fn wait(&mut self, site: Site) {
-        if let Some(active) = self.resume(site) {
-            active.wait(|| self.is_done(&active));
-        }
+    pub(crate) fn wait(&mut self, site: Site) -> Option<Active> {
+        let active = self.resume(site)?;
+        active.wait(|| self.is_done(&active));
+        Some(active)
     }
 
     /// Waits in a destructor, and says whether the work is complete. Under `run` it may give up.

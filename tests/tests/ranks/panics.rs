@@ -137,6 +137,10 @@ fn a_panic_that_harms_no_other_rank_can_be_caught() {
         assert_eq!(std::panic::catch_unwind(trip).is_err(), world.rank() == 1);
         let alone = || SimpleCommunicator::self_comm().redistribute(&[0], |_| panic!("alone"));
         assert!(std::panic::catch_unwind(alone).is_err());
+        let (mut halo, mut ghost) = (Halo::wanting(world, 1, [(world.rank(), 0)]).unwrap(), [0]);
+        let unlinked = || drop(halo.forward(&[1], |_| -> u8 { panic!("no neighbour") }));
+        assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(unlinked)).is_err());
+        assert_eq!((halo.update(&[7], &mut ghost), ghost), (Ok(()), [7]));
         assert_eq!(world.all_reduce(&Sum(1)).unwrap(), Sum(2));
     });
 }
