@@ -13,7 +13,7 @@ use std::fmt::Display;
 
 pub(crate) const NO_COMMUNICATOR: &str = "this needs a private communicator, and MPI has none left (MPICH has about 2,000); drop some communicators or halos";
 
-/// Proves that every rank is making this call, on `T` and with the same terms. Only the check makes one.
+/// Proves that every rank is making this call, on `T` and with the same arguments. Only the check makes one.
 pub(crate) struct Agreed<'a, T> {
     pub(crate) call: Call<'a, T>,
     pub(crate) access: Access<'a>,

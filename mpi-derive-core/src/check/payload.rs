@@ -61,7 +61,7 @@ pub(super) struct Joining<'a, 'b> {
 }
 
 impl<'a, 'b> Joining<'a, 'b> {
-    /// Ranks whose payloads differ in kind or size don't agree, whatever their terms.
+    /// Ranks whose payloads differ in kind or size don't agree, whatever their calls.
     #[inline]
     pub(super) fn new(mut header: Header, payload: Payload<'a, 'b>) -> Self {
         let kind = match &payload {

@@ -14,7 +14,7 @@ use crate::layout::bytes::{Bytes, WORD, bytes_of, read_word, write_word};
 use crate::reduce::packing::native;
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
-use crate::sys::request::Scope;
+use crate::sys::scope::Scope;
 use std::ops::Range;
 
 /// Up to here, one message and two copies take less time than two messages.

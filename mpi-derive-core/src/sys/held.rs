@@ -7,7 +7,8 @@
 use super::abort::{if_combining, if_panicking};
 use super::active::Active;
 use super::library::{Stage, at_finalization};
-use super::request::{Owned, Requests};
+use super::owned::Owned;
+use super::request::Requests;
 use super::site::Site;
 use super::state::{is_finalized, lock};
 use mpi::Rank;

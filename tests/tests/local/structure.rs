@@ -124,10 +124,13 @@ fn only_sys_calls_mpi_and_some_folders_forbid_unsafe() {
             "{name}"
         );
     }
-    for folder in ["format", "sort"] {
-        assert!(
-            all[&format!("{folder}::mod")].contains("#![forbid(unsafe_code)]"),
-            "{folder}"
-        );
+    for folder in [
+        "format::mod",
+        "values::mod",
+        "sort::mod",
+        "collectives",
+        "run",
+    ] {
+        assert!(all[folder].contains("#![forbid(unsafe_code)]"), "{folder}");
     }
 }

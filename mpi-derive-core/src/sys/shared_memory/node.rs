@@ -3,8 +3,8 @@
 use super::mapping;
 use super::slots::{SLOT, Slots};
 use crate::sys::active::Active;
+use crate::sys::owned::Owned;
 use crate::sys::private::Private;
-use crate::sys::request::Owned;
 use crate::sys::team::Team;
 use mpi::Rank;
 use std::collections::BTreeMap;

@@ -1,0 +1,177 @@
+//! Requests that own their buffer, and so may outlast the call that starts them.
+
+use super::active::Active;
+use super::comm::Comm;
+use super::handles::datatype::{DatatypeHandle, OperationHandle, block, count, source, target};
+use super::request::Requests;
+use crate::layout::bytes::{Buffer, WORD};
+use mpi::{Rank, Tag};
+use std::mem;
+
+/// A buffer on the heap, with the requests that use it. While there are any, the buffer is out of
+/// reach, and dropping this leaks it.
+pub(crate) struct Owned<B: Default> {
+    requests: Requests,
+    buffer: B,
+}
+
+impl<B: Default> Owned<B> {
+    fn new(buffer: B) -> Self {
+        Self {
+            requests: Requests::NONE,
+            buffer,
+        }
+    }
+
+    /// Lets MPI make progress, and says whether the buffer is free again.
+    #[inline]
+    pub(crate) fn is_done(&mut self, active: &Active) -> bool {
+        self.requests.is_done(active)
+    }
+
+    #[inline]
+    pub(crate) fn wait(&mut self, active: &Active) {
+        active.wait(|| self.is_done(active));
+    }
+
+    /// Whether that is known already.
+    #[inline]
+    pub(crate) fn is_free(&self) -> bool {
+        self.requests.is_empty()
+    }
+
+    pub(crate) fn requests(&mut self) -> &mut Requests {
+        &mut self.requests
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> &B {
+        assert!(self.is_free());
+        &self.buffer
+    }
+
+    #[inline]
+    pub(crate) fn get_mut(&mut self) -> &mut B {
+        assert!(self.is_free());
+        &mut self.buffer
+    }
+}
+
+impl<B: Default> Default for Owned<B> {
+    fn default() -> Self {
+        Self::new(B::default())
+    }
+}
+
+impl<B: Default> Drop for Owned<B> {
+    fn drop(&mut self) {
+        if !self.is_free() {
+            mem::forget(mem::take(&mut self.buffer));
+        }
+    }
+}
+
+impl Owned<()> {
+    /// Starts an `MPI_Ibarrier`.
+    pub(crate) fn barrier(comm: &Comm) -> Self {
+        let mut barrier = Self::default();
+        // SAFETY: the call has no buffer.
+        (barrier.requests).start(None, |request| unsafe {
+            call!(MPI_Ibarrier(comm.raw, request))
+        });
+        barrier
+    }
+}
+
+#[cfg(feature = "merge")]
+impl Owned<Vec<u8>> {
+    /// Starts to send `bytes`, which must not be empty.
+    pub(crate) fn sending(comm: &Comm, to: Rank, tag: Tag, bytes: Vec<u8>) -> Self {
+        let mut owned = Self::new(bytes);
+        // SAFETY: the bytes are on the heap, where `Owned` keeps them as they are.
+        unsafe {
+            (owned.requests).send(comm, to, tag, crate::layout::bytes::bytes_of(&owned.buffer))
+        };
+        owned
+    }
+}
+
+impl Owned<Buffer> {
+    /// Starts to send the buffer in two messages: up to `cut`, and any rest.
+    #[inline]
+    pub(crate) fn send(&mut self, comm: &Comm, to: Rank, tag: Tag, cut: usize) {
+        assert!(self.is_free());
+        let bytes = self.buffer.get();
+        let (first, rest) = bytes.split_at(cut.min(bytes.len()));
+        for part in [first, rest] {
+            // SAFETY: the bytes are on the heap, where `Owned` keeps them as they are.
+            unsafe { self.requests.send(comm, to, tag, part) };
+        }
+    }
+
+    /// Starts to send the buffer as one crossed [`block`], which a receive of bytes gets in order, with padding after it.
+    pub(crate) fn send_as_block(&mut self, comm: &Comm, to: Rank, tag: Tag) {
+        let (datatype, size) = block(comm.active, self.get().get().len());
+        self.buffer.resize(size);
+        // The datatype crosses them back.
+        self.buffer.get_mut()[..2 * WORD].rotate_left(WORD);
+        let start = source(self.buffer.get());
+        // SAFETY: the buffer has the size of the datatype, and `Owned` keeps it as it is.
+        self.requests.start(comm.world_rank(to), |request| unsafe {
+            call!(MPI_Isend(start, 1, datatype.0, to, tag, comm.raw, request))
+        });
+    }
+
+    /// Starts to receive messages of at most these `lens`, one after another, from `start` on.
+    #[inline]
+    pub(crate) fn receive(
+        &mut self,
+        comm: &Comm,
+        from: Rank,
+        tag: Tag,
+        start: usize,
+        lens: impl IntoIterator<Item = usize>,
+    ) {
+        assert!(self.is_free());
+        let mut rest = &mut self.buffer.get_mut()[start..];
+        for len in lens {
+            let part = rest.split_off_mut(..len).expect("there is room");
+            // SAFETY: the parts are apart and on the heap, where `Owned` keeps them out of reach.
+            unsafe { self.requests.receive(comm, from, tag, part) };
+        }
+    }
+}
+
+impl Owned<[Buffer; 2]> {
+    /// Starts an `MPI_Iallreduce` of the first buffer into the second. It is never in place, for which
+    /// Open MPI has only its slowest algorithm.
+    ///
+    /// # Safety
+    ///
+    /// The datatype must be `size` bytes, and the operation sound on whatever other ranks start.
+    pub(crate) unsafe fn all_reduce(
+        comm: &Comm,
+        (datatype, size): (DatatypeHandle, usize),
+        operation: OperationHandle,
+        buffers: [Buffer; 2],
+    ) -> Self {
+        let mut owned = Self::new(buffers);
+        let [sent, result] = &mut owned.buffer;
+        assert_eq!(sent.get().len(), result.get().len());
+        let len = count(sent.get().len() / size);
+        let (send, receive) = (source(sent.get()), target(result.get_mut()));
+        // SAFETY: both buffers have `len` of the datatype, and `Owned` keeps them out of reach.
+        owned.requests.start(None, |request| unsafe {
+            call!(MPI_Iallreduce(
+                send,
+                receive,
+                len,
+                datatype.0,
+                operation.0,
+                comm.raw,
+                request
+            ))
+        });
+        owned
+    }
+}
