@@ -8,6 +8,7 @@ use crate::profile;
 use crate::sys::abort::{abort, hook_if_nothing_unwinds, on_panic};
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
+use crate::sys::exit::as_job;
 use crate::sys::held::limit_the_wait_of_destructors;
 use crate::sys::owned::Owned;
 use crate::sys::private::Private;
@@ -89,7 +90,7 @@ pub fn run_with_threading(
         )),
     };
     // The panic is caught before it drops the `Universe`, which can block ahead of finalization.
-    let failure = on_panic("the job", None, attempt);
+    let failure = as_job(|| on_panic("the job", None, attempt));
     if !finish(&world, &private, failure) {
         return ExitCode::SUCCESS;
     }

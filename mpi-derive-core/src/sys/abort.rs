@@ -12,25 +12,16 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 use std::{process, thread};
 
 /// That of a Rust panic.
 const EXIT_CODE: c_int = 101;
 
-static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
-
-/// Whether [`abort`] has been called, which may itself call `exit`.
-pub(super) fn has_begun() -> bool {
-    HAS_BEGUN.load(Relaxed)
-}
-
 /// Prints "rank N `what`" and ends every rank. Only `MPI_Abort` does that under every launcher:
 /// Slurm, by default, lets the others run on when one rank exits.
 #[cold]
 pub(crate) fn abort(what: impl Display) -> ! {
-    HAS_BEGUN.store(true, Relaxed);
     let rank = world_rank();
     say(format_args!(
         "rank {rank} {what}\nmpi-derive: ending the job"

@@ -1,10 +1,10 @@
 //! The proof that MPI is running and that this thread may call it.
 
 use super::abort::abort;
-use super::library;
 use super::profile::{self, Usage};
 use super::site::Site;
 use super::state::{CALLS, Library, is_finalized};
+use super::{exit, library};
 use crate::layout::fingerprint::digest_of_text;
 use mpi::{Rank, Threading};
 use std::cell::{Cell, RefCell};
@@ -125,8 +125,7 @@ fn count_calls(library: &Library, change: isize) -> usize {
 #[track_caller]
 fn admit(what: &str) -> &'static Library {
     let library = library::admit(what, Threading::Serialized);
-    #[cfg(unix)]
-    library::watch_for_exit();
+    exit::watch();
     ADMITTED.set(Some(library));
     library
 }

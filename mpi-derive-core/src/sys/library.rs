@@ -40,21 +40,6 @@ pub(super) fn admit(what: &str, needed_off_main: Threading) -> &'static Library 
     LIBRARY.get_or_init(start)
 }
 
-/// Makes an `exit` in the middle of a call end the job as a failure. MPICH's launcher would stop the
-/// other ranks, and then report the status of the one that left, which may be 0.
-#[cfg(unix)]
-pub(super) fn watch_for_exit() {
-    extern "C" fn exiting() {
-        if CALLS.load(Ordering::Relaxed) > 0 && !abort::has_begun() {
-            abort::abort("exits in the middle of a call; return from the call first");
-        }
-    }
-
-    static ONCE: std::sync::Once = std::sync::Once::new();
-    // SAFETY: the call only stores the function, whose code stays loaded.
-    ONCE.call_once(|| _ = unsafe { libc::atexit(exiting) });
-}
-
 fn flag(query: unsafe extern "C" fn(*mut c_int) -> c_int) -> bool {
     let mut flag = 0;
     // SAFETY: these queries write one `int`, and any thread may make them.

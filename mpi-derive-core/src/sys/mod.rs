@@ -19,6 +19,7 @@ pub(crate) mod active;
 pub(crate) mod collectives;
 pub(crate) mod comm;
 pub(crate) mod context;
+pub(crate) mod exit;
 pub(crate) mod handles;
 pub(crate) mod held;
 pub(crate) mod library;

@@ -83,6 +83,20 @@ fn an_error_gets_past_the_handles_that_are_live() {
     });
 }
 
+#[cfg(target_env = "gnu")]
+#[test]
+fn an_exit_from_the_job_is_a_failure() {
+    run_fails(
+        Job::new(2),
+        &["rank 1 exits in the middle of `run`"],
+        |world| {
+            (world.rank() == 1).then(|| std::process::exit(0));
+            world.all_reduce(&Sum(1))?;
+            Ok(())
+        },
+    );
+}
+
 #[test]
 fn an_error_that_ranks_share_is_printed_once() {
     run_fails(

@@ -39,6 +39,7 @@ fn no_function_of_mpis_is_defined_and_nothing_runs_before_main() {
     }
 }
 
+#[cfg(target_env = "gnu")]
 #[test]
 fn an_exit_in_the_middle_of_a_call_is_a_failure() {
     Job::new(2).aborts(&["rank 1 exits in the middle of a call"], |world| {
