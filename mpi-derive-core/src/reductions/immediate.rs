@@ -98,6 +98,8 @@ fn start<T: Reduce + Wire>(call: Call<T>, values: &[T]) -> Option<Held<Flight>> 
     let (active, facts) = (call.comm.active, <Rules as Reducer<T>>::FACTS);
     active.count_bytes(values.len() * facts.size);
     (call.comm.size > 1).then_some(())?;
+    // Reductions only move within MPI's calls, and each that piles up slows those down.
+    REDUCTIONS.test_newest(active);
     REDUCTIONS.make_room(active);
     let access = Access::take(&call.comm);
     let call = call.with_len(values.len()).with_shape(facts.shape);

@@ -220,6 +220,17 @@ impl List {
         }
     }
 
+    /// Lets MPI make progress, if some work is listed.
+    pub(crate) fn test_newest(&self, active: &Active) {
+        let newest = lock(&self.all)
+            .values()
+            .next_back()
+            .map(|(_, entry)| entry.clone());
+        if let Some(mut entry) = newest.as_ref().and_then(|entry| entry.try_lock().ok()) {
+            entry.is_done(active);
+        }
+    }
+
     /// Adds `work` that this call has started, on the communicator whose context has this id.
     pub(crate) fn hold<W: Work>(&'static self, active: &Active, context: u64, work: W) -> Held<W> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
