@@ -105,7 +105,7 @@ pub(crate) fn read<T: Serialize + DeserializeOwned>(
     })
 }
 
-/// Starts to send a `message` from [`write`].
+/// Starts to send a `message` from [`write()`].
 pub(crate) fn send(comm: &Comm, to: Rank, tag: Tag, mut message: Vec<u8>) -> Owned<Vec<u8>> {
     static TURN: Mutex<()> = Mutex::new(());
     let len = (message.len() as u64).to_ne_bytes();

@@ -95,7 +95,7 @@ impl Slots {
         assert!(memory.len() >= ranks.len() * SLOT);
         let is_flat = is_only_node && ranks.len() <= FEW;
         Self {
-            memory: memory,
+            memory,
             turns: Turns::new(own, ranks.len(), (!is_flat).then_some(FEW)),
             patience: Patience {
                 // With more ranks than cores, spinning only starves the rank that is awaited.
