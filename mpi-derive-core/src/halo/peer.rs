@@ -11,13 +11,14 @@ use crate::check::mismatch;
 use crate::layout::bytes::{Buffer, Bytes, initialised, read, write};
 use crate::sys::comm::Comm;
 use crate::sys::handles::datatype::block_size;
-use crate::sys::held::SENDS;
+use crate::sys::held::{PATIENCE, SENDS};
 use crate::sys::owned::Owned;
 use crate::sys::request::LONGEST_MESSAGE;
 use bytemuck::{Pod, Zeroable};
 use mpi::{Rank, Tag};
 use std::mem;
 use std::ops::Range;
+use std::time::Instant;
 
 const FIRST_ROOM: usize = 2 << 10;
 /// Within a node, Open MPI has the kernel fetch a contiguous message of these many bytes, which takes up
@@ -52,6 +53,8 @@ pub(super) struct Peer {
     pub(super) packed: Owned<Buffer>,
     outgoing_room: usize,
     has_sent_body: bool,
+    /// Since when that body is all that the exchange has been waiting for.
+    untaken_since: Option<Instant>,
     incoming: Owned<Buffer>,
     incoming_room: usize,
     awaited: Awaited,
@@ -78,6 +81,7 @@ impl Peer {
             outgoing: Owned::default(),
             outgoing_room: FIRST_ROOM,
             has_sent_body: false,
+            untaken_since: None,
             incoming: Owned::default(),
             incoming_room: FIRST_ROOM,
             awaited: Awaited::Nothing,
@@ -133,6 +137,7 @@ impl Peer {
         fill(&mut message.get_mut()[start..]);
 
         self.has_sent_body = start + len > room;
+        self.untaken_since = None;
         self.outgoing_room = raised(room, start + len);
         if self.rank == comm.rank {
             mem::swap(&mut self.incoming, &mut self.outgoing);
@@ -196,11 +201,16 @@ impl Peer {
         if !self.has_arrived(comm, tag) || !self.incoming.is_done(comm.active) {
             return false;
         }
-        // A neighbour that is between `forward` and `wait` only takes a body later, and may need this
-        // rank before then. So the body goes on by itself.
+        // Only a neighbour in the same blocking call is sure to take a body. One that is between `forward`
+        // and `wait` does so in any wait of ours, but may be in a call of rsmpi's that needs this rank.
         if !is_sent
             && self.has_sent_body
             && blocking.is_none_or(|own| own.digest != self.header.digest)
+            && self
+                .untaken_since
+                .get_or_insert_with(Instant::now)
+                .elapsed()
+                > PATIENCE
         {
             SENDS.make_room(comm.active);
             SENDS

@@ -11,6 +11,7 @@ use super::owned::Owned;
 use super::request::Requests;
 use super::site::Site;
 use super::state::{is_finalized, lock};
+use super::wait::MEANWHILE;
 use mpi::Rank;
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -21,8 +22,8 @@ use std::time::{Duration, Instant};
 
 /// A list that is shorter than this is not swept.
 const FEW: usize = 4;
-/// How long a destructor waits under `run`, which only sees an `Err` once the job's locals are dropped.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long to wait for a rank that may itself be waiting for this one, before leaving the work on its list.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Some [`Owned`] buffers, and what is to be done with them.
 pub(crate) trait Work: Send + 'static {
@@ -102,7 +103,8 @@ impl<W: Work + ?Sized> Entry<W> {
         Some(active)
     }
 
-    /// Waits in a destructor, and says whether the work is complete. Under `run` it may give up.
+    /// Waits in a destructor, and says whether the work is complete. It may give up under `run`, which only
+    /// sees an `Err` once the job's locals are dropped.
     #[inline]
     pub(crate) fn settle(&mut self) -> bool {
         let Some(active) = self.clean_up().filter(|active| !self.is_done(active)) else {
@@ -149,6 +151,18 @@ pub(crate) struct List {
 pub(crate) static REDUCTIONS: List = List::new(Some(8192));
 pub(crate) static SENDS: List = List::new(Some(65_536));
 pub(crate) static EXCHANGES: List = List::new(None);
+
+/// A neighbour may be waiting for this rank to take the body of an exchange that it has not waited for yet.
+fn advance_exchanges(active: &Active) {
+    let group = active.group.get();
+    let is_open = |entry: &Shared| entry.try_lock().is_ok_and(|entry| entry.origin.is_some());
+    for (_, entry) in EXCHANGES.entries(|_, entry| is_open(entry)) {
+        if let Ok(mut entry) = entry.try_lock() {
+            polling(|| entry.work.is_done(active));
+        }
+    }
+    active.group.set(group);
+}
 
 impl List {
     const fn new(most: Option<usize>) -> Self {
@@ -239,6 +253,7 @@ impl List {
                 list.complete(|_| true);
             }
         });
+        MEANWHILE.get_or_init(|| advance_exchanges);
         let (origin, group) = (Some(active.site), active.group.get());
         let entry = Arc::new(Mutex::new(Entry {
             origin,

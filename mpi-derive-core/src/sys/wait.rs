@@ -9,7 +9,7 @@ use super::site::name_ranks;
 use super::state::lock;
 use mpi::Rank;
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,10 @@ use std::time::{Duration, Instant};
 const EAGER_POLLS: u32 = 256;
 /// The time that other ranks get to print their lines, before a timeout ends the job.
 const GRACE: Duration = Duration::from_secs(2);
+
+/// What a long wait does for other calls, once in that many polls.
+pub(super) static MEANWHILE: OnceLock<fn(&Active)> = OnceLock::new();
+const POLLS_PER_MEANWHILE: u64 = 256;
 
 impl Active {
     /// Calls `is_done` until it holds. That must not block, and must call into MPI, which only moves
@@ -41,7 +45,10 @@ impl Active {
     pub(super) fn wait_long(&self, is_done: &mut dyn FnMut() -> bool) {
         let start = Instant::now();
         let (mut stall, timeout) = (self.library.settings.stall, self.library.settings.timeout);
-        loop {
+        for polls in 1_u64.. {
+            if let Some(meanwhile) = MEANWHILE.get().filter(|_| polls % POLLS_PER_MEANWHILE == 0) {
+                meanwhile(self);
+            }
             // With more ranks than cores, the rank that is awaited may need this one's.
             thread::yield_now();
             let waited = start.elapsed();

@@ -12,6 +12,8 @@ use std::{mem, ptr};
 thread_local! {
     pub static LONGEST_SENT: Cell<c_int> = const { Cell::new(0) };
     static LAST_SENT_ON: Cell<Option<MPI_Comm>> = const { Cell::new(None) };
+    /// The room of the receives that have been posted.
+    static POSTED_BYTES: Cell<usize> = const { Cell::new(0) };
     static TESTS: Cell<usize> = const { Cell::new(0) };
     /// The receives that are pending, if they are being watched.
     static RECEIVES: RefCell<Option<Vec<MPI_Request>>> = const { RefCell::new(None) };
@@ -49,6 +51,7 @@ intercept! {
     MPI_Irecv = PMPI_Irecv(bytes: *mut c_void, len: c_int, datatype: MPI_Datatype, from: c_int, tag: c_int,
         comm: MPI_Comm, request: *mut MPI_Request) |real| {
         let code = real();
+        POSTED_BYTES.set(POSTED_BYTES.get() + len as usize);
         RECEIVES.with_borrow_mut(|all| all.as_mut().map(|all| all.push(*request)));
         code
     }
@@ -128,6 +131,22 @@ fn no_receive_is_pending_between_calls() {
         halo.update(&[1], &mut [0]).unwrap();
         assert!(RECEIVES.take().unwrap().is_empty());
         drop(mem::ManuallyDrop::into_inner(comm));
+    });
+}
+
+#[test]
+fn a_long_forward_has_room_to_arrive_in_before_its_wait() {
+    Job::new(2).on_world(|world| {
+        let links = (0..50_000).map(|index| (1 - world.rank(), index));
+        let mut halo = Halo::wanting(world, 50_000, links).unwrap();
+        for round in 0..3 {
+            let exchange = halo.forward(&vec![round; 50_000], |item| *item).unwrap();
+            let posted = POSTED_BYTES.take();
+            exchange
+                .wait(&mut [(); 50_000], |(), item| assert_eq!(item, round))
+                .unwrap();
+            assert_eq!(POSTED_BYTES.take() == 0 && posted >= 200_000, round > 0);
+        }
     });
 }
 

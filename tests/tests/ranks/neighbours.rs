@@ -103,20 +103,22 @@ fn a_long_update_against_a_forward_is_an_error() {
 }
 
 #[test]
-fn a_long_forward_travels_before_its_wait() {
+fn a_long_exchange_ends_before_the_neighbour_waits_for_it() {
     on_ranks(&[2], |world| {
-        let links = (0..50_000).map(|index| (1 - world.rank(), index));
-        let mut halo = Halo::wanting(world, 50_000, links).unwrap();
-        for round in 0..3 {
-            let mut ghosts = vec![-1; 50_000];
-            let exchange = halo.forward(&vec![round; 50_000], |item| *item).unwrap();
-            // Rank 0's whole exchange is over before rank 1 waits.
-            (world.rank() == 1).then(|| world.barrier());
-            exchange
-                .wait(&mut ghosts, |ghost, item| *ghost = item)
-                .unwrap();
-            (world.rank() == 0).then(|| world.barrier());
-            assert!(ghosts == [round; 50_000]);
+        let calls: [&dyn Fn(); 2] = [&|| world.barrier(), &|| _ = world.all_reduce(&Sum(1))];
+        for in_between in calls {
+            let links = (0..50_000).map(|index| (1 - world.rank(), index));
+            let mut halo = Halo::wanting(world, 50_000, links).unwrap();
+            for round in 0..3 {
+                let mut ghosts = vec![-1; 50_000];
+                let exchange = halo.forward(&vec![round; 50_000], |item| *item).unwrap();
+                (world.rank() == 1).then(in_between);
+                exchange
+                    .wait(&mut ghosts, |ghost, item| *ghost = item)
+                    .unwrap();
+                (world.rank() == 0).then(in_between);
+                assert!(ghosts == [round; 50_000]);
+            }
         }
     });
 }
