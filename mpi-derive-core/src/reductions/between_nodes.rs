@@ -4,7 +4,7 @@ use super::flow::Flow;
 use super::halving::{Folding, all_reduce};
 use super::scan::scan;
 use super::shares::{chunks, in_bytes};
-use crate::layout::bytes::with_scratch;
+use crate::layout::bytes::{Buffer, Bytes, with_scratch};
 use crate::layout::plain::Matched;
 use crate::reduce::operand::Erased;
 use crate::sys::comm::Comm;
@@ -29,7 +29,6 @@ pub(super) unsafe fn reduce(
     flow: Flow,
     operand: &mut Erased,
 ) {
-    let for_ranks = |bytes: usize| bytes.max((comm.len() * BYTES_PER_RANK).min(2 * CHUNK));
     let folding = Folding {
         comm,
         facts: operand.facts,
@@ -41,39 +40,43 @@ pub(super) unsafe fn reduce(
         operand.stride,
         operand.store(matched),
     );
-    // SAFETY: the caller's promise, and only results come back.
-    unsafe {
-        if let Some((bytes, facts, combiner)) = store.in_place().filter(|_| flow == Flow::All) {
-            let folding = Folding {
-                comm,
-                facts,
-                combiner,
-            };
-            for chunk in chunks(len, for_ranks(CHUNK) / facts.size) {
-                all_reduce(&folding, team, &mut bytes[in_bytes(&chunk, facts.size)]);
-            }
-            return;
+    // A scan holds several copies of its chunk, and sends it whole.
+    let chunk_bytes = |usual: usize| match flow.is_scan() {
+        true => usual.min(PACKED_CHUNK),
+        false => usual.max((comm.len() * BYTES_PER_RANK).min(2 * CHUNK)),
+    };
+    let mut scratch = Buffer::default();
+    // SAFETY: the ranks agree on the flow and the length, so they cut the same chunks.
+    let mut reduce_chunk = |folding: &Folding, values: &mut Bytes| unsafe {
+        match flow.is_scan() {
+            true => scan(folding, team, flow == Flow::Scan, &mut scratch, values),
+            false => all_reduce(folding, team, values),
         }
-        // A scan holds several copies of its chunk, and sends it whole.
-        let cached = PACKED_CHUNK.min(CHUNK / stride * size);
-        let most = (if flow.is_scan() {
-            cached
-        } else {
-            for_ranks(cached)
-        } / size)
-            .max(1);
-        with_scratch(len.min(most) * size, |scratch| {
-            for chunk in chunks(len, most) {
-                let packed = &mut scratch[..chunk.len() * size];
-                store.pack(chunk.start, packed);
-                match flow.is_scan() {
-                    true => scan(&folding, team, flow == Flow::Scan, packed),
-                    false => all_reduce(&folding, team, packed),
-                }
-                if flow.reaches(&comm) {
-                    store.unpack(chunk.start, packed);
-                }
-            }
-        });
+    };
+
+    // SAFETY: only results are written there, and with these flows every rank gets them.
+    let in_place = unsafe { store.in_place() }.filter(|_| matches!(flow, Flow::All | Flow::Scan));
+    if let Some((bytes, facts, combiner)) = in_place {
+        let folding = Folding {
+            comm,
+            facts,
+            combiner,
+        };
+        for chunk in chunks(len, chunk_bytes(CHUNK) / facts.size) {
+            reduce_chunk(&folding, &mut bytes[in_bytes(&chunk, facts.size)]);
+        }
+        return;
     }
+    let most = (chunk_bytes(PACKED_CHUNK.min(CHUNK / stride * size)) / size).max(1);
+    with_scratch(len.min(most) * size, |room| {
+        for chunk in chunks(len, most) {
+            let packed = &mut room[..chunk.len() * size];
+            store.pack(chunk.start, packed);
+            reduce_chunk(&folding, packed);
+            if flow.reaches(&comm) {
+                // SAFETY: the chunk now holds this rank's results.
+                unsafe { store.unpack(chunk.start, packed) };
+            }
+        }
+    });
 }

@@ -4,7 +4,7 @@
 //! the totals of the other parts, and so has both for the whole group.
 
 use super::halving::Folding;
-use crate::layout::bytes::{Bytes, with_scratch};
+use crate::layout::bytes::{Buffer, Bytes};
 use crate::sys::team::{MOST_PARTS, Team, stand_in};
 use std::mem;
 
@@ -14,41 +14,43 @@ use std::mem;
 /// # Safety
 ///
 /// Every member must pass the same folding, with the same number of its values, which is not 0.
-pub(super) unsafe fn scan(folding: &Folding, team: &Team, is_inclusive: bool, values: &mut Bytes) {
+pub(super) unsafe fn scan(
+    folding: &Folding,
+    team: &Team,
+    is_inclusive: bool,
+    scratch: &mut Buffer,
+    values: &mut Bytes,
+) {
     let (len, mut has_result) = (values.len(), is_inclusive);
-    with_scratch(MOST_PARTS * len, |scratch| {
-        let (total, others) = scratch.split_at_mut(len);
-        total.copy_from_slice(values);
-        for round in &team.rounds {
-            // No rank follows the last group, so its total is in no result, and could only overflow.
-            let needs_total = round.group.end < team.len;
-            let later = (round.own + 1..round.parts.len()).filter(|_| needs_total);
-            let heard = (0..round.own).rev().chain(later);
-            let offset = team.own - round.parts[round.own].start;
-            let sources =
-                (heard.clone()).map(|part| team.rank(stand_in(&round.parts[part], offset)));
-            let targets =
-                (round.targets.iter()).filter(|target| needs_total || **target > team.own);
-            folding.comm.exchange(
-                targets.map(|target| (team.rank(*target), &*total)),
-                sources.zip(others.chunks_exact_mut(len)),
-            );
+    scratch.reset(MOST_PARTS * len);
+    let (total, others) = scratch.get_mut().split_at_mut(len);
+    total.copy_from_slice(values);
+    for round in &team.rounds {
+        // No rank follows the last group, so its total is in no result, and could only overflow.
+        let needs_total = round.group.end < team.len;
+        let later = (round.own + 1..round.parts.len()).filter(|_| needs_total);
+        let heard = (0..round.own).rev().chain(later);
+        let offset = team.own - round.parts[round.own].start;
+        let sources = (heard.clone()).map(|part| team.rank(stand_in(&round.parts[part], offset)));
+        let targets = (round.targets.iter()).filter(|target| needs_total || **target > team.own);
+        folding.comm.exchange(
+            targets.map(|target| (team.rank(*target), &*total)),
+            sources.zip(others.chunks_exact_mut(len)),
+        );
 
-            for (part, other) in heard.zip(others.chunks_exact(len)) {
-                let is_earlier = part < round.own;
-                // SAFETY: the caller's promise, and the part's stand-in has sent all of its total.
-                let fold_into =
-                    |values: &mut Bytes| unsafe { folding.fold(values, other, is_earlier) };
-                if needs_total {
-                    fold_into(total);
-                }
-                if is_earlier {
-                    match mem::replace(&mut has_result, true) {
-                        true => fold_into(values),
-                        false => values.copy_from_slice(other),
-                    }
+        for (part, other) in heard.zip(others.chunks_exact(len)) {
+            let is_earlier = part < round.own;
+            // SAFETY: the caller's promise, and the part's stand-in has sent all of its total.
+            let fold_into = |values: &mut Bytes| unsafe { folding.fold(values, other, is_earlier) };
+            if needs_total {
+                fold_into(total);
+            }
+            if is_earlier {
+                match mem::replace(&mut has_result, true) {
+                    true => fold_into(values),
+                    false => values.copy_from_slice(other),
                 }
             }
         }
-    });
+    }
 }
