@@ -62,7 +62,7 @@ impl Envelope {
         assert_eq!(datatype.1, SIZE);
         Self {
             // SAFETY: `block` gives the size of its datatype, and the caller vouches for the operation.
-            reduction: unsafe { Owned::all_reduce(&call.comm, datatype, operation, buffers) },
+            reduction: unsafe { Owned::all_reduce(&call.comm, datatype, operation, buffers, SIZE) },
             site: call.comm.active.site,
         }
     }

@@ -1,7 +1,7 @@
 //! Bytes that may be uninitialised, and temporary room for them.
 
 use bytemuck::Pod;
-use std::mem::MaybeUninit;
+use std::mem::{self, ManuallyDrop, MaybeUninit};
 use std::slice;
 
 /// Bytes of which any may be uninitialised, as padding is.
@@ -37,6 +37,38 @@ impl Buffer {
     pub(crate) fn new(len: usize) -> Self {
         let words = Box::new_uninit_slice(len.div_ceil(WORD)).into_vec();
         Self { words, len }
+    }
+
+    /// Takes over the allocation of `values`, if it is made of words. They are never dropped.
+    pub(crate) fn adopt<T>(values: &mut Vec<T>) -> Option<Self> {
+        (align_of::<T>() == WORD && !mem::needs_drop::<T>() && size_of::<T>() > 0).then_some(())?;
+        let (mut values, words) = (ManuallyDrop::new(mem::take(values)), size_of::<T>() / WORD);
+        let (start, len, capacity) = (
+            values.as_mut_ptr(),
+            values.len() * words,
+            values.capacity() * words,
+        );
+        // SAFETY: the allocation has the same size and alignment as words, and is no longer the values'.
+        let words = unsafe { Vec::from_raw_parts(start.cast(), len, capacity) };
+        Some(Self {
+            words,
+            len: len * WORD,
+        })
+    }
+
+    /// # Safety
+    ///
+    /// It must be [adopted](Self::adopt) from `T`s, never resized, and still hold such values.
+    pub(crate) unsafe fn into_vec<T>(self) -> Vec<T> {
+        let (mut all, words) = (ManuallyDrop::new(self.words), size_of::<T>() / WORD);
+        // SAFETY: these are the parts of the `Vec<T>` that it was.
+        unsafe {
+            Vec::from_raw_parts(
+                all.as_mut_ptr().cast(),
+                all.len() / words,
+                all.capacity() / words,
+            )
+        }
     }
 
     /// Changes the length, and forgets the contents. It allocates only to grow past any earlier length.

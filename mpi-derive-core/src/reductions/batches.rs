@@ -17,16 +17,16 @@ use crate::layout::shape::Basic;
 use crate::layout::wire::Wire;
 use crate::reduce::nested::Reduce;
 use crate::reduce::packing;
-use crate::reduce::reducer::{Facts, Reducer, Rules};
+use crate::reduce::reducer::{Reducer, Rules};
 use crate::sys::comm::Comm;
 use crate::sys::handles::callback::built_in_sum;
 use crate::sys::handles::datatype::{DatatypeHandle, block, predefined};
 use crate::sys::owned::Owned;
 use crate::sys::request::LONGEST_MESSAGE;
 use crate::sys::state::lock;
-use std::mem;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Mutex;
+use std::{mem, slice};
 
 /// The most bytes of values in one batch, which leaves room for the headers.
 const LONGEST: usize = LONGEST_MESSAGE / 2;
@@ -41,8 +41,8 @@ const SHARED_OUT: usize = 64 << 10;
 /// `malloc` return all to the system, and fault them in again at every step: on MPICH, a reduction of
 /// 1e5 doubles takes four times as long without these.
 static SPARE: Mutex<Vec<Buffer>> = Mutex::new(Vec::new());
-const SPARED: RangeInclusive<usize> = 32 << 10..=1 << 20;
-const MOST_SPARED: usize = 8;
+const SPARED: RangeInclusive<usize> = 32 << 10..=2 << 20;
+const MOST_SPARED: usize = 4;
 
 fn spare_buffer(len: usize) -> Buffer {
     let spare = SPARED.contains(&len).then(|| lock(&SPARE).pop());
@@ -56,6 +56,8 @@ pub(super) struct Batch {
     blocks: Blocks,
     /// Where the values are in a block.
     place: Range<usize>,
+    /// Whether the results go to the allocation of the user's `Vec`.
+    holds_values: bool,
 }
 
 impl Drop for Batch {
@@ -63,7 +65,8 @@ impl Drop for Batch {
         if self.reduction.is_free() && SPARED.contains(&self.reduction.get()[0].get().len()) {
             let mut spare = lock(&SPARE);
             spare.truncate(MOST_SPARED - 2);
-            spare.extend(mem::take(self.reduction.get_mut()).into_iter().rev());
+            let buffers = mem::take(self.reduction.get_mut()).into_iter();
+            spare.extend(buffers.take(if self.holds_values { 1 } else { 2 }).rev());
         }
     }
 }
@@ -85,87 +88,129 @@ impl Blocks {
     }
 }
 
-/// The values of each batch, among `len` with these `facts`.
-pub(super) fn cut(
-    comm: &Comm,
-    len: usize,
-    facts: &Facts,
-) -> impl Iterator<Item = Range<usize>> + use<> {
-    let size = facts.size.max(1);
-    let slabs = match !comm.active.library.is_mpich
-        && facts.summed.is_some()
-        && SLAB.is_multiple_of(size)
-    {
-        true => (len * size / SLAB).min(MOST_SLABS),
-        false => 0,
+/// Starts the batches of `values`. Sums of doubles are written straight over those of a `Vec`, which the
+/// last batch then [holds](Batch::take_values).
+pub(super) fn start<T: Reduce + Wire>(call: Call<T>, mut values: Values<T>) -> Vec<Batch> {
+    let (len, facts) = (values.get().len(), <Rules as Reducer<T>>::FACTS);
+    let summed = match (facts.summed, call.comm.active.library.is_mpich) {
+        (Some(_), true) if len * facts.size >= SHARED_OUT => len.min(LONGEST / facts.size),
+        (Some(_), false) if SLAB.is_multiple_of(facts.size) => {
+            (len * facts.size / SLAB).min(MOST_SLABS) * (SLAB / facts.size)
+        }
+        _ => 0,
     };
-    let (slab, done) = (SLAB / size, slabs * (SLAB / size));
-    let rest =
-        chunks(len - done, LONGEST / size).map(move |chunk| done + chunk.start..done + chunk.end);
-    (0..slabs)
-        .map(move |index| index * slab..(index + 1) * slab)
-        .chain(rest)
+    let rest = chunks(len - summed, LONGEST / facts.size.max(1));
+    let mut batches = Vec::from_iter(rest.map(|chunk| {
+        Batch::in_blocks(call, values.get(), summed + chunk.start..summed + chunk.end)
+    }));
+    if let Some(float) = facts.summed.filter(|_| summed > 0) {
+        batches.push(Batch::summed(
+            &call.comm,
+            float as usize,
+            &mut values,
+            summed,
+        ));
+    }
+    batches
+}
+
+/// What a reduction starts from.
+pub(super) enum Values<'a, T> {
+    One(&'a T),
+    Many(&'a mut Vec<T>),
+}
+
+impl<T> Values<'_, T> {
+    pub(super) fn get(&self) -> &[T] {
+        match self {
+            Self::One(value) => slice::from_ref(value),
+            Self::Many(values) => values,
+        }
+    }
 }
 
 impl Batch {
-    /// Starts the reduction of `values[chunk]`.
-    pub(super) fn start<T: Reduce + Wire>(
-        call: Call<T>,
-        values: &[T],
-        chunk: Range<usize>,
-    ) -> Self {
+    /// Starts the reduction of `values[chunk]` by our own operation.
+    fn in_blocks<T: Reduce + Wire>(call: Call<T>, values: &[T], chunk: Range<usize>) -> Self {
         let (comm, facts) = (call.comm, <Rules as Reducer<T>>::FACTS);
-        let bytes = chunk.len() * facts.size;
-        let summed = facts.summed.filter(|_| match comm.active.library.is_mpich {
-            true => bytes >= SHARED_OUT,
-            false => bytes == SLAB,
-        });
         // With fewer elements than ranks, Open MPI would pass a commutative whole round a ring.
-        let is_shared_out = summed.is_none()
-            && facts.commutative
+        let is_shared_out = facts.commutative
             && chunk.len() >= comm.len()
-            && bytes >= SHARED_OUT;
+            && chunk.len() * facts.size >= SHARED_OUT;
         let blocks = Blocks {
             all: chunk,
             count: if is_shared_out { comm.len() } else { 1 },
         };
         let each = blocks.values_in_each();
-        let offset = if summed.is_some() { 0 } else { HEADER };
-        let place = offset..offset + each * facts.size;
+        let place = HEADER..HEADER + each * facts.size;
 
         let mut header = Header::of(&call).with_len(place.len());
         header.digest = OnBlocks::<T>::digest_of_block(header.len);
         header.notes = IS_BATCH;
-        let (datatype, operation) = match summed.map(|float| float as usize) {
-            Some(size) => (
-                (DatatypeHandle(predefined(Basic::Float(size))), size),
-                built_in_sum(),
-            ),
-            None => (
-                block(comm.active, place.end),
-                OnBlocks::<T>::operation(comm.active.site, header, is_shared_out),
-            ),
-        };
-        let size = place.end.next_multiple_of(datatype.1);
+        let datatype @ (_, size) = block(comm.active, place.end);
         let mut buffers = [(); 2].map(|()| spare_buffer(blocks.count * size));
         for (block, start) in buffers[0].get_mut().chunks_mut(size).zip(blocks.starts()) {
             write(block, &header);
             packing::pack::<Rules, T>(&values[start..][..each], &mut block[place.clone()]);
         }
-        // SAFETY: each datatype comes with its size. Any floats can be summed, and our own operation
-        // compares the headers first.
-        let reduction = unsafe { Owned::all_reduce(&comm, datatype, operation, buffers) };
+        let operation = OnBlocks::<T>::operation(comm.active.site, header, is_shared_out);
+        // SAFETY: the datatype comes with its size, and the operation compares the headers first.
+        let reduction =
+            unsafe { Owned::all_reduce(&comm, datatype, operation, buffers, usize::MAX) };
         Self {
             reduction,
             blocks,
             place,
+            holds_values: false,
         }
     }
 
-    /// Each run of packed results, with the index of its first. The batch must be complete.
+    /// Starts `MPI_SUM` on the first `len` of the `values`, which are all floats of this `size`.
+    fn summed<T: Reduce + Wire>(
+        comm: &Comm,
+        size: usize,
+        values: &mut Values<T>,
+        len: usize,
+    ) -> Self {
+        let place = 0..len * <Rules as Reducer<T>>::FACTS.size;
+        let mut sent = spare_buffer(place.end);
+        packing::pack::<Rules, T>(&values.get()[..len], sent.get_mut());
+        let adopted = match values {
+            Values::Many(values) if <Rules as Reducer<T>>::IS_DENSE => Buffer::adopt(values),
+            _ => None,
+        };
+        let holds_values = adopted.is_some();
+        let buffers = [sent, adopted.unwrap_or_else(|| spare_buffer(place.end))];
+        let datatype = (DatatypeHandle(predefined(Basic::Float(size))), size);
+        let part = if comm.active.library.is_mpich {
+            place.end
+        } else {
+            SLAB
+        };
+        // SAFETY: the datatype is such a float, and any bytes can be summed.
+        let reduction = unsafe { Owned::all_reduce(comm, datatype, built_in_sum(), buffers, part) };
+        Self {
+            reduction,
+            blocks: Blocks {
+                all: 0..len,
+                count: 1,
+            },
+            place,
+            holds_values,
+        }
+    }
+
+    /// The `Vec` that the batch has taken over, with its sums. The batch must be complete.
+    pub(super) fn take_values(&mut self) -> Option<Buffer> {
+        (self.holds_values).then(|| mem::take(&mut self.reduction.get_mut()[1]))
+    }
+
+    /// Each run of packed results that is not in place, with the index of its first. The batch must be complete.
     pub(super) fn results(&self) -> impl Iterator<Item = (usize, &Bytes)> {
         let all = self.reduction.get()[1].get();
-        let blocks = all.chunks(all.len() / self.blocks.count);
+        let blocks = all
+            .chunks((all.len() / self.blocks.count).max(1))
+            .filter(|_| !self.holds_values);
         (self.blocks.starts()).zip(blocks.map(|block| &block[self.place.clone()]))
     }
 }

@@ -10,14 +10,14 @@
 //! 3. `wait` reads the envelope. If the ranks agree, it unpacks the results. If not, that is an error on
 //!    every rank, or the end of the job if some rank has started a batch, which MPI can't take back.
 
-use super::batches::{Batch, cut};
+use super::batches::{self, Batch, Values};
 use super::one_value::{boxed_clone, unboxed};
 use super::operator::OnBlocks;
 use crate::check::call::Call;
 use crate::check::envelope::{self, Envelope};
 use crate::check::error::Error;
 use crate::check::header::{HAS_BATCH, Header, IS_IMMEDIATE};
-use crate::layout::bytes::Bytes;
+use crate::layout::bytes::{Buffer, Bytes};
 use crate::layout::wire::Wire;
 use crate::reduce::nested::Reduce;
 use crate::reduce::packing;
@@ -45,6 +45,8 @@ pub struct Pending<T> {
     value: Box<T>,
     /// Overwrites values from an index on. The bytes must be theirs, packed on any rank.
     unpack: unsafe fn(&mut T, usize, &Bytes),
+    /// Puts back the allocation that a batch has taken over.
+    restore: unsafe fn(&mut T, Buffer),
 }
 
 struct Flight {
@@ -59,8 +61,9 @@ pub(crate) fn of_value<T: Reduce + Wire + Clone>(
 ) -> Pending<T> {
     let value = boxed_clone(&call, value);
     Pending {
-        flight: start(call, slice::from_ref(&*value)),
+        flight: start(call, Values::One(&*value)),
         value,
+        restore: |_, _| (),
         // SAFETY: the function is only called as the field demands.
         unpack: |value, start, packed| unsafe { unpack(slice::from_mut(value), start, packed) },
     }
@@ -69,12 +72,14 @@ pub(crate) fn of_value<T: Reduce + Wire + Clone>(
 pub(crate) fn of_vec<T: Reduce + Wire>(
     call: Call<T>,
     _: &Rules,
-    values: Vec<T>,
+    mut values: Vec<T>,
 ) -> Pending<Vec<T>> {
     Pending {
-        flight: start(call, &values),
+        flight: start(call, Values::Many(&mut values)),
         value: Box::new(values),
         unpack: unpack::<T, Vec<T>>,
+        // SAFETY: the buffer was this `Vec`, whose values are all floats, and only floats were written to it.
+        restore: |values, buffer| *values = unsafe { buffer.into_vec() },
     }
 }
 
@@ -94,7 +99,8 @@ unsafe fn unpack<T: Reduce + Wire, V: BorrowMut<[T]> + ?Sized>(
     unsafe { packing::unpack::<Rules, T>(packed, &mut values.borrow_mut()[start..][..len]) }
 }
 
-fn start<T: Reduce + Wire>(call: Call<T>, values: &[T]) -> Option<Held<Flight>> {
+fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Held<Flight>> {
+    let values = all.get();
     let (active, facts) = (call.comm.active, <Rules as Reducer<T>>::FACTS);
     active.count_bytes(values.len() * facts.size);
     (call.comm.size > 1).then_some(())?;
@@ -103,9 +109,10 @@ fn start<T: Reduce + Wire>(call: Call<T>, values: &[T]) -> Option<Held<Flight>> 
     REDUCTIONS.make_room(active);
     let access = Access::take(&call.comm);
     let call = call.with_len(values.len()).with_shape(facts.shape);
-    let (carried, batched, notes) = match values.len() * facts.size <= envelope::ROOM {
-        true => (values, 0, IS_IMMEDIATE),
-        false => (&[][..], values.len(), IS_IMMEDIATE | HAS_BATCH),
+    let has_batch = values.len() * facts.size > envelope::ROOM;
+    let (carried, notes) = match has_batch {
+        true => (&[][..], IS_IMMEDIATE | HAS_BATCH),
+        false => (values, IS_IMMEDIATE),
     };
     let operation = OnBlocks::<T>::operation(active.site, Header::of(&call), false);
     let pack = |room: &mut Bytes| packing::pack::<Rules, T>(carried, room);
@@ -119,11 +126,12 @@ fn start<T: Reduce + Wire>(call: Call<T>, values: &[T]) -> Option<Held<Flight>> 
             pack,
         )
     };
-    let batches = cut(&call.comm, batched, &facts).map(|chunk| Batch::start(call, values, chunk));
-    let flight = Flight {
-        envelope,
-        batches: batches.collect(),
+    let batches = if has_batch {
+        batches::start(call, all)
+    } else {
+        Vec::new()
     };
+    let flight = Flight { envelope, batches };
     Some(REDUCTIONS.hold(active, access.id(), flight))
 }
 
@@ -159,8 +167,12 @@ impl<T> Pending<T> {
     pub fn wait(mut self) -> Result<T, Error> {
         if let Some(mut flight) = self.flight.as_ref().map(Held::get) {
             flight.wait(Site::here("`wait`"));
-            let Flight { envelope, batches } = &flight.work;
+            let Flight { envelope, batches } = &mut flight.work;
             let carried = (0, envelope.values()?);
+            if let Some(buffer) = batches.last_mut().and_then(Batch::take_values) {
+                // SAFETY: the batch took it from this value.
+                unsafe { (self.restore)(&mut self.value, buffer) };
+            }
             for (start, packed) in batches.iter().flat_map(Batch::results).chain([carried]) {
                 // SAFETY: the envelope is no mismatch, so all ranks have this type and length.
                 unsafe { (self.unpack)(&mut self.value, start, packed) };

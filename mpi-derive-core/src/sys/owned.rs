@@ -143,8 +143,8 @@ impl Owned<Buffer> {
 }
 
 impl Owned<[Buffer; 2]> {
-    /// Starts an `MPI_Iallreduce` of the first buffer into the second. It is never in place, for which
-    /// Open MPI has only its slowest algorithm.
+    /// Starts an `MPI_Iallreduce` for each `part` of that many bytes of the first buffer, into the start
+    /// of the second. None is in place, for which Open MPI has only its slowest algorithm.
     ///
     /// # Safety
     ///
@@ -154,24 +154,26 @@ impl Owned<[Buffer; 2]> {
         (datatype, size): (DatatypeHandle, usize),
         operation: OperationHandle,
         buffers: [Buffer; 2],
+        part: usize,
     ) -> Self {
         let mut owned = Self::new(buffers);
         let [sent, result] = &mut owned.buffer;
-        assert_eq!(sent.get().len(), result.get().len());
-        let len = count(sent.get().len() / size);
-        let (send, receive) = (source(sent.get()), target(result.get_mut()));
-        // SAFETY: both buffers have `len` of the datatype, and `Owned` keeps them out of reach.
-        owned.requests.start(None, |request| unsafe {
-            call!(MPI_Iallreduce(
-                send,
-                receive,
-                len,
-                datatype.0,
-                operation.0,
-                comm.raw,
-                request
-            ))
-        });
+        let results = result.get_mut()[..sent.get().len()].chunks_mut(part);
+        for (sent, result) in sent.get().chunks(part).zip(results) {
+            let (send, receive, len) = (source(sent), target(result), count(sent.len() / size));
+            // SAFETY: both parts have `len` of the datatype, and `Owned` keeps them out of reach.
+            owned.requests.start(None, |request| unsafe {
+                call!(MPI_Iallreduce(
+                    send,
+                    receive,
+                    len,
+                    datatype.0,
+                    operation.0,
+                    comm.raw,
+                    request
+                ))
+            });
+        }
         owned
     }
 }

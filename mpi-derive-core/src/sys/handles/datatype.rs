@@ -192,7 +192,7 @@ impl Drop for Datatype {
 }
 
 /// A datatype of at least `len` bytes without holes, and its size. Both libraries are slow on holes.
-/// Sizes are rounded up by at most a sixteenth, so that few are made, and each is kept.
+/// Sizes are rounded up by at most 2%, so that few are made, and each is kept.
 ///
 /// It is [crossed](Datatype::crossed) for Open MPI, which writes all of a message to a buffer that is too
 /// short if the datatypes at both ends are contiguous. `len` must be more than two words.
@@ -209,7 +209,7 @@ pub(crate) fn block(active: &Active, len: usize) -> (DatatypeHandle, usize) {
 /// The size of the [`block`] for `len` bytes.
 #[inline]
 pub(crate) fn block_size(len: usize) -> usize {
-    let mask = (len.next_power_of_two() / 32).max(WORD) - 1;
+    let mask = (len.next_power_of_two() / 128).max(WORD) - 1;
     (len + mask) & !mask
 }
 
