@@ -10,7 +10,7 @@ use crate::check::identity::Identity;
 use crate::check::mismatch;
 use crate::layout::bytes::{Buffer, Bytes, initialised, read, write};
 use crate::sys::comm::Comm;
-use crate::sys::handles::datatype::block_size;
+use crate::sys::handles::datatype::{block, block_size};
 use crate::sys::held::{PATIENCE, SENDS};
 use crate::sys::owned::Owned;
 use crate::sys::request::LONGEST_MESSAGE;
@@ -111,7 +111,11 @@ impl Peer {
         len: usize,
         fill: impl FnOnce(&mut Bytes),
     ) {
-        let (room, message) = (self.outgoing_room, self.outgoing.get_mut());
+        let room = self.outgoing_room;
+        let message = match self.rank == comm.rank {
+            true => self.incoming.get_mut(),
+            false => self.outgoing.get_mut(),
+        };
         let has_preamble = is_new || HEADER + len > room;
         let start = HEADER
             + if has_preamble {
@@ -139,17 +143,18 @@ impl Peer {
         self.has_sent_body = start + len > room;
         self.untaken_since = None;
         self.outgoing_room = raised(room, start + len);
+        let may_be_block = self.is_near && !comm.active.library.is_mpich;
+        let is_block = |len: usize| may_be_block && QUICKER_AS_BLOCK.contains(&len);
         if self.rank == comm.rank {
-            mem::swap(&mut self.incoming, &mut self.outgoing);
-            self.read_header();
-        } else if self.is_near
-            && !comm.active.library.is_mpich
-            && !self.has_sent_body
-            && QUICKER_AS_BLOCK.contains(&(start + len))
-        {
+            return self.read_header();
+        } else if is_block(start + len) && !self.has_sent_body {
             self.outgoing.send_as_block(comm, self.rank, self.tag);
         } else {
             self.outgoing.send(comm, self.rank, self.tag, room);
+        }
+        // Only a first exchange may allocate, so it makes the datatype of those that follow.
+        if has_preamble && is_block(HEADER + len) {
+            block(comm.active, HEADER + len);
         }
     }
 
@@ -168,10 +173,10 @@ impl Peer {
             self.read_header();
             let (room, end) = (self.incoming_room, self.payload.end);
             if end > room {
-                self.incoming.get_mut().resize(end);
+                self.incoming_room = raised(room, end);
+                self.incoming.get_mut().resize(end.max(self.incoming_room));
                 self.incoming
                     .receive(comm, self.rank, tag, room, [end - room]);
-                self.incoming_room = raised(room, end);
                 self.awaited = Awaited::Body;
             }
         }

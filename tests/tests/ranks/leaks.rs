@@ -272,6 +272,12 @@ fn exchanges_allocate_only_their_results() {
             exchange.wait(&mut ghosts, |ghost, n| ghost.n = n).unwrap();
         };
         assert_eq!(allocations(step), 0);
+        for len in [1, 1234, 9000] {
+            let links = (0..2 * len).map(|index| (index as i32 % 2, index / 2));
+            let mut halo = Halo::wanting(world, len, links).unwrap();
+            let (own, mut ghosts) = (vec![1.0; len], vec![0.0; 2 * len]);
+            assert_eq!(allocations(|| halo.update(&own, &mut ghosts).unwrap()), 0);
+        }
     };
     Job::new(2).shared(body);
     Job::new(2).without_shared_memory().shared(body);
