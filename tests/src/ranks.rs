@@ -6,8 +6,10 @@
 use crate::shared::{self, SOCKET};
 use crate::{Job, Outcome};
 use mpi::topology::SimpleCommunicator;
+use mpi::traits::CommunicatorCollectives;
 use std::cell::Cell;
 use std::ffi::OsString;
+use std::time::Duration;
 use std::{env, process, thread};
 
 /// One rank, powers of two, and counts that give MPI's trees odd shapes.
@@ -59,7 +61,15 @@ impl Job {
     /// Initializes MPI and runs `body`, which must finish on every rank.
     #[track_caller]
     pub fn on_world(self, body: impl FnOnce(&SimpleCommunicator)) {
-        self.succeeds(|| body(&mpi::initialize().expect("a new process").world()));
+        self.succeeds(|| {
+            let universe = mpi::initialize().expect("a new process");
+            body(&universe.world());
+            // Over TCP, MPICH 4.0 can hang in `MPI_Finalize` if another rank is still in a call.
+            if env::var("UCX_TLS").is_ok_and(|transports| transports.starts_with("tcp")) {
+                universe.world().barrier();
+                thread::sleep(Duration::from_millis(300));
+            }
+        });
     }
 
     /// Runs `body`, which must initialize MPI itself and finish on every rank.
