@@ -22,6 +22,8 @@ use std::time::{Duration, Instant};
 
 /// A list that is shorter than this is not swept.
 const FEW: usize = 4;
+/// MPI may complete just one request in a call, which is too little to sweep a full list for.
+const TESTS_WHEN_FULL: usize = 128;
 /// How long to wait for a rank that may itself be waiting for this one, before leaving the work on its list.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -227,6 +229,9 @@ impl List {
         let shortest = self.shortest.fetch_min(len, Relaxed);
         if len >= (2 * shortest).clamp(FEW, most) {
             active.wait_long(&mut || {
+                if len >= most {
+                    (0..TESTS_WHEN_FULL).for_each(|_| self.test_newest(active));
+                }
                 len = self.sweep(active);
                 len < most
             });
