@@ -34,6 +34,12 @@ pub(crate) struct Call<'a, T = SomeType> {
 
 pub(crate) struct SomeType;
 
+/// What an identity says of a type, and what an operation of MPI's compares with its own.
+#[inline]
+pub(crate) fn digest_of_type(fingerprint: u64, shape: u64) -> u64 {
+    mix(fingerprint, shape)
+}
+
 impl<T> Clone for Call<'_, T> {
     fn clone(&self) -> Self {
         *self
@@ -165,7 +171,7 @@ impl<'a, T> Call<'a, T> {
 
     #[inline]
     pub(crate) fn digest_of_type(&self) -> u64 {
-        mix(self.fingerprint, self.shape)
+        digest_of_type(self.fingerprint, self.shape)
     }
 
     #[inline]

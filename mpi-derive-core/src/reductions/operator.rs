@@ -1,5 +1,6 @@
 //! The operations by which MPI combines the envelopes and the batches of one type.
 
+use crate::check::call::digest_of_type;
 use crate::check::envelope::{self, VALUES, cannot_recover};
 use crate::check::header::{HEADER, Header, IS_BATCH};
 use crate::check::identity::Identity;
@@ -49,7 +50,7 @@ impl<T: Reduce + Wire> OnBlocks<T> {
 
     /// As [`Identity::of_type`].
     fn digest() -> u64 {
-        mix(fingerprint::<T>(), <Rules as Reducer<T>>::FACTS.shape)
+        digest_of_type(fingerprint::<T>(), <Rules as Reducer<T>>::FACTS.shape)
     }
 
     /// The digest in the header of a block that has `len` bytes of values.
