@@ -12,10 +12,10 @@ use crate::items::parts::Counted;
 use crate::items::{all_to_all, grouped, scatter};
 use crate::layout::plain::Plain;
 use crate::layout::wire::{Whole, Wire};
-use crate::reduce::deep::Leaves;
+use crate::reduce::deep::Parts;
 use crate::reduce::nested::Reduce;
 use crate::reduce::operand::Column;
-use crate::reduce::reducer::{Closure, Rules};
+use crate::reduce::reducer::Reducer;
 use crate::reductions::blocking::{reduce, reduce_slice};
 use crate::reductions::flow::Flow;
 use crate::reductions::immediate::{self, Pending};
@@ -68,7 +68,7 @@ pub trait Collectives: Communicator {
     fn all_reduce<T: Reduce + Wire + Clone>(&self, value: &T) -> Result<T, Error> {
         let active = Active::enter("`all_reduce`");
         let call = Call::new(&active, self, None)?;
-        on_every_rank(call, Flow::All, const { Rules::of::<T>() }, value)
+        on_every_rank(call, Flow::All, &Reducer::OWN, value)
     }
 
     /// As [`all_reduce`](Self::all_reduce), by a closure that folds its second argument, from later
@@ -93,7 +93,7 @@ pub trait Collectives: Communicator {
         on_every_rank(
             call,
             Flow::All,
-            &Closure::new(Plain::<T>::WHOLE, combine),
+            &Reducer::closure(Plain::<T>::WHOLE, &combine),
             value,
         )
     }
@@ -107,7 +107,7 @@ pub trait Collectives: Communicator {
     ) -> Result<Option<T>, Error> {
         let active = Active::enter("`reduce_to`");
         let call = Call::new(&active, self, Some(root))?;
-        on_some_ranks(call, Flow::To(root), const { Rules::of::<T>() }, value)
+        on_some_ranks(call, Flow::To(root), &Reducer::OWN, value)
     }
 
     /// Combines the values of the ranks up to and including this one (`MPI_Scan`).
@@ -115,7 +115,7 @@ pub trait Collectives: Communicator {
     fn scan<T: Reduce + Wire + Clone>(&self, value: &T) -> Result<T, Error> {
         let active = Active::enter("`scan`");
         let call = Call::new(&active, self, None)?;
-        on_every_rank(call, Flow::Scan, const { Rules::of::<T>() }, value)
+        on_every_rank(call, Flow::Scan, &Reducer::OWN, value)
     }
 
     /// Combines the values of the ranks before this one. `None` on rank 0 (`MPI_Exscan`).
@@ -131,7 +131,7 @@ pub trait Collectives: Communicator {
     fn exclusive_scan<T: Reduce + Wire + Clone>(&self, value: &T) -> Result<Option<T>, Error> {
         let active = Active::enter("`exclusive_scan`");
         let call = Call::new(&active, self, None)?;
-        on_some_ranks(call, Flow::ExclusiveScan, const { Rules::of::<T>() }, value)
+        on_some_ranks(call, Flow::ExclusiveScan, &Reducer::OWN, value)
     }
 
     /// Starts an [`all_reduce`](Self::all_reduce) without waiting for other ranks (`MPI_Iallreduce`).
@@ -154,7 +154,7 @@ pub trait Collectives: Communicator {
     ) -> Result<Pending<T>, Error> {
         let active = Active::enter("`immediate_all_reduce`");
         let call = Call::new(&active, self, None)?;
-        Ok(immediate::of_value(call, const { Rules::of::<T>() }, value))
+        Ok(immediate::of_value(call, &Reducer::OWN, value))
     }
 
     /// Starts an all-reduce of `values`, element by element, without waiting for other ranks
@@ -177,7 +177,7 @@ pub trait Collectives: Communicator {
     ) -> Result<Pending<Vec<T>>, Error> {
         let active = Active::enter("`immediate_all_reduce_vec`");
         let call = Call::new(&active, self, None)?;
-        Ok(immediate::of_vec(call, const { Rules::of::<T>() }, values))
+        Ok(immediate::of_vec(call, &Reducer::OWN, values))
     }
 
     /// Reduces `values` element by element, and gives rank `r` the next `counts[r]` results
@@ -192,7 +192,7 @@ pub trait Collectives: Communicator {
     ) -> Result<Vec<T>, Error> {
         let active = Active::enter("`reduce_scatter`");
         let call = Call::new(&active, self, None)?;
-        reduce_scatter::reduce_scatter(call, const { Rules::of::<T>() }, values, counts)
+        reduce_scatter::reduce_scatter(call, &Reducer::OWN, values, counts)
     }
 
     /// Reduces `values` element by element, in place on every rank (`MPI_Allreduce`).
@@ -209,7 +209,7 @@ pub trait Collectives: Communicator {
     fn all_reduce_in_place<T: Reduce + Wire>(&self, values: &mut [T]) -> Result<(), Error> {
         let active = Active::enter("`all_reduce_in_place`");
         let call = Call::new(&active, self, None)?;
-        reduce_slice(call, Flow::All, const { Rules::of::<T>() }, values).map(drop)
+        reduce_slice(call, Flow::All, &Reducer::OWN, values).map(drop)
     }
 
     /// As [`all_reduce_in_place`](Self::all_reduce_in_place), by a closure as in
@@ -225,7 +225,7 @@ pub trait Collectives: Communicator {
         reduce_slice(
             call,
             Flow::All,
-            &Closure::new(Plain::<T>::WHOLE, combine),
+            &Reducer::closure(Plain::<T>::WHOLE, &combine),
             values,
         )
         .map(drop)
@@ -236,7 +236,7 @@ pub trait Collectives: Communicator {
     fn scan_in_place<T: Reduce + Wire>(&self, values: &mut [T]) -> Result<(), Error> {
         let active = Active::enter("`scan_in_place`");
         let call = Call::new(&active, self, None)?;
-        reduce_slice(call, Flow::Scan, const { Rules::of::<T>() }, values).map(drop)
+        reduce_slice(call, Flow::Scan, &Reducer::OWN, values).map(drop)
     }
 
     /// Reduces `values` element by element into those of `root`. Other ranks' stay as they are
@@ -249,7 +249,7 @@ pub trait Collectives: Communicator {
     ) -> Result<(), Error> {
         let active = Active::enter("`reduce_in_place_to`");
         let call = Call::new(&active, self, Some(root))?;
-        reduce_slice(call, Flow::To(root), const { Rules::of::<T>() }, values).map(drop)
+        reduce_slice(call, Flow::To(root), &Reducer::OWN, values).map(drop)
     }
 
     /// All-reduces one field of each element in place (`MPI_Allreduce`). The elements may be of any type.
@@ -275,7 +275,7 @@ pub trait Collectives: Communicator {
     ) -> Result<(), Error> {
         let active = Active::enter("`all_reduce_field`");
         let call = Call::new(&active, self, None)?;
-        let reducer = const { Rules::of::<T>() };
+        let reducer = &Reducer::OWN;
         let mut column = Column {
             elements,
             field,
@@ -306,8 +306,8 @@ pub trait Collectives: Communicator {
     fn all_reduce_deep<T: Reduce>(&self, value: &mut T) -> Result<(), Error> {
         let active = Active::enter("`all_reduce_deep`");
         let call = Call::new(&active, self, None)?;
-        let root = Leaves::ROOT;
-        deep::all_reduce_deep(call, call.guard(|| Leaves::of(value, root)))
+        let plain = Parts::PLAIN;
+        deep::all_reduce_deep(call, call.guard(|| Parts::of(value, plain)))
     }
 
     /// Combines values whose size differs from rank to rank, and gives every rank the result.

@@ -3,15 +3,16 @@
 // The ready-made reducers use our own derives, which name this crate.
 extern crate self as mpi_derive_core;
 
-/// Calls the macro with a type parameter and an index for each field, for tuples of up to 12.
+/// Calls the macro for tuples of up to 12, with any first arguments, and then two type parameters and an
+/// index for each field.
 macro_rules! for_each_tuple {
-    ($then:ident) => {
-        for_each_tuple!($then [] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);
+    ($then:ident $({ $($first:tt)* })?) => {
+        for_each_tuple!($then [$($($first)*)?] A M 0 B N 1 C O 2 D P 3 E Q 4 F R 5 G S 6 H T 7 I U 8 J V 9 K W 10 L X 11);
     };
     ($then:ident [$($done:tt)*]) => {};
-    ($then:ident [$($done:tt)*] $part:ident $index:tt $($rest:tt)*) => {
-        $then!($($done)* $part $index);
-        for_each_tuple!($then [$($done)* $part $index] $($rest)*);
+    ($then:ident [$($done:tt)*] $part:ident $other:ident $index:tt $($rest:tt)*) => {
+        $then!($($done)* $part $other $index);
+        for_each_tuple!($then [$($done)* $part $other $index] $($rest)*);
     };
 }
 
@@ -27,6 +28,7 @@ mod interop;
 mod items;
 mod layout;
 mod profile;
+#[macro_use]
 mod reduce;
 mod reducers;
 mod reductions;
@@ -65,16 +67,17 @@ pub use reduce::{laws, rule};
 pub use reducers::arg::{ArgMax, ArgMin};
 pub use reducers::exact_sum::ExactSum;
 pub use reducers::moments::Moments;
-pub use reducers::wrappers::{And, Concat, First, Last, Max, Min, Or, Prod, Sum, Union, Xor};
+pub use reducers::wrappers::*;
 
 /// Everything but [`run`], [`Error`] and [`ErrorKind`], with rsmpi's traits and the `mpi` crate.
 pub mod prelude {
     #[doc(no_inline)]
+    pub use crate::reducers::wrappers::*;
+    #[doc(no_inline)]
     pub use crate::{
-        And, ArgMax, ArgMin, Collectives, Concat, Equivalence, ExactSum, Exchange, First, Halo,
-        KeyRanges, Last, Layout, Max, Min, Moments, Or, Pending, Prod, Reduce, ReduceOperation,
-        Sum, Union, View, ViewMut, Whole, Wire, Xor, laws, layout, mpi, operation, rule, view,
-        view_mut,
+        ArgMax, ArgMin, Collectives, Equivalence, ExactSum, Exchange, Halo, KeyRanges, Layout,
+        Moments, Pending, Reduce, ReduceOperation, View, ViewMut, Whole, Wire, laws, layout, mpi,
+        operation, rule, view, view_mut,
     };
     #[cfg(feature = "merge")]
     #[doc(no_inline)]

@@ -2,17 +2,20 @@
 
 pub use crate::interop::datatype::datatype;
 pub use crate::interop::view::{View, ViewMut};
-pub use crate::layout::plain::{NotKnownPlain, PlainInside};
+pub use crate::layout::bytes::swap;
+pub use crate::layout::plain::NotKnownPlain;
 pub use crate::layout::probe::{Fact, NothingSkippedIn, Otherwise, Part, Pod, Probe, Rsmpi};
 pub use crate::layout::runs::Selection;
 pub use crate::layout::shape::{Member, Shape};
 pub use crate::layout::wire::{Whole, Wire};
-pub use crate::reduce::fallback::{RuleOtherwise, RuleProbe};
+pub use crate::reduce::by::{ForField, Rule, Visitor};
+pub use crate::reduce::containers::Each;
+pub use crate::reduce::derived::{AsDerived, Derived, Recursive, combined, keep_unaligned};
+pub use crate::reduce::facts::Facts;
+pub use crate::reduce::fallback::{Items, NoOffer, Offer, WithoutRule};
 pub use crate::reduce::nested::Reduce;
-pub use crate::reduce::plan::{Field, Plan, plan};
 pub use crate::reduce::rule;
-pub use crate::reduce::values::combine;
-pub use crate::reduce::whole::{With, WithFunction, first, last};
+pub use crate::reduce::whole::{With, function};
 pub use mpi::datatype::{DatatypeRef, Equivalence};
 pub use std::clone::Clone;
 pub use std::marker::Copy;

@@ -1,7 +1,7 @@
 //! The `#[mpi(...)]` attributes, and what we read of `#[repr(...)]` and `#[serde(...)]`.
 
 use crate::errors::{Errors, suggest};
-use crate::syntax::{MPI_WORDS, REDUCE_WORDS, error, for_each_item, set_once};
+use crate::syntax::{MPI_WORDS, error, for_each_item, reduce_words, set_once};
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Data, DeriveInput, Ident, LitStr, Member, Path, Token, parenthesized};
@@ -88,7 +88,7 @@ impl Mpi {
                     .extend(views(rest).map_err(|_| error(word, usage))?);
                 Ok(())
             }
-            _ if REDUCE_WORDS.contains(&name.as_str()) => Err(error(
+            _ if reduce_words().contains(&name.as_str()) => Err(error(
                 word,
                 format!("`{name}` belongs in `#[reduce(...)]`; move it there"),
             )),

@@ -18,7 +18,7 @@ pub fn scoped(input: &Input, items: &TokenStream) -> TokenStream {
     quote! {
         const _: () = {
             use #private as __mpi;
-            use __mpi::{NotKnownPlain as _, Otherwise as _, RuleOtherwise as _};
+            use __mpi::{NoOffer as _, NotKnownPlain as _, Otherwise as _, WithoutRule as _};
             #items
         };
     }

@@ -1,8 +1,7 @@
 //! The derive macros of `mpi-derive-core`, which re-exports and documents them.
 //!
 //! Each derive parses its input into a model (`ast`, `attr`), checks it (`valid`) and emits a
-//! description of the fields (`equivalence`, `reduce`). What a description means is the library's
-//! business.
+//! line for each field (`equivalence`, `reduce`). `resolve` finds the library's rule for a field.
 
 #![forbid(unsafe_code)]
 
@@ -13,6 +12,7 @@ mod equivalence;
 mod errors;
 mod generics;
 mod reduce;
+mod resolve;
 mod rule;
 mod syntax;
 mod types;

@@ -1,13 +1,13 @@
 //! The `#[reduce(...)]` attributes.
 
 use crate::errors::{Errors, suggest};
-use crate::syntax::{MPI_WORDS, REDUCE_WORDS, error, for_each_item, set_once};
+use crate::syntax::{MPI_WORDS, TRAIT_RULES, error, for_each_item, reduce_words, set_once};
 use syn::parse::ParseStream;
 use syn::{Attribute, ExprPath, Ident, Token};
 
 #[derive(Clone)]
 pub enum Rule {
-    /// A rule that is a trait in the library, by the name of its marker in `by`.
+    /// A rule that is a trait in the library, by its word.
     Trait(&'static str),
     First,
     Last,
@@ -60,17 +60,11 @@ pub fn parse(attrs: &[Attribute], errors: &mut Errors) -> Stated {
 
 fn parse_rule(word: &Ident, rest: ParseStream) -> syn::Result<Rule> {
     let name = word.to_string();
+    if let Some(word) = TRAIT_RULES.iter().find(|word| **word == name) {
+        return Ok(Rule::Trait(word));
+    }
     Ok(match name.as_str() {
-        "sum" => Rule::Trait("Sum"),
-        "prod" => Rule::Trait("Prod"),
-        "min" => Rule::Trait("Min"),
-        "max" => Rule::Trait("Max"),
-        "and" => Rule::Trait("And"),
-        "or" => Rule::Trait("Or"),
-        "xor" => Rule::Trait("Xor"),
-        "concat" => Rule::Trait("Concat"),
-        "union" => Rule::Trait("Union"),
-        "nested" => Rule::Trait("Nested"),
+        "nested" => Rule::Trait("nested"),
         "first" => Rule::First,
         "last" => Rule::Last,
         "skip" => Rule::Skip,
@@ -91,7 +85,7 @@ fn parse_rule(word: &Ident, rest: ParseStream) -> syn::Result<Rule> {
         _ => {
             return Err(error(
                 word,
-                format!("unknown rule `{name}`; {}", suggest(&name, &REDUCE_WORDS)),
+                format!("unknown rule `{name}`; {}", suggest(&name, &reduce_words())),
             ));
         }
     })

@@ -16,23 +16,18 @@ pub const MPI_WORDS: [&str; 7] = [
     "crate",
 ];
 
-pub const REDUCE_WORDS: [&str; 15] = [
-    "sum",
-    "prod",
-    "min",
-    "max",
-    "and",
-    "or",
-    "xor",
-    "first",
-    "last",
-    "concat",
-    "union",
-    "with",
-    "nested",
-    "skip",
-    "commutative",
+/// The rules that are traits in the library. The trait of `sum` is `rule::Sum`, with the method `sum`.
+pub const TRAIT_RULES: &[&str] = &[
+    "sum", "prod", "min", "max", "and", "or", "xor", "concat", "union",
 ];
+
+pub fn reduce_words() -> Vec<&'static str> {
+    [
+        TRAIT_RULES,
+        &["first", "last", "with", "nested", "skip", "commutative"],
+    ]
+    .concat()
+}
 
 /// Whether `attr` is `#[name...]`. To the compiler, `r#name` is the same word.
 pub fn is_named(attr: &Attribute, name: &str) -> bool {

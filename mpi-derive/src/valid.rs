@@ -154,7 +154,7 @@ pub fn field_rule(field: &Field, on_type: &Stated, errors: &mut Errors) -> Optio
         (Stated::Nothing, _) if field.broken => return None,
         (Stated::Nothing, Stated::Broken | Stated::Rule(_, Rule::With { .. })) => return None,
         (Stated::Nothing, Stated::Rule(_, rule)) => rule.clone(),
-        (Stated::Nothing, Stated::Nothing) => Rule::Trait("Nested"),
+        (Stated::Nothing, Stated::Nothing) => Rule::Trait("nested"),
     };
     check_order(field.ty, &rule, errors).then_some(rule)
 }
@@ -162,8 +162,8 @@ pub fn field_rule(field: &Field, on_type: &Stated, errors: &mut Errors) -> Optio
 /// `min` of a tuple could be elementwise or lexicographic, and either would surprise someone.
 fn check_order(ty: &Type, rule: &Rule, errors: &mut Errors) -> bool {
     match (rule, types::bare(ty), types::contents(ty)) {
-        (Rule::Trait("Min" | "Max"), _, Some(inner)) => check_order(inner, rule, errors),
-        (Rule::Trait("Min" | "Max"), Type::Tuple(tuple), _) if !tuple.elems.is_empty() => {
+        (Rule::Trait("min" | "max"), _, Some(inner)) => check_order(inner, rule, errors),
+        (Rule::Trait("min" | "max"), Type::Tuple(tuple), _) if !tuple.elems.is_empty() => {
             errors.at(
                 tuple,
                 "`min` and `max` are ambiguous on a tuple; use `ArgMin` or `ArgMax` for a value \

@@ -10,8 +10,7 @@ use super::neighbours::{End, Neighbour, Neighbours};
 use super::peer::Peer;
 use super::round::Round;
 use crate::check::error::Error;
-use crate::layout::bytes::{Bytes, WORD, bytes_of, read_word, write_word};
-use crate::reduce::packing::native;
+use crate::layout::bytes::{Bytes, WORD, bytes_of, bytes_of_values, read_word, write_word};
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
 use crate::sys::scope::Scope;
@@ -106,7 +105,7 @@ impl Neighbours {
             }
         }
         // SAFETY: the items are dense, and only whole ones of neighbours that agree are received there.
-        let room = unsafe { native(ghosts) };
+        let room = unsafe { bytes_of_values(ghosts) };
         call.comm.scope(|scope| {
             self.send_runs(&call.comm, scope, &mut round.work, bytes_of(owned), C::SIZE);
             self.receive_runs(&call.comm, scope, &mut round.work, room, C::SIZE);

@@ -2,8 +2,10 @@
 
 use crate::layout::runs::{AllFields, Choice, Copier};
 use crate::layout::wire::{Whole, Wire};
-use crate::reduce::nested::Reduce;
-use crate::reduce::reducer::{Native, Packed, Reducer, Rules};
+use crate::reduce::facts::Target;
+use crate::reduce::nested::{Own, Reduce, facts};
+use crate::reduce::packing::{Place, combine, copy};
+use crate::reduce::reducer::Reducer;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -91,26 +93,27 @@ impl<T: Reduce + Wire> Reduced<T> {
 unsafe impl<T: Reduce + Wire> Codec for Reduced<T> {
     type Item = T;
     type View = ();
-    const SIZE: usize = <Rules as Reducer<T>>::FACTS.size;
-    const TOUCHED: Range<usize> = T::__PLAN.node.span();
+    const SIZE: usize = Reducer::<T>::OWN.facts().size;
+    const TOUCHED: Range<usize> = facts::<T>().span(&T::__SHAPE);
 }
 
 impl<T: Reduce + Wire> Write<T> for Reduced<T> {
     #[inline(always)]
     unsafe fn write(&mut self, item: &T, out: *mut u8) {
-        // SAFETY: the caller's promise.
-        unsafe { Rules::pack(item, out) }
+        // SAFETY: `out` is room for a packed value, and `NEW` has checked that its leaves are plain.
+        unsafe { copy::<T>(Own, Place::native(item), Place::packed(out)) }
     }
 }
 
 impl<T: Reduce + Wire> Read<T> for Reduced<T> {
     #[inline(always)]
     unsafe fn read(&mut self, bytes: *const u8, item: &mut T) {
-        let item = std::ptr::from_mut(item).cast();
-        // SAFETY: the caller's promise.
-        unsafe {
-            <Rules as Reducer<T>>::combine::<Native, Native, Packed>(&Rules, item, item, bytes)
-        }
+        let (item, later) = (
+            Place::native(std::ptr::from_mut(item)),
+            Place::packed(bytes),
+        );
+        // SAFETY: the bytes are a packed value with plain leaves, and the item is borrowed mutably.
+        unsafe { combine::<T, _>(Own, Target::Earlier, item, later) }
     }
 }
 

@@ -71,11 +71,10 @@ fn cached<Key, T: Wire>(build: impl FnOnce(&Shape) -> DatatypeHandle) -> Datatyp
 
 /// rsmpi's `Equivalence`, with advice for a type that lacks it.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` does not have rsmpi's `Equivalence`, which this method needs",
+    message = "`{Self}` lacks `Equivalence`; if it is your own type, add `#[derive(Equivalence)]` to it",
     label = "can't be moved by this method",
     note = "for arrays, tuples, `Option`s and other `Whole` items, use `all_to_all_by` in place of `redistribute`, `all_gather` of `all_concat`, and `gather_to` of `concat_to`",
-    note = "for items that own memory (`String`, `Vec`) or skip a field, derive serde's traits and use `migrate`, or `all_merge` of `Concat(items)`",
-    note = "for your own plain struct, derive `Equivalence`"
+    note = "for items that own memory (`String`, `Vec`) or skip a field, derive serde's traits and use `migrate`, or `all_merge` of `Concat(items)`"
 )]
 pub trait HasEquivalence: Sized {
     /// `Some` if a copy of the bytes of a `Self` is a value of its own, like one that rsmpi receives.

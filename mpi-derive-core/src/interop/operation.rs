@@ -6,8 +6,7 @@ use crate::layout::runs::for_each_run;
 use crate::layout::shape::RawDatatype;
 use crate::layout::wire::Wire;
 use crate::reduce::nested::Reduce;
-use crate::reduce::packing::{Combiner, Loops};
-use crate::reduce::reducer::{Native, Reducer, Rules};
+use crate::reduce::reducer::{Combiner, Reducer};
 use crate::sys::abort::{abort, combining_for};
 use crate::sys::handles::cache::TypeMap;
 use crate::sys::handles::callback::{Operator, create_operation};
@@ -40,7 +39,7 @@ use std::{ptr, slice};
 #[must_use]
 #[track_caller]
 pub fn operation<T: Reduce + Wire>() -> ReduceOperation {
-    let commutative = <Rules as Reducer<T>>::FACTS.commutative;
+    let commutative = Reducer::<T>::OWN.facts().commutative;
     let datatype = DatatypeHandle(datatype::<T>().as_raw());
     let slot = OPERATIONS.slot::<T>();
     if let Some(cached) = slot.get() {
@@ -131,7 +130,7 @@ unsafe fn combine<T: Reduce + Wire>(earlier: *const T, later: *mut T, len: usize
         unsafe {
             let earlier = slice::from_raw_parts(earlier.cast(), bytes);
             let later = slice::from_raw_parts_mut(later.cast(), bytes);
-            Loops::<Rules, T, Native>::of(&Rules).prepend(earlier, later);
+            Reducer::<T>::OWN.native.prepend(earlier, later);
         }
     }
 }

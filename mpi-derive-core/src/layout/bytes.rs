@@ -19,6 +19,27 @@ pub(crate) fn bytes_of<T>(values: &[T]) -> &Bytes {
     unsafe { slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) }
 }
 
+/// The bytes of `values`, padding included, to write.
+///
+/// # Safety
+///
+/// They must hold values of `T` again by the time the borrow ends.
+#[inline]
+pub(crate) unsafe fn bytes_of_values<T>(values: &mut [T]) -> &mut Bytes {
+    // SAFETY: any byte is a `MaybeUninit<u8>`, and the caller answers for what is written.
+    unsafe { slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
+}
+
+/// As `mem::swap`, which in a debug build puts a whole `T` on the stack.
+#[inline]
+pub fn swap<T>(a: &mut T, b: &mut T) {
+    if const { size_of::<T>() <= ON_STACK } {
+        mem::swap(a, b);
+    } else {
+        slice::from_mut(a).swap_with_slice(slice::from_mut(b));
+    }
+}
+
 /// The bytes of room for values.
 #[inline]
 pub(crate) fn bytes_of_room<T>(room: &mut [MaybeUninit<T>]) -> &mut Bytes {

@@ -1,7 +1,7 @@
 //! The fact that a copy of a value's bytes, made on another rank, is a value of its own.
 
 use super::probe::{Pod, Probe};
-use super::shape::{Bitwise, Shape};
+use super::shape::Shape;
 use super::wire::{Whole, Wire};
 use mpi::datatype::Equivalence;
 use std::marker::PhantomData;
@@ -88,39 +88,12 @@ pub(super) const fn require_no_owner<T: Wire>() {
     );
 }
 
-/// Says, if it is `Some(n)`, that a `T` is plain data inside `n` containers such as `Vec`. This is
-/// how `all_reduce_deep`, whose only bound is `Reduce`, learns what may travel as bytes.
-pub struct PlainInside<T>(pub(crate) Option<u8>, PhantomData<fn(T) -> T>);
-
-impl<T> PlainInside<T> {
-    const fn new(depth: Option<u8>) -> Self {
-        Self(depth, PhantomData)
-    }
-
-    /// For a field with `#[mpi(unsafe(bytes))]`.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Shape::bytes`].
-    pub const unsafe fn bytes() -> Self
-    where
-        T: Bitwise,
-    {
-        Self::new(Some(0))
-    }
-
-    /// Whichever of the two knows more.
-    #[must_use]
-    pub const fn or(self, other: Self) -> Self {
-        if self.0.is_some() { self } else { other }
-    }
-}
-
-/// A `Whole` type, alone or inside containers whose length is only known at run time.
+/// A `Whole` type, alone or inside containers whose length is only known at run time. This is how
+/// `all_reduce_deep`, whose only bound is `Reduce`, learns what may travel as bytes.
 ///
 /// # Safety
 ///
-/// `DEPTH` must be as [`PlainInside`] says.
+/// If `DEPTH` is `Some(n)`, the type must be plain data inside `n` such containers.
 pub unsafe trait HoldsWhole {
     /// The number of containers.
     const DEPTH: Option<u8>;
@@ -128,11 +101,18 @@ pub unsafe trait HoldsWhole {
 
 // SAFETY: `Whole` promises this of all but a foreign owner.
 unsafe impl<T: Whole> HoldsWhole for T {
-    const DEPTH: Option<u8> = unless_owner(&T::__SHAPE);
+    const DEPTH: Option<u8> = T::__SHAPE.plain_inside();
 }
 
-const fn unless_owner(shape: &Shape) -> Option<u8> {
-    if shape.holds.owner { None } else { Some(0) }
+impl Shape {
+    /// As [`HoldsWhole::DEPTH`], for a type of this shape.
+    pub const fn plain_inside(&self) -> Option<u8> {
+        if self.holds.owner || self.holds.skipped {
+            None
+        } else {
+            Some(0)
+        }
+    }
 }
 
 macro_rules! sequences {
@@ -155,29 +135,29 @@ sequences! {
     #[cfg(feature = "nalgebra")] [R: nalgebra::Dim, C: nalgebra::Dim] nalgebra::Matrix<T, R, C, nalgebra::VecStorage<T, R, C>>;
 }
 
-/// The answers for a type that no inherent item of [`Probe`] covers.
-pub trait NotKnownPlain<T> {
+/// The answers for a type that no inherent item of [`Probe`] covers. Each is as [`HoldsWhole::DEPTH`].
+pub trait NotKnownPlain {
     /// What `Whole` says of the type.
-    const AS_WHOLE: PlainInside<T> = PlainInside::new(None);
+    const AS_WHOLE: Option<u8> = None;
     /// What rsmpi's `Equivalence` says of the type.
-    const AS_FOREIGN: PlainInside<T> = PlainInside::new(None);
+    const AS_FOREIGN: Option<u8> = None;
     /// What `bytemuck::Pod` says of the type.
-    const AS_POD: PlainInside<T> = PlainInside::new(None);
+    const AS_POD: Option<u8> = None;
 }
 
-impl<T> NotKnownPlain<T> for Probe<T> {}
+impl<T> NotKnownPlain for Probe<T> {}
 
 impl<T: HoldsWhole> Probe<T> {
     /// The type is `Whole`, or holds such values.
-    pub const AS_WHOLE: PlainInside<T> = PlainInside::new(T::DEPTH);
+    pub const AS_WHOLE: Option<u8> = T::DEPTH;
 }
 
 impl<T: Equivalence> Probe<T> {
     /// The type has rsmpi's `Equivalence`.
-    pub const AS_FOREIGN: PlainInside<T> = PlainInside::new(unless_owner(&Shape::foreign::<T>()));
+    pub const AS_FOREIGN: Option<u8> = Shape::foreign::<T>().plain_inside();
 }
 
 impl<T: Pod> Probe<T> {
     /// The type is `bytemuck::Pod`.
-    pub const AS_POD: PlainInside<T> = PlainInside::new(Some(0));
+    pub const AS_POD: Option<u8> = Some(0);
 }

@@ -88,9 +88,9 @@ impl Rsmpi {
 ///
 /// As for [`Whole`].
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` can't be part of an MPI datatype",
+    message = "`{Self}` can't be part of an MPI datatype; if it is your own type, add `#[derive(Equivalence)]` to it",
     label = "nothing says where its bytes are",
-    note = "on your own type, derive `Equivalence` (inside an `Option`, with nothing skipped)",
+    note = "a type inside an `Option` may skip nothing",
     note = "for another crate's type, turn on our feature for it (`nalgebra`, `half`, `uom`, `complex`), or mark the field `#[mpi(pod)]` if it is `bytemuck::Pod`, or `#[mpi(unsafe(bytes))]` if it is `Copy` and holds no pointer",
     note = "data of varying size (`Vec`, `String`, `Box`, maps) has no datatype: leave it out with `#[mpi(skip)]`, or use `all_reduce_deep`, `all_merge` or `migrate`, which need no `Equivalence`"
 )]

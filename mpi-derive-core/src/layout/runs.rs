@@ -198,17 +198,6 @@ impl<T: Wire, C: Choice<T>> Copier<T, C> {
         });
     }
 
-    /// # Safety
-    ///
-    /// `from` must hold a `T`, and `to` be other room for one. Neither need be aligned.
-    #[inline(always)]
-    pub(crate) unsafe fn copy(from: *const T, to: *mut T) {
-        // SAFETY: each run is within both.
-        Self::each(|at, _, len| unsafe {
-            ptr::copy_nonoverlapping(from.cast::<u8>().add(at), to.cast::<u8>().add(at), len)
-        });
-    }
-
     /// Calls `copy` with each run's offset in the value, its offset in the message, and its length.
     #[inline(always)]
     fn each(mut copy: impl FnMut(usize, usize, usize)) {

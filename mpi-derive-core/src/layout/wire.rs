@@ -16,9 +16,9 @@ use std::time::Duration;
 /// Get this trait from `#[derive(Equivalence)]`. Its hidden item must describe `Self` exactly, and
 /// the bytes that it does not mark as skipped must mean the same in every process of one build.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` has no known layout to send",
+    message = "`{Self}` has no known layout to send; if it is your own type, add `#[derive(Equivalence)]` to it",
     label = "not `Wire`",
-    note = "put `#[derive(mpi_derive_core::Equivalence)]` on your own types, and the bound `Wire` on type parameters",
+    note = "that is the derive of `mpi_derive_core`; on a type parameter, add the bound `Wire`",
     note = "if `{Self}` only has rsmpi's `Equivalence`, add that bound to the generic struct that holds it, as in `struct Extent<P: Equivalence>`",
     note = "for another crate's type, turn on our feature for it (`nalgebra`, `half`, `uom`, `complex`), or put it in a field with `#[mpi(pod)]` or `#[mpi(unsafe(bytes))]`",
     note = "to reduce a `Vec` element by element, use `all_reduce_in_place`, as in `all_reduce_in_place(Sum::from_mut_slice(&mut vec))`",
@@ -35,8 +35,8 @@ pub unsafe trait Wire: Sized {
 ///
 /// Get this trait from `#[derive(Equivalence)]`. No field may be skipped, at any depth.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not known to be whole, so MPI can't build one from a message",
-    label = "not `Whole`",
+    message = "`{Self}` is not known to be whole; if it is your own type, add `#[derive(Equivalence)]` to it, with nothing skipped",
+    label = "not `Whole`, so MPI can't build one from a message",
     note = "if `{Self}` only has rsmpi's `Equivalence`, add that bound to the generic struct that holds it, as in `struct Extent<P: Equivalence>`",
     note = "a type with `#[mpi(skip)]` at any depth goes to rsmpi as `view(&slice)`, and is received into existing values with `receive_into(&mut view_mut(&mut slice))`",
     note = "values that own memory (`String`, `Vec`) travel through serde, with `broadcast_from`, `migrate`, `update_values` or `all_merge_with`",
@@ -98,7 +98,7 @@ composite!([T] Option<T>, holding T, if Whole => Shape::variants::<Self>(&[T::__
 composite!([T: ?Sized] PhantomData<T>, holding, if Wire => Shape::basic::<Self>(Basic::BYTE));
 
 macro_rules! tuple {
-    ($($part:ident $index:tt)+) => {
+    ($($part:ident $unused:ident $index:tt)+) => {
         composite!([$($part),+] ($($part,)+), holding $($part)+, if Wire => Shape::structure::<Self>(
             &[$(Member::new(stringify!($index), offset_of!(Self, $index), $part::__SHAPE)),+]
         ));

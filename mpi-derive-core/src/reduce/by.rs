@@ -1,22 +1,168 @@
-//! The rules as types, for `Ruled`.
+//! [`Rule`], the one trait for a rule on a type, and the walk over a value's parts.
 
-use std::marker::PhantomData;
+use super::facts::Facts;
 
-macro_rules! markers {
-    ($($name:ident)+) => {$(
-        #[doc = concat!("The rule `", stringify!($name), "`.")]
-        pub struct $name;
-    )+};
+/// A way to combine values of `T`. A rule without parts is a *leaf*, and takes whole values.
+///
+/// # Safety
+///
+/// The facts must be true of `T`, but for `commutative`. If they have parts or a depth, `walk` must
+/// show exactly those parts, in their order.
+pub unsafe trait Rule<T>: Copy + Sync {
+    /// What is known at compile time.
+    const FACTS: Facts;
+
+    /// Folds `later` into `value`.
+    fn combine(self, value: &mut T, later: &T);
+
+    /// As [`Self::combine`], but may move parts out of `later`.
+    #[inline]
+    fn combine_owned(self, value: &mut T, later: &mut T) {
+        self.combine(value, later);
+    }
+
+    /// Swaps the skipped fields of two values, so that `result` has those of `own`.
+    #[inline]
+    fn keep_skipped(self, _own: &mut T, _result: &mut T) {}
+
+    /// Shows `visitor` the value's parts, each with its rule.
+    ///
+    /// # Safety
+    ///
+    /// The visitor must be at a `T`.
+    #[inline]
+    unsafe fn walk(self, _visitor: &mut impl Visitor) {}
 }
 
-markers!(Sum Prod Min Max And Or Xor Concat Union First Last Nested);
+/// The facts of the rule that `make` gives, whose type has no name.
+pub(super) const fn facts_of<T, R: Rule<T>>(_make: impl FnOnce() -> R + Copy) -> Facts {
+    R::FACTS
+}
 
-/// The rule `R` on each part of a container.
-pub struct Each<R>(PhantomData<R>);
+/// How the lines of a derive name the rule of a field: by a marker below, or for a `with` function and
+/// the like, by the field's struct and a `NUMBER`.
+///
+/// # Safety
+///
+/// An impl may only define `rule`.
+pub unsafe trait ForField<T, const NUMBER: usize = 0> {
+    /// The rule, to which the other items lead.
+    fn rule() -> impl Rule<T>;
 
-/// The `NUMBER`th `with` function of `Owner`.
-pub struct Function<Owner, const NUMBER: usize>(PhantomData<Owner>);
+    /// As in [`Rule`].
+    const FACTS: Facts = facts_of(Self::rule);
 
-/// The rule `R` on a field that holds its own struct, whose plan can't be read while it is being
-/// computed. `IN_SEQUENCES` says that only arrays and `Vec`s lie between the two.
-pub struct Deferred<R, const IN_SEQUENCES: bool>(PhantomData<R>);
+    /// As in [`Rule`].
+    #[inline(always)]
+    fn combine(value: &mut T, later: &T) {
+        Self::rule().combine(value, later);
+    }
+
+    /// As in [`Rule`].
+    #[inline(always)]
+    fn combine_owned(value: &mut T, later: &mut T) {
+        Self::rule().combine_owned(value, later);
+    }
+
+    /// As in [`Rule`].
+    #[inline(always)]
+    fn keep_skipped(own: &mut T, result: &mut T) {
+        Self::rule().keep_skipped(own, result);
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Visitor::field`].
+    #[inline(always)]
+    unsafe fn visit(visitor: &mut impl Visitor, name: &'static str, offset: usize) {
+        // SAFETY: the contracts are the same.
+        unsafe { visitor.field(Self::rule(), name, offset) }
+    }
+}
+
+/// Something that is at a value, and goes to its parts: packing, and `all_reduce_deep`.
+pub trait Visitor {
+    /// Goes to the next field. Its `name` is as in `Cluster::sum`, or empty in a tuple.
+    ///
+    /// # Safety
+    ///
+    /// The value must have an `F` at `offset`, which is aligned unless it is `Copy`.
+    unsafe fn field<F, R: Rule<F>>(&mut self, rule: R, name: &'static str, offset: usize);
+
+    /// # Safety
+    ///
+    /// The value must be an `[E; N]`.
+    unsafe fn elements<E, R: Rule<E>, const N: usize>(&mut self, rule: R);
+
+    /// # Safety
+    ///
+    /// The value must be an `S`.
+    unsafe fn sequence<S: Sequence, R: Rule<S::Element>>(&mut self, _rule: R) {}
+}
+
+/// A container whose length is only known at run time.
+///
+/// # Safety
+///
+/// `list` must give `Element`s of `self` and nothing else, each once.
+pub unsafe trait Sequence {
+    /// What it holds.
+    type Element;
+
+    /// Adds its shape and its elements to `out`.
+    fn list(&mut self, out: &mut Listing);
+}
+
+/// The elements of sequences, in an order that does not depend on where they are in memory.
+#[derive(Default)]
+pub struct Listing {
+    pub(super) strips: Vec<Strip>,
+    /// For each sequence, the number of its dimensions and then their lengths.
+    pub(super) shapes: Vec<usize>,
+}
+
+/// Values that lie at equal distances.
+#[derive(Clone, Copy)]
+pub(super) struct Strip {
+    pub(super) start: *mut u8,
+    pub(super) len: usize,
+    /// In bytes. A negative distance wraps around.
+    pub(super) stride: usize,
+}
+
+impl Strip {
+    pub(super) fn of<T>(values: &mut [T]) -> Self {
+        Self {
+            start: values.as_mut_ptr().cast(),
+            len: values.len(),
+            stride: size_of::<T>(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn address(&self, index: usize) -> *mut u8 {
+        self.start.wrapping_add(index.wrapping_mul(self.stride))
+    }
+}
+
+impl Listing {
+    /// Adds the next sequence.
+    pub(super) fn add(&mut self, shape: &[usize], elements: impl IntoIterator<Item = Strip>) {
+        self.shapes.push(shape.len());
+        self.shapes.extend_from_slice(shape);
+        self.strips.extend(elements);
+    }
+}
+
+macro_rules! marker {
+    ($(#[$doc:meta])* $rule:ident $($row:tt)*) => {
+        #[doc = concat!("Names the rule `", stringify!($rule), "`, and as a [`Rule`] takes values whole.")]
+        #[derive(Clone, Copy)]
+        pub struct $rule;
+    };
+}
+
+for_each_rule!(marker);
+marker!(Nested);
+marker!(First);
+marker!(Last);

@@ -1,7 +1,7 @@
 //! The rules `concat` and `union`.
 
-use super::leaf::Combine;
-use super::plan::Plan;
+use super::by::Rule;
+use super::facts::Facts;
 use super::rule::{Concat, Union};
 use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, Hash};
@@ -26,6 +26,7 @@ pub(super) fn expected_new<K>(
 }
 
 /// Adds the later collection's items: clones if it is borrowed, or the items themselves.
+#[derive(Clone, Copy)]
 struct Extending;
 
 macro_rules! extending {
@@ -35,21 +36,25 @@ macro_rules! extending {
     )+) => {$(
         impl<$($params)*> $rule for $ty {
             const COMMUTATIVE: bool = $commutative;
-            const __PLAN: Plan<Self> = Plan::leaf::<Extending>();
 
             fn $method(&mut self, later: &Self) {
-                Extending::combine(self, later);
+                Extending.combine(self, later);
+            }
+
+            fn __rule() -> impl Rule<Self> {
+                Extending
             }
         }
 
-        impl<$($params)*> Combine<$ty> for Extending {
-            const COMMUTATIVE: bool = $commutative;
+        // SAFETY: the facts of a leaf claim nothing but its size.
+        unsafe impl<$($params)*> Rule<$ty> for Extending {
+            const FACTS: Facts = Facts::leaf::<$ty>($commutative, false);
 
-            fn combine($value: &mut $ty, $later: &$ty) {
+            fn combine(self, $value: &mut $ty, $later: &$ty) {
                 $cloning;
             }
 
-            fn combine_owned($value: &mut $ty, $later: &mut $ty) {
+            fn combine_owned(self, $value: &mut $ty, $later: &mut $ty) {
                 $moving;
             }
         }

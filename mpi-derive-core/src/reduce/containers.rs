@@ -1,99 +1,131 @@
 //! How the rules reach into arrays, tuples, `Option`s, `Vec`s, boxed slices and maps.
 
-use super::by::{self, Each};
+use super::by::{Listing, Rule, Sequence, Strip, Visitor, facts_of};
 use super::collections::expected_new;
-use super::leaf::{Combine, Sequence, swap};
+use super::facts::{Facts, PlainParts};
+use super::flat::combine_each;
 use super::nested::Reduce;
-use super::plan::{Field, Listing, Plan, Ruled};
 use super::rule;
-use super::values::{combine, combine_each, combine_owned, lend_skipped};
+use super::whole::{Function, Known};
+use crate::layout::bytes::swap;
+use crate::layout::plain::HoldsWhole;
 use std::collections::{BTreeMap, HashMap, btree_map, hash_map};
 use std::hash::{BuildHasher, Hash};
+use std::iter::zip;
 use std::marker::PhantomData;
 use std::mem::{self, offset_of};
 
-impl<T: Ruled<R>, R, const N: usize> Ruled<Each<R>> for [T; N] {
-    const PLAN: Plan<Self> = Plan::elements::<R>();
-}
+/// The rule `R` on each item of a container.
+#[derive(Clone, Copy)]
+pub struct Each<R>(pub R);
 
-/// Makes `$ty` a leaf that holds `T`s. The block calls `lend_skipped` on those that both values have.
-macro_rules! container {
-    ([$($params:tt)*] $ty:ty, $plan:expr, |$value:ident, $result:ident| $lend_each:block $($methods:tt)+) => {
-        impl<T: Ruled<R> + Clone, R, $($params)*> Ruled<Each<R>> for $ty {
-            const PLAN: Plan<Self> = $plan;
-        }
+// SAFETY: an array is `N` of its element and nothing else.
+unsafe impl<T, R: Rule<T>, const N: usize> Rule<[T; N]> for Each<R> {
+    const FACTS: Facts = Facts::array(&R::FACTS, N);
 
-        impl<T: Ruled<R> + Clone, R, $($params)*> Combine<$ty> for Each<R> {
-            const COMMUTATIVE: bool = T::PLAN.node.commutative;
-            const COMPLETE: bool = T::PLAN.node.complete;
-
-            $($methods)+
-
-            #[inline]
-            fn take_result($value: &mut $ty, $result: &mut $ty) {
-                if !T::PLAN.node.complete $lend_each
-                swap($value, $result);
-            }
-        }
-    };
-}
-
-container! {
-    [] Option<T>,
-    // SAFETY: an `Option` holds a `T` and a tag.
-    unsafe { Plan::container::<Each<R>, T, R>().inline::<T, R>() },
-    |value, result| {
-        if let (Some(own), Some(result)) = (value.as_mut(), result.as_mut()) {
-            lend_skipped::<R, T>(own, result);
+    #[inline]
+    fn combine(self, values: &mut [T; N], later: &[T; N]) {
+        if const { <Self as Rule<[T; N]>>::FACTS.flat_of_array().is_some() } {
+            combine_each(self.0, values, later);
+        } else {
+            zip(values, later).for_each(|(value, later)| self.0.combine(value, later));
         }
     }
 
     #[inline]
-    fn combine(value: &mut Option<T>, later: &Option<T>) {
+    fn combine_owned(self, values: &mut [T; N], later: &mut [T; N]) {
+        combine_each_owned(self.0, values, later);
+    }
+
+    #[inline]
+    fn keep_skipped(self, own: &mut [T; N], results: &mut [T; N]) {
+        keep_in_each(self.0, zip(own, results));
+    }
+
+    #[inline(always)]
+    unsafe fn walk(self, visitor: &mut impl Visitor) {
+        // SAFETY: the visitor is at this array.
+        unsafe { visitor.elements::<T, R, N>(self.0) }
+    }
+}
+
+#[inline]
+fn combine_each_owned<T, R: Rule<T>>(rule: R, values: &mut [T], later: &mut [T]) {
+    if const { R::FACTS.flat.is_some() } {
+        combine_each(rule, values, later);
+    } else {
+        zip(values, later).for_each(|(value, later)| rule.combine_owned(value, later));
+    }
+}
+
+#[inline]
+fn keep_in_each<'a, T: 'a, R: Rule<T>>(
+    rule: R,
+    pairs: impl Iterator<Item = (&'a mut T, &'a mut T)>,
+) {
+    if const { !R::FACTS.complete } {
+        pairs.for_each(|(own, result)| rule.keep_skipped(own, result));
+    }
+}
+
+// SAFETY: it is a leaf, which holds nothing but a `T` and a tag.
+unsafe impl<T: Clone, R: Rule<T>> Rule<Option<T>> for Each<R> {
+    const FACTS: Facts = Facts::container::<Option<T>>(R::FACTS).knowing(match R::FACTS.plain {
+        PlainParts::All => Some(0),
+        _ => None,
+    });
+
+    #[inline]
+    fn combine(self, value: &mut Option<T>, later: &Option<T>) {
         match (value.as_mut(), later) {
-            (Some(value), Some(later)) => combine::<R, T>(value, later),
+            (Some(value), Some(later)) => self.0.combine(value, later),
             (Some(_), None) => {}
             (None, _) => value.clone_from(later),
         }
     }
 
     #[inline]
-    fn combine_owned(value: &mut Option<T>, later: &mut Option<T>) {
+    fn combine_owned(self, value: &mut Option<T>, later: &mut Option<T>) {
         match (value.as_mut(), later.as_mut()) {
-            (Some(value), Some(later)) => combine_owned::<R, T>(value, later),
+            (Some(value), Some(later)) => self.0.combine_owned(value, later),
             (Some(_), None) => {}
             (None, _) => swap(value, later),
         }
     }
+
+    #[inline]
+    fn keep_skipped(self, own: &mut Option<T>, result: &mut Option<T>) {
+        keep_in_each(self.0, zip(own, result));
+    }
 }
 
-macro_rules! sequence {
+macro_rules! sequences {
     ($($ty:ty),+) => {$(
-        container! {
-            [] $ty,
-            Plan::sequence::<Each<R>, R>(),
-            |value, result| {
-                let pairs = value.iter_mut().zip(result.iter_mut());
-                pairs.for_each(|(own, result)| lend_skipped::<R, T>(own, result));
-            }
+        // SAFETY: the facts and the walk are those of a sequence.
+        unsafe impl<T: Clone, R: Rule<T>> Rule<$ty> for Each<R> {
+            const FACTS: Facts = Facts::sequence::<$ty>(R::FACTS);
 
-            fn combine(value: &mut $ty, later: &$ty) {
-                combine_each::<R, T>(value, later);
+            fn combine(self, value: &mut $ty, later: &$ty) {
+                combine_each(self.0, value, later);
                 let tail = later.iter().skip(value.len());
                 append(value, tail.cloned());
             }
 
-            fn combine_owned(value: &mut $ty, later: &mut $ty) {
-                if const { T::PLAN.node.flat.is_some() } {
-                    combine_each::<R, T>(value, later);
-                } else {
-                    let pairs = value.iter_mut().zip(later.iter_mut());
-                    pairs.for_each(|(value, later)| combine_owned::<R, T>(value, later));
-                }
+            fn combine_owned(self, value: &mut $ty, later: &mut $ty) {
+                combine_each_owned(self.0, value, later);
                 if later.len() > value.len() {
                     let tail = Vec::from(mem::take(later)).into_iter().skip(value.len());
                     append(value, tail);
                 }
+            }
+
+            fn keep_skipped(self, own: &mut $ty, result: &mut $ty) {
+                keep_in_each(self.0, zip(own, result));
+            }
+
+            unsafe fn walk(self, visitor: &mut impl Visitor) {
+                // SAFETY: the visitor is at this sequence.
+                unsafe { visitor.sequence::<$ty, R>(self.0) }
             }
         }
 
@@ -102,14 +134,13 @@ macro_rules! sequence {
             type Element = T;
 
             fn list(&mut self, out: &mut Listing) {
-                out.add_shape(&[self.len()]);
-                out.add_elements(self);
+                out.add(&[self.len()], [Strip::of(self)]);
             }
         }
     )+};
 }
 
-sequence!(Vec<T>, Box<[T]>);
+sequences!(Vec<T>, Box<[T]>);
 
 fn append<T, S: Default + From<Vec<T>> + Into<Vec<T>>>(
     sequence: &mut S,
@@ -122,34 +153,37 @@ fn append<T, S: Default + From<Vec<T>> + Into<Vec<T>>>(
 }
 
 macro_rules! map {
-    ($params:tt $ty:ty, $module:ident, $make_room:expr, |$later:ident| $entries:expr) => {
-        container! {
-            $params $ty,
-            Plan::container::<Each<R>, T, R>(),
-            |value, result| {
-                for (key, result) in &mut *result {
-                    if let Some(own) = value.get_mut(key) {
-                        lend_skipped::<R, T>(own, result);
-                    }
-                }
-            }
+    ([$($params:tt)*] $ty:ty, $module:ident, $make_room:expr, |$later:ident| $entries:expr) => {
+        // SAFETY: it is a leaf, and not plain.
+        unsafe impl<T: Clone, R: Rule<T>, $($params)*> Rule<$ty> for Each<R> {
+            const FACTS: Facts = Facts::container::<$ty>(R::FACTS);
 
-            fn combine(value: &mut $ty, later: &$ty) {
+            fn combine(self, value: &mut $ty, later: &$ty) {
                 $make_room(value, later);
                 for (key, later) in later {
                     match value.get_mut(key) {
-                        Some(value) => combine::<R, T>(value, later),
+                        Some(value) => self.0.combine(value, later),
                         None => drop(value.insert(key.clone(), later.clone())),
                     }
                 }
             }
 
-            fn combine_owned(value: &mut $ty, $later: &mut $ty) {
+            fn combine_owned(self, value: &mut $ty, $later: &mut $ty) {
                 $make_room(value, &*$later);
                 for (key, mut later) in $entries {
                     match value.entry(key) {
-                        $module::Entry::Occupied(entry) => combine_owned::<R, T>(entry.into_mut(), &mut later),
+                        $module::Entry::Occupied(entry) => self.0.combine_owned(entry.into_mut(), &mut later),
                         $module::Entry::Vacant(entry) => _ = entry.insert(later),
+                    }
+                }
+            }
+
+            fn keep_skipped(self, own: &mut $ty, result: &mut $ty) {
+                if const { !R::FACTS.complete } {
+                    for (key, result) in result {
+                        if let Some(own) = own.get_mut(key) {
+                            self.0.keep_skipped(own, result);
+                        }
                     }
                 }
             }
@@ -167,92 +201,101 @@ fn make_room<K: Eq + Hash, T, S: BuildHasher>(
     map.reserve(expected_new(later.keys(), |key| map.contains_key(key)));
 }
 
-/// Gives a container the public trait of a rule that its contents have.
+/// A tuple of rules is the rule of a tuple.
+macro_rules! tuple {
+    ($($part:ident $rule:ident $index:tt)+) => {
+        // SAFETY: the facts and the walk have the tuple's fields, in order.
+        unsafe impl<$($part, $rule: Rule<$part>),+> Rule<($($part,)+)> for ($($rule,)+) {
+            const FACTS: Facts = Facts::fields::<($($part,)+)>(&[$(($index, $rule::FACTS)),+], false);
+
+            #[inline]
+            fn combine(self, value: &mut ($($part,)+), later: &($($part,)+)) {
+                $(self.$index.combine(&mut value.$index, &later.$index);)+
+            }
+
+            #[inline]
+            fn combine_owned(self, value: &mut ($($part,)+), later: &mut ($($part,)+)) {
+                $(self.$index.combine_owned(&mut value.$index, &mut later.$index);)+
+            }
+
+            #[inline]
+            fn keep_skipped(self, own: &mut ($($part,)+), result: &mut ($($part,)+)) {
+                $(self.$index.keep_skipped(&mut own.$index, &mut result.$index);)+
+            }
+
+            #[inline(always)]
+            unsafe fn walk(self, visitor: &mut impl Visitor) {
+                tuple!(@walk self visitor ($($part,)+), $($index)+);
+            }
+        }
+    };
+    (@walk $rules:ident $visitor:ident $tuple:ty, $($index:tt)+) => {
+        // SAFETY: the visitor is at the tuple, whose fields are aligned as it is.
+        unsafe { $($visitor.field($rules.$index, "", offset_of!($tuple, $index));)+ }
+    };
+}
+
+for_each_tuple!(tuple);
+
+/// Gives a type the public trait `$rule`, as `$inner` combines it.
 macro_rules! reach {
-    ($rule:path, $by:ident, $method:ident, [$($params:tt)*] $ty:ty $(where $($clause:tt)+)?) => {
+    ($rule:path, $method:ident, [$($params:tt)*] $ty:ty $(where [$($clause:tt)+])?, $inner:expr) => {
         #[diagnostic::do_not_recommend]
         impl<$($params)*> $rule for $ty $(where $($clause)+)? {
-            const COMMUTATIVE: bool = <Self as $rule>::__PLAN.is_commutative();
-            const __PLAN: Plan<Self> = <Self as Ruled<Each<by::$by>>>::PLAN;
+            const COMMUTATIVE: bool = facts_of(<Self as $rule>::__rule).commutative;
 
             #[inline]
             fn $method(&mut self, later: &Self) {
-                $crate::reduce::values::combine::<Each<by::$by>, Self>(self, later);
+                <Self as $rule>::__rule().combine(self, later);
+            }
+
+            #[inline(always)]
+            fn __rule() -> impl Rule<Self> {
+                $inner
             }
         }
     };
 }
 
-#[cfg(any(feature = "nalgebra", feature = "ndarray"))]
+#[cfg(any(
+    feature = "complex",
+    feature = "nalgebra",
+    feature = "ndarray",
+    feature = "uom"
+))]
 pub(super) use reach;
 
-// A type without data has no fields to combine, whatever the rule.
-impl<R> Ruled<Each<R>> for () {
-    // SAFETY: `()` has no fields.
-    const PLAN: Plan<Self> = unsafe { Plan::fields(&[], false) };
+/// The rule of a type without data, whatever its name.
+#[inline(always)]
+fn nothing<T: HoldsWhole>() -> impl Rule<T> {
+    Known(Function::<_, true>(|_: &mut T, _: &T| {}))
 }
 
-impl<T: ?Sized, R> Ruled<Each<R>> for PhantomData<T> {
-    // SAFETY: `PhantomData` has no fields.
-    const PLAN: Plan<Self> = unsafe { Plan::fields(&[], false) };
-}
-
-macro_rules! reach_all {
-    ($($rule:path, $by:ident, $method:ident;)+) => {$(
-        reach!($rule, $by, $method, [] ());
-        reach!($rule, $by, $method, [T: ?Sized] PhantomData<T>);
-        reach!($rule, $by, $method, [T: $rule, const N: usize] [T; N]);
-        reach!($rule, $by, $method, [T: $rule + Clone] Option<T>);
-        reach!($rule, $by, $method, [T: $rule + Clone] Vec<T>);
-        reach!($rule, $by, $method, [T: $rule + Clone] Box<[T]>);
-        reach!($rule, $by, $method, [T: $rule + Clone, K: Ord + Clone] BTreeMap<K, T>);
-        reach!($rule, $by, $method, [T: $rule + Clone, K: Eq + Hash + Clone, S: BuildHasher] HashMap<K, T, S>);
-    )+};
-}
-
-reach_all! {
-    Reduce, Nested, combine;
-    rule::Sum, Sum, sum;
-    rule::Prod, Prod, prod;
-    rule::Min, Min, min;
-    rule::Max, Max, max;
-    rule::And, And, and;
-    rule::Or, Or, or;
-    rule::Xor, Xor, xor;
-}
-
-// `Vec` has its own `concat`, so these two rules stop there.
-macro_rules! reach_collections {
-    ($($rule:path, $by:ident, $method:ident;)+) => {$(
-        reach!($rule, $by, $method, [T: ?Sized] PhantomData<T>);
-        reach!($rule, $by, $method, [T: $rule + Clone] Option<T>);
-        reach!($rule, $by, $method, [T: $rule + Clone, K: Ord + Clone] BTreeMap<K, T>);
-        reach!($rule, $by, $method, [T: $rule + Clone, K: Eq + Hash + Clone, S: BuildHasher] HashMap<K, T, S>);
-    )+};
-}
-
-reach_collections! {
-    rule::Concat, Concat, concat;
-    rule::Union, Union, union;
-}
-
-// `min` and `max` are left out: on a tuple, they could as well mean the lexicographic order.
-macro_rules! tuple {
-    ($($part:ident $index:tt)+) => {
-        impl<R, $($part: Ruled<R>),+> Ruled<Each<R>> for ($($part,)+) {
-            // SAFETY: these are the tuple's fields.
-            const PLAN: Plan<Self> = unsafe {
-                Plan::fields(&[$(Field::new("", $index, offset_of!(Self, $index), $part::PLAN)),+], false)
-            };
-        }
-
-        reach!(Reduce, Nested, combine, [$($part: Reduce),+] ($($part,)+));
-        reach!(rule::Sum, Sum, sum, [$($part: rule::Sum),+] ($($part,)+));
-        reach!(rule::Prod, Prod, prod, [$($part: rule::Prod),+] ($($part,)+));
-        reach!(rule::And, And, and, [$($part: rule::And),+] ($($part,)+));
-        reach!(rule::Or, Or, or, [$($part: rule::Or),+] ($($part,)+));
-        reach!(rule::Xor, Xor, xor, [$($part: rule::Xor),+] ($($part,)+));
+/// Gives the containers of a row the trait that their items have.
+macro_rules! reaches {
+    ($(#[$doc:meta])* $rule:ident $method:ident { errors $errors:tt reaches $kinds:tt $($rest:tt)+ }) => {
+        reaches!(rule::$rule, $method, $kinds);
+    };
+    ($rule:path, $method:ident, [$($kind:ident)*]) => {
+        reach!($rule, $method, [T: ?Sized] PhantomData<T>, nothing());
+        reach!($rule, $method, [T: $rule + Clone] Option<T>, Each(T::__rule()));
+        reach!($rule, $method, [T: $rule + Clone, K: Ord + Clone] BTreeMap<K, T>, Each(T::__rule()));
+        reach!($rule, $method, [T: $rule + Clone, K: Eq + Hash + Clone, S: BuildHasher] HashMap<K, T, S>, Each(T::__rule()));
+        $(reaches!($rule, $method, $kind);)*
+    };
+    ($rule:path, $method:ident, sequences) => {
+        reach!($rule, $method, [] (), nothing());
+        reach!($rule, $method, [T: $rule, const N: usize] [T; N], Each(T::__rule()));
+        reach!($rule, $method, [T: $rule + Clone] Vec<T>, Each(T::__rule()));
+        reach!($rule, $method, [T: $rule + Clone] Box<[T]>, Each(T::__rule()));
+    };
+    ($rule:path, $method:ident, tuples) => {
+        for_each_tuple!(reaches { $rule, $method, });
+    };
+    ($rule:path, $method:ident, $($part:ident $unused:ident $index:tt)+) => {
+        reach!($rule, $method, [$($part: $rule),+] ($($part,)+), ($($part::__rule(),)+));
     };
 }
 
-for_each_tuple!(tuple);
+for_each_rule!(reaches);
+reaches!(Reduce, combine, [sequences tuples]);

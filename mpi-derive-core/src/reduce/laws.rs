@@ -20,8 +20,7 @@
 //!   a . (b . c) = Weighted(7)"));
 //! ```
 
-use super::nested::Reduce;
-use super::{by, values};
+use super::nested::{Reduce, take_result};
 use std::any::type_name;
 use std::fmt::{self, Debug, Display, Formatter};
 
@@ -104,6 +103,6 @@ fn combined<T: Reduce + Clone>(earlier: &T, later: &T) -> T {
 
 fn with_skipped_of<T: Reduce + Clone>(model: &T, mut value: T) -> T {
     let mut result = model.clone();
-    values::take_result::<by::Nested, T>(&mut result, &mut value);
+    take_result(&mut result, &mut value);
     result
 }

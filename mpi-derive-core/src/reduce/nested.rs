@@ -1,8 +1,9 @@
 //! The trait `Reduce`, which is the rule `nested`.
 
-use super::by;
-use super::leaf::Combine;
-use super::plan::{Plan, Ruled};
+use super::by::{self, ForField, Rule, Visitor, facts_of};
+use super::facts::Facts;
+use super::rule::tie;
+use crate::layout::bytes::swap;
 
 /// How two values of a type combine into one. It makes no MPI call.
 ///
@@ -44,26 +45,52 @@ pub trait Reduce: Sized {
     /// Folds `later` into `self`, which comes from lower ranks.
     fn combine(&mut self, later: &Self);
 
+    /// This trait is safe, so the library trusts nothing in it but the type that this returns.
     #[doc(hidden)]
-    const __PLAN: Plan<Self> = Plan::leaf::<by::Nested>();
-}
-
-impl by::Nested {
-    /// The plan for `T`. Its bound gives the trait's own advice.
-    pub const fn plan<T: Reduce>() -> Plan<T> {
-        T::__PLAN
+    #[inline(always)]
+    fn __rule() -> impl Rule<Self> {
+        by::Nested
     }
 }
 
-impl<T: Reduce> Ruled<by::Nested> for T {
-    const PLAN: Plan<T> = T::__PLAN;
+tie!(Reduce combine Nested);
+
+/// A name for the rule of a type's own `Reduce`.
+#[derive(Clone, Copy)]
+pub(crate) struct Own;
+
+// SAFETY: it is the rule that `__rule` returns, in all but name.
+unsafe impl<T: Reduce> Rule<T> for Own {
+    const FACTS: Facts = facts_of(T::__rule);
+
+    #[inline(always)]
+    fn combine(self, value: &mut T, later: &T) {
+        T::__rule().combine(value, later);
+    }
+
+    #[inline(always)]
+    fn combine_owned(self, value: &mut T, later: &mut T) {
+        T::__rule().combine_owned(value, later);
+    }
+
+    #[inline(always)]
+    fn keep_skipped(self, own: &mut T, result: &mut T) {
+        T::__rule().keep_skipped(own, result);
+    }
+
+    #[inline(always)]
+    unsafe fn walk(self, visitor: &mut impl Visitor) {
+        // SAFETY: the visitor is at a `T`.
+        unsafe { T::__rule().walk(visitor) }
+    }
 }
 
-impl<T: Reduce> Combine<T> for by::Nested {
-    const COMMUTATIVE: bool = T::COMMUTATIVE;
+pub(crate) const fn facts<T: Reduce>() -> Facts {
+    <Own as Rule<T>>::FACTS
+}
 
-    #[inline]
-    fn combine(value: &mut T, later: &T) {
-        value.combine(later);
-    }
+/// Moves the reduced fields of `result` into `value`, which keeps its skipped ones.
+pub(crate) fn take_result<T: Reduce>(value: &mut T, result: &mut T) {
+    Own.keep_skipped(value, result);
+    swap(value, result);
 }

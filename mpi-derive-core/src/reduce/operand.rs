@@ -2,9 +2,9 @@
 //!
 //! Behind it the types are erased, so the algorithms are compiled once.
 
-use super::packing::{self, Combiner, Loops};
-use super::reducer::{Facts, Native, Packed, Reducer};
-use crate::layout::bytes::Bytes;
+use super::by::Rule;
+use super::reducer::{Combiner, PackedFacts, Reducer};
+use crate::layout::bytes::{Bytes, bytes_of_values};
 use crate::layout::plain::Matched;
 use std::marker::PhantomData;
 use std::slice;
@@ -33,7 +33,7 @@ pub(crate) trait Store {
     /// # Safety
     ///
     /// Only results of the combiner may be written there.
-    unsafe fn in_place(&mut self) -> Option<(&mut Bytes, Facts, &dyn Combiner)> {
+    unsafe fn in_place(&mut self) -> Option<(&mut Bytes, PackedFacts, &dyn Combiner)> {
         None
     }
 }
@@ -49,7 +49,7 @@ pub(crate) struct Erased<'a> {
     pub(super) store: &'a mut dyn Store,
     /// For packed values.
     pub(super) combiner: &'a dyn Combiner,
-    pub(crate) facts: Facts,
+    pub(crate) facts: PackedFacts,
     pub(crate) len: usize,
     /// About how far apart the values are in memory.
     pub(crate) stride: usize,
@@ -77,22 +77,24 @@ impl<'a> Erased<'a> {
 
 impl<'a, T> Operand<'a, T> {
     #[inline]
-    fn new<R: Reducer<T>>(
+    pub(super) fn new<R: Rule<T>>(
         store: &'a mut dyn Store,
-        reducer: &'a R,
+        reducer: &'a Reducer<T, R>,
         len: usize,
         stride: usize,
+        has_combine_with: bool,
     ) -> Self
     where
         T: 'a,
     {
         let erased = Erased {
             store,
-            combiner: Loops::<R, T, Packed>::of(reducer),
-            facts: R::FACTS,
+            combiner: &reducer.packed,
+            facts: reducer.facts(),
             len,
             stride,
-            combines_directly: false,
+            // A leaf would bring the other rank's skipped fields along.
+            combines_directly: has_combine_with && const { !R::FACTS.skips_in_leaf },
         };
         Self::of(erased)
     }
@@ -110,98 +112,93 @@ impl<'a, T> Operand<'a, T> {
 /// Values that are next to each other.
 pub(crate) struct Slice<'a, T, R> {
     pub(crate) values: &'a mut [T],
-    pub(crate) reducer: &'a R,
+    pub(crate) reducer: &'a Reducer<T, R>,
 }
 
-impl<T, R: Reducer<T>> Slice<'_, T, R> {
+impl<T, R: Rule<T>> Slice<'_, T, R> {
     #[inline]
     pub(crate) fn operand(&mut self) -> Operand<'_, T> {
         let (reducer, len) = (self.reducer, self.values.len());
-        let mut operand = Operand::new(self, reducer, len, size_of::<T>());
-        operand.erased.combines_directly = R::WRITES_ONLY_RESULTS;
-        operand
+        Operand::new(self, reducer, len, size_of::<T>(), true)
     }
 
     #[inline]
     fn part(&mut self, start: usize, packed: &Bytes) -> &mut [T] {
-        &mut self.values[start..][..how_many::<R, T>(packed)]
+        &mut self.values[start..][..self.reducer.how_many(packed)]
     }
 }
 
-#[inline]
-fn how_many<R: Reducer<T>, T>(packed: &Bytes) -> usize {
-    packed.len().checked_div(R::FACTS.size).unwrap_or(0)
-}
-
-impl<T, R: Reducer<T>> Store for Slice<'_, T, R> {
+impl<T, R: Rule<T>> Store for Slice<'_, T, R> {
     fn pack(&mut self, start: usize, out: &mut Bytes) {
-        packing::pack::<R, T>(self.part(start, out), out);
+        self.reducer.pack(self.part(start, out), out);
     }
 
     unsafe fn unpack(&mut self, start: usize, packed: &Bytes) {
-        // SAFETY: the caller's promise.
-        unsafe { packing::unpack::<R, T>(packed, self.part(start, packed)) }
+        // SAFETY: the bytes are packed `T`s, and the part has as many.
+        unsafe { self.reducer.unpack(packed, self.part(start, packed)) }
     }
 
     unsafe fn combine_with(&mut self, start: usize, other: &mut Bytes, own_first: bool) {
         let reducer = self.reducer;
-        // SAFETY: the caller's promise.
-        unsafe { packing::combine_with(reducer, self.part(start, other), other, own_first) }
+        // SAFETY: as in `unpack`.
+        unsafe { reducer.combine_with(self.part(start, other), other, own_first) }
     }
 
-    unsafe fn in_place(&mut self) -> Option<(&mut Bytes, Facts, &dyn Combiner)> {
+    unsafe fn in_place(&mut self) -> Option<(&mut Bytes, PackedFacts, &dyn Combiner)> {
         // Sending some padding along is cheaper than two more passes over the data.
-        if const { !R::IS_COMPLETE || size_of::<T>() > 2 * R::FACTS.size } {
+        if const { !R::FACTS.complete || size_of::<T>() > 2 * R::FACTS.packed } {
             return None;
         }
-        let facts = Facts {
-            size: size_of::<T>(),
-            // MPI's sum takes nothing but aligned floats.
-            summed: R::FACTS
-                .summed
-                .filter(|float| R::IS_DENSE && align_of::<T>() >= *float as usize),
-            ..R::FACTS
-        };
-        let combiner: &dyn Combiner = if const { R::IS_DENSE } {
-            Loops::<R, T, Packed>::of(self.reducer)
+        let (mut facts, is_dense) = (self.reducer.facts(), const { R::FACTS.is_dense() });
+        facts.size = size_of::<T>();
+        // MPI's sum takes nothing but aligned floats.
+        facts
+            .summed
+            .take_if(|float| !is_dense || align_of::<T>() < *float as usize);
+        let combiner: &dyn Combiner = if const { R::FACTS.is_dense() } {
+            &self.reducer.packed
         } else {
-            Loops::<R, T, Native>::of(self.reducer)
+            &self.reducer.native
         };
         // SAFETY: every field is reduced, so each result is a whole value.
-        Some((unsafe { packing::native(self.values) }, facts, combiner))
+        Some((unsafe { bytes_of_values(self.values) }, facts, combiner))
     }
 }
 
 /// One field of each element of a slice.
-pub(crate) struct Column<'a, E, F, R> {
+pub(crate) struct Column<'a, E, F, T, R> {
     pub(crate) elements: &'a mut [E],
     pub(crate) field: F,
-    pub(crate) reducer: &'a R,
+    pub(crate) reducer: &'a Reducer<T, R>,
 }
 
-impl<E, T, F: FnMut(&mut E) -> &mut T, R: Reducer<T>> Column<'_, E, F, R> {
+impl<E, T, F: FnMut(&mut E) -> &mut T, R: Rule<T>> Column<'_, E, F, T, R> {
     pub(crate) fn operand<'a>(&'a mut self) -> Operand<'a, T>
     where
         T: 'a,
     {
         let (reducer, len) = (self.reducer, self.elements.len());
-        Operand::new(self, reducer, len, size_of::<E>())
+        Operand::new(self, reducer, len, size_of::<E>(), false)
     }
 }
 
-impl<E, T, F: FnMut(&mut E) -> &mut T, R: Reducer<T>> Store for Column<'_, E, F, R> {
+impl<E, T, F: FnMut(&mut E) -> &mut T, R: Rule<T>> Store for Column<'_, E, F, T, R> {
     fn pack(&mut self, start: usize, out: &mut Bytes) {
-        let rooms = out.chunks_exact_mut(R::FACTS.size.max(1));
+        let rooms = out.chunks_exact_mut(const { R::FACTS.packed }.max(1));
         for (room, element) in rooms.zip(&mut self.elements[start..]) {
-            packing::pack::<R, T>(slice::from_ref((self.field)(element)), room);
+            self.reducer
+                .pack(slice::from_ref((self.field)(element)), room);
         }
     }
 
     unsafe fn unpack(&mut self, start: usize, packed: &Bytes) {
-        let results = packed.chunks_exact(R::FACTS.size.max(1));
+        let results = packed.chunks_exact(const { R::FACTS.packed }.max(1));
         for (result, element) in results.zip(&mut self.elements[start..]) {
-            // SAFETY: the caller's promise.
-            unsafe { packing::unpack::<R, T>(result, slice::from_mut((self.field)(element))) }
+            // SAFETY: the bytes are packed `T`s, and the chunk is one of them.
+            unsafe {
+                self.reducer
+                    .unpack(result, slice::from_mut((self.field)(element)))
+            }
         }
     }
 }

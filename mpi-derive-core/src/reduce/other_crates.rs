@@ -7,126 +7,145 @@
 #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "uom"))]
 macro_rules! for_sum_min_max {
     ($then:ident) => {
-        $then!(Sum sum);
-        $then!(Min min);
-        $then!(Max max);
+        $then!(rule::Sum, sum);
+        $then!(rule::Min, min);
+        $then!(rule::Max, max);
     };
+}
+
+#[cfg(any(feature = "complex", feature = "nalgebra", feature = "uom"))]
+mod transparent {
+    use crate::reduce::by::{Rule, Visitor};
+    use crate::reduce::facts::Facts;
+    use std::marker::PhantomData;
+    use std::ptr;
+
+    /// A `rule` for `Inner`, as one for `T`.
+    ///
+    /// # Safety
+    ///
+    /// A `T` must be laid out as an `Inner`, and may hold any value of it.
+    #[inline(always)]
+    pub(super) unsafe fn transparent<T, Inner>(rule: impl Rule<Inner>) -> impl Rule<T> {
+        const { assert!(size_of::<T>() == size_of::<Inner>()) };
+        Transparent(rule, PhantomData)
+    }
+
+    struct Transparent<Inner, R>(R, PhantomData<fn(Inner)>);
+
+    impl<Inner, R: Copy> Clone for Transparent<Inner, R> {
+        fn clone(&self) -> Self {
+            *self
+        }
+    }
+
+    impl<Inner, R: Copy> Copy for Transparent<Inner, R> {}
+
+    // SAFETY: only `transparent` makes one, for a `T` that is an `Inner`. These rules skip nothing.
+    unsafe impl<T, Inner, R: Rule<Inner>> Rule<T> for Transparent<Inner, R> {
+        const FACTS: Facts = R::FACTS;
+
+        #[inline(always)]
+        fn combine(self, value: &mut T, later: &T) {
+            // SAFETY: each `T` is an `Inner`, which takes over the borrow.
+            unsafe {
+                self.0.combine(
+                    &mut *ptr::from_mut(value).cast(),
+                    &*ptr::from_ref(later).cast(),
+                )
+            }
+        }
+
+        #[inline(always)]
+        unsafe fn walk(self, visitor: &mut impl Visitor) {
+            // SAFETY: a visitor at a `T` is at an `Inner`.
+            unsafe { self.0.walk(visitor) }
+        }
+    }
 }
 
 #[cfg(feature = "complex")]
 mod complex {
-    use crate::reduce::by;
-    use crate::reduce::numbers::{commutative, overflow};
-    use crate::reduce::plan::Plan;
-    use crate::reduce::rule::{Prod, Sum};
+    use super::transparent::transparent;
+    use crate::reduce::by::{self, Rule, facts_of};
+    use crate::reduce::containers::reach;
+    use crate::reduce::flat::overflow;
+    use crate::reduce::numbers::on_numbers;
+    use crate::reduce::rule;
+    use crate::reduce::whole::Known;
     use num_complex::Complex;
     use std::num::Wrapping;
 
-    impl<T: Sum> Sum for Complex<T> {
-        const COMMUTATIVE: bool = T::COMMUTATIVE;
+    reach!(rule::Sum, sum, [T: rule::Sum] Complex<T>, {
         // SAFETY: a complex number is `repr(C)`, and two `T`s of any values.
-        const __PLAN: Plan<Self> = unsafe { Plan::new(<[T; 2] as Sum>::__PLAN.node) };
-
-        #[inline]
-        fn sum(&mut self, later: &Self) {
-            self.re.sum(&later.re);
-            self.im.sum(&later.im);
-        }
-    }
-
-    commutative!(plain [Complex<f32>, Complex<f64>] {
-        Prod prod |a, b| a * b;
+        unsafe { transparent(<[T; 2] as rule::Sum>::__rule()) }
     });
 
-    macro_rules! integers {
-        ($($ty:ty),+) => {$(
-            commutative!(plain [Complex<$ty>] {
-                Prod prod |a, b| {
-                    let product = || Some(Self::new(
-                        a.re.checked_mul(b.re)?.checked_sub(a.im.checked_mul(b.im)?)?,
-                        a.re.checked_mul(b.im)?.checked_add(a.im.checked_mul(b.re)?)?,
-                    ));
-                    product().unwrap_or_else(|| overflow::<$ty>("prod"))
-                };
-            });
-            commutative!(plain [Complex<Wrapping<$ty>>] {
-                Prod prod |a, b| a * b;
-            });
-        )+};
+    macro_rules! products {
+        ($($ty:ty),+) => {
+            on_numbers!(Prod prod, commutative true, Known [Complex<f32>, Complex<f64>, $(Complex<Wrapping<$ty>>),+] |a, b| a * b);
+            $(on_numbers!(Prod prod, commutative true, Known [Complex<$ty>] |a, b| {
+                let product = || Some(Self::new(
+                    a.re.checked_mul(b.re)?.checked_sub(a.im.checked_mul(b.im)?)?,
+                    a.re.checked_mul(b.im)?.checked_add(a.im.checked_mul(b.re)?)?,
+                ));
+                product().unwrap_or_else(|| overflow::<$ty>("prod"))
+            });)+
+        };
     }
 
-    integers!(
+    products!(
         i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
     );
 }
 
 #[cfg(feature = "half")]
 mod half {
-    use crate::reduce::by;
-    use crate::reduce::numbers::commutative;
-    use crate::reduce::plan::Plan;
-    use crate::reduce::rule::{Max, Min, Sum};
+    use crate::reduce::by::{self, Rule};
+    use crate::reduce::numbers::on_numbers;
+    use crate::reduce::rule;
+    use crate::reduce::whole::Known;
     use half::{bf16, f16};
 
     // Every value of these is an `f32`, so `min` and `max` are exactly those of the floats.
-    commutative!(plain [f16, bf16] {
-        Sum sum |a, b| a + b;
-        Min min |a, b| Self::from_f32(by_rule(Min::min, a.to_f32(), b.to_f32()));
-        Max max |a, b| Self::from_f32(by_rule(Max::max, a.to_f32(), b.to_f32()));
-    });
+    on_numbers!(Sum sum, commutative true, Known [f16, bf16] |a, b| a + b);
+    on_numbers!(Min min, commutative true, Known [f16, bf16] |a, b| Self::from_f32(as_f32(by::Min, a.to_f32(), b.to_f32())));
+    on_numbers!(Max max, commutative true, Known [f16, bf16] |a, b| Self::from_f32(as_f32(by::Max, a.to_f32(), b.to_f32())));
 
     #[inline]
-    fn by_rule(rule: fn(&mut f32, &f32), mut earlier: f32, later: f32) -> f32 {
-        rule(&mut earlier, &later);
+    fn as_f32(rule: impl Rule<f32>, mut earlier: f32, later: f32) -> f32 {
+        rule.combine(&mut earlier, &later);
         earlier
     }
 }
 
 #[cfg(feature = "nalgebra")]
 mod nalgebra {
-    use crate::reduce::by::{self, Each};
-    use crate::reduce::containers::reach;
-    use crate::reduce::leaf::{Combine, Sequence};
-    use crate::reduce::plan::{Listing, Plan, Ruled};
-    use crate::reduce::{rule, values};
+    use super::transparent::transparent;
+    use crate::reduce::by::{Listing, Rule, Sequence, Strip, Visitor, facts_of};
+    use crate::reduce::containers::{Each, reach};
+    use crate::reduce::facts::Facts;
+    use crate::reduce::flat::combine_each;
+    use crate::reduce::rule;
     use nalgebra::{Dim, Matrix, Point, Quaternion, RawStorageMut, SMatrix, Scalar, VecStorage};
 
     type Dynamic<T, Rows, Columns> = Matrix<T, Rows, Columns, VecStorage<T, Rows, Columns>>;
 
-    macro_rules! like_arrays {
-        ($([$($params:tt)*] $ty:ty => $array:ty, by $rule:ty;)+) => {$(
-            impl<T: Ruled<R> + Scalar, R, $($params)*> Ruled<Each<R>> for $ty {
-                const PLAN: Plan<Self> = {
-                    assert!(size_of::<Self>() == size_of::<$array>());
-                    // SAFETY: the type's only data is this array, whose elements may have any values.
-                    unsafe { Plan::new(<$array as Ruled<$rule>>::PLAN.node) }
-                };
-            }
-        )+};
-    }
-
-    like_arrays! {
-        [const M: usize, const N: usize] SMatrix<T, M, N> => [[T; M]; N], by Each<Each<R>>;
-        [const D: usize] Point<T, D> => [T; D], by Each<R>;
-        [] Quaternion<T> => [T; 4], by Each<R>;
-    }
-
-    impl<T: Ruled<R>, R, Rows: Dim, Columns: Dim> Ruled<Each<R>> for Dynamic<T, Rows, Columns>
+    // SAFETY: the facts and the walk are those of a sequence.
+    unsafe impl<T, R: Rule<T>, Rows: Dim, Columns: Dim> Rule<Dynamic<T, Rows, Columns>> for Each<R>
     where
         VecStorage<T, Rows, Columns>: RawStorageMut<T, Rows, Columns>,
     {
-        const PLAN: Plan<Self> = Plan::sequence::<Each<R>, R>();
-    }
+        const FACTS: Facts = Facts::sequence::<Dynamic<T, Rows, Columns>>(R::FACTS);
 
-    impl<T: Ruled<R>, R, Rows: Dim, Columns: Dim> Combine<Dynamic<T, Rows, Columns>> for Each<R>
-    where
-        VecStorage<T, Rows, Columns>: RawStorageMut<T, Rows, Columns>,
-    {
-        const COMMUTATIVE: bool = T::PLAN.node.commutative;
-
-        fn combine(value: &mut Dynamic<T, Rows, Columns>, later: &Dynamic<T, Rows, Columns>) {
+        fn combine(self, value: &mut Dynamic<T, Rows, Columns>, later: &Dynamic<T, Rows, Columns>) {
             assert_eq!(value.shape(), later.shape(), "the matrices' shapes differ");
-            values::combine_each::<R, T>(value.data.as_mut_slice(), later.data.as_slice());
+            combine_each(self.0, value.data.as_mut_slice(), later.data.as_slice());
+        }
+
+        unsafe fn walk(self, visitor: &mut impl Visitor) {
+            // SAFETY: the visitor is at this matrix.
+            unsafe { visitor.sequence::<Dynamic<T, Rows, Columns>, R>(self.0) }
         }
     }
 
@@ -138,18 +157,24 @@ mod nalgebra {
         type Element = T;
 
         fn list(&mut self, out: &mut Listing) {
-            out.add_shape(&[self.nrows(), self.ncols()]);
-            out.add_elements(self.data.as_mut_slice());
+            let shape = [self.nrows(), self.ncols()];
+            out.add(&shape, [Strip::of(self.data.as_mut_slice())]);
         }
     }
 
     macro_rules! rule {
-        ($rule:ident $method:ident) => {
-            reach!(rule::$rule, $rule, $method, [T: rule::$rule + Scalar, const R: usize, const C: usize] SMatrix<T, R, C>);
-            reach!(rule::$rule, $rule, $method, [T: rule::$rule + Scalar, const D: usize] Point<T, D>);
-            reach!(rule::$rule, $rule, $method, [T: rule::$rule + Scalar] Quaternion<T>);
-            reach!(rule::$rule, $rule, $method, [T: rule::$rule, R: Dim, C: Dim] Dynamic<T, R, C>
-                where VecStorage<T, R, C>: RawStorageMut<T, R, C>);
+        ($rule:path, $method:ident) => {
+            rule!($rule, $method, [const R: usize, const C: usize] SMatrix<T, R, C> as [[T; R]; C]);
+            rule!($rule, $method, [const D: usize] Point<T, D> as [T; D]);
+            rule!($rule, $method, [] Quaternion<T> as [T; 4]);
+            reach!($rule, $method, [T: $rule, R: Dim, C: Dim] Dynamic<T, R, C>
+                where [VecStorage<T, R, C>: RawStorageMut<T, R, C>], Each(T::__rule()));
+        };
+        ($rule:path, $method:ident, [$($params:tt)*] $ty:ty as $array:ty) => {
+            reach!($rule, $method, [T: $rule + Scalar, $($params)*] $ty, {
+                // SAFETY: the type's only data is this array, whose elements may have any values.
+                unsafe { transparent(<$array as $rule>::__rule()) }
+            });
         };
     }
 
@@ -158,26 +183,28 @@ mod nalgebra {
 
 #[cfg(feature = "ndarray")]
 mod ndarray {
-    use crate::reduce::by::{self, Each};
-    use crate::reduce::containers::reach;
-    use crate::reduce::leaf::{Combine, Sequence};
-    use crate::reduce::plan::{Listing, Plan, Ruled, Strip};
-    use crate::reduce::{rule, values};
+    use crate::reduce::by::{Listing, Rule, Sequence, Strip, Visitor, facts_of};
+    use crate::reduce::containers::{Each, reach};
+    use crate::reduce::facts::Facts;
+    use crate::reduce::flat::combine_each;
+    use crate::reduce::rule;
     use ndarray::{Array, Dimension};
 
-    impl<T: Ruled<R>, R, D: Dimension> Ruled<Each<R>> for Array<T, D> {
-        const PLAN: Plan<Self> = Plan::sequence::<Each<R>, R>();
-    }
+    // SAFETY: the facts and the walk are those of a sequence.
+    unsafe impl<T, R: Rule<T>, D: Dimension> Rule<Array<T, D>> for Each<R> {
+        const FACTS: Facts = Facts::sequence::<Array<T, D>>(R::FACTS);
 
-    impl<T: Ruled<R>, R, D: Dimension> Combine<Array<T, D>> for Each<R> {
-        const COMMUTATIVE: bool = T::PLAN.node.commutative;
-
-        fn combine(value: &mut Array<T, D>, later: &Array<T, D>) {
+        fn combine(self, value: &mut Array<T, D>, later: &Array<T, D>) {
             assert_eq!(value.shape(), later.shape(), "the arrays' shapes differ");
             match value.as_slice_mut().zip(later.as_slice()) {
-                Some((values, later)) => values::combine_each::<R, T>(values, later),
-                None => value.zip_mut_with(later, values::combine::<R, T>),
+                Some((values, later)) => combine_each(self.0, values, later),
+                None => value.zip_mut_with(later, |value, later| self.0.combine(value, later)),
             }
+        }
+
+        unsafe fn walk(self, visitor: &mut impl Visitor) {
+            // SAFETY: the visitor is at this array.
+            unsafe { visitor.sequence::<Array<T, D>, R>(self.0) }
         }
     }
 
@@ -186,24 +213,24 @@ mod ndarray {
         type Element = T;
 
         fn list(&mut self, out: &mut Listing) {
-            out.add_shape(self.shape());
+            let shape = self.raw_dim();
             if let Some(elements) = self.as_slice_mut() {
-                return out.add_elements(elements);
+                return out.add(shape.slice(), [Strip::of(elements)]);
             }
             // Ranks may keep one array in different orders, so the order here is that of the indices.
-            out.strips
-                .extend(self.rows_mut().into_iter().map(|mut row| Strip {
-                    len: row.len(),
-                    // A stride can be negative, and addresses are worked out modulo their range.
-                    stride: (row.strides()[0] as usize).wrapping_mul(size_of::<T>()),
-                    start: row.as_mut_ptr().cast(),
-                }));
+            let rows = self.rows_mut().into_iter().map(|mut row| Strip {
+                len: row.len(),
+                // A stride can be negative, and addresses are worked out modulo their range.
+                stride: (row.strides()[0] as usize).wrapping_mul(size_of::<T>()),
+                start: row.as_mut_ptr().cast(),
+            });
+            out.add(shape.slice(), rows);
         }
     }
 
     macro_rules! rule {
-        ($rule:ident $method:ident) => {
-            reach!(rule::$rule, $rule, $method, [T: rule::$rule, D: Dimension] Array<T, D>);
+        ($rule:path, $method:ident) => {
+            reach!($rule, $method, [T: $rule, D: Dimension] Array<T, D>, Each(T::__rule()));
         };
     }
 
@@ -212,30 +239,20 @@ mod ndarray {
 
 #[cfg(feature = "uom")]
 mod uom {
-    use crate::reduce::plan::Plan;
+    use super::transparent::transparent;
+    use crate::reduce::by::{Rule, facts_of};
+    use crate::reduce::containers::reach;
     use crate::reduce::rule;
     use uom::Conversion;
     use uom::num::Num;
     use uom::si::{Dimension, Quantity, Units};
 
     macro_rules! rule {
-        ($rule:ident $method:ident) => {
-            #[diagnostic::do_not_recommend]
-            impl<D, U, V> rule::$rule for Quantity<D, U, V>
-            where
-                D: Dimension + ?Sized,
-                U: Units<V> + ?Sized,
-                V: Num + Conversion<V> + rule::$rule,
-            {
-                const COMMUTATIVE: bool = V::COMMUTATIVE;
+        ($rule:path, $method:ident) => {
+            reach!($rule, $method, [D: Dimension + ?Sized, U: Units<V> + ?Sized, V: Num + Conversion<V> + $rule] Quantity<D, U, V>, {
                 // SAFETY: a quantity is a transparent wrapper of any value.
-                const __PLAN: Plan<Self> = unsafe { Plan::new(V::__PLAN.node) };
-
-                #[inline]
-                fn $method(&mut self, later: &Self) {
-                    rule::$rule::$method(&mut self.value, &later.value);
-                }
-            }
+                unsafe { transparent(V::__rule()) }
+            });
         };
     }
 

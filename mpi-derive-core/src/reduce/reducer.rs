@@ -1,351 +1,249 @@
-//! A way to combine values of a fixed size, as a value: a type's derived rules, or a closure.
+//! A rule's loops over slices and messages. They are all the code that is compiled for each reduced type.
 
-use super::by::Nested;
-use super::nested::Reduce;
-use super::plan::{Flat, Float, Leaf, Target};
-use super::walk::{Offsets, Visitor, walk};
-use crate::layout::bytes::with_room_for_two;
+use super::by::Rule;
+use super::facts::{Float, Target};
+use super::flat::vectorized;
+use super::nested::{Own, Reduce};
+use super::packing::{Place, combine, copy};
+use super::whole::Function;
+use crate::layout::bytes::{Bytes, bytes_of_values};
 use crate::layout::plain::Plain;
-use crate::layout::runs::{AllFields, Copier};
-use crate::layout::wire::{Whole, Wire};
+use crate::layout::wire::Wire;
 use std::marker::PhantomData;
 use std::ptr;
 
-/// What the algorithms need to know of a reducer.
+/// What the algorithms need to know of a value in a message.
 #[derive(Clone, Copy)]
-pub(crate) struct Facts {
-    /// The bytes of one packed value.
+pub(crate) struct PackedFacts {
     pub(crate) size: usize,
     /// A digest of the type's shape.
     pub(crate) shape: u64,
     pub(crate) commutative: bool,
-    /// Set if a packed value is nothing but floats to sum. Of MPI's built-in operations only this
-    /// one is right everywhere, so it is the only one that we use.
+    /// Set if it is nothing but floats to sum. Of MPI's built-in operations only this one is right
+    /// everywhere, so it is the only one that we use.
     pub(crate) summed: Option<Float>,
     pub(crate) type_name: fn() -> &'static str,
 }
 
-/// How a value lies at an address, which need not be aligned. Only its reduced fields need be there.
-pub(crate) trait Form: Copy + 'static {
-    /// `false` if each field is where Rust puts it, and `true` if they follow one another.
-    const IS_PACKED: bool;
+/// Combines buffers of values of one type and form, element by element.
+pub(crate) trait Combiner: Sync {
+    /// Leaves the results in `later`, as MPI's callback must.
+    ///
+    /// # Safety
+    ///
+    /// Both must hold the same number of this combiner's values, from any rank.
+    unsafe fn prepend(&self, earlier: &Bytes, later: &mut Bytes);
+
+    /// Leaves the results in `earlier`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::prepend`].
+    unsafe fn append(&self, earlier: &mut Bytes, later: &Bytes);
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Native;
-
-impl Form for Native {
-    const IS_PACKED: bool = false;
+/// The rule `R`, and the proof that its leaves in a `T` are plain data.
+pub(crate) struct Reducer<T, R = Own> {
+    /// For packed values.
+    pub(crate) packed: Loops<T, R, true>,
+    /// For values as Rust lays them out.
+    pub(crate) native: Loops<T, R, false>,
+    shape: u64,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Packed;
-
-impl Form for Packed {
-    const IS_PACKED: bool = true;
+impl<T: Reduce + Wire> Reducer<T> {
+    /// Fails to compile unless the reduced fields can travel as bytes. Named in the method that the
+    /// user calls, it makes that error point at the call.
+    pub(crate) const OWN: Self = {
+        <Own as Rule<T>>::FACTS.require_plain_in(&T::__SHAPE);
+        // SAFETY: that has just been checked.
+        unsafe { Self::new(Own, T::__SHAPE.digest()) }
+    };
 }
 
-/// Packs, combines and unpacks single values of `T`.
+impl<'f, T, F: Fn(&mut T, &T) + Sync> Reducer<T, Function<&'f F, false>> {
+    /// A closure is one leaf, which is applied in rank order.
+    #[inline]
+    pub(crate) fn closure(plain: Plain<T>, combine: &'f F) -> Self {
+        // SAFETY: the only leaf is the value, for which `plain` vouches.
+        unsafe { Self::new(Function(combine), plain.shape) }
+    }
+}
+
+impl<T, R: Rule<T>> Reducer<T, R> {
+    /// # Safety
+    ///
+    /// The rule's leaves must be plain data.
+    #[inline]
+    pub(super) const unsafe fn new(rule: R, shape: u64) -> Self {
+        Self {
+            packed: Loops(rule, PhantomData),
+            native: Loops(rule, PhantomData),
+            shape,
+        }
+    }
+
+    #[inline]
+    pub(crate) const fn facts(&self) -> PackedFacts {
+        PackedFacts {
+            size: const { R::FACTS.packed },
+            shape: self.shape,
+            commutative: const { R::FACTS.commutative },
+            summed: const { R::FACTS.summed() },
+            type_name: std::any::type_name::<T>,
+        }
+    }
+
+    /// How many values `packed` holds.
+    #[inline]
+    pub(crate) fn how_many(&self, packed: &Bytes) -> usize {
+        packed
+            .len()
+            .checked_div(const { R::FACTS.packed })
+            .unwrap_or(0)
+    }
+
+    /// Writes `values`, packed, to the start of `out`.
+    #[inline]
+    pub(crate) fn pack(&self, values: &[T], out: &mut Bytes) {
+        let size = const { R::FACTS.packed };
+        let out = out[..values.len() * size].as_mut_ptr();
+        // SAFETY: the slicing has checked that there is room, and `self` proves that the leaves are plain.
+        unsafe {
+            if const { R::FACTS.is_dense() } {
+                return ptr::copy_nonoverlapping(values.as_ptr().cast(), out, size_of_val(values));
+            }
+            for (index, value) in values.iter().enumerate() {
+                copy(
+                    self.packed.0,
+                    Place::native(value),
+                    Place::packed(out.add(index * size)),
+                );
+            }
+        }
+    }
+
+    /// Overwrites the reduced fields of `values`.
+    ///
+    /// # Safety
+    ///
+    /// `packed` must start with that many packed `T`s, from any rank.
+    #[inline]
+    pub(crate) unsafe fn unpack(&self, packed: &Bytes, values: &mut [T]) {
+        let (size, len, values) = (const { R::FACTS.packed }, values.len(), values.as_mut_ptr());
+        let packed = packed[..len * size].as_ptr();
+        // SAFETY: both have `len` values, the slice is borrowed mutably, and `self` proves that the leaves are plain.
+        unsafe {
+            if const { R::FACTS.is_dense() } {
+                return ptr::copy_nonoverlapping(packed, values.cast(), len * size);
+            }
+            for index in 0..len {
+                let result = Place::packed(packed.add(index * size));
+                copy(self.packed.0, result, Place::native(values.add(index)));
+            }
+        }
+    }
+
+    /// Combines `values` with the `other` ones, and leaves the results in both.
+    ///
+    /// # Safety
+    ///
+    /// `other` must hold that many packed `T`s, from any rank.
+    #[inline]
+    pub(crate) unsafe fn combine_with(&self, values: &mut [T], other: &mut Bytes, own_first: bool) {
+        let rule = self.packed.0;
+        // SAFETY: only results are written to the values, both buffers are borrowed mutably, and they hold as many.
+        unsafe {
+            let own = bytes_of_values(values);
+            match own_first {
+                true => all::<T, R, false, true, BOTH>(rule, own, other),
+                false => all::<T, R, true, false, BOTH>(rule, other, own),
+            }
+        }
+    }
+}
+
+/// The combiner of a [`Reducer`] for one form.
+pub(crate) struct Loops<T, R, const IS_PACKED: bool>(R, PhantomData<fn(T) -> T>);
+
+impl<T, R: Rule<T>, const IS_PACKED: bool> Combiner for Loops<T, R, IS_PACKED> {
+    unsafe fn prepend(&self, earlier: &Bytes, later: &mut Bytes) {
+        // SAFETY: both hold as many values in this form, and the target is borrowed mutably.
+        unsafe { all::<T, R, IS_PACKED, IS_PACKED, LATER>(self.0, earlier, later) }
+    }
+
+    unsafe fn append(&self, earlier: &mut Bytes, later: &Bytes) {
+        // SAFETY: as in `prepend`.
+        unsafe { all::<T, R, IS_PACKED, IS_PACKED, EARLIER>(self.0, earlier, later) }
+    }
+}
+
+/// A [`Target`] as a constant, so that each has a loop of its own.
+const TARGETS: [Target; 3] = [Target::Earlier, Target::Later, Target::Both];
+const EARLIER: usize = 0;
+const LATER: usize = 1;
+const BOTH: usize = 2;
+
+/// A shared or a mutable borrow of a buffer.
+trait Borrowed {
+    /// The address and the length. Only a mutable borrow may be written.
+    fn raw(self) -> (*mut u8, usize);
+}
+
+impl Borrowed for &Bytes {
+    #[inline(always)]
+    fn raw(self) -> (*mut u8, usize) {
+        (self.as_ptr().cast_mut().cast(), self.len())
+    }
+}
+
+impl Borrowed for &mut Bytes {
+    #[inline(always)]
+    fn raw(self) -> (*mut u8, usize) {
+        (self.as_mut_ptr().cast(), self.len())
+    }
+}
+
+/// Combines two buffers, value by value.
 ///
 /// # Safety
 ///
-/// The constants must be true, and the functions may only touch the reduced fields.
-pub(crate) unsafe trait Reducer<T>: Sync {
-    /// Fails to compile unless the reduced fields of a `T` can travel as bytes.
-    const FACTS: Facts;
-    /// Whether a packed value is the same as a native one.
-    const IS_DENSE: bool;
-    /// The loop for packed values, if they are nothing but a row of numbers.
-    const FLAT: Option<&'static Flat> = None;
-    /// Whether every field is reduced.
-    const IS_COMPLETE: bool;
-    /// Whether [`Self::combine`] may write its result over any value, without [`Self::unpack`].
-    const WRITES_ONLY_RESULTS: bool;
-
-    /// # Safety
-    ///
-    /// `value` must be a `T`, and `out` other room for a packed one.
-    unsafe fn pack(value: *const T, out: *mut u8);
-
-    /// # Safety
-    ///
-    /// `packed` must hold a packed `T`, from any rank, and `value` be another `T` that may be written.
-    unsafe fn unpack(packed: *const u8, value: *mut T);
-
-    /// Writes the combination of `earlier` and `later` to `out`.
-    ///
-    /// # Safety
-    ///
-    /// Each must be a `T` of its form, from any rank, or room for one in `out`. That may be one of the
-    /// other two, in the same form.
-    unsafe fn combine<O: Form, E: Form, L: Form>(
-        &self,
-        out: *mut u8,
-        earlier: *const u8,
-        later: *const u8,
+/// The leaves must be plain, the buffers hold as many `T`s in these forms, and the target be borrowed mutably.
+#[inline]
+unsafe fn all<
+    T,
+    R: Rule<T>,
+    const EARLIER_IS_PACKED: bool,
+    const LATER_IS_PACKED: bool,
+    const TARGET: usize,
+>(
+    rule: R,
+    earlier: impl Borrowed,
+    later: impl Borrowed,
+) {
+    if const {
+        R::FACTS.flat.is_some() && (R::FACTS.is_dense() || (EARLIER_IS_PACKED && LATER_IS_PACKED))
+    } {
+        let ((earlier, bytes), (later, _)) = (earlier.raw(), later.raw());
+        let flat = const { R::FACTS.flat }.expect("it is flat");
+        // SAFETY: in these forms the buffers are equal rows of the numbers.
+        return unsafe { (flat.combine)(TARGETS[TARGET], earlier, later, bytes) };
+    }
+    vectorized(
+        earlier,
+        later,
+        #[inline(always)]
+        move |earlier, later| {
+            let ((earlier, bytes), (later, _)) = (earlier.raw(), later.raw());
+            let (native, packed) = (size_of::<T>(), const { R::FACTS.packed });
+            let stride = if EARLIER_IS_PACKED { packed } else { native };
+            for index in 0..bytes.checked_div(stride).unwrap_or(0) {
+                let earlier =
+                    Place::new(earlier, EARLIER_IS_PACKED).plus(index * native, index * packed);
+                let later = Place::new(later, LATER_IS_PACKED).plus(index * native, index * packed);
+                // SAFETY: both buffers have a value at this index.
+                unsafe { combine(rule, TARGETS[TARGET], earlier, later) }
+            }
+        },
     );
-
-    /// Writes the combination of `earlier` and `later` over both.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Self::combine`]. One form must be native and the other packed, and
-    /// [`Self::WRITES_ONLY_RESULTS`] be set.
-    #[inline(always)]
-    unsafe fn combine_into_both<E: Form, L: Form>(&self, earlier: *mut u8, later: *mut u8) {
-        let (native, packed) = if L::IS_PACKED {
-            (earlier, later)
-        } else {
-            (later, earlier)
-        };
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.combine::<Native, E, L>(native, earlier, later);
-            Self::pack(native.cast(), packed);
-        }
-    }
-}
-
-/// The rules that `T` derives, or its hand-written `combine`.
-pub(crate) struct Rules;
-
-impl Rules {
-    /// The rules of `T`. In a `const` block, this makes the error for a type that has no fixed size
-    /// point at the user's call, rather than at its first use in here.
-    pub(crate) const fn of<T: Reduce + Wire>() -> &'static Self {
-        _ = <Self as Reducer<T>>::FACTS;
-        &Self
-    }
-}
-
-// SAFETY: the constants are those of the plan, whose leaves are the reduced fields. `fixed_size`
-// has checked that they may be duplicated.
-unsafe impl<T: Reduce + Wire> Reducer<T> for Rules {
-    const FACTS: Facts = Facts {
-        size: T::__PLAN.node.fixed_size(&T::__SHAPE),
-        shape: T::__SHAPE.digest(),
-        commutative: T::COMMUTATIVE,
-        summed: T::__PLAN.node.summed(),
-        type_name: std::any::type_name::<T>,
-    };
-    const IS_DENSE: bool = T::__PLAN.node.is_dense();
-    const FLAT: Option<&'static Flat> = T::__PLAN.node.flat;
-    const IS_COMPLETE: bool = T::__PLAN.node.complete;
-    const WRITES_ONLY_RESULTS: bool = !T::__PLAN.node.skips_in_leaf;
-
-    #[inline(always)]
-    unsafe fn pack(value: *const T, out: *mut u8) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            if const { <Self as Reducer<T>>::IS_DENSE } {
-                ptr::copy_nonoverlapping(value.cast(), out, size_of::<T>());
-            } else {
-                walk::<T, Nested, _>(Pack(value.cast(), out));
-            }
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn unpack(packed: *const u8, value: *mut T) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            if const { <Self as Reducer<T>>::IS_DENSE } {
-                ptr::copy_nonoverlapping(packed, value.cast(), size_of::<T>());
-            } else {
-                walk::<T, Nested, _>(Unpack(packed, value.cast()));
-            }
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn combine<O: Form, E: Form, L: Form>(
-        &self,
-        out: *mut u8,
-        earlier: *const u8,
-        later: *const u8,
-    ) {
-        // SAFETY: the caller's promise. A dense value is packed by copying it as it is.
-        unsafe {
-            if const { <Self as Reducer<T>>::IS_DENSE } {
-                let forms = PhantomData::<(Native, Native, Native)>;
-                walk::<T, Nested, _>(Fold(out, earlier, later, forms));
-            } else {
-                walk::<T, Nested, _>(Fold(out, earlier, later, PhantomData::<(O, E, L)>));
-            }
-        }
-    }
-}
-
-/// A native value, and room for a packed one.
-#[derive(Clone, Copy)]
-struct Pack(*const u8, *mut u8);
-
-impl Visitor for Pack {
-    #[inline(always)]
-    unsafe fn visit(self, leaf: &Leaf, at: Offsets) {
-        // SAFETY: the leaf has its size in both forms.
-        unsafe { ptr::copy_nonoverlapping(self.0.add(at.native), self.1.add(at.packed), leaf.size) }
-    }
-}
-
-/// A packed value, and a native one.
-#[derive(Clone, Copy)]
-struct Unpack(*const u8, *mut u8);
-
-impl Visitor for Unpack {
-    #[inline(always)]
-    unsafe fn visit(self, leaf: &Leaf, at: Offsets) {
-        // SAFETY: both hold the leaf, which may be duplicated.
-        unsafe { (leaf.take_result_bytes)(self.1.add(at.native), self.0.add(at.packed)) }
-    }
-}
-
-/// The addresses of [`Reducer::combine`], and their forms.
-#[derive(Clone, Copy)]
-struct Fold<Forms>(*mut u8, *const u8, *const u8, PhantomData<Forms>);
-
-impl<O: Form, E: Form, L: Form> Fold<(O, E, L)> {
-    /// A buffer of MPI's may start after the value's first padding, which `wrapping_add` allows for.
-    #[inline(always)]
-    fn addresses(self, at: Offsets) -> (*mut u8, *const u8, *const u8) {
-        let offset = |is_packed: bool| if is_packed { at.packed } else { at.native };
-        (
-            self.0.wrapping_add(offset(O::IS_PACKED)),
-            self.1.wrapping_add(offset(E::IS_PACKED)),
-            self.2.wrapping_add(offset(L::IS_PACKED)),
-        )
-    }
-}
-
-impl<O: Form, E: Form, L: Form> Visitor for Fold<(O, E, L)> {
-    #[inline(always)]
-    unsafe fn visit(self, leaf: &Leaf, at: Offsets) {
-        let (out, earlier, later) = self.addresses(at);
-        // SAFETY: each has the leaf at its offset.
-        unsafe { (leaf.combine_bytes)(out, earlier, later, 1) }
-    }
-
-    #[inline(always)]
-    fn operands(self, at: Offsets) -> Option<(Target, *mut u8, *mut u8)> {
-        let (out, earlier, later) = self.addresses(at);
-        if ptr::eq(out, earlier) {
-            Some((Target::Earlier, out, later.cast_mut()))
-        } else {
-            ptr::eq(out, later).then_some((Target::Later, earlier.cast_mut(), out))
-        }
-    }
-}
-
-/// A function on whole values, which is applied in rank order.
-pub(crate) struct Closure<F>(F);
-
-impl<F> Closure<F> {
-    pub(crate) fn new<T>(_: Plain<T>, combine: F) -> Self {
-        Self(combine)
-    }
-}
-
-type Fields<T> = Copier<T, AllFields>;
-
-// SAFETY: the fields of a `Whole` type are all of it but padding, and `Copier` refuses an owner.
-unsafe impl<T: Whole, F: Fn(&mut T, &T) + Sync> Reducer<T> for Closure<F> {
-    const FACTS: Facts = Facts {
-        size: Fields::<T>::SIZE,
-        shape: T::__SHAPE.digest(),
-        commutative: false,
-        summed: None,
-        type_name: std::any::type_name::<T>,
-    };
-    const IS_DENSE: bool = Fields::<T>::IS_DENSE;
-    const IS_COMPLETE: bool = true;
-    const WRITES_ONLY_RESULTS: bool = true;
-
-    #[inline(always)]
-    unsafe fn pack(value: *const T, out: *mut u8) {
-        // SAFETY: the caller's promise.
-        unsafe { Fields::pack(value, out) }
-    }
-
-    #[inline(always)]
-    unsafe fn unpack(packed: *const u8, value: *mut T) {
-        // SAFETY: the caller's promise.
-        unsafe { Fields::unpack(packed, value) }
-    }
-
-    #[inline(always)]
-    unsafe fn combine<O: Form, E: Form, L: Form>(
-        &self,
-        out: *mut u8,
-        earlier: *const u8,
-        later: *const u8,
-    ) {
-        // SAFETY: the caller's promise.
-        unsafe { self.apply::<T, E, L>(earlier, later, |result| write::<T, O>(result, out)) }
-    }
-
-    #[inline(always)]
-    unsafe fn combine_into_both<E: Form, L: Form>(&self, earlier: *mut u8, later: *mut u8) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.apply::<T, E, L>(earlier, later, |result| {
-                write::<T, E>(result, earlier);
-                write::<T, L>(result, later);
-            });
-        }
-    }
-}
-
-impl<F> Closure<F> {
-    /// Calls the function on aligned copies, and lends `finish` the result.
-    ///
-    /// # Safety
-    ///
-    /// Each address must hold a `T` of its form.
-    #[inline(always)]
-    unsafe fn apply<T: Whole, E: Form, L: Form>(
-        &self,
-        earlier: *const u8,
-        later: *const u8,
-        finish: impl FnOnce(*const T),
-    ) where
-        F: Fn(&mut T, &T),
-    {
-        // SAFETY: the caller's promise. The room gets every field before the call.
-        with_room_for_two(|a: *mut T, b: *mut T| unsafe {
-            read::<T, E>(earlier, a);
-            read::<T, L>(later, b);
-            self.0(&mut *a, &*b);
-            finish(a);
-        });
-    }
-}
-
-/// # Safety
-///
-/// `from` must hold a `T` in the form `F`, and `to` be other room for a native one.
-#[inline(always)]
-unsafe fn read<T: Whole, F: Form>(from: *const u8, to: *mut T) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if F::IS_PACKED {
-            Fields::unpack(from, to)
-        } else {
-            Fields::copy(from.cast(), to)
-        }
-    }
-}
-
-/// # Safety
-///
-/// `from` must hold a native `T`, and `to` be other room for one in the form `F`.
-#[inline(always)]
-unsafe fn write<T: Whole, F: Form>(from: *const T, to: *mut u8) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if F::IS_PACKED {
-            Fields::pack(from, to)
-        } else {
-            Fields::copy(from, to.cast())
-        }
-    }
 }

@@ -22,18 +22,40 @@
 //! assert_eq!(total.0, [Metres(1.5), Metres(2.5)]);
 //! ```
 
-use super::by;
-use super::leaf::Combine;
-use super::plan::{Plan, Ruled};
+use super::by::{self, ForField, Rule};
+use super::facts::Facts;
 
-macro_rules! rules {
-    ($($(#[$doc:meta])* $rule:ident $method:ident: $message:literal, $advice:literal $(, $more:literal)?;)+) => {$(
+/// Ties the marker `$by` to a trait: it names each type's own rule, and is that of a hand-written impl.
+macro_rules! tie {
+    ($rule:ident $method:ident $by:ident) => {
+        // SAFETY: it only defines `rule`.
+        unsafe impl<T: $rule> ForField<T> for by::$by {
+            #[inline(always)]
+            fn rule() -> impl Rule<T> {
+                T::__rule()
+            }
+        }
+
+        // SAFETY: the facts of a leaf claim nothing but its size.
+        unsafe impl<T: $rule> Rule<T> for by::$by {
+            const FACTS: Facts = Facts::leaf::<T>(T::COMMUTATIVE, false);
+
+            #[inline(always)]
+            fn combine(self, value: &mut T, later: &T) {
+                T::$method(value, later);
+            }
+        }
+    };
+}
+
+pub(super) use tie;
+
+macro_rules! public_trait {
+    ($(#[$doc:meta])* $rule:ident $method:ident { errors [$($errors:tt)+] $($rest:tt)+ }) => {
         $(#[$doc])*
         #[diagnostic::on_unimplemented(
-            message = $message,
+            $($errors)+
             label = "does not take this rule",
-            note = $advice,
-            $(note = $more,)?
             note = "for a type that has `Reduce`, use `nested`; for another, implement the rule's trait from `mpi_derive_core::rule`, or use `#[reduce(with = path)]`"
         )]
         pub trait $rule: Sized {
@@ -44,55 +66,14 @@ macro_rules! rules {
             fn $method(&mut self, later: &Self);
 
             #[doc(hidden)]
-            const __PLAN: Plan<Self> = Plan::leaf::<by::$rule>();
-        }
-
-        impl by::$rule {
-            /// The plan for `T`. Its bound gives the trait's own advice.
-            pub const fn plan<T: $rule>() -> Plan<T> {
-                T::__PLAN
+            #[inline(always)]
+            fn __rule() -> impl Rule<Self> {
+                by::$rule
             }
         }
 
-        impl<T: $rule> Ruled<by::$rule> for T {
-            const PLAN: Plan<T> = T::__PLAN;
-        }
-
-        impl<T: $rule> Combine<T> for by::$rule {
-            const COMMUTATIVE: bool = T::COMMUTATIVE;
-
-            #[inline]
-            fn combine(value: &mut T, later: &T) {
-                $rule::$method(value, later);
-            }
-        }
-    )+};
+        tie!($rule $method $rule);
+    };
 }
 
-rules! {
-    /// `#[reduce(sum)]`. An integer that [overflows](crate::manual::reduce#overflow) panics.
-    Sum sum: "`sum` can't combine values of `{Self}`",
-        "`sum` takes numbers; for a `bool`, use `or`, `and` or `xor`, and for a `String`, `concat`",
-        "a generic field, and so `Sum(x)`, never falls back on `+=`; name the concrete type in a field, turn on our feature for it (`nalgebra`, `ndarray`, `half`, `uom`), or use `all_reduce_with`";
-    /// `#[reduce(prod)]`. An integer that [overflows](crate::manual::reduce#overflow) panics.
-    Prod prod: "`prod` can't combine values of `{Self}`", "`prod` takes numbers; for a `bool`, use `and`",
-        "a generic field, and so `Prod(x)`, never falls back on `*=`; name the concrete type in a field, or use `all_reduce_with`";
-    /// `#[reduce(min)]`. Among floats NaN wins, and -0 is less than +0.
-    Min min: "`min` can't combine values of `{Self}`",
-        "`min` takes numbers and containers of them; for a value with its index, use `ArgMin`",
-        "to keep the least whole value by its `Ord`, write `#[reduce(with = std::cmp::min)]` on a `Copy` type or its field; to take the least of each field, derive `Reduce` on it with `#[reduce(min)]`, and use `nested`";
-    /// `#[reduce(max)]`. Among floats NaN wins, and -0 is less than +0.
-    Max max: "`max` can't combine values of `{Self}`",
-        "`max` takes numbers and containers of them; for a value with its index, use `ArgMax`",
-        "to keep the greatest whole value by its `Ord`, write `#[reduce(with = std::cmp::max)]` on a `Copy` type or its field; to take the greatest of each field, derive `Reduce` on it with `#[reduce(max)]`, and use `nested`";
-    /// `#[reduce(and)]`, logical or bitwise.
-    And and: "`and` can't combine values of `{Self}`", "`and` takes `bool` and integers; for floats, use `sum`, `prod`, `min` or `max`";
-    /// `#[reduce(or)]`, logical or bitwise.
-    Or or: "`or` can't combine values of `{Self}`", "`or` takes `bool` and integers; for floats, use `sum`, `prod`, `min` or `max`";
-    /// `#[reduce(xor)]`, logical or bitwise.
-    Xor xor: "`xor` can't combine values of `{Self}`", "`xor` takes `bool` and integers; for floats, use `sum`, `prod`, `min` or `max`";
-    /// `#[reduce(concat)]`, in rank order.
-    Concat concat: "`concat` can't combine values of `{Self}`", "`concat` takes `Vec` and `String`; for a set, use `union`";
-    /// `#[reduce(union)]`. Of equal items, the lower rank's is kept.
-    Union union: "`union` can't combine values of `{Self}`", "`union` takes `HashSet` and `BTreeSet`; for a `Vec`, use `concat`";
-}
+for_each_rule!(public_trait);

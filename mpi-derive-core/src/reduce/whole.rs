@@ -1,56 +1,77 @@
-//! The rules that take any value whole: `first`, `last`, `with`, and a struct inside itself.
+//! The leaves that take any value: a function, and `last`.
 
-use super::by::{self, Deferred, Function};
-use super::leaf::{Combine, swap};
-use super::plan::{Plan, Ruled};
-use super::values;
-use std::mem::MaybeUninit;
-use std::ptr;
+use super::by::{First, ForField, Last, Rule};
+use super::facts::Facts;
+use crate::layout::bytes::swap;
+use crate::layout::plain::HoldsWhole;
 
-/// The rule `first`.
-pub const fn first<T>() -> Plan<T> {
-    Plan::leaf::<by::First>()
+/// A function on whole values: that of `with`, `first` or an operator, or a closure.
+#[derive(Clone, Copy)]
+pub struct Function<F, const COMMUTATIVE: bool>(pub(crate) F);
+
+// SAFETY: the facts of a leaf claim nothing but its size.
+unsafe impl<T, F: Fn(&mut T, &T) + Copy + Sync, const COMMUTATIVE: bool> Rule<T>
+    for Function<F, COMMUTATIVE>
+{
+    const FACTS: Facts = Facts::leaf::<T>(COMMUTATIVE, false);
+
+    #[inline(always)]
+    fn combine(self, value: &mut T, later: &T) {
+        self.0(value, later);
+    }
 }
 
-impl<T> Combine<T> for by::First {
-    const COMMUTATIVE: bool = false;
+/// The rule that calls `combine`.
+#[inline(always)]
+pub fn function<T, const COMMUTATIVE: bool>(
+    combine: impl Fn(&mut T, &T) + Copy + Sync,
+) -> impl Rule<T> {
+    Function::<_, COMMUTATIVE>(combine)
+}
+
+// SAFETY: it only defines `rule`.
+unsafe impl<T> ForField<T> for First {
+    #[inline(always)]
+    fn rule() -> impl Rule<T> {
+        function::<T, false>(|_, _| {})
+    }
+}
+
+// SAFETY: it only defines `rule`.
+unsafe impl<T: Clone> ForField<T> for Last {
+    #[inline(always)]
+    fn rule() -> impl Rule<T> {
+        Last
+    }
+}
+
+// SAFETY: the facts of a leaf claim nothing but its size.
+unsafe impl<T: Clone> Rule<T> for Last {
+    const FACTS: Facts = Facts::leaf::<T>(false, false);
 
     #[inline]
-    fn combine(_: &mut T, _: &T) {}
-}
-
-/// The rule `last`.
-pub const fn last<T: Clone>() -> Plan<T> {
-    Plan::leaf::<by::Last>()
-}
-
-impl<T: Clone> Combine<T> for by::Last {
-    const COMMUTATIVE: bool = false;
-
-    #[inline]
-    fn combine(value: &mut T, later: &T) {
+    fn combine(self, value: &mut T, later: &T) {
         value.clone_from(later);
     }
 
     #[inline]
-    fn combine_owned(value: &mut T, later: &mut T) {
+    fn combine_owned(self, value: &mut T, later: &mut T) {
         swap(value, later);
     }
 }
 
-/// Names the `NUMBER`th `with` function of the implementing type, which combines values of `T`.
-///
-/// # Safety
-///
-/// Each of `KEPT` must be exactly a field of `T`.
-pub unsafe trait With<T, const NUMBER: usize> {
-    /// Whether the user wrote `commutative`.
-    const IS_COMMUTATIVE: bool;
-    /// The offset and size of each field that is marked as skipped.
-    const KEPT: &'static [(usize, usize)] = &[];
+/// The leaf `R`, on a type that is known to be plain data.
+#[derive(Clone, Copy)]
+pub(crate) struct Known<R>(pub(crate) R);
 
-    /// Calls the user's function.
-    fn __apply(value: &mut T, later: &T);
+// SAFETY: `HoldsWhole` vouches for the new fact, and the library only wraps leaves.
+unsafe impl<T: HoldsWhole, R: Rule<T>> Rule<T> for Known<R> {
+    const FACTS: Facts = R::FACTS.knowing(T::DEPTH);
+
+    #[inline(always)]
+    fn combine(self, value: &mut T, later: &T) {
+        self.0.combine(value, later);
+    }
 }
 
 /// A function that `with` takes. The inferred `Shape` keeps the impls apart.
@@ -59,7 +80,7 @@ pub unsafe trait With<T, const NUMBER: usize> {
     label = "has another signature",
     note = "`with` takes a safe `fn(&mut {F}, &{F})`, or a safe `fn({F}, {F}) -> {F}` if the type is `Copy`"
 )]
-pub trait WithFunction<F, Shape> {
+pub trait With<F, Shape> {
     /// Folds `later` into `value`.
     fn apply(self, value: &mut F, later: &F);
 }
@@ -71,7 +92,7 @@ pub struct InPlace;
 pub struct ByValue;
 
 #[diagnostic::do_not_recommend]
-impl<F, G: for<'a> FnOnce(&'a mut F, &'a F)> WithFunction<F, InPlace> for G {
+impl<F, G: for<'a> FnOnce(&'a mut F, &'a F)> With<F, InPlace> for G {
     #[inline(always)]
     fn apply(self, value: &mut F, later: &F) {
         self(value, later);
@@ -79,60 +100,9 @@ impl<F, G: for<'a> FnOnce(&'a mut F, &'a F)> WithFunction<F, InPlace> for G {
 }
 
 #[diagnostic::do_not_recommend]
-impl<F: Copy, G: FnOnce(F, F) -> F> WithFunction<F, ByValue> for G {
+impl<F: Copy, G: FnOnce(F, F) -> F> With<F, ByValue> for G {
     #[inline(always)]
     fn apply(self, value: &mut F, later: &F) {
         *value = self(*value, *later);
-    }
-}
-
-impl<T, Owner: With<T, NUMBER>, const NUMBER: usize> Ruled<Function<Owner, NUMBER>> for T {
-    const PLAN: Plan<T> = Plan::leaf::<Function<Owner, NUMBER>>();
-}
-
-impl<T, Owner: With<T, NUMBER>, const NUMBER: usize> Combine<T> for Function<Owner, NUMBER> {
-    const COMMUTATIVE: bool = Owner::IS_COMMUTATIVE;
-    const COMPLETE: bool = Owner::KEPT.is_empty();
-
-    #[inline]
-    fn combine(value: &mut T, later: &T) {
-        Owner::__apply(value, later);
-    }
-
-    fn take_result(value: &mut T, result: &mut T) {
-        swap(value, result);
-        let bytes = |value: &mut T| ptr::from_mut(value).cast::<MaybeUninit<u8>>();
-        for &(offset, size) in Owner::KEPT {
-            // SAFETY: this swaps one field back, between two values that we may write.
-            unsafe {
-                ptr::swap_nonoverlapping(bytes(value).add(offset), bytes(result).add(offset), size)
-            };
-        }
-    }
-}
-
-impl<T: Ruled<R>, R, const IN_SEQUENCES: bool> Ruled<Deferred<R, IN_SEQUENCES>> for T {
-    const PLAN: Plan<T> = if IN_SEQUENCES {
-        Plan::recursive::<Deferred<R, IN_SEQUENCES>, R>()
-    } else {
-        Plan::leaf::<Deferred<R, IN_SEQUENCES>>()
-    };
-}
-
-/// The facts assume the worst, which is always correct.
-impl<T: Ruled<R>, R, const IN_SEQUENCES: bool> Combine<T> for Deferred<R, IN_SEQUENCES> {
-    const COMMUTATIVE: bool = false;
-    const COMPLETE: bool = false;
-
-    fn combine(value: &mut T, later: &T) {
-        values::combine::<R, T>(value, later);
-    }
-
-    fn combine_owned(value: &mut T, later: &mut T) {
-        values::combine_owned::<R, T>(value, later);
-    }
-
-    fn take_result(value: &mut T, result: &mut T) {
-        values::take_result::<R, T>(value, result);
     }
 }

@@ -3,9 +3,10 @@
 //! The method is that of Neal's superaccumulators (arXiv:1505.05571). The `xsum` crate has them,
 //! but keeps its state private and on the heap, where no datatype can reach it.
 
+use crate::reduce::by::{self, Rule};
 use crate::reduce::nested::Reduce;
-use crate::reduce::plan::Plan;
-use crate::reduce::{by, rule};
+use crate::reduce::rule;
+use crate::reduce::whole::Known;
 use mpi_derive_macros::Equivalence;
 use std::fmt::{self, Debug, Formatter};
 use std::ops::AddAssign;
@@ -204,7 +205,10 @@ fn round(limbs: &[i64]) -> f64 {
 
 impl Reduce for ExactSum {
     const COMMUTATIVE: bool = true;
-    const __PLAN: Plan<Self> = Plan::plain::<by::Nested>();
+
+    fn __rule() -> impl Rule<Self> {
+        Known(by::Nested)
+    }
 
     fn combine(&mut self, later: &Self) {
         self.carry();
@@ -223,7 +227,10 @@ impl Reduce for ExactSum {
 
 impl rule::Sum for ExactSum {
     const COMMUTATIVE: bool = true;
-    const __PLAN: Plan<Self> = <Self as Reduce>::__PLAN;
+
+    fn __rule() -> impl Rule<Self> {
+        Known(by::Sum)
+    }
 
     fn sum(&mut self, later: &Self) {
         self.combine(later);

@@ -1,6 +1,6 @@
-//! The identities that are not zero, for the `Default` of `Prod`, `Min`, `Max` and `And`.
+//! The identities that are not zero, for the `Default` of such wrappers as `Prod` and `Min`.
 
-use crate::reduce::by::{And, Max, Min, Prod};
+use crate::reduce::by;
 use std::collections::{BTreeMap, HashMap};
 use std::num::Wrapping;
 use std::time::Duration;
@@ -16,22 +16,18 @@ pub trait Identity<R> {
 }
 
 macro_rules! identities {
-    ([$($ty:ty),+] $rules:tt) => {$(identities!($ty, $rules);)+};
-    ($ty:ty, { $($rule:ident $value:expr),+ }) => {$(
-        impl Identity<$rule> for $ty {
+    ($(#[$doc:meta])* $rule:ident $method:ident {
+        errors $errors:tt reaches $reaches:tt combines $combines:tt identity [$([$($ty:ty),+] $value:expr;)*]
+    }) => {$($(
+        impl Identity<by::$rule> for $ty {
             fn identity() -> Self {
                 $value
             }
         }
-    )+};
+    )+)*};
 }
 
-identities!([i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize] {
-    Prod 1, Min Self::MAX, Max Self::MIN, And !0
-});
-identities!([f32, f64] { Prod 1.0, Min Self::INFINITY, Max Self::NEG_INFINITY });
-identities!([bool] { Min true, Max false, And true });
-identities!([char, Duration] { Min Self::MAX, Max Self::default() });
+for_each_rule!(identities);
 
 impl<T: Identity<R>, R> Identity<R> for Wrapping<T> {
     fn identity() -> Self {

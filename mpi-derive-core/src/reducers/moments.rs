@@ -1,8 +1,9 @@
 //! `Moments`: count, mean, variance and range in one reduction.
 
+use crate::reduce::by::{self, Rule};
 use crate::reduce::nested::Reduce;
-use crate::reduce::plan::Plan;
-use crate::reduce::{by, rule};
+use crate::reduce::rule;
+use crate::reduce::whole::Known;
 use mpi_derive_macros::Equivalence;
 
 /// The count, mean, population variance and range of the values pushed on all ranks.
@@ -126,7 +127,10 @@ fn two_sum(a: f64, b: f64) -> (f64, f64) {
 
 impl Reduce for Moments {
     const COMMUTATIVE: bool = true;
-    const __PLAN: Plan<Self> = Plan::plain::<by::Nested>();
+
+    fn __rule() -> impl Rule<Self> {
+        Known(by::Nested)
+    }
 
     fn combine(&mut self, later: &Self) {
         // The update rounds differently in the two orders, so the values choose the order.

@@ -5,8 +5,15 @@ use crate::reduce::by;
 use mpi_derive_macros::{Equivalence, Reduce};
 use std::ptr;
 
-macro_rules! wrappers {
-    ($($name:ident $rule:ident $(, default $bound:path, $default:path)?;)+) => {$(
+macro_rules! wrapper {
+    // An identity that the row does not give is zero or empty, as a type's `Default` is.
+    ($(#[$doc:meta])* $name:ident $rule:ident { errors $e:tt reaches $r:tt combines $c:tt identity [] }) => {
+        wrapper!($name $rule, default Default, T::default);
+    };
+    ($(#[$doc:meta])* $name:ident $rule:ident { $($row:tt)+ }) => {
+        wrapper!($name $rule, default Identity<by::$name>, T::identity);
+    };
+    ($name:ident $rule:ident $(, default $bound:path, $default:path)?) => {
         #[doc = concat!("A value that combines as a `#[reduce(", stringify!($rule), ")]` field does.")]
         ///
         /// It is generic, so it takes what has the rule's [trait](crate::rule), and never falls back
@@ -41,20 +48,10 @@ macro_rules! wrappers {
                 unsafe { &mut *(ptr::from_mut(values) as *mut [Self]) }
             }
         }
-    )+};
+    };
 }
 
-// `first` and `last` have no identity. That of five rules is zero or empty, as a type's `Default` is.
-wrappers! {
-    Sum sum, default Default, T::default;
-    Prod prod, default Identity<by::Prod>, T::identity;
-    Min min, default Identity<by::Min>, T::identity;
-    Max max, default Identity<by::Max>, T::identity;
-    And and, default Identity<by::And>, T::identity;
-    Or or, default Default, T::default;
-    Xor xor, default Default, T::default;
-    First first;
-    Last last;
-    Concat concat, default Default, T::default;
-    Union union, default Default, T::default;
-}
+for_each_rule!(wrapper);
+// These two have no identity.
+wrapper!(First first);
+wrapper!(Last last);

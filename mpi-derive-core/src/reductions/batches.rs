@@ -15,9 +15,8 @@ use crate::check::header::{HEADER, Header, IS_BATCH};
 use crate::layout::bytes::{Buffer, Bytes, write};
 use crate::layout::shape::Basic;
 use crate::layout::wire::Wire;
-use crate::reduce::nested::Reduce;
-use crate::reduce::packing;
-use crate::reduce::reducer::{Reducer, Rules};
+use crate::reduce::nested::{self, Reduce};
+use crate::reduce::reducer::Reducer;
 use crate::sys::comm::Comm;
 use crate::sys::handles::callback::built_in_sum;
 use crate::sys::handles::datatype::{DatatypeHandle, block, predefined};
@@ -91,7 +90,7 @@ impl Blocks {
 /// Starts the batches of `values`. Sums of doubles are written straight over those of a `Vec`, which the
 /// last batch then [holds](Batch::take_values).
 pub(super) fn start<T: Reduce + Wire>(call: Call<T>, mut values: Values<T>) -> Vec<Batch> {
-    let (len, facts) = (values.get().len(), <Rules as Reducer<T>>::FACTS);
+    let (len, facts) = (values.get().len(), Reducer::<T>::OWN.facts());
     let summed = match (facts.summed, call.comm.active.library.is_mpich) {
         (Some(_), true) if len * facts.size >= SHARED_OUT => len.min(LONGEST / facts.size),
         (Some(_), false) if SLAB.is_multiple_of(facts.size) => {
@@ -132,7 +131,7 @@ impl<T> Values<'_, T> {
 impl Batch {
     /// Starts the reduction of `values[chunk]` by our own operation.
     fn in_blocks<T: Reduce + Wire>(call: Call<T>, values: &[T], chunk: Range<usize>) -> Self {
-        let (comm, facts) = (call.comm, <Rules as Reducer<T>>::FACTS);
+        let (comm, facts) = (call.comm, Reducer::<T>::OWN.facts());
         // With fewer elements than ranks, Open MPI would pass a commutative whole round a ring.
         let is_shared_out = facts.commutative
             && chunk.len() >= comm.len()
@@ -151,7 +150,7 @@ impl Batch {
         let mut buffers = [(); 2].map(|()| spare_buffer(blocks.count * size));
         for (block, start) in buffers[0].get_mut().chunks_mut(size).zip(blocks.starts()) {
             write(block, &header);
-            packing::pack::<Rules, T>(&values[start..][..each], &mut block[place.clone()]);
+            Reducer::OWN.pack(&values[start..][..each], &mut block[place.clone()]);
         }
         let operation = OnBlocks::<T>::operation(comm.active.site, header, is_shared_out);
         // SAFETY: the datatype comes with its size, and the operation compares the headers first.
@@ -172,11 +171,11 @@ impl Batch {
         values: &mut Values<T>,
         len: usize,
     ) -> Self {
-        let place = 0..len * <Rules as Reducer<T>>::FACTS.size;
+        let place = 0..len * Reducer::<T>::OWN.facts().size;
         let mut sent = spare_buffer(place.end);
-        packing::pack::<Rules, T>(&values.get()[..len], sent.get_mut());
+        Reducer::OWN.pack(&values.get()[..len], sent.get_mut());
         let adopted = match values {
-            Values::Many(values) if <Rules as Reducer<T>>::IS_DENSE => Buffer::adopt(values),
+            Values::Many(values) if nested::facts::<T>().is_dense() => Buffer::adopt(values),
             _ => None,
         };
         let holds_values = adopted.is_some();

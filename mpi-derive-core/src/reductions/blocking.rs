@@ -9,8 +9,9 @@ use crate::check::payload::Payload;
 use crate::check::routes::room_for_values;
 use crate::layout::plain::Plain;
 use crate::layout::wire::Whole;
+use crate::reduce::by::Rule;
 use crate::reduce::operand::{Erased, Operand, Slice};
-use crate::reduce::reducer::{Closure, Reducer};
+use crate::reduce::reducer::Reducer;
 use crate::sys::context::Kept;
 use crate::sys::shared_memory::node::Node;
 use std::mem::MaybeUninit;
@@ -30,7 +31,7 @@ pub(crate) fn reduce<T>(call: Call<T>, flow: Flow, mut operand: Operand<T>) -> R
 pub(crate) fn reduce_slice<T>(
     call: Call<T>,
     flow: Flow,
-    reducer: &impl Reducer<T>,
+    reducer: &Reducer<T, impl Rule<T>>,
     values: &mut [T],
 ) -> Result<bool, Error> {
     reduce(call, flow, Slice { values, reducer }.operand())
@@ -42,7 +43,7 @@ pub(crate) fn all_reduce_with<T, V: Whole>(
     values: &mut [V],
     combine: impl Fn(&mut V, &V) + Sync,
 ) -> Result<(), Error> {
-    let reducer = &Closure::new(Plain::<V>::WHOLE, combine);
+    let reducer = &Reducer::closure(Plain::<V>::WHOLE, &combine);
     let mut slice = Slice { values, reducer };
     let mut operand = slice.operand();
     reduce_erased(

@@ -1,4 +1,4 @@
-//! `all_reduce_deep`, as one all-reduce for each group of leaves. The ranks must agree on the type
+//! `all_reduce_deep`, as one all-reduce for each group of parts. The ranks must agree on the type
 //! and on the shape of every sequence.
 
 use super::blocking::reduce;
@@ -6,25 +6,19 @@ use super::flow::Flow;
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::layout::fingerprint::digest;
-use crate::reduce::deep::Leaves;
+use crate::reduce::deep::Parts;
 use crate::reduce::nested::Reduce;
 
 /// The most numbers in one broadcast.
 const LONGEST: usize = 1 << 24;
 
-pub(crate) fn all_reduce_deep<T: Reduce>(
-    call: Call<T>,
-    mut leaves: Leaves<T>,
-) -> Result<(), Error> {
+pub(crate) fn all_reduce_deep<T: Reduce>(call: Call<T>, mut parts: Parts<T>) -> Result<(), Error> {
     // The shapes are compared by the first group's check, before any value changes.
-    let shapes = [digest(leaves.shapes.iter().map(|len| *len as u64)) as usize];
+    let shapes = [digest(parts.shapes().iter().map(|len| *len as u64)) as usize];
     let checked = call.with_counts(&shapes);
-    let outcome = if leaves.groups().next().is_some() {
-        leaves
-            .groups()
-            .try_for_each(|group| reduce(checked, Flow::All, group).map(drop))
-    } else {
-        checked.agree(None).map(drop)
+    let outcome = match parts.is_empty() {
+        true => checked.agree(None).map(drop),
+        false => parts.try_for_each(|group| reduce(checked, Flow::All, group).map(drop)),
     };
     match outcome {
         // Where a sequence is empty, the first group may be of another type.
@@ -34,7 +28,7 @@ pub(crate) fn all_reduce_deep<T: Reduce>(
                 ErrorKind::CountsMismatch | ErrorKind::TypeMismatch
             ) =>
         {
-            Err(explain(call, &leaves).err().unwrap_or(error))
+            Err(explain(call, &parts).err().unwrap_or(error))
         }
         outcome => outcome,
     }
@@ -42,12 +36,12 @@ pub(crate) fn all_reduce_deep<T: Reduce>(
 
 /// Collective. Names the first sequence of the lowest rank that differs from rank 0.
 #[cold]
-fn explain<T: Reduce>(call: Call<T>, leaves: &Leaves<T>) -> Result<(), Error> {
+fn explain<T: Reduce>(call: Call<T>, parts: &Parts<T>) -> Result<(), Error> {
     let mut agreed = call.agree(None)?;
     let mut first = Vec::new();
     for start in (0..).step_by(LONGEST) {
-        let mut part: Vec<usize> = leaves
-            .shapes
+        let mut part: Vec<usize> = parts
+            .shapes()
             .iter()
             .skip(start)
             .take(LONGEST)
@@ -64,7 +58,7 @@ fn explain<T: Reduce>(call: Call<T>, leaves: &Leaves<T>) -> Result<(), Error> {
         [len] => format!("length {len}"),
         _ => format!("shape {shape:?}"),
     };
-    agreed.share(leaves.first_difference(&first).map(|(place, own, theirs)| {
+    agreed.share(parts.first_difference(&first).map(|(place, own, theirs)| {
         let (own, theirs) = (describe(own), describe(theirs));
         Problem::new(ErrorKind::LengthMismatch, format_args!(
             "has {own} in {place}, where rank {first_rank} has {theirs}; for data whose size differs, use `all_merge`"

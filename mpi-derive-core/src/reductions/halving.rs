@@ -6,8 +6,7 @@
 
 use super::shares::in_bytes;
 use crate::layout::bytes::{Bytes, with_scratch};
-use crate::reduce::packing::Combiner;
-use crate::reduce::reducer::Facts;
+use crate::reduce::reducer::{Combiner, PackedFacts};
 use crate::sys::abort::combining;
 use crate::sys::comm::Comm;
 use crate::sys::team::{Team, member_at};
@@ -18,7 +17,7 @@ use std::ops::Range;
 #[derive(Clone, Copy)]
 pub(super) struct Folding<'a> {
     pub(super) comm: Comm<'a>,
-    pub(super) facts: Facts,
+    pub(super) facts: PackedFacts,
     pub(super) combiner: &'a dyn Combiner,
 }
 

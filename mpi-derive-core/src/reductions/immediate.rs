@@ -20,8 +20,7 @@ use crate::check::header::{HAS_BATCH, Header, IS_IMMEDIATE};
 use crate::layout::bytes::{Buffer, Bytes};
 use crate::layout::wire::Wire;
 use crate::reduce::nested::Reduce;
-use crate::reduce::packing;
-use crate::reduce::reducer::{Reducer, Rules};
+use crate::reduce::reducer::Reducer;
 use crate::sys::active::Active;
 use crate::sys::context::Access;
 use crate::sys::held::{Held, REDUCTIONS, Work};
@@ -56,7 +55,7 @@ struct Flight {
 
 pub(crate) fn of_value<T: Reduce + Wire + Clone>(
     call: Call<T>,
-    _: &Rules,
+    _: &Reducer<T>,
     value: &T,
 ) -> Pending<T> {
     let value = boxed_clone(&call, value);
@@ -71,7 +70,7 @@ pub(crate) fn of_value<T: Reduce + Wire + Clone>(
 
 pub(crate) fn of_vec<T: Reduce + Wire>(
     call: Call<T>,
-    _: &Rules,
+    _: &Reducer<T>,
     mut values: Vec<T>,
 ) -> Pending<Vec<T>> {
     Pending {
@@ -91,17 +90,14 @@ unsafe fn unpack<T: Reduce + Wire, V: BorrowMut<[T]> + ?Sized>(
     start: usize,
     packed: &Bytes,
 ) {
-    let len = packed
-        .len()
-        .checked_div(<Rules as Reducer<T>>::FACTS.size)
-        .unwrap_or(0);
+    let len = Reducer::<T>::OWN.how_many(packed);
     // SAFETY: the caller vouches for the bytes, and the slice has as many values as they do.
-    unsafe { packing::unpack::<Rules, T>(packed, &mut values.borrow_mut()[start..][..len]) }
+    unsafe { Reducer::OWN.unpack(packed, &mut values.borrow_mut()[start..][..len]) }
 }
 
 fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Held<Flight>> {
     let values = all.get();
-    let (active, facts) = (call.comm.active, <Rules as Reducer<T>>::FACTS);
+    let (active, facts) = (call.comm.active, Reducer::<T>::OWN.facts());
     active.count_bytes(values.len() * facts.size);
     (call.comm.size > 1).then_some(())?;
     // Reductions only move within MPI's calls, and each that piles up slows those down.
@@ -115,7 +111,7 @@ fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Held<Flight>
         false => (values, IS_IMMEDIATE),
     };
     let operation = OnBlocks::<T>::operation(active.site, Header::of(&call), false);
-    let pack = |room: &mut Bytes| packing::pack::<Rules, T>(carried, room);
+    let pack = |room: &mut Bytes| Reducer::OWN.pack(carried, room);
     // SAFETY: the operation joins envelopes, and only combines values of its own type.
     let envelope = unsafe {
         Envelope::start(

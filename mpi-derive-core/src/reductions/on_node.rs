@@ -13,7 +13,7 @@ use crate::check::header::HEADER;
 use crate::layout::bytes::{Buffer, Bytes};
 use crate::layout::plain::Matched;
 use crate::reduce::operand::Erased;
-use crate::reduce::packing::Combiner;
+use crate::reduce::reducer::Combiner;
 use crate::sys::abort::combining;
 use crate::sys::comm::Comm;
 use crate::sys::shared_memory::slots::{BODY, HEAD, Posted, Slots};

@@ -8,20 +8,21 @@ use super::blocking::reduce_slice;
 use super::flow::Flow;
 use crate::check::call::Call;
 use crate::check::error::Error;
+use crate::reduce::by::Rule;
 use crate::reduce::reducer::Reducer;
 use std::slice;
 
 /// Larger values are cloned to the heap.
 const LARGEST_ON_STACK: usize = 64 << 10;
 
-type Way<T, R, Out> = fn(Call<T>, Flow, &R, &T) -> Result<Out, Error>;
+type Way<T, R, Out> = fn(Call<T>, Flow, &Reducer<T, R>, &T) -> Result<Out, Error>;
 
 /// For a method that gives every rank a result.
 #[inline]
-pub(crate) fn on_every_rank<T: Clone, R: Reducer<T>>(
+pub(crate) fn on_every_rank<T: Clone, R: Rule<T>>(
     call: Call<T>,
     flow: Flow,
-    reducer: &R,
+    reducer: &Reducer<T, R>,
     value: &T,
 ) -> Result<T, Error> {
     let way: Way<T, R, T> = const {
@@ -40,10 +41,10 @@ pub(crate) fn on_every_rank<T: Clone, R: Reducer<T>>(
 
 /// For a method that gives some ranks `None`.
 #[inline]
-pub(crate) fn on_some_ranks<T: Clone, R: Reducer<T>>(
+pub(crate) fn on_some_ranks<T: Clone, R: Rule<T>>(
     call: Call<T>,
     flow: Flow,
-    reducer: &R,
+    reducer: &Reducer<T, R>,
     value: &T,
 ) -> Result<Option<T>, Error> {
     let way: Way<T, R, Option<T>> = const {
@@ -70,7 +71,7 @@ pub(crate) fn on_some_ranks<T: Clone, R: Reducer<T>>(
 fn on_heap<T: Clone>(
     call: Call<T>,
     flow: Flow,
-    reducer: &impl Reducer<T>,
+    reducer: &Reducer<T, impl Rule<T>>,
     value: &T,
 ) -> Result<(bool, Box<T>), Error> {
     let mut result = boxed_clone(&call, value);

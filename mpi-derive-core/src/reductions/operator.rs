@@ -9,8 +9,7 @@ use crate::layout::fingerprint::{fingerprint, mix};
 use crate::layout::shape::RawDatatype;
 use crate::layout::wire::Wire;
 use crate::reduce::nested::Reduce;
-use crate::reduce::packing::{Combiner, Loops};
-use crate::reduce::reducer::{Packed, Reducer, Rules};
+use crate::reduce::reducer::{Combiner, Reducer};
 use crate::sys::abort::combining_for;
 use crate::sys::handles::cache::TypeMap;
 use crate::sys::handles::callback::{Operator, create_operation};
@@ -50,7 +49,7 @@ impl<T: Reduce + Wire> OnBlocks<T> {
 
     /// As [`Identity::of_type`].
     fn digest() -> u64 {
-        digest_of_type(fingerprint::<T>(), <Rules as Reducer<T>>::FACTS.shape)
+        digest_of_type(fingerprint::<T>(), Reducer::<T>::OWN.facts().shape)
     }
 
     /// The digest in the header of a block that has `len` bytes of values.
@@ -82,7 +81,7 @@ impl<T: Reduce + Wire> OnBlocks<T> {
         if !is_ours && !is_envelope {
             cannot_recover(site, None);
         } else if is_ours && !joined.is_mismatch() {
-            let loops = Loops::<Rules, T, Packed>::of(&Rules);
+            let loops = Reducer::<T>::OWN.packed;
             // SAFETY: both messages have that many bytes of packed values of this type.
             combining_for(Some(site), type_name::<T>, || unsafe {
                 loops.prepend(&earlier[values.clone()], &mut later[values])

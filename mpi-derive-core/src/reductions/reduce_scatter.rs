@@ -9,15 +9,15 @@ use crate::check::call::Call;
 use crate::check::counts::invalid_counts;
 use crate::check::error::{Error, ErrorKind};
 use crate::layout::bytes::{Bytes, with_scratch};
-use crate::reduce::packing::{self, Loops};
-use crate::reduce::reducer::{Packed, Reducer};
+use crate::reduce::by::Rule;
+use crate::reduce::reducer::Reducer;
 use crate::sys::abort::combining;
 use crate::sys::context::Kept;
 use crate::sys::shared_memory::slots::{BODY, HEAD};
 
-pub(crate) fn reduce_scatter<'a, T: Clone, R: Reducer<T>>(
+pub(crate) fn reduce_scatter<'a, T: Clone, R: Rule<T>>(
     call: Call<'a, T>,
-    reducer: &R,
+    reducer: &Reducer<T, R>,
     values: &[T],
     counts: &'a [usize],
 ) -> Result<Vec<T>, Error> {
@@ -33,7 +33,7 @@ pub(crate) fn reduce_scatter<'a, T: Clone, R: Reducer<T>>(
     let call = call
         .with_counts(counts)
         .with_len(values.len())
-        .with_shape(R::FACTS.shape);
+        .with_shape(reducer.facts().shape);
     let mut agreed = call.agree(None)?;
     // The ranks agree on the arguments, so they all fail alike.
     if let Some(problem) = problem {
@@ -45,14 +45,14 @@ pub(crate) fn reduce_scatter<'a, T: Clone, R: Reducer<T>>(
 
 /// Overwrites the reduced fields of `result` with this rank's share of the reduced `values`. The
 /// shares are the call's counts, which must be one per rank and add up to the values.
-fn reduce_shares<T, R: Reducer<T>>(
+fn reduce_shares<T, R: Rule<T>>(
     agreed: &mut Agreed<T>,
-    reducer: &R,
+    reducer: &Reducer<T, R>,
     mut values: &[T],
     mut result: &mut [T],
 ) {
     let (size, rank, ranks) = (
-        R::FACTS.size,
+        reducer.facts().size,
         agreed.call.comm.index(),
         agreed.call.comm.len(),
     );
@@ -87,18 +87,14 @@ fn reduce_shares<T, R: Reducer<T>>(
 }
 
 /// One round, whose pieces follow from the counts that the ranks agree on.
-fn reduce_pieces<T, R: Reducer<T>>(
+fn reduce_pieces<T, R: Rule<T>>(
     agreed: &mut Agreed<T>,
     in_slots: bool,
-    reducer: &R,
+    reducer: &Reducer<T, R>,
     pieces: &[&[T]],
     own: &mut [T],
 ) {
-    let (comm, facts, combiner) = (
-        agreed.call.comm,
-        R::FACTS,
-        Loops::<R, T, Packed>::of(reducer),
-    );
+    let (comm, facts, combiner) = (agreed.call.comm, reducer.facts(), &reducer.packed);
     let before = |rank: usize| {
         pieces[..rank]
             .iter()
@@ -112,7 +108,7 @@ fn reduce_pieces<T, R: Reducer<T>>(
     let place = in_bytes(&wanted, facts.size);
     let pack_all = |mut out: &mut Bytes| {
         for piece in pieces {
-            packing::pack::<R, T>(
+            reducer.pack(
                 piece,
                 out.split_off_mut(..piece.len() * facts.size)
                     .unwrap_or_default(),
@@ -164,6 +160,6 @@ fn reduce_pieces<T, R: Reducer<T>>(
                 );
             });
         }
-        packing::unpack::<R, T>(result, own);
+        reducer.unpack(result, own);
     });
 }

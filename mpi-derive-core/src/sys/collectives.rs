@@ -5,7 +5,7 @@ use super::handles::datatype::{byte, count, predefined, source, target};
 use super::request::LONGEST_MESSAGE;
 use crate::layout::bytes::Bytes;
 use crate::layout::shape::Basic;
-use crate::reduce::plan::Float;
+use crate::reduce::facts::Float;
 use bytemuck::Pod;
 use mpi::{Rank, ffi};
 

@@ -6,9 +6,8 @@ use super::stream::Holding;
 use crate::check::agreement::Agreed;
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind};
-use crate::reduce::by::Nested;
-use crate::reduce::nested::Reduce;
-use crate::reduce::values::{combine_owned, take_result};
+use crate::reduce::by::Rule;
+use crate::reduce::nested::{Own, Reduce, facts, take_result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -19,9 +18,9 @@ pub(crate) fn by_rules<T: Reduce + Serialize + DeserializeOwned>(
 ) -> Result<Option<T>, Error> {
     require_serialized::<T, _>(call)?;
     let merger = Merger {
-        combine: |value: &mut T, mut later: T| combine_owned::<Nested, T>(value, &mut later),
+        combine: |value: &mut T, mut later: T| Own.combine_owned(value, &mut later),
         commutative: T::COMMUTATIVE,
-        take_result: (!T::__PLAN.node.complete).then_some(take_result::<Nested, T>),
+        take_result: (!facts::<T>().complete).then_some(take_result),
     };
     call.guard(|| merge(&mut call.agree(None)?, value, merger))
 }
@@ -42,7 +41,7 @@ pub(crate) fn by_closure<T: Serialize + DeserializeOwned>(
 /// Refuses a `T` with a field that has a rule but would arrive as its default. The call is still
 /// checked, as other ranks may be making another.
 pub(crate) fn require_serialized<T: Reduce, C>(call: Call<C>) -> Result<(), Error> {
-    let Some(field) = T::__PLAN.node.unserialized else {
+    let Some(field) = facts::<T>().unserialized else {
         return Ok(());
     };
     call.agree(None)?;

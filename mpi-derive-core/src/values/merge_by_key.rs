@@ -8,10 +8,9 @@ use super::merge::require_serialized;
 use super::shards::Shards;
 use crate::check::call::Call;
 use crate::check::error::Error;
-use crate::reduce::by::Nested;
-use crate::reduce::leaf::swap;
-use crate::reduce::nested::Reduce;
-use crate::reduce::values::{combine_owned, lend_skipped};
+use crate::layout::bytes::swap;
+use crate::reduce::by::Rule;
+use crate::reduce::nested::{Own, Reduce, facts};
 use mpi::Rank;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -66,7 +65,7 @@ pub(crate) fn merge_by_key<M: Table>(
         };
         parcels.deliver(call, Order::Outward, &mut merging)?;
 
-        if !<M::Value>::__PLAN.node.complete {
+        if !facts::<M::Value>().complete {
             map.lend(&mut merging.merged);
         }
         map.replace(merging.merged);
@@ -89,7 +88,7 @@ impl<M: Table> Recipient for Merging<M> {
             if source < self.rank {
                 swap(known, &mut new);
             }
-            combine_owned::<Nested, _>(known, &mut new);
+            Own.combine_owned(known, &mut new);
         });
     }
 }
@@ -116,7 +115,7 @@ macro_rules! table {
         fn lend(&mut self, merged: &mut Self::Merged) {
             for (key, own) in self {
                 if let Some(result) = $part(merged, key).get_mut(key) {
-                    lend_skipped::<Nested, V>(own, result);
+                    Own.keep_skipped(own, result);
                 }
             }
         }

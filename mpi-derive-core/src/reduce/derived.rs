@@ -1,0 +1,141 @@
+//! What `#[derive(Reduce)]` implements beside `Reduce`, and the helpers that its lines call.
+
+use super::by::{Rule, Visitor};
+use super::facts::{Facts, PlainParts};
+use super::nested::Reduce;
+use crate::layout::bytes::with_room_for_two;
+
+/// The rest of a derived type's [`Rule`]. It is on the type itself, where `Self` means what it does in
+/// the user's fields and attributes.
+///
+/// # Safety
+///
+/// As for [`Rule`].
+pub unsafe trait Derived: Reduce {
+    /// As in [`Rule`].
+    const FACTS: Facts;
+
+    /// As in [`Rule`].
+    #[inline]
+    fn combine_owned(&mut self, later: &mut Self) {
+        self.combine(later);
+    }
+
+    /// As in [`Rule`].
+    #[inline]
+    fn keep_skipped(&mut self, _result: &mut Self) {}
+
+    /// # Safety
+    ///
+    /// As in [`Rule`].
+    #[inline]
+    unsafe fn walk(_visitor: &mut impl Visitor) {}
+}
+
+/// The rule of a derived type.
+#[derive(Clone, Copy)]
+pub struct AsDerived;
+
+// SAFETY: `Derived` has the same contract.
+unsafe impl<T: Derived> Rule<T> for AsDerived {
+    const FACTS: Facts = T::FACTS;
+
+    #[inline(always)]
+    fn combine(self, value: &mut T, later: &T) {
+        value.combine(later);
+    }
+
+    #[inline(always)]
+    fn combine_owned(self, value: &mut T, later: &mut T) {
+        value.combine_owned(later);
+    }
+
+    #[inline(always)]
+    fn keep_skipped(self, own: &mut T, result: &mut T) {
+        own.keep_skipped(result);
+    }
+
+    #[inline(always)]
+    unsafe fn walk(self, visitor: &mut impl Visitor) {
+        // SAFETY: the visitor is at a `T`.
+        unsafe { T::walk(visitor) }
+    }
+}
+
+/// The rule `R` on a field that holds its own struct, whose facts can't be read while they are being
+/// computed. `IN_SEQUENCES` says that only arrays and `Vec`s lie between the two.
+#[derive(Clone, Copy)]
+pub struct Recursive<R, const IN_SEQUENCES: bool>(pub R);
+
+// SAFETY: the facts assume the worst, but that the leaves are plain if the struct's others are. They
+// have a depth and no parts, so only `all_reduce_deep` walks on, and `walk` checks that first.
+unsafe impl<T, R: Rule<T>, const IN_SEQUENCES: bool> Rule<T> for Recursive<R, IN_SEQUENCES> {
+    const FACTS: Facts = Facts {
+        plain: if IN_SEQUENCES {
+            PlainParts::Leaves
+        } else {
+            PlainParts::Unknown
+        },
+        depth: 1,
+        ..Facts::leaf::<T>(false, true)
+    };
+
+    fn combine(self, value: &mut T, later: &T) {
+        self.0.combine(value, later);
+    }
+
+    fn combine_owned(self, value: &mut T, later: &mut T) {
+        self.0.combine_owned(value, later);
+    }
+
+    fn keep_skipped(self, own: &mut T, result: &mut T) {
+        self.0.keep_skipped(own, result);
+    }
+
+    unsafe fn walk(self, visitor: &mut impl Visitor) {
+        // The macro has only seen the field's spelling, and that can mislead.
+        assert!(
+            !matches!(R::FACTS.plain, PlainParts::Unknown),
+            "`{}` is not plain data; use `all_merge`",
+            std::any::type_name::<T>()
+        );
+        // SAFETY: the visitor is at a `T`, which is its own only part.
+        stacker::maybe_grow(1 << 16, 1 << 20, || unsafe { visitor.field(self.0, "", 0) });
+    }
+}
+
+/// `Copy`, with advice for the fields of a packed struct.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` must be `Copy` to be reduced inside a packed struct",
+    label = "can't be borrowed where it is, as it may be unaligned",
+    note = "derive `Clone` and `Copy` for it, or add `#[reduce(skip)]`"
+)]
+pub trait Unaligned: Copy {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Copy> Unaligned for T {}
+
+/// Combines two fields of packed structs, which can't be borrowed.
+#[inline(always)]
+pub fn combined<T: Unaligned>(mut value: T, later: T, combine: impl FnOnce(&mut T, &T)) -> T {
+    combine(&mut value, &later);
+    value
+}
+
+/// Runs `keep` on two fields of packed structs, which need not be `Copy` if they are skipped.
+///
+/// # Safety
+///
+/// Both must be different values that may be written, and `keep` must not panic unless they are `Copy`.
+#[inline]
+pub unsafe fn keep_unaligned<T>(own: *mut T, result: *mut T, keep: impl FnOnce(&mut T, &mut T)) {
+    // SAFETY: the room is aligned, and `keep` only moves parts between the copies, which are put back.
+    with_room_for_two(|a: *mut T, b: *mut T| unsafe {
+        let copy = |from: *mut T, to: *mut T| from.cast::<u8>().copy_to(to.cast(), size_of::<T>());
+        copy(own, a);
+        copy(result, b);
+        keep(&mut *a, &mut *b);
+        copy(a, own);
+        copy(b, result);
+    });
+}

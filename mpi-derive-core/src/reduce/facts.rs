@@ -1,0 +1,275 @@
+//! What is known at compile time of a rule on a type.
+
+use crate::layout::runs::spanning;
+use crate::layout::shape::{Kind, Shape};
+use std::ops::Range;
+
+/// The constants of a [`Rule`](super::by::Rule). Those of a struct follow from its fields'.
+#[derive(Clone, Copy)]
+pub struct Facts {
+    /// Whether the operands may be swapped.
+    pub commutative: bool,
+    pub(crate) size: usize,
+    /// The size of the reduced fields, one after another.
+    pub(crate) packed: usize,
+    /// No field is skipped, at any depth.
+    pub(crate) complete: bool,
+    /// Some leaf holds a skipped field, which travels with it and must be put back.
+    pub(crate) skips_in_leaf: bool,
+    pub(crate) plain: PlainParts,
+    /// The most sequences, such as `Vec`s, that the rule goes through on its way to a leaf.
+    pub(crate) depth: u8,
+    /// Set if every reduced field is the same type of number, with the same rule.
+    pub(crate) flat: Option<&'static Flat>,
+    /// A field, at any depth, that has a rule although serde skips it.
+    pub(crate) unserialized: Option<&'static str>,
+    pub(crate) parts: Parts,
+}
+
+/// How much of a value is known to be plain data, which can travel as bytes.
+#[derive(Clone, Copy)]
+pub(crate) enum PlainParts {
+    Unknown,
+    /// Each of its leaves.
+    Leaves,
+    /// The value itself, skipped fields included.
+    All,
+}
+
+impl PlainParts {
+    const fn at_most(self, other: Self) -> Self {
+        if (self as u8) < other as u8 {
+            self
+        } else {
+            other
+        }
+    }
+}
+
+/// The parts of a value that lie within its own bytes, and have rules of their own.
+#[derive(Clone, Copy)]
+pub(crate) enum Parts {
+    None,
+    Elements(&'static Facts),
+    /// Each with its place among all the declared fields, skipped ones included.
+    Fields(&'static [(usize, Facts)]),
+}
+
+/// A rule on a row of numbers, with their type erased. `flat.rs` has the loop.
+pub(crate) struct Flat {
+    /// Of the rule and the type together.
+    pub(super) name: &'static str,
+    /// Set if it is a sum of floats, which `MPI_SUM` can do.
+    pub(super) summed: Option<Float>,
+    /// Each address must have that many `bytes` of the numbers, aligned or not. They must not overlap,
+    /// and it must be allowed to write the target's.
+    pub(super) combine: unsafe fn(Target, earlier: *mut u8, later: *mut u8, bytes: usize),
+}
+
+/// A float type, by its size.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Float {
+    F32 = 4,
+    F64 = 8,
+}
+
+/// The operand that gets the results.
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    Earlier,
+    Later,
+    Both,
+}
+
+impl Flat {
+    /// The loop that both have, if any.
+    const fn common(a: Option<&'static Self>, b: Option<&'static Self>) -> Option<&'static Self> {
+        let (Some(a), Some(b)) = (a, b) else {
+            return None;
+        };
+        // `==` on strings is not `const`.
+        let mut names = (a.name.as_bytes(), b.name.as_bytes());
+        while let ([x, xs @ ..], [y, ys @ ..]) = names
+            && *x == *y
+        {
+            names = (xs, ys);
+        }
+        if let ([], []) = names { Some(a) } else { None }
+    }
+}
+
+impl Facts {
+    /// Of a function on whole values of `T`. `skips` says that some field of it is to be kept.
+    pub const fn leaf<T>(commutative: bool, skips: bool) -> Self {
+        Self {
+            commutative,
+            size: size_of::<T>(),
+            packed: size_of::<T>(),
+            complete: !skips,
+            skips_in_leaf: skips,
+            plain: PlainParts::Unknown,
+            depth: 0,
+            flat: None,
+            unserialized: None,
+            parts: Parts::None,
+        }
+    }
+
+    /// Of the struct or tuple `T`. `skips` says that some field is not in `fields`.
+    pub const fn fields<T>(mut fields: &'static [(usize, Self)], skips: bool) -> Self {
+        let mut all = Self {
+            packed: 0,
+            complete: !skips,
+            plain: if skips {
+                PlainParts::Leaves
+            } else {
+                PlainParts::All
+            },
+            flat: match fields {
+                [(_, first), ..] => first.flat,
+                [] => None,
+            },
+            parts: Parts::Fields(fields),
+            ..Self::leaf::<T>(true, false)
+        };
+        while let [(_, field), later @ ..] = fields {
+            all.commutative &= field.commutative;
+            all.packed += field.packed;
+            all.complete &= field.complete;
+            all.skips_in_leaf |= field.skips_in_leaf;
+            all.plain = all.plain.at_most(field.plain);
+            all.flat = Flat::common(all.flat, field.flat);
+            if all.depth < field.depth {
+                all.depth = field.depth;
+            }
+            if all.unserialized.is_none() {
+                all.unserialized = field.unserialized;
+            }
+            fields = later;
+        }
+        all
+    }
+
+    pub(super) const fn array(element: &'static Self, len: usize) -> Self {
+        Self {
+            size: len * element.size,
+            packed: len * element.packed,
+            parts: Parts::Elements(element),
+            ..*element
+        }
+    }
+
+    /// Of the container `T`, which is combined whole.
+    pub(super) const fn container<T>(item: Self) -> Self {
+        Self {
+            unserialized: item.unserialized,
+            ..Self::leaf::<T>(item.commutative, !item.complete)
+        }
+    }
+
+    /// Of the [`Sequence`](super::by::Sequence) `T`.
+    pub(super) const fn sequence<T>(element: Self) -> Self {
+        Self {
+            plain: element.plain.at_most(PlainParts::Leaves),
+            depth: element.depth + 1,
+            ..Self::container::<T>(element)
+        }
+    }
+
+    /// Adds, for `Some(depth)`, that the type is plain data inside that many sequences. That says
+    /// nothing of a rule such as `concat`, whose leaf is a sequence.
+    #[must_use]
+    pub const fn knowing(mut self, plain_inside: Option<u8>) -> Self {
+        match plain_inside {
+            Some(depth) if depth != self.depth => {}
+            Some(0) => self.plain = PlainParts::All,
+            Some(_) => self.plain = PlainParts::Leaves,
+            None => {}
+        }
+        self
+    }
+
+    /// Notes that serde skips the field `name`, of this size, which loses whatever is reduced of it.
+    #[must_use]
+    pub const fn unserialized(mut self, name: &'static str, size: usize) -> Self {
+        if size > 0 && self.packed > 0 {
+            self.unserialized = Some(name);
+        }
+        self
+    }
+
+    pub(super) const fn is_leaf(&self) -> bool {
+        matches!(self.parts, Parts::None)
+    }
+
+    /// Whether every byte is reduced, so that packing changes nothing.
+    pub(crate) const fn is_dense(&self) -> bool {
+        self.complete && self.packed == self.size
+    }
+
+    /// The loop for values as Rust lays them out, if they are nothing but a row of numbers.
+    pub(super) const fn dense_flat(&self) -> Option<&'static Flat> {
+        if self.is_dense() { self.flat } else { None }
+    }
+
+    /// That loop, if it pays for one array. Floats vectorise without it, and a few integers are quicker so.
+    pub(super) const fn flat_of_array(&self) -> Option<&'static Flat> {
+        match self.summed() {
+            None if self.size >= 32 => self.dense_flat(),
+            _ => None,
+        }
+    }
+
+    /// Set if every reduced field is a `sum` of this one float type.
+    pub(super) const fn summed(&self) -> Option<Float> {
+        match self.flat {
+            Some(flat) => flat.summed,
+            None => None,
+        }
+    }
+
+    /// From the start of the first reduced field to the end of the last, in a type of this `shape`.
+    pub(crate) const fn span(&self, shape: &Shape) -> Range<usize> {
+        let (Parts::Fields(mut fields @ [(first, _), ..]), Kind::Struct { members, .. }) =
+            (self.parts, shape.kind)
+        else {
+            return 0..self.size;
+        };
+        let mut span = members[*first].offset..0;
+        while let [(index, field), later @ ..] = fields {
+            let start = members[*index].offset;
+            span = spanning(span, start..start + field.size);
+            fields = later;
+        }
+        span
+    }
+
+    /// Fails to compile unless each leaf is plain data in a type of this `shape`. Unlike
+    /// [`Self::plain`], that is also known of generic fields.
+    pub(super) const fn require_plain_in(&self, shape: &Shape) {
+        match (self.parts, shape.kind) {
+            (Parts::Elements(facts), Kind::Array { element, .. }) => {
+                facts.require_plain_in(element)
+            }
+            (Parts::Fields(mut fields), Kind::Struct { members, .. }) => {
+                while let [(index, field), later @ ..] = fields {
+                    field.require_plain_in(&members[*index].shape);
+                    fields = later;
+                }
+            }
+            _ => {
+                assert!(
+                    !shape.holds.skipped,
+                    "a hand-written `combine`, a `with` function, `first` and `last` need whole \
+                     values, but this type has a `#[mpi(skip)]` field; derive `Reduce` with a rule \
+                     on each of its fields, or use `all_merge`"
+                );
+                assert!(
+                    !shape.holds.owner,
+                    "a field that only has rsmpi's `Equivalence` and needs `Drop` can't be reduced \
+                     as bytes; add `#[reduce(skip)]`, or use `all_merge`"
+                );
+            }
+        }
+    }
+}

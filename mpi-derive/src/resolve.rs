@@ -1,0 +1,152 @@
+//! Finds the library's rule for a field, and the bounds under which the field has it.
+
+use crate::ast::{Field, Input};
+use crate::emit::impl_header;
+use crate::errors::near;
+use crate::generics::Params;
+use crate::rule::Rule;
+use crate::types;
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{ExprPath, Type};
+
+pub struct Resolver<'a> {
+    input: &'a Input<'a>,
+    params: Params,
+    pub bounds: Vec<TokenStream>,
+    /// Statements whose only job is a better error.
+    pub checks: TokenStream,
+    /// The trait and the function of each `ForField` impl on the struct.
+    helpers: Vec<(TokenStream, TokenStream)>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(input: &'a Input<'a>) -> Self {
+        Self {
+            input,
+            params: Params::of(input.item),
+            bounds: Vec::new(),
+            checks: TokenStream::new(),
+            helpers: Vec::new(),
+        }
+    }
+
+    /// The path of the field's `ForField`, as in `<by::Sum as ForField<f64>>`.
+    pub fn resolve(&mut self, field: &Field, rule: &Rule) -> TokenStream {
+        let ty = field.ty;
+        if self.input.has_repr("packed") || field.mpi.unsafe_bytes.is_some() {
+            self.bound_if_generic(ty, &quote!(__mpi::Copy));
+        }
+        match rule {
+            Rule::Trait(word) => self.by_trait(ty, word),
+            Rule::With { path, commutative } => {
+                // The closure gives each function a type of its own, even if the path is a pointer's.
+                let apply = apply(&quote!(#ty), path);
+                let closure = quote!(|__value, __later| #apply(#path, __value, __later));
+                self.helper(ty, &quote!(__mpi::function::<#ty, #commutative>(#closure)))
+            }
+            Rule::Last => {
+                self.bound_if_generic(ty, &quote!(__mpi::Clone));
+                by_marker(ty, "Last")
+            }
+            Rule::First | Rule::Skip => by_marker(ty, "First"),
+        }
+    }
+
+    fn by_trait(&mut self, ty: &Type, word: &str) -> TokenStream {
+        let name = format!("{}{}", word[..1].to_uppercase(), &word[1..]);
+        let (marker, native) = (format_ident!("{name}"), by_marker(ty, &name));
+        if self.params.is_recursive(ty) {
+            self.bound_if_generic(&syn::parse_quote!(Self), &quote!(__mpi::Clone));
+            let in_sequences = word != "concat" && types::has_only_sequences(ty);
+            return self.helper(
+                ty,
+                &quote!(__mpi::Recursive::<_, #in_sequences>(#native::rule())),
+            );
+        }
+        if self.params.is_generic(types::element(ty)) {
+            match word {
+                _ if types::is_phantom(ty) => {}
+                "nested" => self.bounds.push(quote!(#ty: __mpi::Reduce)),
+                _ => self.bounds.push(quote!(#ty: __mpi::rule::#marker)),
+            }
+            return native;
+        }
+
+        let (mut inner, mut depth, mut is_cloned) = (ty, 0, false);
+        while let Some(contents) = types::contents(inner) {
+            is_cloned |= !matches!(types::bare(inner), Type::Array(_));
+            (inner, depth) = (contents, depth + 1);
+        }
+        if types::is_number(inner) {
+            return native;
+        }
+        let by = quote!(__mpi::by::#marker);
+        let check = is_cloned.then(|| quote!(__mpi::Items::<#ty, #by>::need_clone::<#inner>();));
+        let operators: &[&str] = match word {
+            "sum" => &["add_assign_or", "add_elements_or", "add_reference_or"],
+            "prod" => &["mul_assign_or"],
+            _ => {
+                self.checks.extend(check);
+                return native;
+            }
+        };
+        // The last choice fails, with the advice of the rule's trait.
+        let operator = operators.iter().rev().fold(by, |next, name| {
+            let name = format_ident!("{name}");
+            quote!(__mpi::Offer::<#inner>::#name(#next))
+        });
+        let fallback = (0..depth).fold(operator, |rule, _| quote!(__mpi::Each(#rule)));
+        let own = format_ident!("{word}_or");
+        self.helper(ty, &quote!(#check __mpi::Offer::<#ty>::#own(#fallback)))
+    }
+
+    /// Gives a name to the rule that `body` makes.
+    fn helper(&mut self, ty: &Type, body: &TokenStream) -> TokenStream {
+        let number = Literal::usize_unsuffixed(self.helpers.len());
+        let name = quote!(__mpi::ForField<#ty, #number>);
+        let rule = across(ty, quote!(impl __mpi::Rule<#ty>), near);
+        let function = quote!(#[inline(always)] fn rule() -> #rule { #body });
+        self.helpers.push((name.clone(), function));
+        quote!(<Self as #name>)
+    }
+
+    pub fn helpers(&self) -> TokenStream {
+        let implement = |(name, function): &(TokenStream, TokenStream)| {
+            let header = impl_header(self.input, name, &self.bounds);
+            quote!(#[automatically_derived] unsafe #header { #function })
+        };
+        self.helpers.iter().map(implement).collect()
+    }
+
+    fn bound_if_generic(&mut self, ty: &Type, bound: &TokenStream) {
+        if self.params.is_generic(ty) {
+            self.bounds.push(quote!(#ty: #bound));
+        }
+    }
+}
+
+/// What calls the `with` function at `path` on values of `ty`, whichever shape it has.
+pub fn apply(ty: &TokenStream, path: &ExprPath) -> TokenStream {
+    quote_spanned!(near(path.span())=> __mpi::With::<#ty, _>::apply)
+}
+
+/// The marker stands where the user's `ty` does. So the compiler finds the same error at the same place in
+/// each line that has it, and reports it once.
+fn by_marker(ty: &Type, name: &str) -> TokenStream {
+    let marker = format_ident!("{name}");
+    let marker = across(ty, quote!(__mpi::by::#marker), |span| span);
+    quote!(<#marker as __mpi::ForField<#ty>>)
+}
+
+/// Moves the first and the last of `tokens` to the places of those of `ty`.
+fn across(ty: &Type, tokens: TokenStream, place: fn(Span) -> Span) -> TokenStream {
+    let (own, mut tokens) = (Vec::from_iter(ty.to_token_stream()), Vec::from_iter(tokens));
+    if let ([first, .., last], Some(start), Some(end)) = (&mut tokens[..], own.first(), own.last())
+    {
+        first.set_span(place(start.span()));
+        last.set_span(place(end.span()));
+    }
+    TokenStream::from_iter(tokens)
+}
