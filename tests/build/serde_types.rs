@@ -1,15 +1,11 @@
-//! Writes the types of `tests/like_json.rs`, with random combinations of serde's attributes.
-//!
-//! Each type has a twin for JSON, which only differs in that its renames hold for reading too.
+//! Writes the types of `tests/format/like_json.rs`, with random combinations of serde's attributes.
 
 use fastrand::Rng;
 use std::path::Path;
 use std::{env, fs};
 
 const SEED: u64 = 20_261_227;
-const TYPES: usize = 100;
-/// Stands for the start of a rename, which is `(serialize = "…")` in the type and `= "…"` in its twin.
-const RENAME: [&str; 2] = ["«", "»"];
+const TYPES: usize = 150;
 
 /// Types, each with its default, another value, and a test for `skip_serializing_if`.
 const FIELDS: [(&str, [&str; 2], &str); 5] = [
@@ -24,68 +20,78 @@ const FIELDS: [(&str, [&str; 2], &str); 5] = [
     ("Vec<i8>", ["vec![]", "vec![2, -1]"], "Vec::is_empty"),
 ];
 
-/// The declarations of some fields, and a few values of them. Where serde buffers a struct, a format
-/// never learns what it reads, so there are no renames for writing only.
-fn fields(rng: &mut Rng, is_buffered: bool, may_flatten: bool) -> (String, [String; 3]) {
-    let (mut declared, mut values) = (String::new(), [const { String::new() }; 3]);
+/// The fields of a value, and what a format sees of their names.
+#[derive(Default)]
+struct Value {
+    fields: String,
+    has_ignored: bool,
+    has_missing: bool,
+}
+
+/// The declarations of some fields, and a few values of them.
+fn fields(rng: &mut Rng) -> (String, [Value; 3]) {
+    let (mut declared, mut values) = (String::new(), <[Value; 3]>::default());
     for index in 0..rng.usize(1..6) {
         let (ty, samples, is_empty) = FIELDS[rng.usize(..FIELDS.len())];
-        let [start, end] = RENAME;
-        let attribute = match rng.usize(..if is_buffered { 9 } else { 13 }) {
-            0 => "skip".to_owned(),
-            1 | 2 => "skip_deserializing".to_owned(),
-            3 => "skip_serializing, default".to_owned(),
-            4 => format!("default, skip_serializing_if = \"{is_empty}\""),
-            5 => format!("alias = \"a{index}\", default, skip_serializing_if = \"{is_empty}\""),
-            6 => format!("alias = \"z{index}\""),
-            7 => format!("rename = \"both{index}\""),
-            9 | 10 => format!("rename{start}\"W{index}\"{end}"),
-            11 => format!("default, rename{start}\"W{index}\"{end}"),
-            12 => format!(
-                "default, skip_serializing_if = \"{is_empty}\", rename{start}\"W{index}\"{end}"
+        let sparse = format!("default, skip_serializing_if = \"{is_empty}\"");
+        let renamed = format!("rename(serialize = \"W{index}\")");
+        // With whether each sample is ignored, and whether the field is missing.
+        let (attribute, is_ignored, is_missing) = match rng.usize(..16) {
+            0 => ("skip".to_owned(), [false; 2], false),
+            1 | 2 => ("skip_deserializing".to_owned(), [true; 2], false),
+            3 => ("skip_serializing, default".to_owned(), [false; 2], true),
+            4 => (sparse, [false; 2], false),
+            5 => (format!("alias = \"a{index}\", {sparse}"), [false; 2], false),
+            6 | 7 => (format!("alias = \"z{index}\""), [false; 2], false),
+            8 => (format!("rename = \"both{index}\""), [false; 2], false),
+            9 => (
+                format!("{renamed}, alias = \"W{index}\""),
+                [false; 2],
+                false,
             ),
-            _ => String::new(),
+            10 => (renamed, [true; 2], true),
+            11 => (format!("default, {renamed}"), [true; 2], true),
+            12 => (format!("{sparse}, {renamed}"), [false, true], true),
+            _ => (String::new(), [false; 2], false),
         };
         declared += &format!("#[serde({attribute})] field_{index}: {ty}, ");
         for (value, sample) in values.iter_mut().zip([rng.usize(..2), 1, rng.usize(..2)]) {
-            *value += &format!("field_{index}: {}, ", samples[sample]);
+            value.fields += &format!("field_{index}: {}, ", samples[sample]);
+            value.has_ignored |= is_ignored[sample];
+            value.has_missing |= is_missing;
         }
-    }
-    if may_flatten {
-        declared += "#[serde(flatten)] rest: Rest, ";
-        values
-            .iter_mut()
-            .for_each(|value| *value += "rest: Rest { extra: 3 }, ");
     }
     (declared, values)
 }
 
-/// The declaration of a type `T`, and its values.
-fn declaration(rng: &mut Rng) -> (String, Vec<String>) {
-    let [start, end] = RENAME;
-    if rng.bool() {
-        let by_case = format!("rename_all{start}\"camelCase\"{end}");
-        let choices = [
-            "",
-            "",
-            "tag = \"type\"",
-            "rename_all = \"kebab-case\"",
-            &by_case,
-            "default",
-        ];
-        let (container, is_flat) = (choices[rng.usize(..choices.len())], rng.usize(..5) == 0);
-        let container = if is_flat && container == by_case {
-            ""
-        } else {
-            container
-        };
-        let (declared, values) = fields(rng, is_flat, is_flat);
-        let values = values.iter().map(|value| format!("T {{ {value} }}"));
-        return (
-            format!("#[derive(Default)] #[serde({container})] pub struct T {{ {declared} }}"),
-            values.collect(),
-        );
-    }
+/// The declaration of a struct `T`, and its values, each with whether it must be refused. Where serde
+/// matches the names itself, a format never learns which it reads.
+fn structure(rng: &mut Rng) -> (String, Vec<String>) {
+    let container = [
+        "",
+        "",
+        "tag = \"type\"",
+        "rename_all = \"kebab-case\"",
+        "default",
+    ][rng.usize(..5)];
+    let ((declared, values), is_flat) = (fields(rng), rng.usize(..5) == 0);
+    let (rest, rest_value) = match is_flat {
+        true => ("#[serde(flatten)] rest: Rest", "rest: Rest { extra: 3 }"),
+        false => ("", ""),
+    };
+    let values = values.iter().map(|value| {
+        let is_lossy =
+            !is_flat && value.has_missing && (value.has_ignored || container.starts_with("tag"));
+        format!("(T {{ {} {rest_value} }}, {is_lossy})", value.fields)
+    });
+    (
+        format!("#[derive(Default)] #[serde({container})] pub struct T {{ {declared} {rest} }}"),
+        values.collect(),
+    )
+}
+
+/// As [`structure`], for an enum.
+fn enumeration(rng: &mut Rng) -> (String, Vec<String>) {
     let container = [
         "",
         "",
@@ -93,31 +99,30 @@ fn declaration(rng: &mut Rng) -> (String, Vec<String>) {
         "tag = \"t\", content = \"c\"",
         "untagged",
     ][rng.usize(..5)];
+    let lists_variants = container.is_empty() || container.contains("content");
     let (mut declared, mut values) = (String::new(), Vec::new());
     for index in 0..rng.usize(1..4) {
-        let attribute = match rng.usize(..6) {
+        let attribute = match rng.usize(..7) {
             0 => format!("alias = \"A{index}\""),
             1 => format!("rename = \"R{index}\""),
             2 => "rename_all = \"UPPERCASE\"".to_owned(),
-            3 if container.is_empty() => format!("rename{start}\"W{index}\"{end}"),
+            3 => format!("rename(serialize = \"W{index}\")"),
             _ => String::new(),
         };
-        let (inner, samples) = fields(rng, !container.is_empty(), false);
+        let (inner, samples) = fields(rng);
         declared += &format!("#[serde({attribute})] V{index} {{ {inner} }}, ");
-        values.extend(
-            samples
-                .iter()
-                .map(|value| format!("T::V{index} {{ {value} }}")),
-        );
+        values.extend(samples.iter().map(|value| {
+            let is_lossy = (lists_variants && attribute.contains("serialize"))
+                || (container.is_empty() && value.has_ignored && value.has_missing);
+            format!("(T::V{index} {{ {} }}, {is_lossy})", value.fields)
+        }));
     }
     if container != "untagged" && rng.bool() {
         declared += "#[serde(skip_deserializing)] Old, #[serde(other)] Other";
-        values.extend(
-            ["T::Old", "T::Other"]
-                .map(String::from)
-                .into_iter()
-                .skip(usize::from(declared.contains(&format!("rename{start}")))),
-        );
+        values.extend([
+            format!("(T::Old, {lists_variants})"),
+            "(T::Other, false)".to_owned(),
+        ]);
     }
     (
         format!("#[serde({container})] pub enum T {{ {declared} }}"),
@@ -128,21 +133,20 @@ fn declaration(rng: &mut Rng) -> (String, Vec<String>) {
 pub fn write() {
     let (mut rng, mut source, mut calls) = (Rng::with_seed(SEED), String::new(), String::new());
     for number in 0..TYPES {
-        let (declared, values) = declaration(&mut rng);
-        let derives = "#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]";
-        for (module, [start, end]) in [("ours", ["(serialize = ", ")"]), ("json", [" = ", ""])] {
-            let declared = declared.replace(RENAME[0], start).replace(RENAME[1], end);
-            source += &format!(
-                "#[allow(unused)] mod {module}{number} {{ use super::*; {derives} {declared} \
-                 pub fn values() -> Vec<T> {{ vec![{}] }} }}\n",
-                values.join(", ")
-            );
-        }
-        calls +=
-            &format!("arrives_like_json(world, ours{number}::values(), json{number}::values()),\n");
+        let (declared, values) = if rng.bool() {
+            structure(&mut rng)
+        } else {
+            enumeration(&mut rng)
+        };
+        source += &format!(
+            "#[allow(unused)] mod type{number} {{ use super::*; \
+             #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)] {declared} \
+             pub fn values() -> Vec<(T, bool)> {{ vec![{}] }} }}\n",
+            values.join(", ")
+        );
+        calls += &format!("compare(type{number}::values(), counts);\n");
     }
-    source +=
-        &format!("fn all_types(world: &SimpleCommunicator) -> [usize; {TYPES}] {{ [{calls}] }}");
+    source += &format!("fn compare_all(counts: &mut Counts) {{ {calls} }}");
     let path = Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join("serde_types.rs");
     fs::write(path, source).expect("the folder is ours");
 }

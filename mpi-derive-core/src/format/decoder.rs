@@ -4,12 +4,10 @@ use super::depth::{Deepest, Depth, Nesting};
 use super::fault::Fault;
 use super::hash_order::sweeps;
 use super::reader::{Reader, malformed};
-use super::renames::Renames;
 use super::tags::*;
 use super::writer::Writer;
 use bumpalo::Bump;
-use std::any::TypeId;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ptr;
 
 pub(super) type Names = &'static [&'static str];
@@ -25,18 +23,26 @@ pub(crate) struct Decoder<'de, 'a> {
     /// The names that have no place in that table.
     overflow: BTreeSet<&'de str>,
     pub(super) depth: Depth,
-    /// Set by a first reading whose result can't be trusted.
-    pub(super) is_unsure: bool,
-    /// Set for the later readings, which look into what the first one found.
-    pub(super) is_careful: bool,
-    /// Set while a field that was left out reads as a unit.
-    pub(super) is_comparing: bool,
-    pub(super) renames: Renames<'de>,
-    /// The unknown variants that this reading has taken for others, unless they go by name.
-    pub(super) guessed_variants: BTreeSet<&'de str>,
-    pub(super) variants_by_name: bool,
-    /// The visitors that only take a struct as a sequence.
-    pub(super) positional: Vec<TypeId>,
+    pub(super) ignored: Ignored<'de>,
+}
+
+/// What the visitors of the open structs have ignored.
+#[derive(Default)]
+pub(super) struct Ignored<'de> {
+    /// The last key, if it is not on its struct's list.
+    pub(super) unlisted: Option<&'de str>,
+    /// Those whose values were ignored, the innermost struct's last.
+    pub(super) names: Vec<&'de str>,
+    /// Set from the offer of a number until that is ignored.
+    pub(super) is_offering: bool,
+}
+
+impl Ignored<'_> {
+    /// Notes that a visitor ignores the value of the last key, and says whether there is one to skip.
+    pub(super) fn note(&mut self) -> bool {
+        self.names.extend(self.unlisted.take());
+        !std::mem::take(&mut self.is_offering)
+    }
 }
 
 impl<'de, 'a> Decoder<'de, 'a> {
@@ -48,13 +54,7 @@ impl<'de, 'a> Decoder<'de, 'a> {
             names_at_mark: 0,
             overflow: BTreeSet::new(),
             depth: Depth::default(),
-            is_unsure: false,
-            is_careful: false,
-            is_comparing: false,
-            renames: Renames::default(),
-            guessed_variants: BTreeSet::new(),
-            variants_by_name: false,
-            positional: Vec::new(),
+            ignored: Ignored::default(),
         }
     }
 
@@ -70,8 +70,6 @@ impl<'de, 'a> Decoder<'de, 'a> {
     pub(super) fn rewind(&mut self) {
         self.reader.rewind();
         self.names.truncate(self.names_at_mark);
-        self.guessed_variants.clear();
-        self.renames.blamed.clear();
     }
 
     pub(crate) fn deepest(&self) -> Deepest {
@@ -111,16 +109,8 @@ impl<'de, 'a> Decoder<'de, 'a> {
         Ok(name)
     }
 
-    /// The name of a variant, whether it is one of `known`, and its number.
-    #[inline]
-    pub(super) fn variant(&mut self, known: Names) -> Result<(&'de str, bool, u64), Fault> {
-        let (name, is_known) = self.name(known)?;
-        Ok((name, is_known, self.reader.number()?))
-    }
-
-    /// Takes one value without decoding it. Gives its bytes with every name spelt out, and tells
-    /// `on_variant` the name of each variant in it.
-    fn copy_value(&mut self, mut on_variant: impl FnMut(&'de str)) -> Result<Vec<u8>, Fault> {
+    /// Takes one value without decoding it. Gives its bytes with every name spelt out.
+    fn copy_value(&mut self) -> Result<Vec<u8>, Fault> {
         let (mut out, mut depth) = (Writer::unbroken(Vec::new()), 0_usize);
         loop {
             let tag = self.reader.peek()?;
@@ -145,11 +135,8 @@ impl<'de, 'a> Decoder<'de, 'a> {
                     depth = depth.checked_sub(1).ok_or_else(malformed)?;
                 }
                 UNIT_VARIANT | VARIANT => {
-                    let (name, _, number) = self.variant(&[])?;
-                    on_variant(name);
                     out.tag(tag);
-                    out.text(STRING, name.as_bytes());
-                    out.number(number);
+                    out.text(STRING, self.name(&[])?.0.as_bytes());
                 }
                 _ => out.tag(tag),
             }
@@ -161,28 +148,14 @@ impl<'de, 'a> Decoder<'de, 'a> {
         }
     }
 
-    /// Takes one value, and counts its variants whose names are `wanted`.
-    pub(super) fn count_variants(
-        &mut self,
-        wanted: impl Fn(&str) -> bool,
-    ) -> Result<BTreeMap<String, usize>, Fault> {
-        let mut counts = BTreeMap::new();
-        self.copy_value(|name| {
-            if wanted(name) {
-                *counts.entry(name.to_owned()).or_default() += 1;
-            }
-        })?;
-        Ok(counts)
-    }
-
     /// Takes what follows the tag `SWEPT`, and gives a reader of it in its first order.
     pub(super) fn unswept(&mut self) -> Result<Reader<'a>, Fault> {
         let (tag, len) = (self.reader.tag()?, self.reader.number()?);
         let mut items = Vec::new();
         while !self.reader.take_if(END)? {
-            let mut item = self.copy_value(drop)?;
+            let mut item = self.copy_value()?;
             if tag == MAP {
-                item.extend(self.copy_value(drop)?);
+                item.extend(self.copy_value()?);
             }
             items.push(item);
         }

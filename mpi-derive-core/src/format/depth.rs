@@ -18,18 +18,19 @@ pub(super) struct Depth {
     pub(super) deepest: Deepest,
     /// If set, going past this many levels is a fault, as the stack has no room for more.
     pub(super) allowed: Option<Deepest>,
+    /// Set by that fault.
+    pub(super) is_stopped: bool,
 }
 
 impl Depth {
-    /// Allows more levels, if the lack of them has stopped a reading.
-    pub(super) fn allow_more(&mut self) -> bool {
-        let short = self
-            .allowed
-            .filter(|allowed| self.deepest > *allowed && allowed.0 < MOST);
-        if short.is_some() {
-            self.allowed = Some(Deepest((self.deepest.0 * 4).min(MOST)));
+    /// Allows more levels, if the lack of them has stopped a reading and the limit is not reached.
+    pub(super) fn allow_more(&mut self) -> Option<Deepest> {
+        let allowed = self.allowed.as_mut()?;
+        if !std::mem::take(&mut self.is_stopped) || allowed.0 == MOST {
+            return None;
         }
-        short.is_some()
+        *allowed = Deepest((self.deepest.0 * 4).min(MOST));
+        Some(*allowed)
     }
 }
 
@@ -68,6 +69,7 @@ pub(super) trait Nesting: Sized {
         let depth = self.depth();
         depth.deepest = depth.deepest.max(Deepest(depth.now));
         if depth.now > depth.allowed.map_or(MOST, |allowed| allowed.0) {
+            depth.is_stopped = true;
             return Err(Fault::new(format_args!(
                 "it nests deeper than {MOST} levels, which is the limit"
             )));

@@ -1,13 +1,13 @@
 //! Which method of a visitor each tag leads to.
 
-use super::access::{Fields, Items, OneEntry, Positional, Variant};
+use super::access::{Items, OneEntry, Variant};
 use super::decoder::{Decoder, Names};
 use super::depth::Nesting;
 use super::fault::Fault;
+use super::fields::Fields;
 use super::hash_order::may_hash_alike;
 use super::reader::malformed;
 use super::tags::*;
-use super::variants::{Which, in_another_case};
 use serde::de::value::{MapAccessDeserializer, SeqDeserializer};
 use serde::de::{Deserializer, Visitor};
 use std::mem;
@@ -36,33 +36,9 @@ impl<'de> Decoder<'de, '_> {
 
     /// Visits what follows the tag `STRUCT`, for a type that reads these `fields` if it says.
     #[inline(always)]
-    fn structure<V: Visitor<'de>>(
-        &mut self,
-        fields: Option<Names>,
-        visitor: V,
-    ) -> Result<V::Value, Fault> {
+    fn structure<V: Visitor<'de>>(&mut self, fields: Names, visitor: V) -> Result<V::Value, Fault> {
         self.reader.len()?;
-        if self.is_careful || !self.positional.is_empty() {
-            return self.unusual_structure(fields, visitor);
-        }
-        self.with_stack(|decoder| visitor.visit_map(Fields::open(decoder, fields, typeid::of::<V>)))
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn unusual_structure<V: Visitor<'de>>(
-        &mut self,
-        fields: Option<Names>,
-        visitor: V,
-    ) -> Result<V::Value, Fault> {
-        let value =
-            self.with_stack(
-                |decoder| match decoder.positional.contains(&typeid::of::<V>()) {
-                    true => visitor.visit_seq(Positional(Items::open(decoder, None))),
-                    false => visitor.visit_map(Fields::open(decoder, fields, typeid::of::<V>)),
-                },
-            );
-        value.inspect_err(|_| self.renames.blamed.push(typeid::of::<V>()))
+        self.with_stack(|decoder| visitor.visit_map(Fields::open(decoder, fields)))
     }
 
     /// Visits what follows the tag `SWEPT`.
@@ -178,12 +154,12 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
             UNIT => visitor.visit_unit(),
             SEQUENCE => self.sequence(visitor),
             MAP => self.map(visitor),
-            STRUCT => self.structure(None, visitor),
+            STRUCT => self.structure(&[], visitor),
             SWEPT => self.swept(visitor),
             // These two are how serde's own buffer, for `flatten`, `tag` and `untagged`, takes an enum.
-            UNIT_VARIANT => visitor.visit_borrowed_str(self.variant(&[])?.0),
+            UNIT_VARIANT => visitor.visit_borrowed_str(self.name(&[])?.0),
             VARIANT => {
-                let name = Some(self.variant(&[])?.0);
+                let name = Some(self.name(&[])?.0);
                 self.nested(|decoder| visitor.visit_map(OneEntry { decoder, name }))
             }
             _ => Err(malformed()),
@@ -247,7 +223,7 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
         visitor: V,
     ) -> Result<V::Value, Fault> {
         match self.reader.take_if(STRUCT)? {
-            true => self.structure(Some(fields), visitor),
+            true => self.structure(fields, visitor),
             false => self.other(visitor),
         }
     }
@@ -260,35 +236,30 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
     ) -> Result<V::Value, Fault> {
         while self.reader.take_if(SOME)? {}
         let tag = self.reader.peek()?;
-        let (name, is_known, number) = match tag {
-            UNIT_VARIANT | VARIANT => {
-                let (name, is_known, number) = self.past_tag().variant(variants)?;
-                (name, is_known, Some(number))
-            }
-            STRING => (self.name(&[])?.0, true, None),
+        let (name, is_listed) = match tag {
+            UNIT_VARIANT | VARIANT => self.past_tag().name(variants)?,
+            STRING => (self.name(&[])?.0, true),
             MAP | STRUCT => return self.deserialize_any(AsVariant(visitor)),
             _ => return self.deserialize_any(visitor),
         };
-        let mut known = Some(name);
-        // serde numbers variants differently for writing and reading once one is skipped.
-        if !is_known && !self.variants_by_name {
-            known = in_another_case(name, variants);
-            self.guessed_variants.insert(name);
-            self.is_unsure = true;
-        }
         self.nested(|decoder| {
             visitor.visit_enum(Variant {
                 decoder,
-                which: Which {
-                    name: known,
-                    number,
-                },
+                name,
+                is_unlisted: !is_listed && !variants.is_empty(),
                 has_value: tag == VARIANT,
             })
         })
     }
 
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        match self.ignored.note() {
+            true => self.deserialize_any(visitor),
+            false => visitor.visit_unit(),
+        }
+    }
+
     serde::forward_to_deserialize_any! {
-        identifier ignored_any
+        identifier
     }
 }

@@ -88,10 +88,9 @@ impl<'a> Encoder<'a> {
     }
 
     #[inline]
-    fn variant(&mut self, tag: u8, number: u32, name: &'static str) -> &mut Self {
+    fn variant(&mut self, tag: u8, name: &'static str) -> &mut Self {
         self.out.tag(tag);
         self.name(name);
-        self.out.number(number.into());
         self
     }
 
@@ -174,7 +173,7 @@ impl Serializer for &mut Encoder<'_> {
         serialize_none() |to| to.out.tag(NONE);
         serialize_unit() |to| to.out.tag(UNIT);
         serialize_unit_struct(_: &'static str) |to| to.out.tag(UNIT);
-        serialize_unit_variant(_: &'static str, number: u32, name: &'static str) |to| to.variant(UNIT_VARIANT, number, name);
+        serialize_unit_variant(_: &'static str, _: u32, name: &'static str) |to| to.variant(UNIT_VARIANT, name);
     }
 
     #[inline]
@@ -196,11 +195,11 @@ impl Serializer for &mut Encoder<'_> {
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
         self,
         _: &'static str,
-        number: u32,
+        _: u32,
         name: &'static str,
         value: &T,
     ) -> Result<(), Fault> {
-        self.variant(VARIANT, number, name).write_inside(value)
+        self.variant(VARIANT, name).write_inside(value)
     }
 
     #[inline]
@@ -222,12 +221,11 @@ impl Serializer for &mut Encoder<'_> {
     fn serialize_tuple_variant(
         self,
         _: &'static str,
-        number: u32,
+        _: u32,
         name: &'static str,
         len: usize,
     ) -> Result<Self, Fault> {
-        self.variant(VARIANT, number, name)
-            .open(SEQUENCE, Some(len))
+        self.variant(VARIANT, name).open(SEQUENCE, Some(len))
     }
 
     #[inline]
@@ -244,11 +242,11 @@ impl Serializer for &mut Encoder<'_> {
     fn serialize_struct_variant(
         self,
         _: &'static str,
-        number: u32,
+        _: u32,
         name: &'static str,
         len: usize,
     ) -> Result<Self, Fault> {
-        self.variant(VARIANT, number, name).open(STRUCT, Some(len))
+        self.variant(VARIANT, name).open(STRUCT, Some(len))
     }
 
     #[inline]
@@ -292,7 +290,6 @@ macro_rules! compound {
                 fn skip_field(&mut self, name: &'static str) -> Result<(), Fault> {
                     self.out.tag(SKIPPED);
                     self.name(name);
-                    self.out.tag(UNIT);
                     Ok(())
                 }
             )?

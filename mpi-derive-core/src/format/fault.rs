@@ -1,6 +1,10 @@
 //! The error of encoding or decoding, which keeps serde's own text.
 
+use serde::de::value::Error as Standard;
 use std::fmt::{self, Display, Formatter};
+
+const ALIAS: &str =
+    "if that is renamed for writing only, add the written name as a `#[serde(alias)]`";
 
 /// Boxed, so that a result fits in registers.
 #[derive(Debug)]
@@ -17,6 +21,24 @@ impl Fault {
     #[cold]
     pub(crate) fn new(text: impl Display) -> Self {
         Self(Box::new(Cause::Here(text.to_string())))
+    }
+
+    /// A struct has ignored these fields, while it reads one that was not sent.
+    #[cold]
+    pub(super) fn ignored_fields(names: &[&str]) -> Self {
+        let names = names.join("`, `");
+        Self::new(format_args!(
+            "a struct ignores `{names}`, which it writes, and reads a field that it does not write; \
+             {ALIAS}, and otherwise give `#[serde(skip)]` to the field that is only written or only read"
+        ))
+    }
+
+    /// An enum has taken this variant for its `#[serde(other)]`.
+    #[cold]
+    pub(super) fn ignored_variant(name: &str) -> Self {
+        Self::new(format_args!(
+            "an enum ignores the variant `{name}`, which it writes; {ALIAS}"
+        ))
     }
 
     pub(super) fn at_sender() -> Self {
@@ -50,5 +72,23 @@ impl serde::ser::Error for Fault {
 impl serde::de::Error for Fault {
     fn custom<T: Display>(text: T) -> Self {
         Self::new(text)
+    }
+
+    fn unknown_variant(name: &str, listed: &'static [&'static str]) -> Self {
+        Self::new(format_args!(
+            "{}; {ALIAS}",
+            Standard::unknown_variant(name, listed)
+        ))
+    }
+
+    fn unknown_field(name: &str, listed: &'static [&'static str]) -> Self {
+        Self::new(format_args!(
+            "{}; {ALIAS}",
+            Standard::unknown_field(name, listed)
+        ))
+    }
+
+    fn missing_field(name: &'static str) -> Self {
+        Self::new(format_args!("{}; {ALIAS}", Standard::missing_field(name)))
     }
 }

@@ -15,6 +15,8 @@ pub(super) struct Reader<'a> {
     end: u8,
     /// Set once nothing more may be read.
     is_spoiled: bool,
+    /// The reason, if it is better than any that a visitor gives.
+    fault: Option<Fault>,
     /// Holds text that spans pieces.
     joined: Vec<u8>,
     /// Where [`Self::rewind`] goes to, in the first of the `past` pieces or else in this one.
@@ -50,6 +52,7 @@ impl<'a> Reader<'a> {
             read: 0,
             end: MORE,
             is_spoiled: false,
+            fault: None,
             joined: Vec::new(),
             mark: None,
             past: Vec::new(),
@@ -80,7 +83,7 @@ impl<'a> Reader<'a> {
         self.again.extend(self.past.drain(..).rev());
         self.piece = self.again.pop().unwrap_or_default();
         self.end = self.piece.pop().unwrap_or(FAILED);
-        (self.read, self.is_spoiled) = (self.mark.unwrap_or(0), false);
+        (self.read, self.is_spoiled, self.fault) = (self.mark.unwrap_or(0), false, None);
     }
 
     /// Takes the remaining pieces. It is a fault if they hold anything, or say that there is no value.
@@ -90,11 +93,18 @@ impl<'a> Reader<'a> {
         while self.next_piece().is_ok() {
             left_over |= !self.piece.is_empty();
         }
-        match result {
+        match (self.fault, result) {
             _ if self.end == FAILED => Err(Fault::at_sender()),
-            Ok(_) if left_over => Err(malformed()),
-            result => result,
+            (Some(fault), _) => Err(fault),
+            (_, Ok(_)) if left_over => Err(malformed()),
+            (_, result) => result,
         }
+    }
+
+    /// Makes all further reads fail, and `fault` the outcome.
+    pub(super) fn fail(&mut self, fault: Fault) {
+        (self.is_spoiled, self.read) = (true, self.piece.len());
+        self.fault.get_or_insert(fault);
     }
 
     #[cold]

@@ -30,9 +30,9 @@ pub(super) const MAP: u8 = 0xad;
 /// As for `MAP`, with names for keys.
 pub(super) const STRUCT: u8 = 0xae;
 pub(super) const END: u8 = 0xaf;
-/// Then the name of a field that `skip_serializing_if` left out, and `UNIT`.
+/// Then the name of a field that `skip_serializing_if` left out.
 pub(super) const SKIPPED: u8 = 0xb0;
-/// Then a name, and the variant's number.
+/// Then a name.
 pub(super) const UNIT_VARIANT: u8 = 0xb1;
 /// As for `UNIT_VARIANT`, and then a value.
 pub(super) const VARIANT: u8 = 0xb2;

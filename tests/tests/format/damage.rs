@@ -1,8 +1,8 @@
 //! The decoder on damaged bytes.
 
-use super::encoder::Encoder;
-use super::read::decode;
-use super::writer::Sink;
+use crate::format::encoder::Encoder;
+use crate::format::read::decode;
+use crate::format::writer::Sink;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ enum Tagged {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 enum Plain {
     Unit,
-    #[serde(rename(serialize = "N"))]
+    #[serde(rename = "N")]
     Number(i128),
     Fields {
         letter: char,
@@ -52,8 +52,10 @@ impl<'de> serde::de::Visitor<'de> for Trusting {
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 struct Sample {
-    #[serde(rename(serialize = "E"), default)]
+    #[serde(alias = "E")]
     energy: f64,
+    #[serde(skip_deserializing)]
+    cached: u8,
     #[serde(skip_serializing_if = "Option::is_none")]
     absent: Option<u8>,
     tagged: Tagged,
@@ -73,6 +75,7 @@ fn damaged_bytes_give_an_error_or_a_value() {
     ];
     let sample = Sample {
         energy: 1.5,
+        cached: 0,
         absent: None,
         tagged: Tagged::Pair {
             parts: vec![Tagged::Leaf {
