@@ -1,13 +1,19 @@
 //! Tests that need no ranks.
 
-mod exact_sum;
 mod hygiene;
-mod laws;
 mod layout;
-mod overflow;
-mod reducers;
-mod rules;
 mod structure;
+
+mod reduce {
+    mod laws;
+    mod overflow;
+    mod rules;
+}
+
+mod reducers {
+    mod exact_sum;
+    mod ready_made;
+}
 
 use mpi_derive_core::Reduce;
 

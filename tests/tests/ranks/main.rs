@@ -1,35 +1,67 @@
-//! Tests on real ranks. Each launches its own jobs, and compares with a serial result.
+//! Tests on real ranks, in the folders of the library's source. Each launches its own jobs, and compares
+//! with a serial result.
 
-mod any_operation;
-mod any_type;
 mod common;
-mod counts;
-mod datatypes;
-mod disagreements;
-mod drop_in;
-mod elements;
-mod environment;
-mod failures;
-mod halo;
-mod immediate;
-mod intercepted;
-mod large;
-mod leaks;
-mod limits;
-mod merge;
-mod meshes;
-mod mixed;
-mod moving;
-mod neighbours;
-mod operation;
-mod other_systems;
-mod out_of_step;
-mod owned;
-mod panics;
-mod process;
-mod reductions;
-mod sending;
-mod serde_attributes;
-mod shared_memory;
-mod sites;
-mod sorting;
+mod run;
+
+mod sys {
+    pub mod environment;
+    pub mod intercepted;
+    pub mod lifetimes;
+    pub mod other_systems;
+    pub mod panics;
+    pub mod process;
+    pub mod waiting;
+}
+
+mod interop {
+    pub mod datatypes;
+    pub mod drop_in;
+    pub mod operation;
+}
+
+mod check {
+    pub mod disagreements;
+    pub mod sites;
+}
+
+mod reductions {
+    pub mod blocking;
+    pub mod closures;
+    pub mod deep;
+    pub mod elements;
+    pub mod field_types;
+    pub mod immediate;
+    pub mod shared_memory;
+}
+
+mod items {
+    pub mod counts;
+    pub mod foreign;
+}
+
+mod halo {
+    pub mod exchanges;
+    pub mod meshes;
+    pub mod neighbours;
+}
+
+mod values {
+    pub mod broadcast;
+    pub mod encoding;
+    pub mod merge;
+    pub mod migrate;
+    pub mod send_value;
+}
+
+mod sort {
+    pub mod locate;
+    pub mod sorting;
+}
+
+/// What must hold of every call.
+mod all_calls {
+    pub mod large;
+    pub mod leaks;
+    pub mod mixed;
+}

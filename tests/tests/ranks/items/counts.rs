@@ -143,3 +143,23 @@ fn gathers_around_the_length_that_travels_with_the_check() {
         }
     });
 }
+
+#[test]
+fn one_rank_with_a_receive_from_any_source() {
+    on_ranks(&[1], |world| {
+        let mut received = 0;
+        mpi::request::scope(|scope| {
+            let any = world
+                .any_process()
+                .immediate_receive_into(scope, &mut received);
+            assert_eq!(world.redistribute(&[5, 6], |_| 0).unwrap(), [5, 6]);
+            assert_eq!(world.all_to_all(&[7], &[1]).unwrap().0, [7]);
+            assert_eq!(world.all_gather(&[8]).unwrap().0, [8]);
+            assert_eq!(world.scatter_from(0, &[9], &[1]).unwrap(), [9]);
+            assert_eq!(Halo::wanting(world, 1, [(0, 0)]).unwrap().ghost_count(), 1);
+            world.this_process().send(&42);
+            any.wait();
+        });
+        assert_eq!(received, 42);
+    });
+}

@@ -1,54 +1,11 @@
-//! Closures, and reductions whose size is known at run time.
+//! `all_reduce_deep`.
 
 use crate::common::*;
-use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::ErrorKind::*;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{Job, on_any_nodes, on_ranks};
+use mpi_derive_tests::{on_any_nodes, on_ranks};
 use nalgebra::{DMatrix, DVector};
 use ndarray::{Array2, ShapeBuilder, s};
-
-/// Every call is of one closure type.
-pub fn sums_modulo(comm: &SimpleCommunicator, modulus: u64) {
-    let add = |a: &mut u64, b: &u64| *a = (*a + b) % modulus;
-    let term = |rank: i32, index: u64| (index * 7 + rank as u64 * 5) % modulus;
-    let sum = |index| (0..comm.size()).map(|rank| term(rank, index)).sum::<u64>() % modulus;
-    assert_eq!(comm.all_reduce_with(&term(comm.rank(), 1), add), Ok(sum(1)));
-    let mut values = Vec::from_iter((0..3000).map(|index| term(comm.rank(), index)));
-    comm.all_reduce_in_place_with(&mut values, add).unwrap();
-    assert!(values.into_iter().eq((0..3000).map(sum)));
-}
-
-#[test]
-fn closures() {
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Equivalence)]
-    struct Key(u8, Option<u64>, [(u8, u32); 2]);
-
-    for ranks in [1, 2, 3, 4] {
-        on_any_nodes(ranks, |world| {
-            let (rank, size) = (world.rank(), world.size());
-            [11, 13]
-                .into_iter()
-                .for_each(|modulus| sums_modulo(world, modulus));
-            let key = |rank: i32| Key(rank as u8 % 3, Some(rank as u64), [(1, 2); 2]);
-            let largest = world.all_reduce_with(&key(rank), |a, b| *a = (*a).max(*b));
-            assert_eq!(largest.ok(), (0..size).map(key).max());
-
-            let mut maps = Affine::many(rank, 2000);
-            world
-                .all_reduce_in_place_with(&mut maps, Affine::combine)
-                .unwrap();
-            assert!(maps == Affine::folded(0..size, 0, 2000));
-
-            let k = 3.min(size as usize);
-            let top = world.all_merge_with(vec![rank], |top, more| {
-                top.splice(0..0, more);
-                top.truncate(k);
-            });
-            assert!(top.unwrap().into_iter().eq((0..size).rev().take(k)));
-        });
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Reduce)]
 #[reduce(sum)]
@@ -203,65 +160,4 @@ fn deep_arrays_in_any_memory_order() {
             fields(Array2::from_shape_fn((3, 4), cell(3.0)), 2, 0.0)
         );
     });
-}
-
-#[test]
-fn vecs_in_flight() {
-    on_ranks(&[1, 2, 4], |world| {
-        let (rank, size) = (world.rank(), world.size());
-        for len in [0, 3, 31, 40_001] {
-            let dots = world.immediate_all_reduce_vec(vec![Sum(0.5); len]).unwrap();
-            let partial = world
-                .immediate_all_reduce_vec(Partial::many(rank, len))
-                .unwrap();
-            drop(world.immediate_all_reduce_vec(vec![Sum(1.0_f32); len]));
-            let ramp = |slope: i32| Vec::from_iter((0..len).map(|at| Max(slope * at as i32)));
-            let highest = world.immediate_all_reduce_vec(ramp(rank)).unwrap();
-            assert!(highest.wait().unwrap() == ramp(size - 1));
-            let points = |slope| Vec::from_iter((0..len).map(|at| Sum([slope * at as f64; 3])));
-            let centres = world.immediate_all_reduce_vec(points(1.0)).unwrap();
-            assert!(centres.wait().unwrap() == points(f64::from(size)));
-            assert!(partial.wait().unwrap() == Partial::folded(0..size, rank, len));
-            assert!(dots.wait().unwrap() == vec![Sum(0.5 * f64::from(size)); len]);
-        }
-        if size > 1 {
-            let uneven = world
-                .immediate_all_reduce_vec(vec![Sum(1.0); rank as usize])
-                .unwrap();
-            same_error(world, uneven.wait(), LengthMismatch, &["the length"]);
-        }
-    });
-}
-
-#[test]
-fn long_vecs_of_different_lengths_end_the_job() {
-    fn ends<T: Reduce + Wire + Clone>(lens: [usize; 2], value: T) {
-        let body = || {
-            let universe = mpi::initialize().unwrap();
-            let values = vec![value; lens[universe.world().rank() as usize]];
-            _ = universe
-                .world()
-                .immediate_all_reduce_vec(values)
-                .unwrap()
-                .wait();
-        };
-        if let Some(stderr) = Job::new(2).fails(body) {
-            assert!(
-                !stderr.contains("errno") && !stderr.contains("Segmentation"),
-                "{stderr}"
-            );
-            // MPI may notice first.
-            assert!(
-                stderr.contains("or the length") || stderr.to_lowercase().contains("truncate"),
-                "{stderr}"
-            );
-        }
-    }
-    ends([3, 1000], Sum(1.0));
-    ends([100_000, 200_000], Sum(1.0));
-    ends([200_000, 1000], Or(true));
-    // So far past the shorter rank's buffers that writing all of a message would crash it.
-    ends([1000, 8_000_000], Sum(1.0));
-    ends([3, 8_000_000], Sum(1.0));
-    ends([30_000, 8_000_000], Sum(1.0));
 }

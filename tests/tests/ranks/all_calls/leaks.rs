@@ -2,7 +2,7 @@
 #![cfg(target_os = "linux")]
 
 use crate::common::*;
-use crate::operation::{Aligned, through_rsmpi};
+use crate::interop::operation::{Aligned, through_rsmpi};
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
 use mpi_derive_tests::{Job, on_ranks};
@@ -319,12 +319,12 @@ fn valgrind_finds_no_invalid_access_or_uninitialised_value() {
         one_of_each(world);
         let pending = world.duplicate().immediate_all_reduce(&Sum(1)).unwrap();
         assert_eq!(pending.wait(), Ok(Sum(2)));
-        crate::halo::drops_in_any_order(world);
-        crate::counts::moves(world, 3, |from, to, index| (from as u8, to, index));
-        crate::sorting::sorts(world, "nearly in place", 300);
-        crate::meshes::locates(world, 30);
-        crate::meshes::expands(world, 300);
-        crate::sending::round_a_ring(world, 2000);
+        crate::halo::exchanges::drops_in_any_order(world);
+        crate::items::counts::moves(world, 3, |from, to, index| (from as u8, to, index));
+        crate::sort::sorting::sorts(world, "nearly in place", 300);
+        crate::sort::locate::locates(world, 30);
+        crate::halo::meshes::expands(world, 300);
+        crate::values::send_value::round_a_ring(world, 2000);
         let mut deep = vec![Sum(vec![[1_u8; 3]; 5]); 3];
         world.all_reduce_deep(&mut deep).unwrap();
         for len in [1, 2, 700] {

@@ -111,7 +111,10 @@ fn a_signal_does_not_cost_the_shared_memory() {
         INTERRUPTIONS.set(3);
         assert_eq!(world.all_reduce(&Sum(1)), Ok(Sum(2)));
         assert_eq!(
-            (INTERRUPTIONS.get(), crate::shared_memory::mappings().len()),
+            (
+                INTERRUPTIONS.get(),
+                crate::reductions::shared_memory::mappings().len()
+            ),
             (0, 1)
         );
     });
@@ -202,7 +205,7 @@ fn a_library_that_we_do_not_know() {
             assert!(summed.unwrap().wait().unwrap() == vec![Sum(1.0); len]);
             assert!(in_order.unwrap().wait().unwrap() == Affine::folded(0..2, 0, len));
         }
-        crate::operation::through_rsmpi::<FirstSkipped>(world, 3001);
+        crate::interop::operation::through_rsmpi::<FirstSkipped>(world, 3001);
     });
 }
 
@@ -210,7 +213,7 @@ fn a_library_that_we_do_not_know() {
 fn a_library_with_few_tags() {
     Job::new(2).on_world(|world| {
         HAS_FEW_TAGS.set(true);
-        crate::neighbours::makes_halos(world, 1000, 1000);
+        crate::halo::neighbours::makes_halos(world, 1000, 1000);
         let mut halo = Halo::offering(world, 1, [(1 - world.rank(), 0)]).unwrap();
         let all = Vec::from_iter((0..100).map_while(|_| halo.expand([1]).ok()));
         let error = halo.expand([1]).unwrap_err().to_string();

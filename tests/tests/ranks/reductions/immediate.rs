@@ -1,7 +1,8 @@
-//! `immediate_all_reduce`.
+//! The non-blocking reductions.
 
 use crate::common::*;
 use mpi_derive_core::ErrorKind;
+use mpi_derive_core::ErrorKind::*;
 use mpi_derive_core::prelude::*;
 use mpi_derive_tests::{Job, RANK_COUNTS, on_ranks};
 
@@ -110,6 +111,77 @@ fn only_reductions_in_flight_count_towards_the_limit() {
         let finished = Vec::from_iter((0..10_000).map(start));
         assert_eq!(stuck.unwrap_or_else(start_stuck).wait(), Ok(Sum(2)));
         for (number, pending) in (0..).zip(finished) {
+            assert_eq!(pending.wait(), Ok(Sum(2 * number)));
+        }
+    });
+}
+
+#[test]
+fn vecs_in_flight() {
+    on_ranks(&[1, 2, 4], |world| {
+        let (rank, size) = (world.rank(), world.size());
+        for len in [0, 3, 31, 40_001] {
+            let dots = world.immediate_all_reduce_vec(vec![Sum(0.5); len]).unwrap();
+            let partial = world
+                .immediate_all_reduce_vec(Partial::many(rank, len))
+                .unwrap();
+            drop(world.immediate_all_reduce_vec(vec![Sum(1.0_f32); len]));
+            let ramp = |slope: i32| Vec::from_iter((0..len).map(|at| Max(slope * at as i32)));
+            let highest = world.immediate_all_reduce_vec(ramp(rank)).unwrap();
+            assert!(highest.wait().unwrap() == ramp(size - 1));
+            let points = |slope| Vec::from_iter((0..len).map(|at| Sum([slope * at as f64; 3])));
+            let centres = world.immediate_all_reduce_vec(points(1.0)).unwrap();
+            assert!(centres.wait().unwrap() == points(f64::from(size)));
+            assert!(partial.wait().unwrap() == Partial::folded(0..size, rank, len));
+            assert!(dots.wait().unwrap() == vec![Sum(0.5 * f64::from(size)); len]);
+        }
+        if size > 1 {
+            let uneven = world
+                .immediate_all_reduce_vec(vec![Sum(1.0); rank as usize])
+                .unwrap();
+            same_error(world, uneven.wait(), LengthMismatch, &["the length"]);
+        }
+    });
+}
+
+#[test]
+fn long_vecs_of_different_lengths_end_the_job() {
+    fn ends<T: Reduce + Wire + Clone>(lens: [usize; 2], value: T) {
+        let body = || {
+            let universe = mpi::initialize().unwrap();
+            let values = vec![value; lens[universe.world().rank() as usize]];
+            _ = universe
+                .world()
+                .immediate_all_reduce_vec(values)
+                .unwrap()
+                .wait();
+        };
+        if let Some(stderr) = Job::new(2).fails(body) {
+            assert!(
+                !stderr.contains("errno") && !stderr.contains("Segmentation"),
+                "{stderr}"
+            );
+            // MPI may notice first.
+            assert!(
+                stderr.contains("or the length") || stderr.to_lowercase().contains("truncate"),
+                "{stderr}"
+            );
+        }
+    }
+    ends([3, 1000], Sum(1.0));
+    ends([100_000, 200_000], Sum(1.0));
+    ends([200_000, 1000], Or(true));
+    // So far past the shorter rank's buffers that writing all of a message would crash it.
+    ends([1000, 8_000_000], Sum(1.0));
+    ends([3, 8_000_000], Sum(1.0));
+    ends([30_000, 8_000_000], Sum(1.0));
+}
+
+#[test]
+fn a_hundred_thousand_reductions_in_flight() {
+    on_ranks(&[2], |world| {
+        let start = |number: i32| world.immediate_all_reduce(&Sum(number)).unwrap();
+        for (number, pending) in (0..).zip(Vec::from_iter((0..100_000).map(start))) {
             assert_eq!(pending.wait(), Ok(Sum(2 * number)));
         }
     });

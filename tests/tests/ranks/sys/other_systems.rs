@@ -1,7 +1,7 @@
 //! What must also hold under other launchers, C libraries and settings of MPI's.
 
 use crate::common::*;
-use crate::shared_memory::in_order_with_equal_bits;
+use crate::reductions::shared_memory::in_order_with_equal_bits;
 use mpi::ffi;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
@@ -100,11 +100,12 @@ fn reduce_scatter_only_combines_neighbouring_runs() {
         on_any_nodes(ranks, |world| {
             let (rank, size) = (world.rank(), world.size());
             for count in [1, 3000] {
-                let runs = crate::shared_memory::Run::many(rank, count * size as usize);
+                let runs = crate::reductions::shared_memory::Run::many(rank, count * size as usize);
                 let share = world
                     .reduce_scatter(&runs, &vec![count; size as usize])
                     .unwrap();
-                let serial = crate::shared_memory::Run::folded(0..size, rank, runs.len());
+                let serial =
+                    crate::reductions::shared_memory::Run::folded(0..size, rank, runs.len());
                 assert!(share == serial[rank as usize * count..][..count]);
             }
         });

@@ -1,8 +1,10 @@
 //! Elements of extreme sizes, and what happens to their skipped fields.
 
+use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::on_ranks;
+use mpi_derive_tests::{Job, on_ranks};
 use std::convert::Infallible;
+use std::hint::black_box;
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
 const LEN: usize = 1 << 19;
@@ -238,5 +240,40 @@ fn of_many_fields() {
         let mut values = vec![wide(1, world.rank()); 10];
         world.all_reduce_in_place(&mut values).unwrap();
         assert_eq!(values, vec![wide(3, 2); 10]);
+    });
+}
+
+#[test]
+fn a_large_value_takes_the_stack_of_a_clone() {
+    const LEN: usize = 1 << 17;
+
+    #[derive(Clone, Equivalence, Reduce)]
+    struct Mebibyte(#[reduce(sum)] [u64; LEN]);
+
+    static ONES: Mebibyte = Mebibyte([1; LEN]);
+
+    /// Runs `make` with room for its result, and for what cloning needs: `copies` in all.
+    fn within<R>(copies: usize, make: impl Fn() -> R + Send, check: fn(&R) -> bool) {
+        let thread = std::thread::Builder::new().stack_size((copies << 20) + (1 << 19));
+        std::thread::scope(|scope| {
+            _ = thread.spawn_scoped(scope, move || assert!(check(black_box(&make()))))
+        });
+    }
+
+    Job::new(2).succeeds(|| {
+        let _universe = mpi::initialize_with_threading(mpi::Threading::Serialized).unwrap();
+        type Made<T> = Result<T, mpi_derive_core::Error>;
+        let world = SimpleCommunicator::world;
+        let is_two = |result: &Made<Mebibyte>| result.as_ref().is_ok_and(|sum| sum.0[LEN - 1] == 2);
+        within(4, || Made::Ok(ONES.clone()), Result::is_ok);
+        within(4, || world().all_reduce(&ONES), is_two);
+        within(4, || world().immediate_all_reduce(&ONES)?.wait(), is_two);
+        within(
+            4,
+            || world().all_reduce_with(&ONES, Reduce::combine),
+            is_two,
+        );
+        within(4, || world().reduce_to(1, &ONES), Result::is_ok);
+        within(4, || world().exclusive_scan(&ONES), Result::is_ok);
     });
 }

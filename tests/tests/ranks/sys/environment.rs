@@ -82,7 +82,7 @@ fn sixteen_threads_at_once() {
 
     fn work(Lent(comm): Lent, number: i32, start: &std::sync::Barrier) {
         start.wait();
-        crate::operation::through_rsmpi::<FirstSkipped>(&comm, 10);
+        crate::interop::operation::through_rsmpi::<FirstSkipped>(&comm, 10);
         let mut values = Partial::many(comm.rank(), 100);
         comm.all_reduce_in_place(&mut values).unwrap();
         assert!(values == Partial::folded(0..2, comm.rank(), 100));
@@ -92,7 +92,7 @@ fn sixteen_threads_at_once() {
         );
         // Enough calls that the communicator gets shared memory on the way.
         (0..35).for_each(|step| {
-            crate::any_operation::sums_modulo(&comm, 2 + number as u64 + step % 2)
+            crate::reductions::closures::sums_modulo(&comm, 2 + number as u64 + step % 2)
         });
         assert_eq!(comm.all_merge(Sum(vec![number])).unwrap().0, [2 * number]);
     }
@@ -122,7 +122,7 @@ fn started_by_a_host_program() {
             );
         }
         let world = SimpleCommunicator::world();
-        crate::operation::through_rsmpi::<Padded>(&world, 10);
+        crate::interop::operation::through_rsmpi::<Padded>(&world, 10);
         assert_eq!(world.all_reduce(&Sum(1)), Ok(Sum(3)));
         assert_eq!(world.all_merge(Sum(vec![1])).unwrap().0, [3]);
         // SAFETY: no call is under way.

@@ -504,3 +504,23 @@ fn to_and_from_c() {
         assert_eq!(c.receive_vec::<Particle>().0, mirrored);
     });
 }
+
+#[test]
+fn a_datatype_past_the_largest_count() {
+    #[derive(Equivalence)]
+    struct Quarters([u8; 1 << 30], [u8; 1 << 30], [u8; 1 << 30], [u8; 1 << 30]);
+
+    #[derive(Equivalence)]
+    struct Long([(u8, u16); 3 << 30]);
+
+    fn size<T: Equivalence>() -> i64 {
+        let (datatype, mut size) = (T::equivalent_datatype(), 0);
+        // SAFETY: the datatype is live.
+        unsafe { mpi::ffi::MPI_Type_size_x(datatype.as_raw(), &mut size) };
+        size as _
+    }
+
+    on_ranks(&[1], |_| {
+        assert_eq!([size::<Quarters>(), size::<Long>()], [4 << 30, 9 << 30])
+    });
+}

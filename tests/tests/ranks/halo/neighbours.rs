@@ -208,3 +208,23 @@ fn slices_that_do_not_fit_a_huge_halo() {
         );
     });
 }
+
+#[test]
+fn halos_share_communicators_after_ours_have_run_out() {
+    Job::new(2).on_world(|world| {
+        let all = Vec::from_iter((0..130).map(|_| world.duplicate()));
+        all.iter()
+            .for_each(|comm| comm.migrate(&mut vec![0], |rank| *rank).unwrap());
+        for comm in [world, &world.duplicate()] {
+            let halo = |_| Halo::offering(comm, 1, [(1 - world.rank(), 0)]).unwrap();
+            for (number, mut halo) in Vec::from_iter((0..20_000).map(halo))
+                .into_iter()
+                .enumerate()
+            {
+                let mut ghost = [0];
+                halo.update(&[number], &mut ghost).unwrap();
+                assert_eq!(ghost, [number]);
+            }
+        }
+    });
+}

@@ -200,6 +200,44 @@ fn no_range_outweighs_the_mean_by_more_than_a_key() {
 }
 
 #[test]
+fn large_items_are_sorted_and_moved_on_a_small_stack() {
+    const LEN: usize = 1 << 17;
+    type Item = [u64; LEN];
+
+    fn work() {
+        let world = SimpleCommunicator::world();
+        let rank = world.rank() as u64;
+        let mut flat =
+            Vec::from_iter((0..30).flat_map(|index| vec![2 * (index * 7 % 30) + rank; LEN]));
+        let mut items: Vec<Item> = flat.as_chunks_mut().0.to_vec();
+        world.sort_by_key(&mut items, |item| item[0]).unwrap();
+        assert!(
+            items
+                .iter()
+                .map(|item| item[LEN - 1])
+                .eq(30 * rank..30 * (rank + 1))
+        );
+
+        let (moved, _) = world
+            .all_to_all_by(&items[..2], |item| item[0] as i32 % 2)
+            .unwrap();
+        assert!(moved.iter().map(|item| item[LEN - 1]).eq([rank, 30 + rank]));
+        let links = [0, 1].map(|holder| Some((holder, rank as usize)));
+        assert_eq!(world.locate(&items[..2], &moved).unwrap(), links);
+        let ranges = world
+            .balance_by_key(&items[..2], |item| *item, |_| 1)
+            .unwrap();
+        assert_eq!(ranges.owner(&items[0]), world.rank());
+    }
+
+    Job::new(2).succeeds(|| {
+        let _universe = mpi::initialize_with_threading(mpi::Threading::Serialized).unwrap();
+        let thread = std::thread::Builder::new().stack_size(1 << 19);
+        thread.spawn(work).unwrap().join().unwrap();
+    });
+}
+
+#[test]
 fn all_to_all_by_keeps_the_order_of_ranks_and_items() {
     for ranks in [1, 2, 4] {
         on_any_nodes(ranks, |world| {

@@ -94,7 +94,7 @@ fn unequal_nodes_and_one_that_is_wide() {
                 for len in [1, 150, 3011] {
                     in_order_with_equal_bits(world, len);
                 }
-                crate::counts::moves(world, 3, |from, to, index| (from as u8, to, index));
+                crate::items::counts::moves(world, 3, |from, to, index| (from as u8, to, index));
             });
     }
 }
@@ -117,9 +117,9 @@ fn shares_too_short_for_a_message_each() {
 fn every_reduction_and_mismatch_on_any_nodes() {
     for ranks in [2, 3, 4] {
         on_any_nodes(ranks, |world| {
-            crate::reductions::values::<Partial>(world);
-            crate::reductions::slices::<Partial>(world, 5000);
-            crate::reductions::slices::<Padded>(world, 300_000 / world.size() as usize);
+            crate::reductions::blocking::values::<Partial>(world);
+            crate::reductions::blocking::slices::<Partial>(world, 5000);
+            crate::reductions::blocking::slices::<Padded>(world, 300_000 / world.size() as usize);
             let is_last = world.rank() + 1 == world.size();
             for (usual, odd) in [(1, 2), (3, 50_000), (50_000, 0)] {
                 let own = Padded::many(world.rank(), if is_last { odd } else { usual });
