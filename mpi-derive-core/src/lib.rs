@@ -116,6 +116,9 @@ pub mod manual {
     #[doc = include_str!("../manual/faults.md")]
     pub mod faults {}
 
+    #[doc = include_str!("../manual/expansions.md")]
+    pub mod expansions {}
+
     #[doc = include_str!("../manual/safety.md")]
     pub mod safety {}
 }

@@ -15,6 +15,8 @@ mod reduce;
 mod resolve;
 mod rule;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod types;
 mod valid;
 mod view;

@@ -8,4 +8,6 @@ pub(crate) mod plain;
 pub(crate) mod probe;
 pub(crate) mod runs;
 pub(crate) mod shape;
+#[cfg(test)]
+mod tests;
 pub(crate) mod wire;

@@ -1,0 +1,102 @@
+//! Copying fields, and temporary room. `scripts/test` also runs these under valgrind, so each message is
+//! an allocation of its exact size.
+
+use super::bytes::{
+    Buffer, ON_STACK, WORD, read_word, swap, with_room_for_two, with_scratch, write_word,
+};
+use super::plain::Plain;
+use super::runs::{AllFields, Choice, Copier, Selected};
+use crate::{Equivalence, Wire};
+
+/// `to`, with the fields that `C` chooses of `from`. They go by an odd address.
+fn copied<T: Wire, C: Choice<T>>(from: &T, mut to: T) -> T {
+    let mut message = Box::<[u8]>::new_uninit_slice(1 + Copier::<T, C>::SIZE);
+    let room = message[1..].as_mut_ptr().cast();
+    // SAFETY: there is room for one value.
+    unsafe {
+        Copier::<T, C>::pack(from, room);
+        Copier::<T, C>::unpack(room, &mut to);
+    }
+    to
+}
+
+#[derive(Clone, Debug, PartialEq, Equivalence)]
+#[mpi(view(Ends(first, last)))]
+#[repr(C)]
+struct Partial {
+    first: u8,
+    #[mpi(skip)]
+    name: String,
+    middle: [(u8, u32); 2],
+    last: u16,
+}
+
+fn partial(ends: u8, middle: u8, name: &str) -> Partial {
+    Partial {
+        first: ends,
+        name: name.into(),
+        middle: [(middle, middle.into()); 2],
+        last: ends.into(),
+    }
+}
+
+#[test]
+fn only_the_chosen_fields_are_copied() {
+    let (from, to) = (partial(1, 2, "from"), partial(8, 9, "to"));
+    assert_eq!(
+        copied::<_, AllFields>(&from, to.clone()),
+        partial(1, 2, "to")
+    );
+    assert_eq!(copied::<_, Selected<Ends>>(&from, to), partial(1, 9, "to"));
+}
+
+#[test]
+fn more_runs_than_are_unrolled() {
+    let many = |n: u8, name: &str| [(); 9].map(|()| partial(n, n, name));
+    assert_eq!(
+        copied::<_, AllFields>(&many(1, "from"), many(2, "to")),
+        many(1, "to")
+    );
+}
+
+#[test]
+fn a_buffer_takes_over_a_vec_and_gives_it_back() {
+    let mut values = Vec::with_capacity(5);
+    values.extend([[1_u64, 2, 3]; 2]);
+    let mut buffer = Buffer::adopt(&mut values).unwrap();
+    write_word(buffer.get_mut(), 5, 7);
+    // SAFETY: it was adopted from this type, and still holds such values.
+    let values = unsafe { buffer.into_vec::<[u64; 3]>() };
+    assert_eq!((values.capacity(), values), (5, vec![[1, 2, 3], [1, 2, 7]]));
+    assert!(Buffer::adopt(&mut vec![1_u32]).is_none());
+}
+
+#[test]
+fn room_on_the_stack_and_on_the_heap() {
+    for words in [1, ON_STACK / WORD, ON_STACK / WORD + 1] {
+        let mut buffer = Buffer::new(0);
+        with_scratch(words * WORD, |room| {
+            write_word(room, words - 1, 7);
+            (0..3).for_each(|_| buffer.extend(room));
+        });
+        // SAFETY: this word has been written.
+        assert_eq!(unsafe { read_word(buffer.get(), 3 * words - 1) }, 7);
+    }
+    // SAFETY: the room is aligned, and is written before it is read.
+    with_room_for_two(|a: *mut [u128; 300], b: *mut [u128; 300]| unsafe {
+        a.write([1; 300]);
+        b.write([2; 300]);
+        swap(&mut *a, &mut *b);
+        assert_eq!((*a, *b), ([2; 300], [1; 300]));
+    });
+}
+
+#[test]
+fn plain_values_are_copied_within_a_slice() {
+    let mut values = Vec::from_iter((0..5).map(|n| (n, u64::from(n))));
+    assert_eq!(
+        Plain::<(u8, u64)>::WHOLE.copy_within(&mut values, 1..4, 2),
+        3
+    );
+    assert_eq!(values, [(0, 0), (1, 1), (1, 1), (2, 2), (3, 3)]);
+}
