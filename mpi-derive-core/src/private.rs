@@ -10,7 +10,7 @@ pub use crate::layout::shape::{Member, Shape};
 pub use crate::layout::wire::{Whole, Wire};
 pub use crate::reduce::by::{ForField, Rule, Visitor};
 pub use crate::reduce::containers::Each;
-pub use crate::reduce::derived::{AsDerived, Derived, Recursive, combined, keep_unaligned};
+pub use crate::reduce::derived::{AsDerived, Derived, Makes, Recursive, combined, keep_unaligned};
 pub use crate::reduce::facts::Facts;
 pub use crate::reduce::fallback::{Items, NoOffer, Offer, WithoutRule};
 pub use crate::reduce::nested::Reduce;

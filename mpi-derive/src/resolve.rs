@@ -17,7 +17,7 @@ pub struct Resolver<'a> {
     pub bounds: Vec<TokenStream>,
     /// Statements whose only job is a better error.
     pub checks: TokenStream,
-    /// The trait and the function of each `ForField` impl on the struct.
+    /// The trait and the function of each `Makes` impl.
     helpers: Vec<(TokenStream, TokenStream)>,
 }
 
@@ -105,17 +105,17 @@ impl<'a> Resolver<'a> {
     /// Gives a name to the rule that `body` makes.
     fn helper(&mut self, ty: &Type, body: &TokenStream) -> TokenStream {
         let number = Literal::usize_unsuffixed(self.helpers.len());
-        let name = quote!(__mpi::ForField<#ty, #number>);
+        let name = quote!(__mpi::Makes<#ty, #number>);
         let rule = across(ty, quote!(impl __mpi::Rule<#ty>), near);
-        let function = quote!(#[inline(always)] fn rule() -> #rule { #body });
-        self.helpers.push((name.clone(), function));
-        quote!(<Self as #name>)
+        let function = quote!(#[inline(always)] fn __rule() -> #rule { #body });
+        self.helpers.push((name, function));
+        quote!(<__mpi::by::Made<Self, #number> as __mpi::ForField<#ty>>)
     }
 
     pub fn helpers(&self) -> TokenStream {
         let implement = |(name, function): &(TokenStream, TokenStream)| {
             let header = impl_header(self.input, name, &self.bounds);
-            quote!(#[automatically_derived] unsafe #header { #function })
+            quote!(#[automatically_derived] #header { #function })
         };
         self.helpers.iter().map(implement).collect()
     }

@@ -84,6 +84,35 @@ pub fn run(bench: &Bench) {
         Bench::each("a `retain` of 99%", one_pass),
     ];
     bench.compare("migrate of 1%", case, LEN, contenders);
+
+    let contenders = vec![
+        Bench::each("ours", || all_leave::<Aliased>(bench)),
+        Bench::each("without attributes", || all_leave::<Bare>(bench)),
+    ];
+    bench.compare("migrate", "an alias and an ignored field", LEN, contenders);
+}
+
+/// The format must tell that the alias is no missing field.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Aliased {
+    #[serde(alias = "number")]
+    id: u64,
+    #[serde(skip_deserializing)]
+    cached: u32,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Bare {
+    id: u64,
+    cached: u32,
+}
+
+fn all_leave<T: Clone + Default + Serialize + DeserializeOwned>(bench: &Bench) -> f64 {
+    let (world, mut items) = (bench.world, vec![T::default(); LEN]);
+    let next = (world.rank() + 1) % world.size();
+    let seconds = bench.time(|| world.migrate(&mut items, |_| next).unwrap());
+    assert_eq!(items.len(), LEN);
+    seconds
 }
 
 /// `ours`, and the Boost peer `name` if this MPI has one.

@@ -1,6 +1,7 @@
 //! [`Rule`], the one trait for a rule on a type, and the walk over a value's parts.
 
 use super::facts::Facts;
+use std::marker::PhantomData;
 
 /// A way to combine values of `T`. A rule without parts is a *leaf*, and takes whole values.
 ///
@@ -39,13 +40,12 @@ pub(super) const fn facts_of<T, R: Rule<T>>(_make: impl FnOnce() -> R + Copy) ->
     R::FACTS
 }
 
-/// How the lines of a derive name the rule of a field: by a marker below, or for a `with` function and
-/// the like, by the field's struct and a `NUMBER`.
+/// How the lines of a derive reach the rule of a field: by one of the markers here.
 ///
 /// # Safety
 ///
 /// An impl may only define `rule`.
-pub unsafe trait ForField<T, const NUMBER: usize = 0> {
+pub unsafe trait ForField<T> {
     /// The rule, to which the other items lead.
     fn rule() -> impl Rule<T>;
 
@@ -166,3 +166,6 @@ for_each_rule!(marker);
 marker!(Nested);
 marker!(First);
 marker!(Last);
+
+/// Names the `NUMBER`th rule that the derive of `Owner` has made for a field, such as a `with` function.
+pub struct Made<Owner, const NUMBER: usize>(PhantomData<Owner>);

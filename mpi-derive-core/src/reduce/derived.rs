@@ -1,6 +1,6 @@
 //! What `#[derive(Reduce)]` implements beside `Reduce`, and the helpers that its lines call.
 
-use super::by::{Rule, Visitor};
+use super::by::{ForField, Made, Rule, Visitor};
 use super::facts::{Facts, PlainParts};
 use super::nested::Reduce;
 use crate::layout::bytes::with_room_for_two;
@@ -59,6 +59,21 @@ unsafe impl<T: Derived> Rule<T> for AsDerived {
     unsafe fn walk(self, visitor: &mut impl Visitor) {
         // SAFETY: the visitor is at a `T`.
         unsafe { T::walk(visitor) }
+    }
+}
+
+/// Gives the rule that [`Made`] names. Its function holds the user's paths, so it has no other name that
+/// could be taken for theirs.
+pub trait Makes<F, const NUMBER: usize> {
+    /// That rule, for a field of type `F`.
+    fn __rule() -> impl Rule<F>;
+}
+
+// SAFETY: it only defines `rule`.
+unsafe impl<F, Owner: Makes<F, NUMBER>, const NUMBER: usize> ForField<F> for Made<Owner, NUMBER> {
+    #[inline(always)]
+    fn rule() -> impl Rule<F> {
+        Owner::__rule()
     }
 }
 

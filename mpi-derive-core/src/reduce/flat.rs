@@ -6,6 +6,7 @@
 use super::by::{self, Rule};
 use super::facts::{Facts, Flat, Float, Target};
 use std::any::type_name;
+use std::convert::identity;
 use std::ops::BitOr;
 
 /// Panics, which in a call of ours ends the job.
@@ -117,22 +118,22 @@ pub(super) fn combine_each<T, R: Rule<T>>(rule: R, values: &mut [T], later: &[T]
 }
 
 /// Runs `work` with the widest vectors that pay. Users seldom set `target-cpu`, so the choice is made
-/// here. The operands are arguments, by which the optimiser knows that borrowed ones don't overlap.
+/// here. A borrowed `target` is an argument, by which the optimiser knows that nothing overlaps it.
 #[inline(always)]
-pub(super) fn vectorized<A, B>(a: A, b: B, work: impl FnOnce(A, B)) {
+pub(super) fn vectorized<T>(target: T, work: impl FnOnce(T)) {
     #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
     {
         #[target_feature(enable = "avx2")]
-        fn with_avx2<A, B>(a: A, b: B, work: impl FnOnce(A, B)) {
-            work(a, b);
+        fn with_avx2<T>(target: T, work: impl FnOnce(T)) {
+            work(target);
         }
 
         if is_x86_feature_detected!("avx2") {
             // SAFETY: the processor has AVX2.
-            return unsafe { with_avx2(a, b, work) };
+            return unsafe { with_avx2(target, work) };
         }
     }
-    work(a, b);
+    work(target);
 }
 
 /// # Safety
@@ -145,10 +146,11 @@ unsafe fn combine<R: Arithmetic<T>, T: Copy>(
     later: *mut u8,
     bytes: usize,
 ) {
-    // The optimiser makes one loop for each `target`.
-    let each = std::convert::identity(
+    let (earlier, later) = (earlier.cast::<T>(), later.cast::<T>());
+    // The optimiser makes one loop for each `target`. Only an argument can have an attribute, hence `identity`.
+    let each = identity(
         #[inline(always)]
-        move |earlier: *mut T, later: *mut T| {
+        move |target: Target| {
             let mut carries = R::Carry::default();
             for index in 0..bytes / size_of::<T>() {
                 // SAFETY: both rows have a number at this index, and only the target is written.
@@ -168,7 +170,7 @@ unsafe fn combine<R: Arithmetic<T>, T: Copy>(
         },
     );
     match bytes {
-        ..64 => each(earlier.cast(), later.cast()),
-        _ => vectorized(earlier.cast(), later.cast(), each),
+        ..64 => each(target),
+        _ => vectorized(target, each),
     }
 }

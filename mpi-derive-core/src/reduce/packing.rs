@@ -11,7 +11,7 @@ use std::ptr;
 /// Where a value is. It need not be aligned, and only its reduced fields need be there.
 #[derive(Clone, Copy)]
 pub(crate) struct Place {
-    start: *mut u8,
+    pub(super) start: *mut u8,
     is_packed: bool,
 }
 

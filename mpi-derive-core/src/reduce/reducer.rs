@@ -10,6 +10,7 @@ use crate::layout::bytes::{Bytes, bytes_of_values};
 use crate::layout::plain::Plain;
 use crate::layout::wire::Wire;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ptr;
 
 /// What the algorithms need to know of a value in a message.
@@ -156,8 +157,8 @@ impl<T, R: Rule<T>> Reducer<T, R> {
         unsafe {
             let own = bytes_of_values(values);
             match own_first {
-                true => all::<T, R, false, true, BOTH>(rule, own, other),
-                false => all::<T, R, true, false, BOTH>(rule, other, own),
+                true => all::<T, R, false, true, true>(rule, own, other.as_mut_ptr()),
+                false => all::<T, R, false, true, false>(rule, own, other.as_mut_ptr()),
             }
         }
     }
@@ -169,80 +170,67 @@ pub(crate) struct Loops<T, R, const IS_PACKED: bool>(R, PhantomData<fn(T) -> T>)
 impl<T, R: Rule<T>, const IS_PACKED: bool> Combiner for Loops<T, R, IS_PACKED> {
     unsafe fn prepend(&self, earlier: &Bytes, later: &mut Bytes) {
         // SAFETY: both hold as many values in this form, and the target is borrowed mutably.
-        unsafe { all::<T, R, IS_PACKED, IS_PACKED, LATER>(self.0, earlier, later) }
+        unsafe { all::<T, R, IS_PACKED, IS_PACKED, false>(self.0, later, earlier.as_ptr()) }
     }
 
     unsafe fn append(&self, earlier: &mut Bytes, later: &Bytes) {
         // SAFETY: as in `prepend`.
-        unsafe { all::<T, R, IS_PACKED, IS_PACKED, EARLIER>(self.0, earlier, later) }
+        unsafe { all::<T, R, IS_PACKED, IS_PACKED, true>(self.0, earlier, later.as_ptr()) }
     }
 }
 
-/// A [`Target`] as a constant, so that each has a loop of its own.
-const TARGETS: [Target; 3] = [Target::Earlier, Target::Later, Target::Both];
-const EARLIER: usize = 0;
-const LATER: usize = 1;
-const BOTH: usize = 2;
-
-/// A shared or a mutable borrow of a buffer.
-trait Borrowed {
-    /// The address and the length. Only a mutable borrow may be written.
-    fn raw(self) -> (*mut u8, usize);
-}
-
-impl Borrowed for &Bytes {
-    #[inline(always)]
-    fn raw(self) -> (*mut u8, usize) {
-        (self.as_ptr().cast_mut().cast(), self.len())
-    }
-}
-
-impl Borrowed for &mut Bytes {
-    #[inline(always)]
-    fn raw(self) -> (*mut u8, usize) {
-        (self.as_mut_ptr().cast(), self.len())
-    }
-}
-
-/// Combines two buffers, value by value.
+/// Combines two buffers value by value, and leaves the results in `own`. If that is native and `other` is
+/// packed, they go to both.
 ///
 /// # Safety
 ///
-/// The leaves must be plain, the buffers hold as many `T`s in these forms, and the target be borrowed mutably.
+/// The leaves must be plain, `other` be another buffer of as many `T`s, and it be allowed to write the results.
 #[inline]
 unsafe fn all<
     T,
     R: Rule<T>,
-    const EARLIER_IS_PACKED: bool,
-    const LATER_IS_PACKED: bool,
-    const TARGET: usize,
+    const OWN_PACKED: bool,
+    const OTHER_PACKED: bool,
+    const OWN_FIRST: bool,
 >(
     rule: R,
-    earlier: impl Borrowed,
-    later: impl Borrowed,
+    own: &mut Bytes,
+    other: *const MaybeUninit<u8>,
 ) {
-    if const {
-        R::FACTS.flat.is_some() && (R::FACTS.is_dense() || (EARLIER_IS_PACKED && LATER_IS_PACKED))
-    } {
-        let ((earlier, bytes), (later, _)) = (earlier.raw(), later.raw());
-        let flat = const { R::FACTS.flat }.expect("it is flat");
-        // SAFETY: in these forms the buffers are equal rows of the numbers.
-        return unsafe { (flat.combine)(TARGETS[TARGET], earlier, later, bytes) };
-    }
     vectorized(
-        earlier,
-        later,
+        own,
         #[inline(always)]
-        move |earlier, later| {
-            let ((earlier, bytes), (later, _)) = (earlier.raw(), later.raw());
-            let (native, packed) = (size_of::<T>(), const { R::FACTS.packed });
-            let stride = if EARLIER_IS_PACKED { packed } else { native };
-            for index in 0..bytes.checked_div(stride).unwrap_or(0) {
-                let earlier =
-                    Place::new(earlier, EARLIER_IS_PACKED).plus(index * native, index * packed);
-                let later = Place::new(later, LATER_IS_PACKED).plus(index * native, index * packed);
+        move |own| {
+            let (bytes, native, packed) = (own.len(), size_of::<T>(), const { R::FACTS.packed });
+            let own = Place::new(own.as_mut_ptr().cast(), OWN_PACKED);
+            let other = Place::new(other.cast(), OTHER_PACKED);
+            let (earlier, later) = if OWN_FIRST {
+                (own, other)
+            } else {
+                (other, own)
+            };
+            let target = match OWN_FIRST {
+                _ if OWN_PACKED != OTHER_PACKED => Target::Both,
+                true => Target::Earlier,
+                false => Target::Later,
+            };
+            if let Some(flat) = const {
+                if OWN_PACKED {
+                    R::FACTS.flat
+                } else {
+                    R::FACTS.dense_flat()
+                }
+            } {
+                // SAFETY: in these forms the buffers are equal rows of the numbers.
+                return unsafe { (flat.combine)(target, earlier.start, later.start, bytes) };
+            }
+            for index in 0..bytes
+                .checked_div(if OWN_PACKED { packed } else { native })
+                .unwrap_or(0)
+            {
+                let at = |place: Place| place.plus(index * native, index * packed);
                 // SAFETY: both buffers have a value at this index.
-                unsafe { combine(rule, TARGETS[TARGET], earlier, later) }
+                unsafe { combine(rule, target, at(earlier), at(later)) }
             }
         },
     );

@@ -259,3 +259,11 @@ fn a_raw_word_means_what_the_plain_one_does() {
     let Raw(sum, max) = combined(Raw(1, 5), Raw(2, 4));
     assert_eq!((sum, max), (3, 5));
 }
+
+#[test]
+fn a_function_may_have_the_name_of_one_of_ours() {
+    #[derive(Debug, PartialEq, Reduce)]
+    struct Inner(#[reduce(with = std::cmp::max)] u8);
+
+    concrete!(with = Inner::combine, false, Inner: Inner(1), Inner(2) => Inner(2));
+}

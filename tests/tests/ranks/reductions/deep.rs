@@ -161,3 +161,22 @@ fn deep_arrays_in_any_memory_order() {
         );
     });
 }
+
+#[test]
+fn two_pointers_of_one_type_are_two_rules() {
+    const LEAST: fn(i32, i32) -> i32 = std::cmp::min;
+    const GREATEST: fn(i32, i32) -> i32 = std::cmp::max;
+
+    #[derive(Debug, PartialEq, Reduce)]
+    struct Ends(
+        #[reduce(with = LEAST)] i32,
+        #[reduce(with = GREATEST)] i32,
+        #[reduce(sum)] Vec<i32>,
+    );
+
+    on_ranks(&[3], |world| {
+        let mut ends = Ends(world.rank(), world.rank(), vec![1]);
+        world.all_reduce_deep(&mut ends).unwrap();
+        assert_eq!(ends, Ends(0, 2, vec![3]));
+    });
+}
