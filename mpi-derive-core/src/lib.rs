@@ -71,13 +71,19 @@ pub use reducers::wrappers::*;
 
 /// Everything but [`run`], [`Error`] and [`ErrorKind`], with rsmpi's traits and the `mpi` crate.
 pub mod prelude {
-    #[doc(no_inline)]
-    pub use crate::reducers::wrappers::*;
+    macro_rules! wrapper {
+        ($(#[$doc:meta])* $name:ident $($row:tt)+) => {
+            #[doc(no_inline)]
+            pub use crate::$name;
+        };
+    }
+
+    for_each_rule!(wrapper);
     #[doc(no_inline)]
     pub use crate::{
-        ArgMax, ArgMin, Collectives, Equivalence, ExactSum, Exchange, Halo, KeyRanges, Layout,
-        Moments, Pending, Reduce, ReduceOperation, View, ViewMut, Whole, Wire, laws, layout, mpi,
-        operation, rule, view, view_mut,
+        ArgMax, ArgMin, Collectives, Equivalence, ExactSum, Exchange, First, Halo, KeyRanges, Last,
+        Layout, Moments, Pending, Reduce, ReduceOperation, View, ViewMut, Whole, Wire, laws,
+        layout, mpi, operation, rule, view, view_mut,
     };
     #[cfg(feature = "merge")]
     #[doc(no_inline)]

@@ -92,6 +92,7 @@ impl Describer<'_> {
     /// rsmpi's `Equivalence`.
     fn composite(&mut self, ty: &Type) -> TokenStream {
         match types::bare(ty) {
+            _ if types::is_number(types::element(ty)) => quote!(<#ty as __mpi::Wire>::__SHAPE),
             Type::Array(array) => {
                 let element = self.composite(&array.elem);
                 quote!(__mpi::Shape::array::<#ty>(&#element))

@@ -8,7 +8,7 @@ use crate::resolve::{Resolver, apply};
 use crate::rule::{self, Rule, Stated};
 use crate::{types, valid};
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::{DeriveInput, ExprPath, Index};
 
 pub fn derive(item: &DeriveInput) -> TokenStream {
@@ -23,7 +23,13 @@ pub fn derive(item: &DeriveInput) -> TokenStream {
         rules.extend(input.fields.iter().map(with_rule));
     }
 
-    let mut lines = Lines::default();
+    let may_own = |(field, rule): &(&Field, Option<Rule>)| {
+        !matches!(rule, None | Some(Rule::Skip)) && !types::is_number(types::element(field.ty))
+    };
+    let mut lines = Lines {
+        may_own: rules.iter().any(may_own),
+        ..Lines::default()
+    };
     let mut resolver = Resolver::new(&input);
     for (index, (field, rule)) in rules.iter().enumerate() {
         match rule {
@@ -70,7 +76,7 @@ impl Lines {
         rule: &Rule,
         by: &TokenStream,
     ) {
-        let (member, ty) = (&field.member, field.ty);
+        let (member, ty) = (field.member.to_token_stream(), field.ty);
         // We can miss that a struct is packed, as when a later macro adds that. The compiler can't, and
         // refuses a reference that may be unaligned.
         if input.has_repr("packed") {
@@ -80,9 +86,10 @@ impl Lines {
         } else {
             self.combine
                 .extend(quote!(#by::combine(&mut self.#member, &__later.#member);));
-            self.combine_owned
-                .extend(quote!(#by::combine_owned(&mut self.#member, &mut __later.#member);));
-            self.may_own |= !types::is_number(types::element(ty));
+            if self.may_own {
+                self.combine_owned
+                    .extend(quote!(#by::combine_owned(&mut self.#member, &mut __later.#member);));
+            }
         }
         // No other rule leads to a skipped field.
         if matches!(rule, Rule::Trait("nested")) {
@@ -136,7 +143,7 @@ impl Lines {
             walk,
             ..
         } = self;
-        let combine_owned = self.may_own.then(|| {
+        let combine_owned = (!combine_owned.is_empty()).then(|| {
             quote! {
                 #[inline]
                 fn combine_owned(&mut self, __later: &mut Self) { #combine_owned }

@@ -8,6 +8,7 @@ use crate::rule::Rule;
 use crate::types;
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use std::collections::HashMap;
 use syn::spanned::Spanned;
 use syn::{ExprPath, Type};
 
@@ -19,6 +20,8 @@ pub struct Resolver<'a> {
     pub checks: TokenStream,
     /// The trait and the function of each `Makes` impl.
     helpers: Vec<(TokenStream, TokenStream)>,
+    /// The paths of those that may fall back on an operator, by their code.
+    fallbacks: HashMap<String, TokenStream>,
 }
 
 impl<'a> Resolver<'a> {
@@ -29,6 +32,7 @@ impl<'a> Resolver<'a> {
             bounds: Vec::new(),
             checks: TokenStream::new(),
             helpers: Vec::new(),
+            fallbacks: HashMap::new(),
         }
     }
 
@@ -99,7 +103,14 @@ impl<'a> Resolver<'a> {
         });
         let fallback = (0..depth).fold(operator, |rule, _| quote!(__mpi::Each(#rule)));
         let own = format_ident!("{word}_or");
-        self.helper(ty, &quote!(#check __mpi::Offer::<#ty>::#own(#fallback)))
+        let body = quote!(#check __mpi::Offer::<#ty>::#own(#fallback));
+        // An impl for each field would double the time to compile a struct of many alike.
+        let key = body.to_string();
+        if !self.fallbacks.contains_key(&key) {
+            let helper = self.helper(ty, &body);
+            self.fallbacks.insert(key.clone(), helper);
+        }
+        self.fallbacks[&key].clone()
     }
 
     /// Gives a name to the rule that `body` makes.

@@ -38,9 +38,10 @@ impl Place {
     /// Moves on by the distance for its form. A buffer of MPI's may start after a value's first padding,
     /// which `wrapping_add` allows for.
     #[inline(always)]
-    pub(super) fn plus(self, native: usize, packed: usize) -> Self {
+    pub(super) fn plus(mut self, native: usize, packed: usize) -> Self {
         let distance = if self.is_packed { packed } else { native };
-        Self::new(self.start.wrapping_add(distance), self.is_packed)
+        self.start = self.start.wrapping_add(distance);
+        self
     }
 }
 
