@@ -105,7 +105,7 @@ unsafe impl<T: Whole> HoldsWhole for T {
 }
 
 impl Shape {
-    /// As [`HoldsWhole::DEPTH`], for a type of this shape.
+    /// As `HoldsWhole::DEPTH`, for a type of this shape.
     pub const fn plain_inside(&self) -> Option<u8> {
         if self.holds.owner || self.holds.skipped {
             None
@@ -135,7 +135,7 @@ sequences! {
     #[cfg(feature = "nalgebra")] [R: nalgebra::Dim, C: nalgebra::Dim] nalgebra::Matrix<T, R, C, nalgebra::VecStorage<T, R, C>>;
 }
 
-/// The answers for a type that no inherent item of [`Probe`] covers. Each is as [`HoldsWhole::DEPTH`].
+/// The answers for a type that no inherent item of [`Probe`] covers. Each is as `HoldsWhole::DEPTH`.
 pub trait NotKnownPlain {
     /// What `Whole` says of the type.
     const AS_WHOLE: Option<u8> = None;

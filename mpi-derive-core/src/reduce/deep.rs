@@ -209,10 +209,13 @@ impl Visitor for Finder<'_> {
 /// Strips, each with the number of values up to its end.
 type Counted = [(Strip, usize)];
 
+/// [`lend`], for a type that is erased.
+type Lend = unsafe fn(&Counted, &mut dyn FnMut(Erased));
+
 /// Parts of one type and rule.
 struct Group {
     id: TypeId,
-    lend: unsafe fn(&Counted, &mut dyn FnMut(Erased)),
+    lend: Lend,
     strips: Vec<(Strip, usize)>,
 }
 
