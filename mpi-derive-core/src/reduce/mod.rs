@@ -17,7 +17,7 @@
 //!    and the walk of `Step`'s own rule (`derived.rs`). A merge needs no more than that.
 //! 4. **A message holds no `Step` to borrow.** It has the 16 bytes of `energy` and `dt`, at any address. So
 //!    `packing.rs` walks two values together, each in memory or packed, and copies each leaf, or runs its
-//!    rule on aligned copies. Inlined, that is three loads from each side, an add, two minimums and three stores.
+//!    rule on aligned copies. Inlined, nothing is left of that but the loads, the arithmetic and the stores.
 //! 5. **A [`Reducer`](reducer::Reducer) puts a loop around that**, once the compiler has checked that every leaf is
 //!    plain data. Had all the fields been sums of `f64`, it would take one loop over the numbers instead (`flat.rs`).
 //! 6. **An [`Operand`](operand::Operand) erases the type**, so the algorithms in `reductions/` are compiled once.
