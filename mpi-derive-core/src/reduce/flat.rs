@@ -6,7 +6,6 @@
 use super::by::{self, Rule};
 use super::facts::{Facts, Flat, Float, Target};
 use std::any::type_name;
-use std::convert::identity;
 use std::ops::BitOr;
 
 /// Panics, which in a call of ours ends the job.
@@ -146,31 +145,46 @@ unsafe fn combine<R: Arithmetic<T>, T: Copy>(
     later: *mut u8,
     bytes: usize,
 ) {
-    let (earlier, later) = (earlier.cast::<T>(), later.cast::<T>());
-    // The optimiser makes one loop for each `target`. Only an argument can have an attribute, hence `identity`.
-    let each = identity(
-        #[inline(always)]
-        move |target: Target| {
-            let mut carries = R::Carry::default();
-            for index in 0..bytes / size_of::<T>() {
-                // SAFETY: both rows have a number at this index, and only the target is written.
-                unsafe {
-                    let (earlier, later) = (earlier.add(index), later.add(index));
-                    let (result, carry) = R::step(earlier.read_unaligned(), later.read_unaligned());
-                    if !matches!(target, Target::Later) {
-                        earlier.write_unaligned(result);
-                    }
-                    if !matches!(target, Target::Earlier) {
-                        later.write_unaligned(result);
-                    }
-                    carries = carries | carry;
-                }
-            }
-            R::check(carries);
-        },
-    );
-    match bytes {
-        ..64 => each(target),
-        _ => vectorized(target, each),
+    let (earlier, later, len) = (earlier.cast(), later.cast(), bytes / size_of::<T>());
+    // SAFETY: each address has `len` numbers, and it is allowed to write the target's.
+    unsafe {
+        match bytes {
+            ..64 => each::<R, T>(target, earlier, later, len),
+            _ => vectorized(
+                target,
+                #[inline(always)]
+                move |target| each::<R, T>(target, earlier, later, len),
+            ),
+        }
     }
+}
+
+/// The optimiser makes one loop for each `target`.
+///
+/// # Safety
+///
+/// Each address must have `len` numbers, aligned or not, and it must be allowed to write the target's.
+#[inline(always)]
+unsafe fn each<R: Arithmetic<T>, T: Copy>(
+    target: Target,
+    earlier: *mut T,
+    later: *mut T,
+    len: usize,
+) {
+    let mut carries = R::Carry::default();
+    for index in 0..len {
+        // SAFETY: both rows have a number at this index, and only the target is written.
+        unsafe {
+            let (earlier, later) = (earlier.add(index), later.add(index));
+            let (result, carry) = R::step(earlier.read_unaligned(), later.read_unaligned());
+            if !matches!(target, Target::Later) {
+                earlier.write_unaligned(result);
+            }
+            if !matches!(target, Target::Earlier) {
+                later.write_unaligned(result);
+            }
+            carries = carries | carry;
+        }
+    }
+    R::check(carries);
 }

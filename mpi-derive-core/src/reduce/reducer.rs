@@ -197,40 +197,44 @@ unsafe fn all<
     own: &mut Bytes,
     other: *const MaybeUninit<u8>,
 ) {
+    // As a closure, it is still a constant inside the vectorised loop.
+    let target = || match OWN_FIRST {
+        _ if OWN_PACKED != OTHER_PACKED => Target::Both,
+        true => Target::Earlier,
+        false => Target::Later,
+    };
+    let bytes = own.len();
+    let in_order = move |own: &mut Bytes| {
+        let own = Place::new(own.as_mut_ptr().cast(), OWN_PACKED);
+        let other = Place::new(other.cast(), OTHER_PACKED);
+        if OWN_FIRST {
+            (own, other)
+        } else {
+            (other, own)
+        }
+    };
+    if let Some(flat) = const {
+        if OWN_PACKED {
+            R::FACTS.flat
+        } else {
+            R::FACTS.dense_flat()
+        }
+    } {
+        let (earlier, later) = in_order(own);
+        // SAFETY: in these forms the buffers are equal rows of the numbers.
+        return unsafe { (flat.combine)(target(), earlier.start, later.start, bytes) };
+    }
     vectorized(
         own,
         #[inline(always)]
         move |own| {
-            let (bytes, native, packed) = (own.len(), size_of::<T>(), const { R::FACTS.packed });
-            let own = Place::new(own.as_mut_ptr().cast(), OWN_PACKED);
-            let other = Place::new(other.cast(), OTHER_PACKED);
-            let (earlier, later) = if OWN_FIRST {
-                (own, other)
-            } else {
-                (other, own)
-            };
-            let target = match OWN_FIRST {
-                _ if OWN_PACKED != OTHER_PACKED => Target::Both,
-                true => Target::Earlier,
-                false => Target::Later,
-            };
-            if let Some(flat) = const {
-                if OWN_PACKED {
-                    R::FACTS.flat
-                } else {
-                    R::FACTS.dense_flat()
-                }
-            } {
-                // SAFETY: in these forms the buffers are equal rows of the numbers.
-                return unsafe { (flat.combine)(target, earlier.start, later.start, bytes) };
-            }
-            for index in 0..bytes
-                .checked_div(if OWN_PACKED { packed } else { native })
-                .unwrap_or(0)
-            {
+            let (earlier, later) = in_order(own);
+            let (native, packed) = (size_of::<T>(), const { R::FACTS.packed });
+            let stride = if OWN_PACKED { packed } else { native };
+            for index in 0..bytes.checked_div(stride).unwrap_or(0) {
                 let at = |place: Place| place.plus(index * native, index * packed);
                 // SAFETY: both buffers have a value at this index.
-                unsafe { combine(rule, target, at(earlier), at(later)) }
+                unsafe { combine(rule, target(), at(earlier), at(later)) }
             }
         },
     );
