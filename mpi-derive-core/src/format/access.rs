@@ -49,6 +49,8 @@ macro_rules! next_value {
     };
 }
 
+pub(super) use next_value;
+
 impl<'de> de::SeqAccess<'de> for Items<'_, 'de, '_> {
     type Error = Fault;
 

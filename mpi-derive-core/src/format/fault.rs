@@ -23,6 +23,10 @@ impl Fault {
         Self(Box::new(Cause::Here(text.to_string())))
     }
 
+    fn asking_for_alias(text: impl Display) -> Self {
+        Self::new(format_args!("{text}; {ALIAS}"))
+    }
+
     /// A struct has ignored these fields, while it reads one that was not sent.
     #[cold]
     pub(super) fn ignored_fields(names: &[&str]) -> Self {
@@ -36,8 +40,8 @@ impl Fault {
     /// An enum has taken this variant for its `#[serde(other)]`.
     #[cold]
     pub(super) fn ignored_variant(name: &str) -> Self {
-        Self::new(format_args!(
-            "an enum ignores the variant `{name}`, which it writes; {ALIAS}"
+        Self::asking_for_alias(format_args!(
+            "an enum ignores the variant `{name}`, which it writes"
         ))
     }
 
@@ -75,20 +79,14 @@ impl serde::de::Error for Fault {
     }
 
     fn unknown_variant(name: &str, listed: &'static [&'static str]) -> Self {
-        Self::new(format_args!(
-            "{}; {ALIAS}",
-            Standard::unknown_variant(name, listed)
-        ))
+        Self::asking_for_alias(Standard::unknown_variant(name, listed))
     }
 
     fn unknown_field(name: &str, listed: &'static [&'static str]) -> Self {
-        Self::new(format_args!(
-            "{}; {ALIAS}",
-            Standard::unknown_field(name, listed)
-        ))
+        Self::asking_for_alias(Standard::unknown_field(name, listed))
     }
 
     fn missing_field(name: &'static str) -> Self {
-        Self::new(format_args!("{}; {ALIAS}", Standard::missing_field(name)))
+        Self::asking_for_alias(Standard::missing_field(name))
     }
 }

@@ -7,6 +7,7 @@
 //! so after the last field it is offered one more: the number of listed names that came. It only ignores
 //! that key if it has no further field.
 
+use super::access::next_value;
 use super::decoder::{Decoder, Names};
 use super::depth::Nesting;
 use super::fault::Fault;
@@ -114,8 +115,5 @@ impl<'de> MapAccess<'de> for Fields<'_, 'de, '_> {
             .transpose()
     }
 
-    #[inline(always)]
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
-        seed.deserialize(&mut *self.decoder)
-    }
+    next_value!();
 }
