@@ -1,4 +1,4 @@
-//! Emits `#[derive(Reduce)]`: a line for each field, in each method. The manual's page on reductions
+//! Emits `#[derive(Reduce)]`: a line for each field, in each method. The manual's page on expansions
 //! shows a struct and what it becomes.
 
 use crate::ast::{Field, Input, name_of};
@@ -32,10 +32,10 @@ pub fn derive(item: &DeriveInput) -> TokenStream {
     };
     let mut resolver = Resolver::new(&input);
     for (index, (field, rule)) in rules.iter().enumerate() {
-        match rule {
-            Some(Rule::Skip) => lines.skip(&input, field),
-            Some(rule) => lines.reduce(&input, index, field, rule, &resolver.resolve(field, rule)),
-            None => {}
+        let Some(rule) = rule else { continue };
+        match resolver.resolve(field, rule) {
+            Some(by) => lines.reduce(&input, index, field, rule, &by),
+            None => lines.skip(&input, field),
         }
     }
     let facts = match &on_type {

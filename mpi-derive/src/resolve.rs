@@ -36,13 +36,11 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// The path of the field's `ForField`, as in `<by::Sum as ForField<f64>>`.
-    pub fn resolve(&mut self, field: &Field, rule: &Rule) -> TokenStream {
+    /// The path of the field's `ForField`, as in `<by::Sum as ForField<f64>>`. `None` if it is skipped.
+    pub fn resolve(&mut self, field: &Field, rule: &Rule) -> Option<TokenStream> {
         let ty = field.ty;
-        if self.input.has_repr("packed") || field.mpi.unsafe_bytes.is_some() {
-            self.bound_if_generic(ty, &quote!(__mpi::Copy));
-        }
-        match rule {
+        let path = match rule {
+            Rule::Skip => return None,
             Rule::Trait(word) => self.by_trait(ty, word),
             Rule::With { path, commutative } => {
                 // The closure gives each function a type of its own, even if the path is a pointer's.
@@ -54,8 +52,12 @@ impl<'a> Resolver<'a> {
                 self.bound_if_generic(ty, &quote!(__mpi::Clone));
                 by_marker(ty, "Last")
             }
-            Rule::First | Rule::Skip => by_marker(ty, "First"),
+            Rule::First => by_marker(ty, "First"),
+        };
+        if self.input.has_repr("packed") || field.mpi.unsafe_bytes.is_some() {
+            self.bound_if_generic(ty, &quote!(__mpi::Copy));
         }
+        Some(path)
     }
 
     fn by_trait(&mut self, ty: &Type, word: &str) -> TokenStream {
