@@ -288,11 +288,17 @@ impl<P, R: Rule<P>> Store for Strips<'_, P, R> {
         });
     }
 
-    unsafe fn combine_with(&mut self, start: usize, other: &mut Bytes, own_first: bool) {
+    unsafe fn combine_with(
+        &mut self,
+        start: usize,
+        other: &mut Bytes,
+        own_first: bool,
+        keeps: bool,
+    ) {
         let reducer = self.reducer;
         // SAFETY: as in `unpack`.
         self.for_slices(start, other.len(), |values, place| unsafe {
-            reducer.combine_with(values, &mut other[place], own_first)
+            reducer.combine_with(values, &mut other[place], own_first, keeps)
         });
     }
 }

@@ -19,12 +19,18 @@ pub(crate) trait Store {
     /// `packed` must hold values of this store's type, packed on any rank.
     unsafe fn unpack(&mut self, start: usize, packed: &Bytes);
 
-    /// Combines the values with the `other` ones, and leaves the results in both, in one pass.
+    /// Combines the values with the `other` ones. The results replace those, and the values too if it `keeps` them.
     ///
     /// # Safety
     ///
     /// As for [`Self::unpack`], and the operand must say that it [can](Erased::combines_directly).
-    unsafe fn combine_with(&mut self, _start: usize, _other: &mut Bytes, _own_first: bool) {
+    unsafe fn combine_with(
+        &mut self,
+        _start: usize,
+        _other: &mut Bytes,
+        _own_first: bool,
+        _keeps: bool,
+    ) {
         unreachable!("this store only packs and unpacks");
     }
 
@@ -138,10 +144,16 @@ impl<T, R: Rule<T>> Store for Slice<'_, T, R> {
         unsafe { self.reducer.unpack(packed, self.part(start, packed)) }
     }
 
-    unsafe fn combine_with(&mut self, start: usize, other: &mut Bytes, own_first: bool) {
+    unsafe fn combine_with(
+        &mut self,
+        start: usize,
+        other: &mut Bytes,
+        own_first: bool,
+        keeps: bool,
+    ) {
         let reducer = self.reducer;
         // SAFETY: as in `unpack`.
-        unsafe { reducer.combine_with(self.part(start, other), other, own_first) }
+        unsafe { reducer.combine_with(self.part(start, other), other, own_first, keeps) }
     }
 
     unsafe fn in_place(&mut self) -> Option<(&mut Bytes, PackedFacts, &dyn Combiner)> {

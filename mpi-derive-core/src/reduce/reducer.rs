@@ -145,20 +145,26 @@ impl<T, R: Rule<T>> Reducer<T, R> {
         }
     }
 
-    /// Combines `values` with the `other` ones, and leaves the results in both.
+    /// Combines `values` with the `other` ones. The results replace those, and the values too if it `keeps` them.
     ///
     /// # Safety
     ///
     /// `other` must hold that many packed `T`s, from any rank.
     #[inline]
-    pub(crate) unsafe fn combine_with(&self, values: &mut [T], other: &mut Bytes, own_first: bool) {
+    pub(crate) unsafe fn combine_with(
+        &self,
+        values: &mut [T],
+        other: &mut Bytes,
+        own_first: bool,
+        keeps: bool,
+    ) {
         let rule = self.packed.0;
         // SAFETY: only results are written to the values, both buffers are borrowed mutably, and they hold as many.
         unsafe {
-            let own = bytes_of_values(values);
+            let (own, other) = (bytes_of_values(values), other.as_mut_ptr());
             match own_first {
-                true => all::<T, R, false, true, true>(rule, own, other.as_mut_ptr()),
-                false => all::<T, R, false, true, false>(rule, own, other.as_mut_ptr()),
+                true => all::<T, R, false, true, true>(rule, own, other, keeps),
+                false => all::<T, R, false, true, false>(rule, own, other, keeps),
             }
         }
     }
@@ -170,17 +176,17 @@ pub(crate) struct Loops<T, R, const IS_PACKED: bool>(R, PhantomData<fn(T) -> T>)
 impl<T, R: Rule<T>, const IS_PACKED: bool> Combiner for Loops<T, R, IS_PACKED> {
     unsafe fn prepend(&self, earlier: &Bytes, later: &mut Bytes) {
         // SAFETY: both hold as many values in this form, and the target is borrowed mutably.
-        unsafe { all::<T, R, IS_PACKED, IS_PACKED, false>(self.0, later, earlier.as_ptr()) }
+        unsafe { all::<T, R, IS_PACKED, IS_PACKED, false>(self.0, later, earlier.as_ptr(), true) }
     }
 
     unsafe fn append(&self, earlier: &mut Bytes, later: &Bytes) {
         // SAFETY: as in `prepend`.
-        unsafe { all::<T, R, IS_PACKED, IS_PACKED, true>(self.0, earlier, later.as_ptr()) }
+        unsafe { all::<T, R, IS_PACKED, IS_PACKED, true>(self.0, earlier, later.as_ptr(), true) }
     }
 }
 
-/// Combines two buffers value by value, and leaves the results in `own`. If that is native and `other` is
-/// packed, they go to both.
+/// Combines two buffers value by value, and leaves the results in `own` if it `keeps` them. If that is
+/// native and `other` is packed, they go to `other` in any case.
 ///
 /// # Safety
 ///
@@ -196,12 +202,13 @@ unsafe fn all<
     rule: R,
     own: &mut Bytes,
     other: *const MaybeUninit<u8>,
+    keeps: bool,
 ) {
     // As a closure, it is still a constant inside the vectorised loop.
-    let target = || match OWN_FIRST {
-        _ if OWN_PACKED != OTHER_PACKED => Target::Both,
-        true => Target::Earlier,
-        false => Target::Later,
+    let target = move || match (OWN_PACKED == OTHER_PACKED, OWN_FIRST) {
+        (false, _) if keeps => Target::Both,
+        (true, true) | (false, false) => Target::Earlier,
+        (true, false) | (false, true) => Target::Later,
     };
     let bytes = own.len();
     let in_order = move |own: &mut Bytes| {

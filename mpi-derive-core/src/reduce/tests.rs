@@ -68,19 +68,17 @@ fn check_by<T: Reduce + Clone + Debug + PartialEq, R: Rule<T>>(
         unsafe { reducer.packed.append(earlier.bytes(), later.bytes()) };
         assert_eq!(unpacked(earlier, &b), serial(&b, &a, &b));
 
-        for own_first in [true, false]
-            .into_iter()
-            .filter(|_| !R::FACTS.skips_in_leaf)
-        {
+        let ways = [(true, true), (true, false), (false, true), (false, false)];
+        for (own_first, keeps) in ways.into_iter().filter(|_| !R::FACTS.skips_in_leaf) {
             let (mut values, mut other) = (a.clone(), Message::of(reducer, &b));
             // SAFETY: the message has as many packed values.
-            unsafe { reducer.combine_with(&mut values, other.bytes(), own_first) };
+            unsafe { reducer.combine_with(&mut values, other.bytes(), own_first, keeps) };
             let expected = if own_first {
                 serial(&a, &a, &b)
             } else {
                 serial(&a, &b, &a)
             };
-            assert_eq!(values, expected);
+            assert_eq!(values, *if keeps { &expected } else { &a });
             assert_eq!(unpacked(other, &a), expected);
         }
     }
@@ -239,8 +237,14 @@ fn parts_inside_sequences() {
         let (first, rest) = message.bytes().split_at_mut(group.erased.facts.size);
         // SAFETY: the shapes are equal, so the message has this group's values.
         unsafe {
-            group.erased.store(matched).combine_with(1, rest, true);
-            group.erased.store(matched).combine_with(0, first, true);
+            group
+                .erased
+                .store(matched)
+                .combine_with(1, rest, true, true);
+            group
+                .erased
+                .store(matched)
+                .combine_with(0, first, true, false);
             group.erased.store(matched).unpack(0, message.bytes());
         }
         Ok::<(), ()>(())

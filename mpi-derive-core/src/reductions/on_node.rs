@@ -1,9 +1,14 @@
 //! Reductions through a node's slots.
 //!
-//! Among a few ranks, a short operand goes *whole*, in one step, after which every rank combines all the slots. A long one
-//! goes *by shares*: each rank combines its share of a chunk in all the slots, and leaves the results
-//! there. A cache line then goes to one rank and back, which takes half as long as having it read and
-//! then taking it away from its reader.
+//! Among a few ranks, a short operand goes *whole*, in one step, after which every rank combines all the slots.
+//! A long one goes *by shares*, a chunk at a time and in the same way on any number of ranks:
+//!
+//! 1. Each rank packs the others' shares into its slot.
+//! 2. It combines its own share, from its values and the other slots, and leaves the results in one of those.
+//! 3. It unpacks the others' results from where they were left.
+//!
+//! The results replace what they were made from. A cache line then goes to a rank and comes back, which
+//! takes half as long as having it read and then taking it away from its reader.
 
 use super::between_nodes::CHUNK;
 use super::flow::Flow;
@@ -16,7 +21,7 @@ use crate::reduce::operand::Erased;
 use crate::reduce::reducer::Combiner;
 use crate::sys::abort::combining;
 use crate::sys::comm::Comm;
-use crate::sys::shared_memory::slots::{BODY, HEAD, Posted, Slots};
+use crate::sys::shared_memory::slots::{BODY, Claimed, HEAD, Posted, Slots};
 use crate::sys::team::Team;
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -99,18 +104,16 @@ pub(super) fn values_per_chunk(operand: &Erased) -> Option<usize> {
     Some((BODY / operand.facts.size).min(cached)).filter(|most| *most > 0)
 }
 
-/// Whether this is one of two ranks that combine their shares straight into their values.
-fn is_direct(slots: &Slots, flow: Flow, operand: &Erased) -> bool {
+/// Whether this rank's own share goes through its slot too. A scan leaves results there, and a debug
+/// build has MPI add floats.
+fn packs_own_share(flow: Flow, operand: &Erased) -> bool {
     let goes_to_mpi = cfg!(debug_assertions) && operand.facts.summed.is_some();
-    slots.len() == 2 && flow == Flow::All && operand.combines_directly && !goes_to_mpi
+    flow.is_scan() || !operand.combines_directly || goes_to_mpi
 }
 
-/// The values of a chunk that go through this rank's slot, counted from its start.
-fn in_own_slot(slots: &Slots, flow: Flow, operand: &Erased, chunk: &Range<usize>) -> Range<usize> {
-    match is_direct(slots, flow, operand) {
-        true => Shares::of(chunk, 2).of_rank(1 - slots.rank()),
-        false => 0..chunk.len(),
-    }
+/// The rank in whose slot `rank` leaves the combination of its share, so that they are spread evenly.
+fn holder(rank: usize) -> usize {
+    rank.checked_sub(1).unwrap_or(1)
 }
 
 /// Where these `values` of a chunk are in a slot.
@@ -120,9 +123,73 @@ fn place(values: &Range<usize>, operand: &Erased) -> Range<usize> {
 }
 
 fn write(slots: &mut Slots, flow: Flow, operand: &mut Erased, chunk: &Range<usize>) {
-    let values = in_own_slot(slots, flow, operand, chunk);
-    let place = place(&values, operand);
-    operand.pack(chunk.start + values.start, &mut slots.open().1[place]);
+    let left_out = match packs_own_share(flow, operand) {
+        true => 0..0,
+        false => Shares::of(chunk, slots.len()).of_rank(slots.rank()),
+    };
+    for values in [0..left_out.start, left_out.end..chunk.len()] {
+        let place = place(&values, operand);
+        operand.pack(chunk.start + values.start, &mut slots.open().1[place]);
+    }
+}
+
+/// Combines this rank's share of a chunk from the left, and leaves the results in its [`holder`]'s slot. A
+/// scan leaves each slot with those up to its rank. If this rank `keeps` its own, they replace its values.
+///
+/// # Safety
+///
+/// Every rank must have posted the chunk, and none read it before the next step or meeting.
+unsafe fn combine_share<'s>(
+    matched: Matched,
+    slots: &'s mut Slots,
+    folding: &Folding,
+    flow: Flow,
+    operand: &mut Erased,
+    chunk: &Range<usize>,
+    keeps: bool,
+) -> Claimed<'s> {
+    let (rank, ranks) = (slots.rank(), slots.len());
+    let share = Shares::of(chunk, ranks).of_rank(rank);
+    let (start, is_packed) = (chunk.start + share.start, packs_own_share(flow, operand));
+    // An exclusive scan has no use for the results of all ranks, which could overflow.
+    let last = ranks - 1 - usize::from(flow == Flow::ExclusiveScan);
+    // SAFETY: the caller's promise, and the ranks' shares don't overlap.
+    unsafe {
+        let mut parts = slots.claim(place(&share, operand));
+        let store = operand.store(matched);
+        // The rank whose part has the results so far.
+        let (mut at, mut is_kept) = (0, false);
+        for next in 1..=last {
+            if !is_packed && (rank == at || rank == next) {
+                (at, is_kept) = (holder(rank), keeps && next == last);
+                combining(folding.facts.type_name, || {
+                    store.combine_with(start, parts.of(at), rank == 0, is_kept)
+                });
+            } else if flow.is_scan() || next == holder(rank) {
+                let (earlier, later) = parts.pair(at, next);
+                folding.fold(later, earlier, true);
+                at = next;
+            } else {
+                let (later, earlier) = parts.pair(next, at);
+                folding.fold(earlier, later, false);
+            }
+        }
+        if keeps && !is_kept {
+            store.unpack(
+                start,
+                parts.of(slot_with_results(flow, &folding.comm, rank)),
+            );
+        }
+        parts
+    }
+}
+
+/// The rank in whose slot this one finds its results of that `share`, if it gets any.
+fn slot_with_results(flow: Flow, comm: &Comm, share: usize) -> usize {
+    match flow.is_scan() {
+        true => flow.sources(comm) - 1,
+        false => holder(share),
+    }
 }
 
 /// Writes the first chunk of a long operand, for the check to post.
@@ -146,55 +213,34 @@ pub(super) unsafe fn by_shares(
     operand: &mut Erased,
     most: usize,
 ) {
-    let (rank, ranks, is_direct) = (slots.rank(), slots.len(), is_direct(slots, flow, operand));
+    let (rank, ranks) = (slots.rank(), slots.len());
     let folding = Folding {
         comm,
         facts: operand.facts,
         combiner: operand.combiner(matched),
     };
+    let keeps = flow.reaches(&comm);
     for chunk in chunks(operand.len, most) {
         if chunk.start > 0 {
             write(slots, flow, operand, &chunk);
             slots.step(comm.active);
         }
-        let share = Shares::of(&chunk, ranks).of_rank(rank);
-        // SAFETY: every rank has posted this chunk, and their shares of it don't overlap.
-        combining(operand.facts.type_name, || unsafe {
-            let mut parts = slots.claim(place(&share, operand));
-            if is_direct {
-                return operand.store(matched).combine_with(
-                    chunk.start + share.start,
-                    parts.of(1 - rank),
-                    rank == 0,
+        let shares = Shares::of(&chunk, ranks);
+        // SAFETY: every rank has posted this chunk. Each reads its own results before they meet, and the
+        // others' after.
+        unsafe {
+            combine_share(matched, slots, &folding, flow, operand, &chunk, keeps);
+            slots.meet(comm.active);
+            for other in (rank + 1..ranks).chain(0..rank).filter(|_| keeps) {
+                let share = shares.of_rank(other);
+                let results = slots.open().0.by(
+                    slot_with_results(flow, &comm, other),
+                    place(&share, operand),
                 );
-            }
-            // This leaves each slot with its result of a scan, and the last with that of all ranks. An
-            // exclusive scan has no use for that, and it could overflow.
-            for later in 1..ranks - usize::from(flow == Flow::ExclusiveScan) {
-                let (earlier, later) = parts.pair(later - 1, later);
-                folding.fold(later, earlier, true);
-            }
-            let mut copy = |source: usize, target: usize| {
-                let (source, target) = parts.pair(source, target);
-                target.copy_from_slice(source);
-            };
-            match flow {
-                Flow::All => (0..ranks - 1).for_each(|target| copy(ranks - 1, target)),
-                Flow::To(root) if (root as usize) < ranks - 1 => copy(ranks - 1, root as usize),
-                Flow::ExclusiveScan => (1..ranks).rev().for_each(|target| copy(target - 1, target)),
-                Flow::To(_) | Flow::Scan => {}
-            }
-        });
-        slots.step(comm.active);
-        if flow.reaches(&comm) {
-            let values = in_own_slot(slots, flow, operand, &chunk);
-            let results = &slots.open().1[place(&values, operand)];
-            // SAFETY: every rank has left its share of our results here.
-            unsafe {
                 operand
                     .store(matched)
-                    .unpack(chunk.start + values.start, results)
-            };
+                    .unpack(chunk.start + share.start, results);
+            }
         }
     }
 }
@@ -215,7 +261,12 @@ pub(super) unsafe fn across(
 ) {
     let (size, rank, ranks) = (operand.facts.size, slots.rank(), slots.len());
     let share = |chunk: &Range<usize>, rank: usize| Shares::of(chunk, ranks).of_rank(rank);
-    let (combiner, mut results) = (operand.combiner(matched), Buffer::default());
+    let folding = Folding {
+        comm,
+        facts: operand.facts,
+        combiner: operand.combiner(matched),
+    };
+    let mut results = Buffer::default();
     // A rank's shares of many chunks travel together, so that its messages stay long.
     for span in chunks(operand.len, ranks * (CHUNK / size)) {
         let all =
@@ -228,24 +279,16 @@ pub(super) unsafe fn across(
 
         let mut unwritten = results.get_mut();
         for chunk in all.clone() {
-            operand.pack(
-                chunk.start,
-                &mut slots.open().1[HEAD..][..chunk.len() * size],
-            );
+            write(slots, flow, operand, &chunk);
             slots.step(comm.active);
+            // SAFETY: every rank of the node has posted this chunk, and reads no part but its own.
+            let mut parts =
+                unsafe { combine_share(matched, slots, &folding, flow, operand, &chunk, false) };
             let (own, out);
-            own = place(&share(&chunk, rank), operand);
+            own = parts.of(holder(rank));
             (out, unwritten) = unwritten.split_at_mut(own.len());
-            // SAFETY: every rank of the node has posted this chunk.
-            combining(operand.facts.type_name, || unsafe {
-                combine_slots(slots.open().0, ranks, own, combiner, out)
-            });
+            out.copy_from_slice(own);
         }
-        let folding = Folding {
-            comm,
-            facts: operand.facts,
-            combiner,
-        };
         // SAFETY: the ranks of a lane have the same shares, as their nodes are of one size.
         unsafe { all_reduce(&folding, lane, results.get_mut()) };
         let mut unread = results.get();

@@ -68,7 +68,7 @@ impl Claimed<'_> {
     #[inline]
     pub(crate) fn pair(&mut self, source: usize, target: usize) -> (&Bytes, &mut Bytes) {
         assert!(source != target);
-        // SAFETY: the parts are this rank's until its next step, and are in different sides.
+        // SAFETY: the parts are this rank's until its next step or meeting, and are in different sides.
         unsafe {
             (
                 &*self.slots.posted(source, &self.place),
@@ -147,12 +147,11 @@ impl Slots {
         (Posted(self), outgoing)
     }
 
-    /// The bytes at `place` in every posted side, to change them. After the next step, each rank finds
-    /// the changes in its outgoing side.
+    /// The bytes at `place` in every posted side, to change them.
     ///
     /// # Safety
     ///
-    /// Until that step, no other rank may claim or read any of `place`.
+    /// Until the next step or [meeting](Self::meet), no other rank may claim or read any of `place`.
     #[inline]
     pub(crate) unsafe fn claim(&mut self, place: Range<usize>) -> Claimed<'_> {
         Claimed { slots: self, place }
@@ -170,6 +169,12 @@ impl Slots {
             // SAFETY: the child has posted this side, and no rank gets past that step before this one takes it.
             unsafe { slice::from_raw_parts(side.add(WORD).cast(), HEAD + BODY) }
         })
+    }
+
+    /// Waits until all ranks have made their changes to the posted sides, which stay posted.
+    pub(crate) fn meet(&mut self, active: &Active) {
+        self.turns.turn_back();
+        self.step(active);
     }
 
     /// Posts this rank's side, and waits for those of the others.

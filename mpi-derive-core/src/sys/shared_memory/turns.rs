@@ -1,9 +1,12 @@
 //! The flags by which the ranks of a node take turns, apart from the memory that they guard.
 //!
-//! Each rank has two *sides*, each with a flag. In step `s` it writes side `s % 2`, raises that flag
-//! to `s`, and waits until every rank has. Until its next step it may then read those sides, or
-//! change a part of each that is its alone. A rank gets its side back after that next step, by when
-//! every rank has raised another flag, and so has finished with it.
+//! Each rank has two *sides*, each with a flag. In a *step* it writes the side that it did not write
+//! last, raises that flag, and waits until every rank has. Until its next step it may then read those
+//! sides. A rank gets its side back after that next step, by when every rank has raised another flag,
+//! and so has finished with it.
+//!
+//! After a step, each rank may instead change a part of the sides that is its alone. They then *meet*:
+//! they raise the same flags again, and may read each other's changes.
 //!
 //! A few ranks look at each other's flags. More form a tree: a rank raises its flag once its children
 //! have, and then all look at the root's.
@@ -41,7 +44,9 @@ pub(super) struct Turns {
     pub(super) ranks: usize,
     /// `None` without a tree. The ranks under each child follow it, up to the next child.
     pub(super) children: Option<Vec<usize>>,
+    /// The steps and meetings so far. A flag is raised to that number.
     done: u64,
+    readable: usize,
 }
 
 impl Turns {
@@ -59,13 +64,14 @@ impl Turns {
             ranks,
             children: radix.map(children),
             done: 0,
+            readable: 0,
         }
     }
 
     /// The side of every rank that may be read.
     #[inline]
     pub(in crate::sys) fn readable(&self) -> usize {
-        self.done as usize % 2
+        self.readable
     }
 
     /// The side of this rank that may be written.
@@ -84,7 +90,7 @@ impl Turns {
         mut wait: impl FnMut(usize, &dyn Fn(usize) -> bool),
     ) {
         let is_raised =
-            |rank: usize| flag(rank, self.writable()).load(Ordering::Acquire) == self.done + 1;
+            |rank: usize| flag(rank, self.writable()).load(Ordering::Acquire) > self.done;
         for child in self
             .children
             .iter()
@@ -95,6 +101,12 @@ impl Turns {
         }
     }
 
+    /// Makes the next step a meeting, which posts the same sides again.
+    #[inline]
+    pub(super) fn turn_back(&mut self) {
+        self.readable = self.writable();
+    }
+
     /// Takes one step. The arguments are as above, and `wait` must return once the flag is raised.
     #[inline(always)]
     pub(super) fn step<'a, F: Flag + 'a>(
@@ -103,10 +115,12 @@ impl Turns {
         mut wait: impl FnMut(usize, &dyn Fn(usize) -> bool),
     ) {
         self.await_children(&flag, &mut wait);
+        self.readable = self.writable();
         self.done += 1;
-        let side = self.readable();
+        let side = self.readable;
         flag(self.rank, side).store(self.done, Ordering::Release);
-        let is_raised = |rank: usize| flag(rank, side).load(Ordering::Acquire) == self.done;
+        // A quicker rank may have raised it for a meeting already.
+        let is_raised = |rank: usize| flag(rank, side).load(Ordering::Acquire) >= self.done;
         for rank in 0..if self.children.is_some() {
             1
         } else {
@@ -177,10 +191,12 @@ mod tests {
                     changes.then(|| posted.write(rank, 100 + rank));
                 }
                 if *changes {
+                    turns.turn_back();
                     step(&mut turns);
-                    (0..ranks).for_each(|part| {
-                        assert_eq!(side(rank, turns.writable()).read(part), 100 + part)
-                    });
+                    for (other, part) in (0..ranks * ranks).map(|pair| (pair / ranks, pair % ranks))
+                    {
+                        assert_eq!(side(other, turns.readable()).read(part), 100 + part);
+                    }
                 }
             }
         };
@@ -203,7 +219,9 @@ mod tests {
     #[test]
     fn no_access_to_a_side_races() {
         model(2, None, &[false, false, false, false], 3);
-        model(2, None, &[true, false, true, true], 2);
+        model(2, None, &[true, false, false], 1);
+        model(2, None, &[true, false], 2);
+        model(2, None, &[true, true], 2);
     }
 
     #[test]

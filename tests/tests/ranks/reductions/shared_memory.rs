@@ -86,6 +86,32 @@ fn rank_order_and_equal_bits_on_any_nodes() {
 }
 
 #[test]
+fn one_node_gives_the_bits_of_a_serial_loop_wherever_a_share_is() {
+    const LEN: usize = 40_003;
+    let term = |rank: i32, index: usize| 0.1 * f64::from(rank + 1).powi(index as i32 % 9);
+    let sums = move |ranks: std::ops::Range<i32>| {
+        let sum = |index| ranks.clone().map(|rank| term(rank, index)).sum::<f64>();
+        Vec::from_iter((0..LEN).map(sum))
+    };
+    on_ranks(&[2, 3, 4, 8, 11], move |world| {
+        let (rank, size) = (world.rank(), world.size());
+        let (own, all) = (sums(rank..rank + 1), sums(0..size));
+        let after = |reduce: &dyn Fn(&mut [Rounded])| {
+            let mut values = Vec::from_iter(own.iter().copied().map(Rounded));
+            let combined = busiest(world, LEN, || reduce(&mut values));
+            assert!(combined < 1.001 - 1.0 / f64::from(size), "{combined}");
+            Vec::from_iter(values.iter().map(|value| value.0))
+        };
+        assert!(after(&|values| world.all_reduce_in_place(values).unwrap()) == all);
+        for root in [0, size / 2, size - 1] {
+            let reduced = after(&|values| _ = world.reduce_in_place_to(root, values).unwrap());
+            assert!(reduced == *if rank == root { &all } else { &own });
+        }
+        assert!(after(&|values| world.scan_in_place(values).unwrap()) == sums(0..rank + 1));
+    });
+}
+
+#[test]
 fn unequal_nodes_and_one_that_is_wide() {
     for letters in ["aaaab", "abacab", "aabaaaaaaaaaaaaaaaaaac"] {
         Job::new(letters.len())
