@@ -43,6 +43,55 @@ impl Place {
         self.start = self.start.wrapping_add(distance);
         self
     }
+
+    /// Asks for the cache line that a loop will reach by the time it has come.
+    #[inline(always)]
+    fn fetch_ahead(self) {
+        #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+        // SAFETY: every x86-64 processor has this hint, which takes any address.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(self.start.wrapping_add(2048).cast());
+        }
+    }
+}
+
+/// Calls `visit` on each pair of values in two rows of `len`.
+#[inline(always)]
+pub(super) fn for_pairs<T, R: Rule<T>>(
+    len: usize,
+    a: Place,
+    b: Place,
+    visit: impl Fn(Place, Place),
+) {
+    const LINE: usize = 64;
+    let at = |row: Place, index: usize| {
+        row.plus(index * size_of::<T>(), index * const { R::FACTS.packed })
+    };
+    let mut done = 0;
+    // Between two layouts the fields move one by one, so the processor sees too few cache lines ahead.
+    if const { !R::FACTS.is_dense() && size_of::<T>() <= LINE } && a.is_packed != b.is_packed {
+        let per_line = const {
+            if size_of::<T>() <= LINE / 4 {
+                4
+            } else if size_of::<T>() <= LINE / 2 {
+                2
+            } else {
+                1
+            }
+        };
+        while len - done >= per_line {
+            at(a, done).fetch_ahead();
+            at(b, done).fetch_ahead();
+            for index in 0..per_line {
+                visit(at(a, done + index), at(b, done + index));
+            }
+            done += per_line;
+        }
+    }
+    for index in done..len {
+        visit(at(a, index), at(b, index));
+    }
 }
 
 /// Overwrites the reduced fields at `to` with those at `from`.

@@ -4,7 +4,7 @@ use super::by::Rule;
 use super::facts::{Float, Target};
 use super::flat::vectorized;
 use super::nested::{Own, Reduce};
-use super::packing::{Place, combine, copy};
+use super::packing::{Place, combine, copy, for_pairs};
 use super::whole::Function;
 use crate::layout::bytes::{Bytes, bytes_of_values};
 use crate::layout::plain::Plain;
@@ -114,13 +114,14 @@ impl<T, R: Rule<T>> Reducer<T, R> {
             if const { R::FACTS.is_dense() } {
                 return ptr::copy_nonoverlapping(values.as_ptr().cast(), out, size_of_val(values));
             }
-            for (index, value) in values.iter().enumerate() {
-                copy(
-                    self.packed.0,
-                    Place::native(value),
-                    Place::packed(out.add(index * size)),
-                );
-            }
+            let (from, to) = (Place::native(values.as_ptr()), Place::packed(out));
+            for_pairs::<T, R>(
+                values.len(),
+                from,
+                to,
+                #[inline(always)]
+                |from, to| copy(self.packed.0, from, to),
+            );
         }
     }
 
@@ -138,10 +139,14 @@ impl<T, R: Rule<T>> Reducer<T, R> {
             if const { R::FACTS.is_dense() } {
                 return ptr::copy_nonoverlapping(packed, values.cast(), len * size);
             }
-            for index in 0..len {
-                let result = Place::packed(packed.add(index * size));
-                copy(self.packed.0, result, Place::native(values.add(index)));
-            }
+            let (from, to) = (Place::packed(packed), Place::native(values));
+            for_pairs::<T, R>(
+                len,
+                from,
+                to,
+                #[inline(always)]
+                |from, to| copy(self.packed.0, from, to),
+            );
         }
     }
 
@@ -162,9 +167,11 @@ impl<T, R: Rule<T>> Reducer<T, R> {
         // SAFETY: only results are written to the values, both buffers are borrowed mutably, and they hold as many.
         unsafe {
             let (own, other) = (bytes_of_values(values), other.as_mut_ptr());
-            match own_first {
-                true => all::<T, R, false, true, true>(rule, own, other, keeps),
-                false => all::<T, R, false, true, false>(rule, own, other, keeps),
+            match (own_first, keeps) {
+                (true, true) => all::<T, R, false, true, true, true>(rule, own, other),
+                (true, false) => all::<T, R, false, true, true, false>(rule, own, other),
+                (false, true) => all::<T, R, false, true, false, true>(rule, own, other),
+                (false, false) => all::<T, R, false, true, false, false>(rule, own, other),
             }
         }
     }
@@ -176,16 +183,16 @@ pub(crate) struct Loops<T, R, const IS_PACKED: bool>(R, PhantomData<fn(T) -> T>)
 impl<T, R: Rule<T>, const IS_PACKED: bool> Combiner for Loops<T, R, IS_PACKED> {
     unsafe fn prepend(&self, earlier: &Bytes, later: &mut Bytes) {
         // SAFETY: both hold as many values in this form, and the target is borrowed mutably.
-        unsafe { all::<T, R, IS_PACKED, IS_PACKED, false>(self.0, later, earlier.as_ptr(), true) }
+        unsafe { all::<T, R, IS_PACKED, IS_PACKED, false, true>(self.0, later, earlier.as_ptr()) }
     }
 
     unsafe fn append(&self, earlier: &mut Bytes, later: &Bytes) {
         // SAFETY: as in `prepend`.
-        unsafe { all::<T, R, IS_PACKED, IS_PACKED, true>(self.0, earlier, later.as_ptr(), true) }
+        unsafe { all::<T, R, IS_PACKED, IS_PACKED, true, true>(self.0, earlier, later.as_ptr()) }
     }
 }
 
-/// Combines two buffers value by value, and leaves the results in `own` if it `keeps` them. If that is
+/// Combines two buffers value by value, and leaves the results in `own` if it `KEEPS` them. If that is
 /// native and `other` is packed, they go to `other` in any case.
 ///
 /// # Safety
@@ -198,15 +205,15 @@ unsafe fn all<
     const OWN_PACKED: bool,
     const OTHER_PACKED: bool,
     const OWN_FIRST: bool,
+    const KEEPS: bool,
 >(
     rule: R,
     own: &mut Bytes,
     other: *const MaybeUninit<u8>,
-    keeps: bool,
 ) {
     // As a closure, it is still a constant inside the vectorised loop.
-    let target = move || match (OWN_PACKED == OTHER_PACKED, OWN_FIRST) {
-        (false, _) if keeps => Target::Both,
+    let target = || match (OWN_PACKED == OTHER_PACKED, OWN_FIRST) {
+        (false, _) if KEEPS => Target::Both,
         (true, true) | (false, false) => Target::Earlier,
         (true, false) | (false, true) => Target::Later,
     };
@@ -236,13 +243,24 @@ unsafe fn all<
         #[inline(always)]
         move |own| {
             let (earlier, later) = in_order(own);
-            let (native, packed) = (size_of::<T>(), const { R::FACTS.packed });
-            let stride = if OWN_PACKED { packed } else { native };
-            for index in 0..bytes.checked_div(stride).unwrap_or(0) {
-                let at = |place: Place| place.plus(index * native, index * packed);
-                // SAFETY: both buffers have a value at this index.
-                unsafe { combine(rule, target(), at(earlier), at(later)) }
-            }
+            let stride = const {
+                if OWN_PACKED {
+                    R::FACTS.packed
+                } else {
+                    size_of::<T>()
+                }
+            };
+            let len = bytes.checked_div(stride).unwrap_or(0);
+            for_pairs::<T, R>(
+                len,
+                earlier,
+                later,
+                #[inline(always)]
+                move |earlier, later| {
+                    // SAFETY: both buffers have that many values.
+                    unsafe { combine(rule, target(), earlier, later) }
+                },
+            );
         },
     );
 }
