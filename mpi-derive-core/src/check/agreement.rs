@@ -79,7 +79,7 @@ impl<T> Agreed<'_, T> {
     }
 
     /// What came with the check. `None` on every rank if the payload was left behind.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn payload(&mut self) -> Option<&Bytes> {
         (self.has_payload).then(|| &self.access.parts().1.buffers[0].get()[HEADER..])
     }

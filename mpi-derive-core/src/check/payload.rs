@@ -120,7 +120,7 @@ impl<'a, 'b> Joining<'a, 'b> {
     }
 
     /// Writes the header, and drops a payload that is of no more use.
-    #[inline]
+    #[inline(always)]
     pub(super) fn seal(&self, message: &mut Buffer) {
         if !self.is_intact() {
             message.reset(HEADER);
@@ -147,7 +147,7 @@ impl<'a, 'b> Joining<'a, 'b> {
     /// # Safety
     ///
     /// Each must be this rank's message, or one that it has [heard](Self::hear).
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn add(&self, message: &mut Buffer, other: &Bytes, is_earlier: bool) {
         match &self.payload {
             _ if !self.is_intact() => {}

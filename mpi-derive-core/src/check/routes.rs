@@ -14,7 +14,7 @@ use crate::sys::context::Kept;
 use crate::sys::point_to_point::IN_ORDER;
 use crate::sys::shared_memory::node::Node;
 use crate::sys::shared_memory::slots::{BODY, HEAD, Slots};
-use crate::sys::team::{MOST_TARGETS, Team, stand_in};
+use crate::sys::team::{MOST_TARGETS, Team};
 use std::mem;
 
 /// The size of every receive. The rest of a longer message follows in a second one.
@@ -48,7 +48,7 @@ pub(super) fn join_all(comm: &Comm, kept: &mut Kept, joining: &mut Joining) {
     buffers[0].reset(FIRST);
     joining.start(comm.rank, &mut buffers[0]);
     let Some(Node { slots, across }) = node else {
-        return in_rounds(comm, team, |rank| rank, joining, buffers);
+        return in_rounds(comm, team, &|rank| rank, joining, buffers);
     };
     if slots.is_flat() {
         return among_few(comm, slots, joining, &mut buffers[0]);
@@ -62,7 +62,7 @@ pub(super) fn join_all(comm: &Comm, kept: &mut Kept, joining: &mut Joining) {
         in_rounds(
             comm,
             &across.lane,
-            |rank| across.node_of[rank],
+            &|rank| across.node_of[rank],
             joining,
             buffers,
         );
@@ -134,51 +134,27 @@ fn from_first(comm: &Comm, slots: &mut Slots, joining: &mut Joining, own: &mut B
 }
 
 /// Joins the messages of a `team`, in which `member_for` gives the member that stands for a rank.
+#[inline(always)]
 fn in_rounds(
     comm: &Comm,
     team: &Team,
-    member_for: impl Fn(usize) -> usize,
+    member_for: &dyn Fn(usize) -> usize,
     joining: &mut Joining,
     buffers: &mut [Buffer; 4],
 ) {
     let [own, joined, incoming, sorted] = buffers;
     for (index, round) in team.rounds.iter().enumerate() {
         joining.seal(own);
-        // Counts are sorted into a message for each target, and a last one for this rank.
-        let (is_routed, mut ends) = (joining.is_routed(), [0; MOST_TARGETS + 2]);
-        if is_routed {
-            sorted.reset(0);
-            for (place, holder) in round.targets.iter().chain([&team.own]).enumerate() {
-                sorted.resize(ends[place] + HEADER);
-                // SAFETY: the payload is intact, and so a list of counts.
-                let all = unsafe { Count::all_in(&own.get()[HEADER..]) };
-                let theirs = all.filter(|count| {
-                    team.next_holder(index, member_for(count.destination as usize)) == *holder
-                });
-                theirs.for_each(|count| sorted.extend(bytes_of(&[count])));
-                ends[place + 1] = sorted.get().len();
-                let header = joining
-                    .header
-                    .with_len(ends[place + 1] - ends[place] - HEADER);
-                write(&mut sorted.get_mut()[ends[place]..], &header);
-            }
-        }
-        let message = |place: usize| {
-            if is_routed {
-                &sorted.get()[ends[place]..ends[place + 1]]
-            } else {
-                own.get()
-            }
+        let ends = joining.is_routed().then(|| {
+            let holder = |rank: usize| team.next_holder(index, member_for(rank));
+            let holders = round.targets.iter().chain([&team.own]);
+            // SAFETY: a payload that is routed is a list of counts.
+            unsafe { sort_counts(joining.header, own.get(), holders, &holder, sorted) }
+        });
+        let message = |place: usize| match &ends {
+            Some(ends) => &sorted.get()[ends[place]..ends[place + 1]],
+            None => own.get(),
         };
-        let (kept, offset) = (
-            message(round.targets.len()),
-            team.own - round.parts[round.own].start,
-        );
-        let others = round
-            .parts
-            .iter()
-            .enumerate()
-            .filter(|(part, _)| *part != round.own);
         // SAFETY: the first message from a rank in any call is that of its check. Every rank joins the
         // parts from the left, so that all get the same bits.
         comm.scope(|scope| unsafe {
@@ -189,29 +165,58 @@ fn in_rounds(
             }
             // Short sends are complete at once, and it takes no time to see that while the replies travel.
             scope.is_done();
-            for (heard, (_, members)) in others.enumerate() {
-                let (from, into) = (
-                    team.rank(stand_in(members, offset)),
-                    if heard == 0 {
-                        &mut *joined
-                    } else {
-                        &mut *incoming
-                    },
-                );
+            for (heard, source) in round.sources.iter().enumerate() {
+                let into = if heard == 0 {
+                    &mut *joined
+                } else {
+                    &mut *incoming
+                };
+                let receive = |room: &mut Bytes| {
+                    comm.scope(|scope| scope.receive(team.rank(*source), IN_ORDER, room))
+                };
                 into.reset(FIRST);
-                comm.exchange([], [(from, into.get_mut())]);
+                receive(into.get_mut());
                 into.resize(joining.hear(into.get()));
                 if into.get().len() > FIRST {
-                    comm.exchange([], [(from, &mut into.get_mut()[FIRST..])]);
+                    comm.exchange([], [(team.rank(*source), &mut into.get_mut()[FIRST..])]);
                 }
                 if heard > 0 {
                     joining.add(joined, incoming.get(), false);
                 }
                 if heard + 1 == round.own.max(1) {
-                    joining.add(joined, kept, round.own == 0);
+                    joining.add(joined, message(round.targets.len()), round.own == 0);
                 }
             }
         });
         mem::swap(own, joined);
     }
+}
+
+/// Sorts the counts in `message` into one for each of the `holders`, by the `holder` of their
+/// destination. Gives where each of those messages starts, and where the last ends.
+///
+/// # Safety
+///
+/// Its payload must be a list of counts.
+#[inline(never)]
+unsafe fn sort_counts<'a>(
+    header: Header,
+    message: &Bytes,
+    holders: impl Iterator<Item = &'a usize>,
+    holder: &impl Fn(usize) -> usize,
+    sorted: &mut Buffer,
+) -> [usize; MOST_TARGETS + 2] {
+    let mut ends = [0; MOST_TARGETS + 2];
+    sorted.reset(0);
+    for (place, member) in holders.enumerate() {
+        sorted.resize(ends[place] + HEADER);
+        // SAFETY: the caller's promise.
+        let all = unsafe { Count::all_in(&message[HEADER..]) };
+        let theirs = all.filter(|count| holder(count.destination as usize) == *member);
+        theirs.for_each(|count| sorted.extend(bytes_of(&[count])));
+        ends[place + 1] = sorted.get().len();
+        let header = header.with_len(ends[place + 1] - ends[place] - HEADER);
+        write(&mut sorted.get_mut()[ends[place]..], &header);
+    }
+    ends
 }

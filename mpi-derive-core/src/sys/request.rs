@@ -4,22 +4,24 @@
 use super::active::Active;
 use super::comm::Comm;
 use super::handles::datatype::{byte, count, source, target};
+use super::team::MOST_TARGETS;
 use crate::layout::bytes::Bytes;
 use mpi::ffi::{self, MPI_Request};
 use mpi::{Rank, Tag};
-use std::collections::VecDeque;
+use smallvec::SmallVec;
 
 /// The most bytes in one message. More go in several, as Open MPI on libfabric stops at 2 GiB.
 pub(crate) const LONGEST_MESSAGE: usize = 1 << 30;
 
-/// Requests that are not known to be complete, each with the world's number for its peer.
-pub(crate) struct Requests(VecDeque<(MPI_Request, Option<Rank>)>);
+/// Requests that are not known to be complete, each with the world's number for its peer. Those
+/// of a round of the check need no allocation.
+pub(crate) struct Requests(SmallVec<[(MPI_Request, Option<Rank>); MOST_TARGETS]>);
 
 // SAFETY: a handle only names an object of MPI's, and using one takes an `Active`.
 unsafe impl Send for Requests {}
 
 impl Requests {
-    pub(super) const NONE: Self = Self(VecDeque::new());
+    pub(super) const NONE: Self = Self(SmallVec::new_const());
 
     /// Adds the request that `start` writes to the address that it is given.
     #[inline]
@@ -27,15 +29,15 @@ impl Requests {
         // SAFETY: a constant of the library.
         let mut raw = unsafe { ffi::RSMPI_REQUEST_NULL };
         start(&mut raw);
-        self.0.push_back((raw, peer));
+        self.0.push((raw, peer));
     }
 
     /// # Safety
     ///
     /// `bytes` must stay as they are until the requests are complete.
-    #[inline]
-    pub(super) unsafe fn send(&mut self, comm: &Comm, to: Rank, tag: Tag, bytes: &Bytes) {
-        for part in bytes.chunks(LONGEST_MESSAGE) {
+    #[inline(always)]
+    pub(super) unsafe fn send(&mut self, comm: &Comm, to: Rank, tag: Tag, mut bytes: &Bytes) {
+        while let Some(part @ [_, ..]) = bytes.split_off(..bytes.len().min(LONGEST_MESSAGE)) {
             let (start, len) = (source(part), count(part.len()));
             // SAFETY: the part has that many bytes, which the caller leaves alone.
             self.start(comm.world_rank(to), |request| unsafe {
@@ -47,9 +49,15 @@ impl Requests {
     /// # Safety
     ///
     /// `bytes` must not be touched until the requests are complete.
-    #[inline]
-    pub(super) unsafe fn receive(&mut self, comm: &Comm, from: Rank, tag: Tag, bytes: &mut Bytes) {
-        for part in bytes.chunks_mut(LONGEST_MESSAGE) {
+    #[inline(always)]
+    pub(super) unsafe fn receive(
+        &mut self,
+        comm: &Comm,
+        from: Rank,
+        tag: Tag,
+        mut bytes: &mut Bytes,
+    ) {
+        while let Some(part @ [_, ..]) = bytes.split_off_mut(..bytes.len().min(LONGEST_MESSAGE)) {
             let (start, len) = (target(part), count(part.len()));
             // SAFETY: the part has that many bytes, which the caller leaves to MPI.
             self.start(comm.world_rank(from), |request| unsafe {
@@ -59,9 +67,9 @@ impl Requests {
     }
 
     /// Lets MPI make progress, and says whether all are complete.
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_done(&mut self, active: &Active) -> bool {
-        let mut test = |(raw, peer): &mut (MPI_Request, Option<Rank>)| {
+        let test = |(raw, peer): &mut (MPI_Request, Option<Rank>)| {
             let mut is_done = 0;
             // SAFETY: the request is active, and whoever started it keeps its buffers.
             unsafe {
@@ -78,12 +86,8 @@ impl Requests {
             active.awaits(|| peer.filter(|_| is_done == 0));
             is_done != 0
         };
-        // Sends are started last and tend to be complete first. Receives come in their order.
-        while self.0.len() > 1 && self.0.back_mut().is_some_and(&mut test) {
-            self.0.pop_back();
-        }
-        while self.0.front_mut().is_some_and(&mut test) {
-            self.0.pop_front();
+        while self.0.last_mut().is_some_and(test) {
+            self.0.pop();
         }
         self.0.is_empty()
     }

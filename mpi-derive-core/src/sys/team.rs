@@ -32,6 +32,8 @@ pub(crate) struct Round {
     pub(crate) own: usize,
     /// The members whose [`stand_in`] in that part is this rank.
     pub(crate) targets: Vec<usize>,
+    /// The stand-ins of the other parts for this rank, in order.
+    pub(crate) sources: Vec<usize>,
 }
 
 /// The parts of a `group` of several members. The longer ones come first.
@@ -74,6 +76,9 @@ impl Team {
             let index = parts.partition_point(|part| part.end <= own);
             let inner = parts[index].clone();
             let others = parts.iter().filter(|part| **part != inner);
+            let sources = (others.clone())
+                .map(|part| stand_in(part, own - inner.start))
+                .collect();
             let offsets = others
                 .flat_map(|part| [own - inner.start, inner.len()].map(|offset| (part, offset)));
             let served = offsets
@@ -86,6 +91,7 @@ impl Team {
                     parts,
                     own: index,
                     targets,
+                    sources,
                 },
             );
             group = inner;
@@ -131,11 +137,11 @@ mod tests {
             for team in &teams {
                 assert!(4_usize.pow(team.rounds.len() as u32) < 4 * len);
                 for round in &team.rounds {
-                    let offset = team.own - round.parts[round.own].start;
-                    for part in round.parts.iter().filter(|part| !part.contains(&team.own)) {
-                        *balance
-                            .entry((stand_in(part, offset), team.own))
-                            .or_default() += 1;
+                    let others = round.parts.iter().filter(|part| !part.contains(&team.own));
+                    assert_eq!(round.sources.len(), round.parts.len() - 1);
+                    for (part, source) in others.zip(&round.sources) {
+                        assert!(part.contains(source));
+                        *balance.entry((*source, team.own)).or_default() += 1;
                     }
                     round
                         .targets

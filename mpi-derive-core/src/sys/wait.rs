@@ -25,7 +25,7 @@ const POLLS_PER_MEANWHILE: u64 = 256;
 impl Active {
     /// Calls `is_done` until it holds. That must not block, and must call into MPI, which only moves
     /// this rank's messages from within its calls.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn wait(&self, mut is_done: impl FnMut() -> bool) {
         if !(0..EAGER_POLLS).any(|_| is_done()) {
             self.wait_long(&mut is_done);
