@@ -183,18 +183,14 @@ impl<'a, T> Call<'a, T> {
     #[inline(always)]
     pub(super) fn digest(&self) -> u64 {
         let (root, counts) = (self.root.unwrap_or(0) as u64, self.digest_of_counts());
-        let words = [
-            self.comm.active.method,
-            self.fingerprint,
-            self.shape,
-            root,
-            counts,
-            self.len as u64,
-        ];
-        // The words are hashed side by side, which is quicker than in a chain.
-        let mut sum = 0_u64;
-        for (place, word) in words.into_iter().enumerate() {
-            sum = sum.wrapping_add(digest([word ^ (place as u64) << 56]));
+        let words = [self.fingerprint, self.shape, root, counts, self.len as u64];
+        // Each is small or a hash already, so odd factors without a pattern keep them apart.
+        let mut sum = self.comm.active.method;
+        for (word, factor) in words
+            .into_iter()
+            .zip(const { [mix(0, 1), mix(0, 2), mix(0, 3), mix(0, 4), mix(0, 5)] })
+        {
+            sum = sum.wrapping_add(word.wrapping_mul(factor | 1));
         }
         sum.max(1)
     }
