@@ -11,7 +11,7 @@ use super::payload::{Count, Joining};
 use crate::layout::bytes::{Buffer, Bytes, bytes_of, read, write};
 use crate::sys::comm::Comm;
 use crate::sys::context::Kept;
-use crate::sys::point_to_point::IN_ORDER;
+use crate::sys::point_to_point::{EAGER, IN_ORDER};
 use crate::sys::shared_memory::node::Node;
 use crate::sys::shared_memory::slots::{BODY, HEAD, Slots};
 use crate::sys::team::{MOST_TARGETS, Team};
@@ -21,18 +21,20 @@ use std::mem;
 const FIRST: usize = HEADER + (64 << 10);
 const SIDE: usize = HEAD + BODY;
 
-/// How many bytes of values are quicker with the check than by an algorithm for long slices. 0 if they
-/// would not be combined in rank order, unless they are `commutative`.
+/// Whether that many `bytes` of values are quicker with the check than by an algorithm for long slices.
+/// Never if they would not be combined in rank order, unless they are `commutative`.
 #[inline]
-pub(crate) fn room_for_values(kept: &Kept, commutative: bool) -> usize {
+pub(crate) fn has_room_for(comm: &Comm, kept: &Kept, bytes: usize, commutative: bool) -> bool {
     let Some(Node { slots, across }) = &kept.node else {
-        // A rank sends all its values to each rank that it meets.
-        return (FIRST - HEADER) / (kept.team.len - 1).min(5);
+        // A rank sends all its values to each rank that it meets. Halving is quicker than MPICH's
+        // handshake, but not than Open MPI's.
+        return bytes <= FIRST
+            && bytes * (comm.len() - 1).min(5) <= FIRST - HEADER
+            && (bytes <= EAGER - HEADER || !comm.active.library.is_mpich);
     };
     match across {
-        None if !slots.is_flat() => 1 << 10,
-        Some(across) if commutative || across.in_blocks => 4 << 10,
-        _ => 0,
+        None => !slots.is_flat() && bytes <= 1 << 10,
+        Some(across) => (commutative || across.in_blocks) && bytes <= 4 << 10,
     }
 }
 

@@ -8,6 +8,7 @@ use crate::layout::bytes::{Buffer, Bytes, with_scratch};
 use crate::layout::plain::Matched;
 use crate::reduce::operand::Erased;
 use crate::sys::comm::Comm;
+use crate::sys::point_to_point::EAGER;
 use crate::sys::team::Team;
 
 /// The bytes of a slice that one call covers. It bounds our buffers.
@@ -54,9 +55,13 @@ pub(super) unsafe fn reduce(
         }
     };
 
+    // Packing costs less than the handshake that padding would bring to the first round.
+    let is_eager = |size: usize| len * size <= EAGER * team.rounds[0].parts.len();
     // SAFETY: only results are written there, and with these flows every rank gets them.
     let in_place = unsafe { store.in_place() }.filter(|_| matches!(flow, Flow::All | Flow::Scan));
-    if let Some((bytes, facts, combiner)) = in_place {
+    if let Some((bytes, facts, combiner)) = in_place
+        && is_eager(facts.size) == is_eager(size)
+    {
         let folding = Folding {
             comm,
             facts,

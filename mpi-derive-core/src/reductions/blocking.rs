@@ -6,7 +6,7 @@ use super::on_node::{self, values_per_chunk};
 use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::check::payload::Payload;
-use crate::check::routes::room_for_values;
+use crate::check::routes::has_room_for;
 use crate::layout::plain::Plain;
 use crate::layout::wire::Whole;
 use crate::reduce::by::Rule;
@@ -96,7 +96,7 @@ fn check_and_reduce(call: &Call, flow: Flow, operand: &mut Erased) -> Result<(),
         };
         return Ok(());
     }
-    if !flow.is_scan() && bytes <= room_for_values(access.parts().1, operand.facts.commutative) {
+    if !flow.is_scan() && has_room_for(comm, access.parts().1, bytes, operand.facts.commutative) {
         let mut agreed = call.check(access, None, Payload::Values(operand))?;
         let (matched, results) = (agreed.matched(), agreed.payload().expect("there was room"));
         if flow.reaches(comm) {

@@ -10,6 +10,10 @@ pub(crate) const IN_ORDER: Tag = 0;
 /// No message has this tag there. Those after it are the halos'.
 const UNUSED: Tag = 1;
 
+/// The longest message that UCX, and so many a cluster's MPI, sends without a handshake. One of this
+/// length takes a third of the time of one that is just longer.
+pub(crate) const EAGER: usize = 8 << 10;
+
 impl Comm<'_> {
     /// Sends and receives all these at once, on a channel. Empty ones are left out, at both ends, and
     /// this rank's own is copied.
