@@ -10,23 +10,31 @@ use std::ffi::c_long;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 /// The doubles in an [`Item`].
-const WIDTH: usize = 6;
+pub const WIDTH: usize = 6;
 /// The items for each neighbour.
 const BORDER: usize = 10;
 
 /// With mixed rules, so that it is no plain sum.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Equivalence, Reduce, Serialize, Deserialize)]
-struct Item {
+pub struct Item {
     #[reduce(sum)]
     sums: [f64; WIDTH - 1],
     #[reduce(max)]
     most: f64,
 }
 
-fn item(rank: Rank) -> Item {
+pub fn item(rank: Rank) -> Item {
     Item {
         sums: [1.0; WIDTH - 1],
         most: rank.into(),
+    }
+}
+
+/// The combination of the items of the first `ranks`.
+pub fn total_of(ranks: Rank) -> Item {
+    Item {
+        sums: [ranks.into(); WIDTH - 1],
+        ..item(ranks - 1)
     }
 }
 
@@ -72,10 +80,7 @@ impl Grid {
 
 pub fn reductions(timer: &Timer) {
     let (world, size) = (timer.world, timer.world.size());
-    let total = Item {
-        sums: [size.into(); WIDTH - 1],
-        ..item(size - 1)
-    };
+    let total = total_of(size);
     for (case, len) in [
         ("all_reduce_1", 1),
         ("all_reduce_10", 10),

@@ -1,6 +1,7 @@
 //! The simulated time of our calls, and of plain MPI calls that move the same bytes. Every result is checked.
 
 mod cases;
+mod dense;
 mod plain;
 mod timing;
 
@@ -20,6 +21,8 @@ extern "C" fn on_each_rank(_: c_int, _: *const *const c_char) -> c_int {
         let timer = timing::Timer::new(world);
         cases::reductions(&timer);
         cases::moving(&timer);
+        dense::reductions(&timer);
+        dense::moving(&timer);
         cases::halos(&timer)?;
         cases::sorting(&timer);
         Ok(())

@@ -1,5 +1,6 @@
 //! The peers: MPI's own calls on doubles, with no check.
 
+use mpi::collective::SystemOperation;
 use mpi::datatype::{Partition, PartitionMut};
 use mpi::topology::SimpleCommunicator;
 use mpi::{Count, Rank, ffi};
@@ -32,6 +33,49 @@ pub fn sum(world: &SimpleCommunicator, len: usize) {
         )
     };
     assert_eq!(f64::from(world.size()), values[len - 1]);
+}
+
+pub fn scan(world: &SimpleCommunicator, len: usize) {
+    let mut sums = vec![0.0; len];
+    world.scan_into(&vec![1.0; len], &mut sums, SystemOperation::sum());
+    assert_eq!(f64::from(world.rank() + 1), sums[len - 1]);
+}
+
+pub fn reduce(world: &SimpleCommunicator, len: usize) {
+    let (root, terms, mut sums) = (world.process_at_rank(0), vec![1.0; len], vec![0.0; len]);
+    if world.rank() > 0 {
+        return root.reduce_into(&terms, SystemOperation::sum());
+    }
+    root.reduce_into_root(&terms, &mut sums, SystemOperation::sum());
+    assert_eq!(f64::from(world.size()), sums[len - 1]);
+}
+
+pub fn gather(world: &SimpleCommunicator, len: Count) {
+    let (root, own) = (world.process_at_rank(0), doubles(&[len]));
+    if world.rank() > 0 {
+        root.gather_into(&len);
+        return root.gather_varcount_into(&own);
+    }
+    let mut counts = vec![0; world.size() as usize];
+    root.gather_into_root(&len, &mut counts);
+    root.gather_varcount_into_root(
+        &own,
+        &mut PartitionMut::new(&mut doubles(&counts), &counts[..], starts(&counts)),
+    );
+}
+
+pub fn scatter(world: &SimpleCommunicator, each: Count) {
+    let (root, mut len) = (world.process_at_rank(0), 0);
+    if world.rank() > 0 {
+        root.scatter_into(&mut len);
+        return root.scatter_varcount_into(&mut doubles(&[len]));
+    }
+    let counts = vec![each; world.size() as usize];
+    root.scatter_into_root(&counts, &mut len);
+    root.scatter_varcount_into_root(
+        &Partition::new(&doubles(&counts), &counts[..], starts(&counts)),
+        &mut doubles(&[len]),
+    );
 }
 
 pub fn all_gather(world: &SimpleCommunicator, len: Count) {

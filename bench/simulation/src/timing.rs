@@ -27,8 +27,10 @@ impl<'a> Timer<'a> {
         }
     }
 
+    /// A word that ends in `_` names all the cases that start with it.
     pub fn wants(&self, case: &str) -> bool {
-        self.chosen.split(' ').any(|word| word == case) || (self.chosen.is_empty() && case != SLOW)
+        let is_named = |word: &str| case == word || (word.ends_with('_') && case.starts_with(word));
+        self.chosen.split(' ').any(is_named) || (self.chosen.is_empty() && case != SLOW)
     }
 
     /// The microseconds of the slowest rank.
