@@ -1,7 +1,7 @@
 //! Our side of each case.
 
 use crate::plain;
-use crate::timing::{SLOW, Timer};
+use crate::timing::Timer;
 use mpi::{Count, Rank};
 use mpi_derive_core::Error;
 use mpi_derive_core::prelude::*;
@@ -86,7 +86,7 @@ pub fn reductions(timer: &Timer) {
         ("all_reduce_10", 10),
         ("all_reduce_100", 100),
         ("all_reduce_1e3", 1000),
-        (SLOW, 100_000),
+        ("all_reduce_1e5", 100_000),
     ] {
         let ours = || {
             let mut values = vec![item(world.rank()); len];

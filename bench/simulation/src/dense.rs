@@ -44,8 +44,7 @@ pub fn moving(timer: &Timer) {
     let (world, rank, ranks) = (timer.world, timer.world.rank(), timer.world.size());
     let from_each =
         |len: usize| Vec::<Item>::from_iter((0..ranks).flat_map(|from| vec![item(from); len]));
-    // Every rank has all this in one process, so longer ones only fit on a few ranks.
-    for (name, len) in [("1", 1), ("10", 10), ("100", 100)] {
+    for (name, len) in [("1", 1), ("100", 100), ("2e3", 2000)] {
         let (counts, in_doubles) = (
             vec![len; ranks as usize],
             vec![(WIDTH * len) as Count; ranks as usize],

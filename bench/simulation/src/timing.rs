@@ -4,8 +4,8 @@ use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
 
-/// Only run when it is named, as it takes minutes.
-pub const SLOW: &str = "all_reduce_1e5";
+/// Only run when they are named, as on many ranks they take too much time or memory.
+const LARGE: [&str; 2] = ["all_reduce_1e5", "dense_all_to_all_2e3"];
 
 unsafe extern "C" {
     safe fn sg_actor_sleep_for(seconds: f64);
@@ -30,7 +30,7 @@ impl<'a> Timer<'a> {
     /// A word that ends in `_` names all the cases that start with it.
     pub fn wants(&self, case: &str) -> bool {
         let is_named = |word: &str| case == word || (word.ends_with('_') && case.starts_with(word));
-        self.chosen.split(' ').any(is_named) || (self.chosen.is_empty() && case != SLOW)
+        self.chosen.split(' ').any(is_named) || (self.chosen.is_empty() && !LARGE.contains(&case))
     }
 
     /// The microseconds of the slowest rank.

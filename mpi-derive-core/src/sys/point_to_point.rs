@@ -3,7 +3,7 @@
 use super::comm::Comm;
 use crate::layout::bytes::Bytes;
 use mpi::{Rank, Tag};
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 
 /// The tag of a collective's messages on a channel. Each call receives all of its own.
 pub(crate) const IN_ORDER: Tag = 0;
@@ -13,10 +13,13 @@ const UNUSED: Tag = 1;
 /// The longest message that UCX, and so many a cluster's MPI, sends without a handshake. One of this
 /// length takes a third of the time of one that is just longer.
 pub(crate) const EAGER: usize = 8 << 10;
+/// The most sends that an exchange has under way. With the order of a dense one, which starts after the
+/// sender's own rank, about as many then arrive at a rank at once.
+const MOST_SENDS: usize = 32;
 
 impl Comm<'_> {
-    /// Sends and receives all these at once, on a channel. Empty ones are left out, at both ends, and
-    /// this rank's own is copied.
+    /// Receives all these at once, and sends those in their order, on a channel. Empty ones are left out, at
+    /// both ends, and this rank's own is copied.
     pub(crate) fn exchange<'b>(
         &self,
         sent: impl IntoIterator<Item = (Rank, &'b Bytes)>,
@@ -30,13 +33,24 @@ impl Comm<'_> {
                     false => scope.receive(rank, IN_ORDER, bytes),
                 }
             }
-            for (rank, bytes) in sent {
-                match rank == self.rank {
-                    true => from_own = bytes,
-                    false => scope.send(rank, IN_ORDER, bytes),
-                }
+            let mut sent = sent
+                .into_iter()
+                .filter(|(_, bytes)| !bytes.is_empty())
+                .peekable();
+            // Every rank has posted its receives before it waits for a send.
+            while sent.peek().is_some() {
+                self.scope(|scope| {
+                    for (rank, bytes) in sent.by_ref().take(MOST_SENDS) {
+                        match rank == self.rank {
+                            true => from_own = bytes,
+                            false => scope.send(rank, IN_ORDER, bytes),
+                        }
+                    }
+                    if !from_own.is_empty() {
+                        to_own.copy_from_slice(mem::take(&mut from_own));
+                    }
+                });
             }
-            to_own.copy_from_slice(from_own);
         });
     }
 

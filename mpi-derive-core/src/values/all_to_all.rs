@@ -120,7 +120,7 @@ impl Parcels {
     /// Checks the call, sends the parcels, and gives the `recipient` the items that arrive. After an
     /// error, which every rank gets, it may have been given some.
     pub(crate) fn deliver<T, I: Item>(
-        self,
+        mut self,
         call: Call<T>,
         order: Order,
         recipient: &mut impl Recipient<Item = I>,
@@ -128,7 +128,9 @@ impl Parcels {
         let comm = call.comm;
         let (mut agreed, counts) = swap_counts(call, &self.counts, self.problem)?;
         let mut outbox = Outbox::new(agreed.access.channel());
-        for (rank, encoder) in (0..).zip(self.encoders) {
+        // If all ranks started at 0, they would all send to one at the same time.
+        for rank in (comm.rank..comm.size).chain(0..comm.rank) {
+            let encoder = self.encoders[rank as usize].take();
             if let Some(pieces) = encoder.map(|encoder| encoder.finish(true)) {
                 comm.active.count_bytes(pieces.iter().map(Vec::len).sum());
                 outbox.push(rank, pieces);

@@ -17,6 +17,9 @@ thread_local! {
     static TESTS: Cell<usize> = const { Cell::new(0) };
     /// The receives that are pending, if they are being watched.
     static RECEIVES: RefCell<Option<Vec<MPI_Request>>> = const { RefCell::new(None) };
+    /// The takers of long messages, each with how many were pending by then, if they are being watched.
+    static TAKERS: RefCell<Option<Vec<(c_int, usize)>>> = const { RefCell::new(None) };
+    static PENDING_SENDS: RefCell<Vec<MPI_Request>> = const { RefCell::new(Vec::new()) };
     static HAS_FEW_TAGS: Cell<bool> = const { Cell::new(false) };
     static IS_NAMELESS: Cell<bool> = const { Cell::new(false) };
     static INTERRUPTIONS: Cell<usize> = const { Cell::new(0) };
@@ -46,7 +49,14 @@ intercept! {
         assert!(!HAS_FEW_TAGS.get() || tag <= FEW_TAGS);
         LONGEST_SENT.set(LONGEST_SENT.get().max(len));
         LAST_SENT_ON.set(Some(comm));
-        real()
+        let code = real();
+        TAKERS.with_borrow_mut(|all| {
+            if let Some(all) = all.as_mut().filter(|_| len as usize >= LONG) {
+                PENDING_SENDS.with_borrow_mut(|pending| pending.push(*request));
+                all.push((to, PENDING_SENDS.with_borrow(Vec::len)));
+            }
+        });
+        code
     }
     MPI_Irecv = PMPI_Irecv(bytes: *mut c_void, len: c_int, datatype: MPI_Datatype, from: c_int, tag: c_int,
         comm: MPI_Comm, request: *mut MPI_Request) |real| {
@@ -83,6 +93,7 @@ intercept! {
 
 fn was_tested(request: MPI_Request, is_done: bool) {
     TESTS.set(TESTS.get() + 1);
+    PENDING_SENDS.with_borrow_mut(|all| all.retain(|it| *it != request || !is_done));
     RECEIVES.with_borrow_mut(|all| {
         all.as_mut()
             .map(|all| all.retain(|it| *it != request || !is_done))
@@ -90,6 +101,7 @@ fn was_tested(request: MPI_Request, is_done: bool) {
 }
 
 static FEW_TAGS: c_int = 99;
+const LONG: usize = 40_000;
 
 #[cfg(target_os = "linux")]
 #[unsafe(no_mangle)]
@@ -116,6 +128,43 @@ fn a_signal_does_not_cost_the_shared_memory() {
                 crate::reductions::shared_memory::mappings().len()
             ),
             (0, 1)
+        );
+    });
+}
+
+#[test]
+fn a_dense_exchange_starts_after_the_own_rank() {
+    const RANKS: usize = 35;
+    Job::new(RANKS).on_world(|world| {
+        let (rank, size) = (world.rank(), world.size());
+        let in_turn = || (rank + 1..size).chain(0..rank);
+        let text = |from: i32, to: i32| format!("{from:3}{to:5}").repeat(LONG / 8);
+        let mut texts = Vec::from_iter((0..size).map(|to| text(rank, to)));
+        let arrivals = Vec::from_iter((0..size).map(|from| text(from, rank)));
+
+        TAKERS.set(Some(Vec::new()));
+        let (bytes, _) = (world.all_to_all(texts.concat().as_bytes(), &[LONG; RANKS])).unwrap();
+        assert!(bytes == arrivals.concat().as_bytes());
+        let (takers, pending): (Vec<_>, Vec<_>) = TAKERS
+            .replace(Some(Vec::new()))
+            .into_iter()
+            .flatten()
+            .unzip();
+        assert!(takers.into_iter().eq(in_turn()));
+        assert!(pending.iter().all(|count| *count <= 32), "{pending:?}");
+
+        world
+            .migrate(&mut texts, |text| text[3..8].trim().parse().unwrap())
+            .unwrap();
+        texts.sort();
+        assert!(texts == arrivals);
+        assert!(
+            TAKERS
+                .take()
+                .unwrap()
+                .iter()
+                .map(|(to, _)| *to)
+                .eq(in_turn())
         );
     });
 }
