@@ -56,6 +56,14 @@ void built_in(double *values, int len) {
     MPI_Allreduce(MPI_IN_PLACE, values, len, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
 }
 
+void built_in_i32(int32_t *values, int len) {
+    MPI_Allreduce(MPI_IN_PLACE, values, len, MPI_INT32_T, MPI_SUM, MPI_COMM_WORLD);
+}
+
+void built_in_u64(uint64_t *values, int len) {
+    MPI_Allreduce(MPI_IN_PLACE, values, len, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+}
+
 void immediate_built_in(const double *values, double *sums, int len) {
     MPI_Request request;
     MPI_Iallreduce(values, sums, len, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &request);

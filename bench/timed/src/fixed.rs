@@ -4,6 +4,7 @@ use crate::timing::{Bench, Contender};
 use crate::types::Element;
 use mpi::collective::UserOperation;
 use mpi_derive_core::prelude::*;
+use std::any::type_name;
 use std::cell::RefCell;
 use std::ffi::c_int;
 use std::hint::black_box;
@@ -35,7 +36,8 @@ fn twins<A, B>(values: *const [A]) -> *mut [B] {
     values as *mut [B]
 }
 
-pub fn all_reduce<T: Element>(bench: &Bench, lens: &[usize]) {
+/// The limit needs shared memory, and a core for each rank.
+pub fn all_reduce<T: Element>(bench: &Bench, lens: &[usize], has_limit: bool) {
     let ((symbol, case), world) = (T::NAMES, bench.world);
     let user_operation = UserOperation::commutative(|earlier, later| {
         let (earlier, later) = (
@@ -88,12 +90,14 @@ pub fn all_reduce<T: Element>(bench: &Bench, lens: &[usize]) {
             let timed = reducers.iter().map(|(name, reduce)| {
                 bench.repeating(name, move || reduce(&mut values.borrow_mut()))
             });
+            let bytes = len * layout::<T>().payload();
             bench.compare(
                 group,
                 case,
                 len,
                 timed
-                    .chain([built_in(bench, len * layout::<T>().payload())])
+                    .chain([built_in(bench, bytes)])
+                    .chain(has_limit.then(|| limit(bench, len, bytes)))
                     .collect(),
             );
         };
@@ -131,6 +135,50 @@ fn built_in<'a>(bench: &'a Bench, bytes: usize) -> Contender<'a> {
             .all(|sum| *sum == f64::from(bench.world.size()))
     );
     bench.repeating(name, move || sum(&mut doubles))
+}
+
+/// A bare swap through shared memory: of one cache line for a short slice, and of its `bytes` for a long one.
+fn limit<'a>(bench: &'a Bench, len: usize, bytes: usize) -> Contender<'a> {
+    let (symbol, bytes) = if len <= 10 {
+        ("swap_line", 4)
+    } else {
+        ("swap_all", bytes)
+    };
+    let (name, swap) = peer::<u8>(bench, "limit", symbol).expect("the peers have it");
+    let (rank, last) = (bench.world.rank(), bench.world.size() - 1);
+    let mut values = vec![rank as u8; bytes];
+    swap(&mut values);
+    assert!(values == vec![last.min(rank ^ 1) as u8; bytes]);
+    bench.repeating(name, move || swap(&mut values))
+}
+
+/// Plain integers, against `MPI_SUM` on the same, which does not check for overflow.
+pub fn sums<N: Copy + Default + PartialEq + From<u16>>(bench: &Bench, lens: &[usize])
+where
+    Sum<N>: Reduce + Wire,
+{
+    let (world, case) = (bench.world, type_name::<N>());
+    let ours = |values: &mut [N]| {
+        world
+            .all_reduce_in_place(Sum::from_mut_slice(values))
+            .unwrap()
+    };
+    let built_in = peer(bench, "built-in", &format!("built_in_{case}")).expect("the peers have it");
+    let reducers: [Reducer<N>; 2] = [("ours", Box::new(ours)), built_in];
+    for len in lens.iter().copied() {
+        let timed = reducers.iter().map(|(name, reduce)| {
+            let mut values = vec![N::from(1); len];
+            reduce(&mut values);
+            assert!(
+                values == vec![N::from(world.size() as u16); len],
+                "{name} is wrong"
+            );
+            values.fill(N::default());
+            bench.repeating(name, move || reduce(&mut values))
+        });
+        let all = timed.chain([limit(bench, len, len * size_of::<N>())]);
+        bench.compare("all_reduce_in_place of integers", case, len, all.collect());
+    }
 }
 
 pub fn broadcast(bench: &Bench) {

@@ -52,7 +52,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let bench = Bench::new(&world, Path::new(peers))?;
     let (lens, part_count): (&[usize], usize) = match mode {
-        "few" => (&[1, 10, 1000, 100_000, 1_000_000], 3),
+        // At 1,200, padding takes half of a padded slice past MPICH's eager limit.
+        "few" => (&[1, 10, 1000, 1200, 100_000, 1_000_000], 3),
         "crowded" => (&[1, 100_000], 1),
         "one" => (&[1], 1),
         _ => (&[1, 10, 1000, 100_000, 1_000_000], usize::MAX),
@@ -65,17 +66,24 @@ fn main() -> Result<(), Box<dyn Error>> {
             .then(|| Bench::new(&world, &path).expect("PETSc loads"))
     };
     let petsc = || petsc.get_or_init(load).as_ref();
+    let has_limit = mode == "time";
     type Part<'a> = (&'a str, &'a dyn Fn());
-    let parts: [Part; 14] = [
+    let parts: [Part; 15] = [
         ("Padded", &|| {
-            fixed::all_reduce::<types::Padded>(&bench, lens)
+            fixed::all_reduce::<types::Padded>(&bench, lens, has_limit)
         }),
-        ("Mixed", &|| fixed::all_reduce::<types::Mixed>(&bench, lens)),
+        ("Mixed", &|| {
+            fixed::all_reduce::<types::Mixed>(&bench, lens, has_limit)
+        }),
         ("Vector", &|| {
-            fixed::all_reduce::<types::Vector>(&bench, lens)
+            fixed::all_reduce::<types::Vector>(&bench, lens, has_limit)
         }),
         ("Partial", &|| {
-            fixed::all_reduce::<types::Partial>(&bench, lens)
+            fixed::all_reduce::<types::Partial>(&bench, lens, has_limit)
+        }),
+        ("Sums", &|| {
+            fixed::sums::<i32>(&bench, lens);
+            fixed::sums::<u64>(&bench, lens);
         }),
         ("broadcast", &|| fixed::broadcast(&bench)),
         ("integers", &|| integers::run(&bench)),
