@@ -12,6 +12,11 @@ pub(crate) const ON_STACK: usize = 4096;
 
 pub(crate) const WORD: usize = size_of::<u64>();
 
+/// The bytes of a cache line.
+pub(crate) const LINE: usize = 64;
+/// By the time a loop has gone this far, a cache line that it has asked for has come.
+pub(crate) const AHEAD: usize = 2 << 10;
+
 /// The bytes of `values`, padding included.
 #[inline]
 pub(crate) fn bytes_of<T>(values: &[T]) -> &Bytes {
@@ -219,4 +224,11 @@ pub(crate) fn prefetch<T>(address: *const T) {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
     }
     _ = address;
+}
+
+/// Asks for the first cache lines of `bytes`, which together take about as long as one.
+#[inline]
+pub(crate) fn prefetch_start(bytes: &Bytes) {
+    let lines = bytes[..bytes.len().min(AHEAD)].chunks(LINE);
+    lines.for_each(|line| prefetch(line.as_ptr()));
 }

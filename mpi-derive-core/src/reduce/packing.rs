@@ -5,7 +5,7 @@
 
 use super::by::{Rule, Visitor};
 use super::facts::{Facts, Target};
-use crate::layout::bytes::with_room_for_two;
+use crate::layout::bytes::{AHEAD, LINE, prefetch, with_room_for_two};
 use std::ptr;
 
 /// Where a value is. It need not be aligned, and only its reduced fields need be there.
@@ -43,17 +43,6 @@ impl Place {
         self.start = self.start.wrapping_add(distance);
         self
     }
-
-    /// Asks for the cache line that a loop will reach by the time it has come.
-    #[inline(always)]
-    fn fetch_ahead(self) {
-        #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
-        // SAFETY: every x86-64 processor has this hint, which takes any address.
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T0>(self.start.wrapping_add(2048).cast());
-        }
-    }
 }
 
 /// Calls `visit` on each pair of values in two rows of `len`.
@@ -64,13 +53,14 @@ pub(super) fn for_pairs<T, R: Rule<T>>(
     b: Place,
     visit: impl Fn(Place, Place),
 ) {
-    const LINE: usize = 64;
     let at = |row: Place, index: usize| {
         row.plus(index * size_of::<T>(), index * const { R::FACTS.packed })
     };
     let mut done = 0;
     // Between two layouts the fields move one by one, so the processor sees too few cache lines ahead.
-    if const { !R::FACTS.is_dense() && size_of::<T>() <= LINE } && a.is_packed != b.is_packed {
+    if const { !cfg!(debug_assertions) && !R::FACTS.is_dense() && size_of::<T>() <= LINE }
+        && a.is_packed != b.is_packed
+    {
         let per_line = const {
             if size_of::<T>() <= LINE / 4 {
                 4
@@ -80,9 +70,10 @@ pub(super) fn for_pairs<T, R: Rule<T>>(
                 1
             }
         };
-        while len - done >= per_line {
-            at(a, done).fetch_ahead();
-            at(b, done).fetch_ahead();
+        // Another rank may be at work just past the end.
+        while (len - done) * const { R::FACTS.packed } >= AHEAD + LINE {
+            prefetch(at(a, done).start.wrapping_add(AHEAD));
+            prefetch(at(b, done).start.wrapping_add(AHEAD));
             for index in 0..per_line {
                 visit(at(a, done + index), at(b, done + index));
             }

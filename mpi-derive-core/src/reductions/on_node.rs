@@ -15,7 +15,7 @@ use super::flow::Flow;
 use super::halving::{Folding, all_reduce};
 use super::shares::{Shares, chunks, in_bytes};
 use crate::check::header::HEADER;
-use crate::layout::bytes::{Buffer, Bytes};
+use crate::layout::bytes::{Buffer, Bytes, prefetch_start};
 use crate::layout::plain::Matched;
 use crate::reduce::operand::Erased;
 use crate::reduce::reducer::Combiner;
@@ -26,12 +26,12 @@ use crate::sys::team::Team;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-/// Up to this many bytes in all the slots together, every rank combines them all.
+/// Up to this many bytes in each slot, and twice as many in all, every rank combines them all.
 pub(super) const SHORT: usize = 2 << 10;
 
 #[inline]
 pub(super) fn is_short(slots: &Slots, bytes: usize) -> bool {
-    slots.is_flat() && bytes <= SHORT && bytes * slots.len() <= SHORT
+    slots.is_flat() && bytes <= SHORT && bytes * slots.len() <= 2 * SHORT
 }
 
 /// Where a short operand goes in a side: in the cache line of the flag and the header, if it fits.
@@ -73,6 +73,9 @@ pub(super) unsafe fn combine_whole(
     let (rank, place, combiner) = (slots.rank(), in_slot(own.len()), operand.combiner(matched));
     let (posted, mut scratch) = (slots.open().0, [MaybeUninit::uninit(); SHORT]);
     let of = |rank: usize| posted.by(rank, place.clone());
+    for other in (0..sources).filter(|other| *other != rank && place.start == HEAD) {
+        prefetch_start(of(other));
+    }
     // The ranks before this one, if they need combining.
     let earlier = &mut scratch[..own.len()];
     // SAFETY: the caller's promise. Every rank combines in the same order, from the left.
@@ -159,7 +162,12 @@ unsafe fn combine_share<'s>(
         let store = operand.store(matched);
         // The rank whose part has the results so far.
         let (mut at, mut is_kept) = (0, false);
+        let mut unfetched = (0..=last).filter(|other| *other != rank);
         for next in 1..=last {
+            // Each part is asked for while the one before it is combined.
+            for other in unfetched.by_ref().take(if next == 1 { 2 } else { 1 }) {
+                prefetch_start(parts.of(other));
+            }
             if !is_packed && (rank == at || rank == next) {
                 (at, is_kept) = (holder(rank), keeps && next == last);
                 combining(folding.facts.type_name, || {
@@ -237,6 +245,7 @@ pub(super) unsafe fn by_shares(
                     slot_with_results(flow, &comm, other),
                     place(&share, operand),
                 );
+                prefetch_start(results);
                 operand
                     .store(matched)
                     .unpack(chunk.start + share.start, results);
@@ -300,6 +309,7 @@ pub(super) unsafe fn across(
             for other in (0..ranks).filter(|_| flow.reaches(&comm)) {
                 let theirs = share(&chunk, other);
                 let results = slots.open().0.by(other, place(&(0..theirs.len()), operand));
+                prefetch_start(results);
                 // SAFETY: every rank of the node has posted its share of the results.
                 unsafe {
                     operand

@@ -1,7 +1,7 @@
 //! The slots in which the ranks of a node meet. [`turns`](super::turns) says who may touch what.
 
 use super::turns::Turns;
-use crate::layout::bytes::{Bytes, WORD};
+use crate::layout::bytes::{Bytes, LINE, WORD};
 use crate::sys::active::Active;
 use crate::sys::private::Private;
 use memmap2::MmapRaw;
@@ -10,8 +10,6 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::{hint, ptr, slice};
-
-const LINE: usize = 64;
 
 /// The bytes of a side that share the cache line of its flag.
 pub(crate) const HEAD: usize = LINE - WORD;
