@@ -104,7 +104,7 @@ fn one_node_gives_the_bits_of_a_serial_loop_wherever_a_share_is() {
         };
         assert!(after(&|values| world.all_reduce_in_place(values).unwrap()) == all);
         for root in [0, size / 2, size - 1] {
-            let reduced = after(&|values| _ = world.reduce_in_place_to(root, values).unwrap());
+            let reduced = after(&|values| world.reduce_in_place_to(root, values).unwrap());
             assert!(reduced == *if rank == root { &all } else { &own });
         }
         assert!(after(&|values| world.scan_in_place(values).unwrap()) == sums(0..rank + 1));
