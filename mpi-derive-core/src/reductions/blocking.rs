@@ -3,6 +3,7 @@
 use super::between_nodes;
 use super::flow::Flow;
 use super::on_node::{self, values_per_chunk};
+use super::short;
 use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::check::payload::Payload;
@@ -73,12 +74,9 @@ fn check_and_reduce(call: &Call, flow: Flow, operand: &mut Erased) -> Result<(),
         return call.check(access, None, Payload::Nothing).map(drop);
     }
 
-    if let Some(slots) = access
-        .slots()
-        .filter(|slots| on_node::is_short(slots, bytes))
-    {
-        let mut own = [MaybeUninit::uninit(); on_node::SHORT];
-        on_node::write_whole(slots, operand, &mut own);
+    if let Some(slots) = access.slots().filter(|slots| short::is_short(slots, bytes)) {
+        let mut own = [MaybeUninit::uninit(); short::SHORT];
+        short::write_whole(slots, operand, &mut own);
         let mut agreed = call.check(access, None, Payload::Nothing)?;
         let (matched, slots) = (
             agreed.matched(),
@@ -86,7 +84,7 @@ fn check_and_reduce(call: &Call, flow: Flow, operand: &mut Erased) -> Result<(),
         );
         // SAFETY: the ranks agree on the type and the length, so all have posted their operands.
         unsafe {
-            on_node::combine_whole(
+            short::combine_whole(
                 matched,
                 slots,
                 flow.sources(comm),

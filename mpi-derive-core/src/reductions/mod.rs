@@ -3,7 +3,7 @@
 //! Take `all_reduce_in_place`. The method wraps its slice in an [`Operand`](crate::reduce::operand::Operand),
 //! which can pack values and combine packed ones, and [`blocking`] picks a way:
 //!
-//! - A short operand travels with the check, which so gives every rank the result.
+//! - A [`short`] operand travels with the check, which so gives every rank the result.
 //! - On one node, a longer one goes through the slots, a chunk at a time: see [`on_node`].
 //! - Between nodes it is [halved](halving) until each rank has combined one share, and the shares are
 //!   then passed back. On nodes of one size, only a node's combined values go that way.
@@ -25,3 +25,4 @@ pub(crate) mod operator;
 pub(crate) mod reduce_scatter;
 pub(crate) mod scan;
 pub(crate) mod shares;
+pub(crate) mod short;

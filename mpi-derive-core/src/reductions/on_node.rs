@@ -1,7 +1,4 @@
-//! Reductions through a node's slots.
-//!
-//! Among a few ranks, a short operand goes *whole*, in one step, after which every rank combines all the slots.
-//! A long one goes *by shares*, a chunk at a time and in the same way on any number of ranks:
+//! A long operand through a node's slots. It goes *by shares*, a chunk at a time, on any number of ranks:
 //!
 //! 1. Each rank packs the others' shares into its slot.
 //! 2. It combines its own share, from its values and the other slots, and leaves the results in one of those.
@@ -14,91 +11,14 @@ use super::between_nodes::CHUNK;
 use super::flow::Flow;
 use super::halving::{Folding, all_reduce};
 use super::shares::{Shares, chunks, in_bytes};
-use crate::check::header::HEADER;
-use crate::layout::bytes::{Buffer, Bytes, prefetch_start};
+use crate::layout::bytes::{Buffer, prefetch_start};
 use crate::layout::plain::Matched;
 use crate::reduce::operand::Erased;
-use crate::reduce::reducer::Combiner;
 use crate::sys::abort::combining;
 use crate::sys::comm::Comm;
-use crate::sys::shared_memory::slots::{BODY, Claimed, HEAD, Posted, Slots};
+use crate::sys::shared_memory::slots::{BODY, Claimed, HEAD, Slots};
 use crate::sys::team::Team;
-use std::mem::MaybeUninit;
 use std::ops::Range;
-
-/// Up to this many bytes in each slot, and twice as many in all, every rank combines them all.
-pub(super) const SHORT: usize = 2 << 10;
-
-#[inline]
-pub(super) fn is_short(slots: &Slots, bytes: usize) -> bool {
-    slots.is_flat() && bytes <= SHORT && bytes * slots.len() <= 2 * SHORT
-}
-
-/// Where a short operand goes in a side: in the cache line of the flag and the header, if it fits.
-#[inline]
-fn in_slot(len: usize) -> Range<usize> {
-    let start = if len <= HEAD - HEADER { HEADER } else { HEAD };
-    start..start + len
-}
-
-/// Packs a short operand into `own`, and copies that for the check to post. Other ranks may be
-/// watching the slot's first line, so it is written in one go and never read back.
-#[inline]
-pub(super) fn write_whole(
-    slots: &mut Slots,
-    operand: &mut Erased,
-    own: &mut [MaybeUninit<u8>; SHORT],
-) {
-    let place = in_slot(operand.len * operand.facts.size);
-    operand.pack(0, &mut own[..place.len()]);
-    match place.start {
-        HEADER => slots.open().1[HEADER..HEAD].copy_from_slice(&own[..HEAD - HEADER]),
-        _ => slots.open().1[place.clone()].copy_from_slice(&own[..place.len()]),
-    }
-}
-
-/// Gives this rank the combination of a short operand from the first `sources` ranks.
-///
-/// # Safety
-///
-/// Every rank must have posted it, and `own` be this rank's copy.
-#[inline]
-pub(super) unsafe fn combine_whole(
-    matched: Matched,
-    slots: &mut Slots,
-    sources: usize,
-    operand: &mut Erased,
-    own: &mut Bytes,
-) {
-    let (rank, place, combiner) = (slots.rank(), in_slot(own.len()), operand.combiner(matched));
-    let (posted, mut scratch) = (slots.open().0, [MaybeUninit::uninit(); SHORT]);
-    let of = |rank: usize| posted.by(rank, place.clone());
-    for other in (0..sources).filter(|other| *other != rank && place.start == HEAD) {
-        prefetch_start(of(other));
-    }
-    // The ranks before this one, if they need combining.
-    let earlier = &mut scratch[..own.len()];
-    // SAFETY: the caller's promise. Every rank combines in the same order, from the left.
-    unsafe {
-        let results = combining(operand.facts.type_name, || {
-            let before = match rank.min(sources) {
-                0 => None,
-                1 => Some(of(0)),
-                count => {
-                    combine_slots(posted, count, place.clone(), combiner, earlier);
-                    Some(&*earlier)
-                }
-            };
-            if sources <= rank {
-                return before;
-            }
-            before.inspect(|before| combiner.prepend(before, own));
-            (rank + 1..sources).for_each(|later| combiner.append(own, of(later)));
-            Some(&*own)
-        });
-        results.inspect(|results| operand.store(matched).unpack(0, results));
-    }
-}
 
 /// `None` if a value is larger than a slot.
 pub(super) fn values_per_chunk(operand: &Erased) -> Option<usize> {
@@ -125,6 +45,7 @@ fn place(values: &Range<usize>, operand: &Erased) -> Range<usize> {
     HEAD + bytes.start..HEAD + bytes.end
 }
 
+/// Packs a chunk into this rank's slot, but for the share that it combines straight from its values.
 fn write(slots: &mut Slots, flow: Flow, operand: &mut Erased, chunk: &Range<usize>) {
     let left_out = match packs_own_share(flow, operand) {
         true => 0..0,
@@ -162,12 +83,16 @@ unsafe fn combine_share<'s>(
         let store = operand.store(matched);
         // The rank whose part has the results so far.
         let (mut at, mut is_kept) = (0, false);
-        let mut unfetched = (0..=last).filter(|other| *other != rank);
+        // Each part is asked for while the one before it is combined.
+        let mut others = (0..=last).filter(|other| *other != rank);
+        let mut fetch = |parts: &mut Claimed| {
+            others
+                .next()
+                .inspect(|other| prefetch_start(parts.of(*other)))
+        };
+        fetch(&mut parts);
         for next in 1..=last {
-            // Each part is asked for while the one before it is combined.
-            for other in unfetched.by_ref().take(if next == 1 { 2 } else { 1 }) {
-                prefetch_start(parts.of(other));
-            }
+            fetch(&mut parts);
             if !is_packed && (rank == at || rank == next) {
                 (at, is_kept) = (holder(rank), keeps && next == last);
                 combining(folding.facts.type_name, || {
@@ -319,22 +244,4 @@ pub(super) unsafe fn across(
             }
         }
     }
-}
-
-/// Combines the values at `place` in the slots of the first `ranks`, in rank order.
-///
-/// # Safety
-///
-/// They must have posted packed values of the combiner's there.
-#[inline]
-pub(super) unsafe fn combine_slots(
-    posted: Posted,
-    ranks: usize,
-    place: Range<usize>,
-    combiner: &dyn Combiner,
-    out: &mut Bytes,
-) {
-    out.copy_from_slice(posted.by(0, place.clone()));
-    // SAFETY: the caller's promise.
-    (1..ranks).for_each(|rank| unsafe { combiner.append(out, posted.by(rank, place.clone())) });
 }

@@ -2,8 +2,8 @@
 
 use super::between_nodes::CHUNK;
 use super::halving::{Folding, Spread};
-use super::on_node::combine_slots;
 use super::shares::in_bytes;
+use super::short::combine_slots;
 use crate::check::agreement::Agreed;
 use crate::check::call::Call;
 use crate::check::counts::invalid_counts;

@@ -1,0 +1,104 @@
+//! A short operand among a few ranks of one node. It goes *whole*, in the check's one step, after which
+//! every rank combines all the slots.
+
+use crate::check::header::HEADER;
+use crate::layout::bytes::{Bytes, prefetch_start};
+use crate::layout::plain::Matched;
+use crate::reduce::operand::Erased;
+use crate::reduce::reducer::Combiner;
+use crate::sys::abort::combining;
+use crate::sys::shared_memory::slots::{HEAD, Posted, Slots};
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+/// Up to this many bytes in each slot, and twice as many in all, every rank combines them all.
+pub(super) const SHORT: usize = 2 << 10;
+
+#[inline]
+pub(super) fn is_short(slots: &Slots, bytes: usize) -> bool {
+    slots.is_flat() && bytes <= SHORT && bytes * slots.len() <= 2 * SHORT
+}
+
+/// Where a short operand goes in a side: in the cache line of the flag and the header, if it fits.
+#[inline]
+fn in_slot(len: usize) -> Range<usize> {
+    let start = if len <= HEAD - HEADER { HEADER } else { HEAD };
+    start..start + len
+}
+
+/// Packs a short operand into `own`, and copies that for the check to post. Other ranks may be
+/// watching the slot's first line, so it is written in one go and never read back.
+#[inline]
+pub(super) fn write_whole(
+    slots: &mut Slots,
+    operand: &mut Erased,
+    own: &mut [MaybeUninit<u8>; SHORT],
+) {
+    let place = in_slot(operand.len * operand.facts.size);
+    operand.pack(0, &mut own[..place.len()]);
+    match place.start {
+        HEADER => slots.open().1[HEADER..HEAD].copy_from_slice(&own[..HEAD - HEADER]),
+        _ => slots.open().1[place.clone()].copy_from_slice(&own[..place.len()]),
+    }
+}
+
+/// Gives this rank the combination of a short operand from the first `sources` ranks.
+///
+/// # Safety
+///
+/// Every rank must have posted it, and `own` be this rank's copy.
+#[inline]
+pub(super) unsafe fn combine_whole(
+    matched: Matched,
+    slots: &mut Slots,
+    sources: usize,
+    operand: &mut Erased,
+    own: &mut Bytes,
+) {
+    let (rank, place, combiner) = (slots.rank(), in_slot(own.len()), operand.combiner(matched));
+    let (posted, mut scratch) = (slots.open().0, [MaybeUninit::uninit(); SHORT]);
+    let of = |rank: usize| posted.by(rank, place.clone());
+    for other in (0..sources).filter(|other| *other != rank && place.start == HEAD) {
+        prefetch_start(of(other));
+    }
+    // The ranks before this one, if they need combining.
+    let earlier = &mut scratch[..own.len()];
+    // SAFETY: the caller's promise. Every rank combines in the same order, from the left.
+    unsafe {
+        let results = combining(operand.facts.type_name, || {
+            let before = match rank.min(sources) {
+                0 => None,
+                1 => Some(of(0)),
+                count => {
+                    combine_slots(posted, count, place.clone(), combiner, earlier);
+                    Some(&*earlier)
+                }
+            };
+            if sources <= rank {
+                return before;
+            }
+            before.inspect(|before| combiner.prepend(before, own));
+            (rank + 1..sources).for_each(|later| combiner.append(own, of(later)));
+            Some(&*own)
+        });
+        results.inspect(|results| operand.store(matched).unpack(0, results));
+    }
+}
+
+/// Combines the values at `place` in the slots of the first `ranks`, in rank order.
+///
+/// # Safety
+///
+/// They must have posted packed values of the combiner's there.
+#[inline]
+pub(super) unsafe fn combine_slots(
+    posted: Posted,
+    ranks: usize,
+    place: Range<usize>,
+    combiner: &dyn Combiner,
+    out: &mut Bytes,
+) {
+    out.copy_from_slice(posted.by(0, place.clone()));
+    // SAFETY: the caller's promise.
+    (1..ranks).for_each(|rank| unsafe { combiner.append(out, posted.by(rank, place.clone())) });
+}
