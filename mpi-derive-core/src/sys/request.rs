@@ -13,15 +13,21 @@ use smallvec::SmallVec;
 /// The most bytes in one message. More go in several, as Open MPI on libfabric stops at 2 GiB.
 pub(crate) const LONGEST_MESSAGE: usize = 1 << 30;
 
-/// Requests that are not known to be complete, each with the world's number for its peer. Those
-/// of a round of the check need no allocation.
-pub(crate) struct Requests(SmallVec<[(MPI_Request, Option<Rank>); MOST_TARGETS]>);
+/// Requests, each with the world's number for its peer. Those of a round of the check need no allocation.
+pub(crate) struct Requests {
+    list: SmallVec<[(MPI_Request, Option<Rank>); MOST_TARGETS]>,
+    /// How many of the first are complete, and so null. The list is emptied once all are.
+    done: usize,
+}
 
 // SAFETY: a handle only names an object of MPI's, and using one takes an `Active`.
 unsafe impl Send for Requests {}
 
 impl Requests {
-    pub(super) const NONE: Self = Self(SmallVec::new_const());
+    pub(super) const NONE: Self = Self {
+        list: SmallVec::new_const(),
+        done: 0,
+    };
 
     /// Adds the request that `start` writes to the address that it is given.
     #[inline]
@@ -29,7 +35,7 @@ impl Requests {
         // SAFETY: a constant of the library.
         let mut raw = unsafe { ffi::RSMPI_REQUEST_NULL };
         start(&mut raw);
-        self.0.push((raw, peer));
+        self.list.push((raw, peer));
     }
 
     /// # Safety
@@ -86,15 +92,26 @@ impl Requests {
             active.awaits(|| peer.filter(|_| is_done == 0));
             is_done != 0
         };
-        while self.0.last_mut().is_some_and(test) {
-            self.0.pop();
+        // They tend to be complete in their order.
+        while let Some(next) = self.list.get_mut(self.done) {
+            if !test(next) {
+                return false;
+            }
+            self.done += 1;
         }
-        self.0.is_empty()
+        self.list.clear();
+        self.done = 0;
+        true
     }
 
     /// Tests all these `lists` in one call, and takes the complete requests off them.
     pub(super) fn test_all(_: &Active, lists: Vec<&mut Self>) {
-        let mut all = Vec::from_iter(lists.iter().flat_map(|list| &list.0).map(|(raw, _)| *raw));
+        let mut all = Vec::from_iter(
+            lists
+                .iter()
+                .flat_map(|each| &each.list)
+                .map(|(raw, _)| *raw),
+        );
         let (mut places, mut done) = (vec![0; all.len()], 0);
         // SAFETY: there is a place for each request, and whoever started one keeps its buffers. MPI
         // overwrites the complete ones with null.
@@ -110,14 +127,15 @@ impl Requests {
             ffi::RSMPI_REQUEST_NULL
         };
         let mut all = all.into_iter();
-        for list in lists {
-            list.0.retain(|_| all.next() != Some(null));
+        for each in lists {
+            each.list.retain(|_| all.next() != Some(null));
+            each.done = 0;
         }
     }
 
     /// Asks MPI to end receives for which no message will come.
     pub(super) fn cancel(&mut self) {
-        for (raw, _) in &mut self.0 {
+        for (raw, _) in &mut self.list[self.done..] {
             // SAFETY: the request is active, and stays on the list until it is complete.
             unsafe { call!(MPI_Cancel(raw)) };
         }
@@ -125,6 +143,6 @@ impl Requests {
 
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.list.is_empty()
     }
 }
