@@ -5,6 +5,7 @@ mod dense;
 mod plain;
 mod timing;
 
+use mpi_derive_core::prelude::Communicator;
 use std::ffi::{c_char, c_int};
 use std::process::ExitCode;
 
@@ -21,8 +22,11 @@ extern "C" fn on_each_rank(_: c_int, _: *const *const c_char) -> c_int {
         let timer = timing::Timer::new(world);
         cases::reductions(&timer);
         cases::moving(&timer);
-        dense::reductions(&timer);
-        dense::moving(&timer);
+        // On more ranks these take many minutes to simulate, and only run when they are named.
+        if world.size() <= 64 || !timer.chosen.is_empty() {
+            dense::reductions(&timer);
+            dense::moving(&timer);
+        }
         cases::halos(&timer)?;
         cases::sorting(&timer);
         Ok(())

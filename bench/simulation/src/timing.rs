@@ -13,7 +13,7 @@ unsafe extern "C" {
 
 pub struct Timer<'a> {
     pub world: &'a SimpleCommunicator,
-    chosen: String,
+    pub chosen: String,
 }
 
 impl<'a> Timer<'a> {
