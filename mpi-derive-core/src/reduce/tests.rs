@@ -48,8 +48,10 @@ fn check_by<T: Reduce + Clone + Debug + PartialEq, R: Rule<T>>(
     reducer: &Reducer<T, R>,
     make: fn(u8) -> T,
 ) {
-    for len in [0, 1, 37] {
-        let [a, b] = [1, 4].map(|first| Vec::from_iter((0..len).map(|at| make((first + at) % 8))));
+    // Only a row of a few KiB reaches the loop that fetches ahead, and only in an optimised build.
+    for len in [0, 1, 37, 37 + (8 << 10) / size_of::<T>().max(1)] {
+        let [a, b] =
+            [1, 4].map(|first| Vec::from_iter((0..len).map(|at| make(((first + at) % 8) as u8))));
         let unpacked = |mut message: Message, own: &[T]| {
             let mut values = own.to_vec();
             // SAFETY: the message has that many packed values.
