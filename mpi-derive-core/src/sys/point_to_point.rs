@@ -47,10 +47,11 @@ impl Comm<'_> {
                         }
                     }
                     if !from_own.is_empty() {
-                        to_own.copy_from_slice(mem::take(&mut from_own));
+                        mem::take(&mut to_own).copy_from_slice(mem::take(&mut from_own));
                     }
                 });
             }
+            assert!(to_own.is_empty(), "this rank sends itself what it expects");
         });
     }
 
