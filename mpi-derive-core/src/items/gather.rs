@@ -37,8 +37,9 @@ pub(crate) fn gather<T>(call: Call<T>, plain: Plain<T>, values: &[T]) -> Result<
         if call.root.is_none() && channel.size > 1 && all.len() <= LONGEST_MESSAGE {
             return channel.all_gather_bytes(own, all, in_bytes::<T>(&lens));
         }
-        let all_ranks = (channel.rank..channel.size).chain(0..channel.rank);
-        let takers = all_ranks.filter(|rank| call.root.is_none_or(|root| root == *rank));
+        let takers = channel
+            .in_turn()
+            .filter(|rank| call.root.is_none_or(|root| root == *rank));
         channel.exchange(takers.map(|rank| (rank, own)), parts_mut::<T>(all, &lens));
     };
     let len = if call.gets_result() { len } else { 0 };

@@ -64,6 +64,11 @@ impl<'a> Comm<'a> {
         self.rank as usize
     }
 
+    /// All ranks, from this one on and round. If each sends in this order, they don't all send to one at once.
+    pub(crate) fn in_turn(&self) -> impl Iterator<Item = Rank> + use<> {
+        (self.rank..self.size).chain(0..self.rank)
+    }
+
     #[inline]
     pub(super) fn is_world(&self) -> bool {
         // SAFETY: a constant of the library.

@@ -128,8 +128,7 @@ impl Parcels {
         let comm = call.comm;
         let (mut agreed, counts) = swap_counts(call, &self.counts, self.problem)?;
         let mut outbox = Outbox::new(agreed.access.channel());
-        // If all ranks started at 0, they would all send to one at the same time.
-        for rank in (comm.rank..comm.size).chain(0..comm.rank) {
+        for rank in comm.in_turn() {
             let encoder = self.encoders[rank as usize].take();
             if let Some(pieces) = encoder.map(|encoder| encoder.finish(true)) {
                 comm.active.count_bytes(pieces.iter().map(Vec::len).sum());
