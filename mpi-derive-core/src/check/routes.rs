@@ -180,7 +180,7 @@ fn in_rounds(
                 receive(into.get_mut());
                 into.resize(joining.hear(into.get()));
                 if into.get().len() > FIRST {
-                    comm.exchange([], [(team.rank(*source), &mut into.get_mut()[FIRST..])]);
+                    receive(&mut into.get_mut()[FIRST..]);
                 }
                 if heard > 0 {
                     joining.add(joined, incoming.get(), false);

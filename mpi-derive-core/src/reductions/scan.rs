@@ -5,7 +5,7 @@
 
 use super::halving::Folding;
 use crate::layout::bytes::{Buffer, Bytes};
-use crate::sys::team::{MOST_PARTS, Team, stand_in};
+use crate::sys::team::{MOST_PARTS, Team};
 use std::mem;
 
 /// Replaces `values` by the combination of the members before this one, and of itself if `is_inclusive`.
@@ -30,8 +30,8 @@ pub(super) unsafe fn scan(
         let needs_total = round.group.end < team.len;
         let later = (round.own + 1..round.parts.len()).filter(|_| needs_total);
         let heard = (0..round.own).rev().chain(later);
-        let offset = team.own - round.parts[round.own].start;
-        let sources = (heard.clone()).map(|part| team.rank(stand_in(&round.parts[part], offset)));
+        let sources = (heard.clone())
+            .map(|part| team.rank(round.sources[part - usize::from(part > round.own)]));
         let targets = (round.targets.iter()).filter(|target| needs_total || **target > team.own);
         folding.comm.exchange(
             targets.map(|target| (team.rank(*target), &*total)),

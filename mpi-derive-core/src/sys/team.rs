@@ -49,7 +49,7 @@ fn parts(group: &Range<usize>) -> impl ExactSizeIterator<Item = Range<usize>> + 
 
 /// The member of `part` that speaks for it to the member at `offset` in another part.
 #[inline]
-pub(crate) fn stand_in(part: &Range<usize>, offset: usize) -> usize {
+fn stand_in(part: &Range<usize>, offset: usize) -> usize {
     part.start + if offset < part.len() { offset } else { 0 }
 }
 
