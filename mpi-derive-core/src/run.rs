@@ -10,6 +10,7 @@ use crate::sys::active::Active;
 use crate::sys::comm::Comm;
 use crate::sys::exit::as_job;
 use crate::sys::held::limit_the_wait_of_destructors;
+use crate::sys::lack::Whom;
 use crate::sys::owned::Owned;
 use crate::sys::private::Private;
 use crate::sys::settings::say;
@@ -137,7 +138,7 @@ fn finish(world: &SimpleCommunicator, private: &Private, failure: Option<String>
     }
     // Each call that other ranks still make meets one of these, and gets `RankFinished`.
     while call.agree(None).is_err() {}
-    all_finished.wait(comm.active);
+    all_finished.wait(&comm, Whom::All);
 
     profile::print(&comm);
     let has_failed = report(&comm, failure);

@@ -62,6 +62,7 @@ impl<'a, T> Call<'a, T> {
         payload: Payload,
     ) -> Result<Agreed<'a, T>, Error> {
         let has_payload = check(&mut access, self, problem, payload)?;
+        self.comm.active.note_meeting();
         Ok(Agreed {
             call: *self,
             access,

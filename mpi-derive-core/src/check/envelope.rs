@@ -17,6 +17,7 @@ use crate::sys::abort::abort;
 use crate::sys::active::Active;
 use crate::sys::handles::callback::{Operator, create_operation};
 use crate::sys::handles::datatype::{OperationHandle, block};
+use crate::sys::members::Unborrowed;
 use crate::sys::owned::Owned;
 use crate::sys::request::Requests;
 use crate::sys::site::Site;
@@ -32,6 +33,7 @@ pub(crate) const SIZE: usize = VALUES + size_of::<Identity>();
 /// An envelope on its way.
 pub(crate) struct Envelope {
     reduction: Owned<[Buffer; 2]>,
+    comm: Unborrowed,
     site: Site,
 }
 
@@ -40,7 +42,8 @@ impl Envelope {
     ///
     /// # Safety
     ///
-    /// The operation must [`join`] envelopes in rank order, and be sound on any other message of ours.
+    /// The operation must [`join`] envelopes in rank order, and be sound on any other message of ours. The
+    /// envelope must be complete by the time that the communicator's attributes are deleted.
     pub(crate) unsafe fn start(
         call: Call,
         notes: u8,
@@ -63,6 +66,7 @@ impl Envelope {
         Self {
             // SAFETY: `block` gives the size of its datatype, and the caller vouches for the operation.
             reduction: unsafe { Owned::all_reduce(&call.comm, datatype, operation, buffers, SIZE) },
+            comm: Unborrowed::of(&call.comm),
             site: call.comm.active.site,
         }
     }
@@ -80,6 +84,10 @@ impl Envelope {
             && notes & (HAS_BATCH | IS_BATCH) != 0
         {
             cannot_recover(self.site, self.values().err());
+        }
+        if header.is_none() {
+            // SAFETY: the envelope is not complete, so by the promise to `start` its communicator is live.
+            unsafe { self.comm.awaits(active) };
         }
         header.is_some()
     }
@@ -123,7 +131,8 @@ pub(super) fn meet(call: Call) -> Result<(), Error> {
 
     static OPERATION: OnceLock<OperationHandle> = OnceLock::new();
     let operation = *OPERATION.get_or_init(|| create_operation::<WithoutValues>(false));
-    // SAFETY: the operation does nothing but join. If others have values, the result is a mismatch.
+    // SAFETY: the operation does nothing but join. If others have values, the result is a mismatch. We
+    // wait for it while the communicator is borrowed.
     let mut envelope = unsafe { Envelope::start(call, 0, operation, 0, |_| ()) };
     call.comm.active.wait(|| envelope.is_done(call.comm.active));
     match envelope.header().notes & IS_IMMEDIATE {

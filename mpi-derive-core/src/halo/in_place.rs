@@ -13,6 +13,7 @@ use crate::check::error::Error;
 use crate::layout::bytes::{Bytes, WORD, bytes_of, bytes_of_values, read_word, write_word};
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
+use crate::sys::lack::Whom;
 use crate::sys::scope::Scope;
 use std::ops::Range;
 
@@ -158,8 +159,10 @@ impl Neighbours {
                     with_listed_runs(round, index, other.ghosts.len * size, into_buffer);
                 }
             }
+            comm.awaits(Whom::Peers);
             are_all_here
         });
+        comm.active.note_meeting();
     }
 
     /// Starts to receive the runs that are not yet on their way to a buffer.

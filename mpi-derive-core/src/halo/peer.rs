@@ -180,6 +180,11 @@ impl Peer {
                 self.awaited = Awaited::Body;
             }
         }
+        match self.awaited {
+            Awaited::Header => comm.awaits_link(tag, (self.rank, self.tag)),
+            Awaited::Body => comm.active.lacks(|lack| lack.may_end = true),
+            Awaited::Nothing => {}
+        }
         !self.is_awaited()
     }
 
@@ -203,6 +208,9 @@ impl Peer {
     #[inline]
     pub(super) fn is_done(&mut self, comm: &Comm, tag: Tag, blocking: Option<Header>) -> bool {
         let is_sent = self.outgoing.is_done(comm.active);
+        if !is_sent {
+            comm.awaits_link(tag, (self.rank, self.tag));
+        }
         if !self.has_arrived(comm, tag) || !self.incoming.is_done(comm.active) {
             return false;
         }
@@ -210,6 +218,7 @@ impl Peer {
         // and `wait` does so in any wait of ours, but may be in a call of rsmpi's that needs this rank.
         if !is_sent
             && self.has_sent_body
+            && self.outgoing.requests().is_past_first()
             && blocking.is_none_or(|own| own.digest != self.header.digest)
             && self
                 .untaken_since

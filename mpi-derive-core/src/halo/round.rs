@@ -10,6 +10,7 @@ use crate::layout::plain::Matched;
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
 use crate::sys::held::Work;
+use crate::sys::lack::Whom;
 use crate::sys::private::Address;
 use bytemuck::Zeroable;
 use mpi::Tag;
@@ -113,6 +114,9 @@ impl Work for Round {
         let mut is_done = true;
         for peer in &mut self.peers {
             is_done &= peer.is_done(&comm, tag, blocking);
+        }
+        if !is_done {
+            comm.awaits(Whom::Peers);
         }
         is_done
     }

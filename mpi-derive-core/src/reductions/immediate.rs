@@ -112,7 +112,8 @@ fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Held<Flight>
     };
     let operation = OnBlocks::<T>::operation(active.site, Header::of(&call), false);
     let pack = |room: &mut Bytes| Reducer::OWN.pack(carried, room);
-    // SAFETY: the operation joins envelopes, and only combines values of its own type.
+    // SAFETY: the operation joins envelopes, and only combines values of its own type. It is held on
+    // the list that is completed when the communicator's context, an attribute, is deleted.
     let envelope = unsafe {
         Envelope::start(
             call.erase(),
@@ -133,8 +134,13 @@ fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Held<Flight>
 
 impl Work for Flight {
     fn is_done(&mut self, active: &Active) -> bool {
-        self.envelope.is_done(active)
-            && (self.batches.iter_mut()).all(|batch| batch.reduction.is_done(active))
+        if !self.envelope.is_done(active) {
+            return false;
+        }
+        let is_done = (self.batches.iter_mut()).all(|batch| batch.reduction.is_done(active));
+        // The envelope has shown that every rank has started its batches.
+        active.lacks(|lack| lack.may_end |= !is_done);
+        is_done
     }
 
     fn first_requests(&mut self) -> Option<&mut Requests> {

@@ -1,12 +1,13 @@
 //! The proof that MPI is running and that this thread may call it.
 
 use super::abort::abort;
+use super::lack::{Group, Lack};
 use super::profile::{self, Usage};
 use super::site::Site;
-use super::state::{CALLS, Library, is_finalized};
+use super::state::{CALLS, Library, is_finalized, note_movement};
 use super::{exit, library};
 use crate::layout::fingerprint::digest_of_text;
-use mpi::{Rank, Threading};
+use mpi::Threading;
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
@@ -21,13 +22,13 @@ pub(crate) struct Active {
     pub(crate) method: u64,
     /// The earlier call that started what this one waits for.
     pub(super) origin: Option<Site>,
-    /// `Some` while a wait asks whom it is for.
-    pub(super) awaited: RefCell<Option<Vec<Rank>>>,
+    pub(super) group: Cell<Group>,
+    /// `Some` while the condition of a wait is asked for it.
+    pub(super) lack: RefCell<Option<Box<Lack>>>,
+    has_met: Cell<bool>,
     /// The rest is for the profile.
     since: Option<Instant>,
     bytes: Cell<usize>,
-    /// The lowest of the communicator's ranks in the world, which tells the parts of a split apart.
-    pub(super) group: Cell<Rank>,
     on_one_thread: PhantomData<*const ()>,
 }
 
@@ -69,12 +70,37 @@ impl Active {
             site,
             method,
             origin,
-            awaited: RefCell::new(None),
+            group: Cell::default(),
+            lack: RefCell::new(None),
+            has_met: Cell::new(false),
             since: library.settings.profile.then(Instant::now),
             bytes: Cell::new(0),
-            group: Cell::new(0),
             on_one_thread: PhantomData,
         }
+    }
+
+    /// Polls the condition of a wait once. Gives what it lacks, or `None` if it holds.
+    pub(super) fn ask(&self, is_done: &mut dyn FnMut() -> bool) -> Option<Lack> {
+        self.lack.replace(Some(Box::default()));
+        let is_done = is_done();
+        let mut lack = *self.lack.take().filter(|_| !is_done)?;
+        lack.name = self.group.get().name;
+        lack.may_end |= self.has_met.get();
+        Some(lack)
+    }
+
+    /// From within the condition of a wait: adds to what it lacks, if that is asked for.
+    #[inline]
+    pub(crate) fn lacks(&self, add: impl FnOnce(&mut Lack)) {
+        if let Some(lack) = &mut *self.lack.borrow_mut() {
+            add(lack);
+        }
+    }
+
+    /// Notes that all the ranks which this call needs have come to it. Its waits can then only be slow.
+    #[inline]
+    pub(crate) fn note_meeting(&self) {
+        self.has_met.set(true);
     }
 
     /// Adds to the bytes that this rank has given the call.
@@ -89,7 +115,7 @@ impl Active {
             calls: 1,
             bytes: self.bytes.get() as u64,
             time: since.elapsed(),
-            group: self.group.get(),
+            group: self.group.get().lowest,
         };
         profile::add(self.site, usage);
     }
@@ -113,6 +139,8 @@ fn count_calls(library: &Library, change: isize) -> usize {
         library.threading,
         Threading::Serialized | Threading::Multiple
     ) {
+        // Another thread may be in a long wait.
+        note_movement();
         return CALLS.fetch_add(change as usize, AcqRel);
     }
     // Only this thread gets here, and a locked instruction would show in the time of a short call.

@@ -2,10 +2,10 @@
 
 use super::abort::{if_combining, on_panic};
 use super::active::Active;
+use super::lack::{CommName, Group};
 use mpi::Rank;
 use mpi::ffi::{self, MPI_Comm};
 use mpi::topology::Communicator;
-use std::mem;
 
 /// A live communicator, for the length of one call.
 #[derive(Clone, Copy)]
@@ -31,6 +31,10 @@ impl<'a> Comm<'a> {
         };
         if !comm.is_world() {
             (comm.rank, comm.size) = (communicator.rank(), communicator.size());
+            active.group.set(Group {
+                lowest: library.world_rank,
+                name: CommName::Unknown,
+            });
         }
         if comm.size > 1 {
             if_combining(active.site.what);
@@ -102,44 +106,5 @@ impl<'a> Comm<'a> {
             1 => work(),
             _ => on_panic(self.active.site.what, Some(self.active.site), work),
         }
-    }
-
-    /// The world's number for `rank`, by which messages name it. `None` for a wildcard, and for a
-    /// process of another job.
-    #[inline]
-    pub(crate) fn world_rank(&self, rank: Rank) -> Option<Rank> {
-        match self.in_world.get(usize::try_from(rank).ok()?) {
-            Some(known) => Some(*known),
-            None if self.is_world() => Some(rank),
-            None => self.translate(rank),
-        }
-    }
-
-    fn translate(&self, rank: Rank) -> Option<Rank> {
-        let (mut size, mut translated) = (0, -1);
-        // SAFETY: the communicators are live. MPI overwrites the null handles, which are freed after
-        // their use, and the rank is in its group.
-        unsafe {
-            let [mut peers, mut world] = mem::zeroed();
-            match self.is_inter() {
-                true => call!(MPI_Comm_remote_group(self.raw, &mut peers)),
-                false => call!(MPI_Comm_group(self.raw, &mut peers)),
-            }
-            call!(MPI_Comm_group(ffi::RSMPI_COMM_WORLD, &mut world));
-            call!(MPI_Group_size(peers, &mut size));
-            if rank < size {
-                call!(MPI_Group_translate_ranks(
-                    peers,
-                    1,
-                    &rank,
-                    world,
-                    &mut translated
-                ));
-            }
-            call!(MPI_Group_free(&mut peers));
-            call!(MPI_Group_free(&mut world));
-        }
-        // `MPI_UNDEFINED` is negative.
-        (translated >= 0).then_some(translated)
     }
 }

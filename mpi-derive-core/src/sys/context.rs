@@ -170,9 +170,9 @@ impl<'a> Access<'a> {
             active: comm.active,
             context,
         };
-        let channel = access.state().and_then(|state| state.channel.as_ref());
-        let group = channel.map_or(comm.active.library.world_rank, |channel| channel.group);
-        comm.active.group.set(group);
+        if let Some(channel) = access.state().and_then(|state| state.channel.as_ref()) {
+            comm.active.group.set(channel.group);
+        }
         access
     }
 

@@ -6,15 +6,15 @@
 
 use super::abort::{if_combining, if_panicking};
 use super::active::Active;
+use super::lack::{Group, Lack};
 use super::library::{Stage, at_finalization};
 use super::owned::Owned;
 use super::request::Requests;
 use super::site::Site;
 use super::state::{is_finalized, lock};
 use super::wait::MEANWHILE;
-use mpi::Rank;
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -41,8 +41,8 @@ pub(crate) trait Work: Send + 'static {
 pub(crate) struct Entry<W: ?Sized> {
     /// The call that started the work, unless that is known to be complete.
     origin: Option<Site>,
-    /// That call's group, for the profile.
-    group: Rank,
+    /// That call's group.
+    group: Group,
     pub(crate) work: W,
 }
 
@@ -156,14 +156,32 @@ pub(crate) static EXCHANGES: List = List::new(None);
 
 /// A neighbour may be waiting for this rank to take the body of an exchange that it has not waited for yet.
 fn advance_exchanges(active: &Active) {
-    let group = active.group.get();
     let is_open = |entry: &Shared| entry.try_lock().is_ok_and(|entry| entry.origin.is_some());
     for (_, entry) in EXCHANGES.entries(|_, entry| is_open(entry)) {
         if let Ok(mut entry) = entry.try_lock() {
             polling(|| entry.work.is_done(active));
         }
     }
-    active.group.set(group);
+}
+
+/// What all the work lacks, which a wait may be queued behind. Some that has just ended counts as under way.
+pub(crate) fn lack_of_all(active: &Active) -> Option<Lack> {
+    active.ask(&mut || {
+        advance_exchanges(active);
+        for list in [&REDUCTIONS, &SENDS] {
+            let before = lock(&list.all).len();
+            let has_shrunk = before > 0 && list.sweep(active) < before;
+            active.lacks(|lack| lack.may_end |= has_shrunk);
+        }
+        false
+    })
+}
+
+/// Waits for all the work.
+pub(crate) fn complete_all() {
+    for list in [&REDUCTIONS, &EXCHANGES, &SENDS] {
+        list.complete(|_| true);
+    }
 }
 
 impl List {
@@ -233,10 +251,20 @@ impl List {
                     (0..TESTS_WHEN_FULL).for_each(|_| self.test_newest(active));
                 }
                 len = self.sweep(active);
+                active.lacks(|lack| lack.may_end |= self.is_mixed());
                 len < most
             });
             self.shortest.store(len, Relaxed);
         }
+    }
+
+    /// Whether its newest work can't speak for the rest, which may need a process outside the world.
+    fn is_mixed(&self) -> bool {
+        let kind = |(context, entry): &(u64, Shared)| {
+            let mut entry = entry.try_lock().ok()?;
+            Some((*context, entry.work.first_requests()?.are_in_world()))
+        };
+        BTreeSet::from_iter(lock(&self.all).values().filter_map(kind)).len() > 1
     }
 
     /// Lets MPI make progress, if some work is listed.
@@ -253,11 +281,7 @@ impl List {
     /// Adds `work` that this call has started, on the communicator whose context has this id.
     pub(crate) fn hold<W: Work>(&'static self, active: &Active, context: u64, work: W) -> Held<W> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        at_finalization(Stage::Work, || {
-            for list in [&REDUCTIONS, &EXCHANGES, &SENDS] {
-                list.complete(|_| true);
-            }
-        });
+        at_finalization(Stage::Work, complete_all);
         MEANWHILE.get_or_init(|| advance_exchanges);
         let (origin, group) = (Some(active.site), active.group.get());
         let entry = Arc::new(Mutex::new(Entry {

@@ -3,8 +3,9 @@
 //!
 //! A call of the user's starts with an [`Active`](active::Active), and gets a [`Comm`](comm::Comm). A
 //! collective then takes the communicator's [`context`], which has the [`private`] channel and the
-//! slots in [`shared_memory`]. Its messages are [requests](request), and it waits for them in [`wait`].
-//! What goes on after the call has returned is [`held`]. Whatever ends the job is in [`abort`].
+//! slots in [`shared_memory`]. Its messages are [requests](request), and it waits for them in [`wait`],
+//! which can ask for its [`lack`]. What goes on after the call has returned is [`held`]. Whatever ends the
+//! job is in [`abort`].
 
 /// Makes an MPI call, and ends the job if it fails. MPI does that itself by default, but a host
 /// program such as mpi4py may have turned it off, and a failed call leaves garbage in its buffers.
@@ -22,7 +23,9 @@ pub(crate) mod context;
 pub(crate) mod exit;
 pub(crate) mod handles;
 pub(crate) mod held;
+pub(crate) mod lack;
 pub(crate) mod library;
+pub(crate) mod members;
 pub(crate) mod owned;
 pub(crate) mod point_to_point;
 pub(crate) mod private;

@@ -3,8 +3,9 @@
 use super::active::Active;
 use super::comm::Comm;
 use super::handles::datatype::{DatatypeHandle, OperationHandle, block, count, source, target};
+use super::lack::Whom;
 use super::request::Requests;
-use crate::layout::bytes::{Buffer, WORD};
+use crate::layout::bytes::{Buffer, WORD, bytes_of, bytes_of_values};
 use mpi::{Rank, Tag};
 use std::mem;
 
@@ -29,9 +30,13 @@ impl<B: Default> Owned<B> {
         self.requests.is_done(active)
     }
 
+    /// Waits for requests on `comm`, which need these of its ranks.
     #[inline]
-    pub(crate) fn wait(&mut self, active: &Active) {
-        active.wait(|| self.is_done(active));
+    pub(crate) fn wait(&mut self, comm: &Comm, whom: Whom) {
+        comm.active.wait(|| {
+            comm.awaits(whom);
+            self.is_done(comm.active)
+        });
     }
 
     /// Whether that is known already.
@@ -83,15 +88,20 @@ impl Owned<()> {
     }
 }
 
-#[cfg(feature = "merge")]
 impl Owned<Vec<u8>> {
     /// Starts to send `bytes`, which must not be empty.
     pub(crate) fn sending(comm: &Comm, to: Rank, tag: Tag, bytes: Vec<u8>) -> Self {
         let mut owned = Self::new(bytes);
         // SAFETY: the bytes are on the heap, where `Owned` keeps them as they are.
-        unsafe {
-            (owned.requests).send(comm, to, tag, crate::layout::bytes::bytes_of(&owned.buffer))
-        };
+        unsafe { (owned.requests).send(comm, to, tag, bytes_of(&owned.buffer)) };
+        owned
+    }
+
+    /// Starts to receive the `len` bytes that another rank is [`sending`](Self::sending).
+    pub(crate) fn receiving(comm: &Comm, from: Rank, tag: Tag, len: usize) -> Self {
+        let mut owned = Self::new(vec![0; len]);
+        // SAFETY: any bytes that arrive are `u8`s. They are on the heap, where `Owned` keeps them out of reach.
+        unsafe { (owned.requests).receive(comm, from, tag, bytes_of_values(&mut owned.buffer)) };
         owned
     }
 }

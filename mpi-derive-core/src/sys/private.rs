@@ -2,6 +2,7 @@
 
 use super::active::Active;
 use super::comm::Comm;
+use super::lack::{CommName, Group};
 use super::library::{Stage, at_finalization};
 use super::state::{is_finalized, lock};
 use super::tags::Tags;
@@ -9,10 +10,12 @@ use mpi::ffi::{self, MPI_Comm};
 use mpi::{Rank, Tag, Threading};
 use std::ffi::c_int;
 use std::mem;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 static LIVE: AtomicUsize = AtomicUsize::new(0);
+/// How many communicators this process has numbered, as their first rank.
+static MADE: AtomicI32 = AtomicI32::new(0);
 
 /// A communicator that is freed when it is dropped. Making one is collective, and gives `None` on
 /// every rank if MPI has none left: MPICH has about 2,000.
@@ -21,8 +24,7 @@ pub(crate) struct Private {
     rank: Rank,
     /// Its ranks as the world numbers them.
     in_world: Vec<Rank>,
-    /// The lowest of those.
-    pub(super) group: Rank,
+    pub(super) group: Group,
     tags: Mutex<Tags>,
 }
 
@@ -55,10 +57,20 @@ impl Private {
         let made = is_possible
             .then(|| Self::try_create(parent, split))
             .flatten();
-        let everywhere = parent.on_all(made.is_some());
-        let mut made = made.filter(|_| everywhere)?;
+        let number = match parent.rank {
+            0 => MADE.fetch_add(1, Relaxed),
+            _ => i32::MAX,
+        };
+        let [everywhere, number] = parent.all_min([i32::from(made.is_some()), number]);
+        let mut made = made.filter(|_| everywhere == 1)?;
         made.in_world = (made.comm(parent.active)).all_gather(parent.active.library.world_rank);
-        made.group = *made.in_world.iter().min()?;
+        made.group = Group {
+            lowest: *made.in_world.iter().min()?,
+            name: match parent.is_world() {
+                true => CommName::World,
+                false => CommName::Numbered(number),
+            },
+        };
         Some(made)
     }
 
@@ -102,7 +114,7 @@ impl Private {
                     raw,
                     rank,
                     in_world: vec![0; size as usize],
-                    group: 0,
+                    group: Group::default(),
                     tags: Mutex::default(),
                 }
             })

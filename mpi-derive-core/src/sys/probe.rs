@@ -2,6 +2,7 @@
 
 use super::comm::Comm;
 use super::handles::datatype::{Datatype, byte};
+use super::lack::Whom;
 use super::request::Requests;
 use mpi::point_to_point::Status;
 use mpi::{Rank, Tag, ffi};
@@ -36,7 +37,8 @@ impl Comm<'_> {
                 &mut status
             ));
             if found == 0 {
-                self.active.awaits(|| self.world_rank(from));
+                (self.active).lacks(|lack| lack.peers.extend(self.world_rank(from)));
+                self.awaits(if from < 0 { Whom::Any } else { Whom::Peers });
                 return None;
             }
             call!(MPI_Get_elements_x(&status, byte(), &mut len));
@@ -58,7 +60,10 @@ impl Comm<'_> {
             call!(MPI_Imrecv(room, count, datatype, &mut message, request))
         });
         self.active.wait(|| {
-            self.active.awaits(|| self.world_rank(status.source_rank()));
+            self.active.lacks(|lack| {
+                lack.peers.extend(self.world_rank(status.source_rank()));
+                lack.may_end = true;
+            });
             requests.is_done(self.active)
         });
         Some(status)

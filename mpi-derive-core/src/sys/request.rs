@@ -89,7 +89,9 @@ impl Requests {
                     (is_done != 0).then(|| call!(MPI_Wait(raw, status)));
                 }
             }
-            active.awaits(|| peer.filter(|_| is_done == 0));
+            if is_done == 0 {
+                active.lacks(|lack| lack.peers.extend(*peer));
+            }
             is_done != 0
         };
         // They tend to be complete in their order.
@@ -139,6 +141,16 @@ impl Requests {
             // SAFETY: the request is active, and stays on the list until it is complete.
             unsafe { call!(MPI_Cancel(raw)) };
         }
+    }
+
+    /// Whether the first is known to be complete, while others are not.
+    pub(crate) fn is_past_first(&self) -> bool {
+        self.done > 0
+    }
+
+    /// Whether each is a message between this rank and another of the world.
+    pub(super) fn are_in_world(&self) -> bool {
+        self.list.iter().all(|(_, peer)| peer.is_some())
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! Requests on borrowed buffers.
 
 use super::comm::Comm;
+use super::lack::Whom;
 use super::request::Requests;
 use crate::layout::bytes::Bytes;
 use mpi::{Rank, Tag};
@@ -44,7 +45,12 @@ impl<'b> Scope<'_, 'b> {
     /// Lets MPI make progress, and says whether all the messages so far are complete.
     #[inline(always)]
     pub(crate) fn is_done(&mut self) -> bool {
-        self.requests.is_done(self.comm.active)
+        let is_done = self.requests.is_done(self.comm.active);
+        if !is_done {
+            // Until its ranks have met, a call only has a scope in its check.
+            self.comm.awaits(Whom::All);
+        }
+        is_done
     }
 
     /// Ends receives for which no message will come.
@@ -59,7 +65,7 @@ impl Drop for Scope<'_, '_> {
         let active = self.comm.active;
         active.wait(
             #[inline(always)]
-            || self.requests.is_done(active),
+            || self.is_done(),
         );
     }
 }

@@ -6,7 +6,7 @@ use std::fmt::{self, Display, Formatter};
 use std::panic::Location;
 
 /// Lists in a message stop here, as a job may have thousands of ranks.
-const MOST_LISTED: usize = 8;
+pub(crate) const MOST_LISTED: usize = 8;
 
 /// A call of the user's: its name, and its place in the source.
 #[derive(Clone, Copy)]

@@ -11,7 +11,7 @@ pub(crate) struct Library {
     /// Whether it is known to be MPICH, or built on it. That only spares us workarounds for Open MPI,
     /// which are right on any library.
     pub(crate) is_mpich: bool,
-    pub(super) threading: Threading,
+    pub(crate) threading: Threading,
     pub(super) highest_tag: Tag,
     pub(crate) settings: Settings,
 }
@@ -21,6 +21,18 @@ pub(super) static LIBRARY: OnceLock<Library> = OnceLock::new();
 pub(super) static FINALIZED: AtomicBool = AtomicBool::new(false);
 /// How many calls of ours are under way, on all threads.
 pub(super) static CALLS: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether this process may have got further since the watch for deadlocks last asked.
+static HAS_MOVED: AtomicBool = AtomicBool::new(false);
+
+#[inline]
+pub(super) fn note_movement() {
+    HAS_MOVED.store(true, Ordering::Relaxed);
+}
+
+pub(crate) fn take_movement() -> bool {
+    HAS_MOVED.swap(false, Ordering::Relaxed)
+}
 
 /// The number by which messages name this rank.
 pub(crate) fn world_rank() -> Rank {

@@ -1,20 +1,24 @@
-//! The one way to wait for other ranks. It prints the stall line, and keeps the timeout.
+//! The one way to wait for other ranks. It prints the stall line, keeps the timeout, and lets the watch
+//! for deadlocks take its steps.
 //!
 //! The only other calls that block are MPI's own collectives, once all ranks are known to be there.
 
 use super::abort::abort;
 use super::active::Active;
+use super::lack::Lack;
 use super::settings::say;
 use super::site::name_ranks;
-use super::state::lock;
+use super::state::{lock, note_movement};
 use mpi::Rank;
 use std::collections::BTreeSet;
 use std::sync::{Mutex, OnceLock};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{mem, thread};
 
 /// How often a wait polls before it starts to yield, and to read the clock: a few microseconds.
 const EAGER_POLLS: u32 = 256;
+/// A poll counts as at most this long, so that the time for which a job is suspended does not.
+const LONGEST_POLL: Duration = Duration::from_millis(500);
 /// The time that other ranks get to print their lines, before a timeout ends the job.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -22,9 +26,16 @@ const GRACE: Duration = Duration::from_secs(2);
 pub(super) static MEANWHILE: OnceLock<fn(&Active)> = OnceLock::new();
 const POLLS_PER_MEANWHILE: u64 = 256;
 
+/// Gives what the wait lacks, or `None` if it has just ended. It may be called once.
+pub(crate) type Ask<'a> = &'a mut dyn FnMut() -> Option<Lack>;
+
+/// What a wait does at every poll, once it has lasted that long.
+pub(crate) static WATCH: OnceLock<fn(&Active, Ask)> = OnceLock::new();
+const UNWATCHED: Duration = Duration::from_secs(1);
+
 impl Active {
     /// Calls `is_done` until it holds. That must not block, and must call into MPI, which only moves
-    /// this rank's messages from within its calls.
+    /// this rank's messages from within its calls. It says what it [lacks](Self::lacks).
     #[inline(always)]
     pub(crate) fn wait(&self, mut is_done: impl FnMut() -> bool) {
         if !(0..EAGER_POLLS).any(|_| is_done()) {
@@ -32,47 +43,63 @@ impl Active {
         }
     }
 
-    /// Says, from within the condition of a wait, that it lacks something from this rank of the world.
-    #[inline]
-    pub(crate) fn awaits(&self, rank: impl FnOnce() -> Option<Rank>) {
-        if let Some(awaited) = &mut *self.awaited.borrow_mut() {
-            awaited.extend(rank());
-        }
-    }
-
     /// As [`Self::wait`], for a condition that takes too long to be polled eagerly.
     #[cold]
     pub(super) fn wait_long(&self, is_done: &mut dyn FnMut() -> bool) {
-        let start = Instant::now();
+        note_movement();
+        // This wait may be within the condition of another, which is being asked.
+        let outer = self.lack.take();
+        let (mut waited, mut last_poll) = (Duration::ZERO, Instant::now());
         let (mut stall, timeout) = (self.library.settings.stall, self.library.settings.timeout);
+        // The hooks use other communicators, each of which sets it.
+        let group = self.group.get();
         for polls in 1_u64.. {
             if let Some(meanwhile) = MEANWHILE.get().filter(|_| polls % POLLS_PER_MEANWHILE == 0) {
                 meanwhile(self);
             }
             // With more ranks than cores, the rank that is awaited may need this one's.
             thread::yield_now();
-            let waited = start.elapsed();
+            let before = mem::replace(&mut last_poll, Instant::now());
+            waited += (last_poll - before).min(LONGEST_POLL);
+
+            let mut has_ended = false;
+            if let Some(watch) = WATCH.get().filter(|_| waited >= UNWATCHED) {
+                watch(self, &mut || {
+                    self.group.set(group);
+                    let lack = self.ask(is_done);
+                    has_ended = lack.is_none();
+                    lack
+                });
+            }
+            self.group.set(group);
+            if has_ended || is_done() {
+                break;
+            }
+
             let has_stalled = stall.take_if(|limit| waited >= *limit).is_some();
             let has_timed_out = timeout.is_some_and(|limit| waited >= limit);
-            self.awaited
-                .replace((has_stalled || has_timed_out).then(Vec::new));
-            let (is_done, awaited) = (is_done(), self.awaited.take());
-            match awaited {
-                _ if is_done => return,
-                Some(awaited) => self.report(awaited, waited, has_timed_out),
-                None => {}
+            if has_stalled || has_timed_out {
+                let Some(lack) = self.ask(is_done) else {
+                    break;
+                };
+                self.report(lack.peers, waited, has_timed_out);
             }
+        }
+        self.lack.replace(outer);
+    }
+
+    /// Where this call waits, as messages name it.
+    pub(crate) fn place(&self) -> String {
+        match self.origin {
+            Some(origin) => format!("{}, which follows {origin}", self.site),
+            None => self.site.to_string(),
         }
     }
 
     /// Prints the stall line, once for each place. After a timeout it always does, and ends the job.
     fn report(&self, mut awaited: Vec<Rank>, waited: Duration, has_timed_out: bool) {
         static REPORTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-        let rank = self.library.world_rank;
-        let mut place = self.site.to_string();
-        if let Some(origin) = self.origin {
-            place += &format!(", which follows {origin}");
-        }
+        let (rank, mut place) = (self.library.world_rank, self.place());
         if lock(&REPORTED).insert(place.clone()) || has_timed_out {
             awaited.sort_unstable();
             awaited.dedup();

@@ -6,6 +6,7 @@ use crate::check::error::Error;
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
 use crate::sys::held::{Held, SENDS};
+use crate::sys::lack::Whom;
 use crate::sys::owned::Owned;
 use crate::sys::probe::any_tag;
 use crate::sys::site::Site;
@@ -54,7 +55,7 @@ pub trait SendValue: Destination {
         let comm = Comm::of(&active, self.as_communicator());
         let (message, outcome) = message::write(Call::among(comm), value);
         active.count_bytes(message.len());
-        message::send(&comm, self.destination_rank(), tag, message).wait(&active);
+        message::send(&comm, self.destination_rank(), tag, message).wait(&comm, Whom::Peers);
         outcome
     }
 

@@ -2,6 +2,7 @@
 
 use super::datatype::{OperationHandle, keep_operation};
 use crate::layout::shape::RawDatatype;
+use crate::sys::state::note_movement;
 use std::ffi::{c_int, c_void};
 use std::mem;
 
@@ -33,6 +34,7 @@ pub(crate) fn create_operation<O: Operator>(commutative: bool) -> OperationHandl
         len: *mut c_int,
         datatype: *mut RawDatatype,
     ) {
+        note_movement();
         // SAFETY: MPI passes its buffers, and the addresses of their count and datatype.
         unsafe { O::apply(earlier.cast(), later.cast(), *len as usize, *datatype) }
     }

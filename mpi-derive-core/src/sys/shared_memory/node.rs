@@ -3,6 +3,7 @@
 use super::mapping;
 use super::slots::{SLOT, Slots};
 use crate::sys::active::Active;
+use crate::sys::lack::Whom;
 use crate::sys::owned::Owned;
 use crate::sys::private::Private;
 use crate::sys::team::Team;
@@ -41,7 +42,7 @@ impl Node {
     pub(in crate::sys) fn find(active: &Active, channel: &Arc<Private>) -> Option<Self> {
         let (comm, settings) = (channel.comm(active), &active.library.settings);
         // What follows blocks inside MPI, so all ranks must be here first.
-        Owned::barrier(&comm).wait(active);
+        Owned::barrier(&comm).wait(&comm, Whom::All);
         let [may, is_real] = comm.all_min(
             [
                 settings.shared_memory && LIVE.load(Relaxed) < MOST,

@@ -220,12 +220,10 @@ impl Patience {
         };
         let comm = self.channel.comm(active);
         comm.wait_outside_mpi(|| {
-            for other in others.clone() {
-                active.awaits(|| {
-                    comm.world_rank(self.ranks[other])
-                        .filter(|_| !is_raised(other))
-                });
-            }
+            active.lacks(|lack| {
+                let late = others.clone().filter(|other| !is_raised(*other));
+                (lack.peers).extend(late.filter_map(|other| comm.world_rank(self.ranks[other])));
+            });
             is_raised(rank)
         });
     }

@@ -1,0 +1,58 @@
+//! What a wait lacks. Its condition says so when it is asked, for the stall line and to find deadlocks.
+
+use mpi::Rank;
+
+/// One answer. Ranks are numbered as in the world. One that names nobody is never taken for a deadlock.
+#[derive(Default)]
+pub(crate) struct Lack {
+    /// The ranks with which a message is not complete.
+    pub(crate) peers: Vec<Rank>,
+    pub(crate) whom: Whom,
+    pub(crate) name: CommName,
+    /// The communicator's ranks. Empty if it may have been freed.
+    pub(crate) members: Vec<Rank>,
+    /// This process's number for the communicator, which other ranks usually share.
+    pub(crate) handle: i32,
+    /// A digest of each link of a halo on which a message is not complete. Both ends make the same.
+    pub(crate) links: Vec<u64>,
+    /// Whether a message is under way, or a process outside the world takes part.
+    pub(crate) may_end: bool,
+}
+
+/// Which ranks of its communicator a wait needs.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Whom {
+    #[default]
+    Peers,
+    Any,
+    All,
+}
+
+/// Tells communicators with the same ranks apart, alike on all of those. MPI has no such name.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum CommName {
+    #[default]
+    World,
+    /// How many communicators of ours its first rank had made before its channel.
+    Numbered(i32),
+    /// It has no channel, or the call does not use that.
+    Unknown,
+}
+
+impl CommName {
+    pub(crate) fn as_word(self) -> u64 {
+        match self {
+            Self::World => 0,
+            Self::Unknown => 1,
+            Self::Numbered(number) => 2 + u64::from(number as u32),
+        }
+    }
+}
+
+/// What a call notes of its communicator.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Group {
+    /// The lowest of its ranks in the world, which tells the parts of a split apart.
+    pub(crate) lowest: Rank,
+    pub(crate) name: CommName,
+}
