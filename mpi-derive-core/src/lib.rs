@@ -21,6 +21,7 @@ macro_rules! for_each_tuple {
 pub mod __private;
 mod check;
 mod collectives;
+mod deadlock;
 #[cfg(feature = "merge")]
 mod format;
 mod halo;

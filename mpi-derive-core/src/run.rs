@@ -4,12 +4,13 @@
 
 use crate::check::call::Call;
 use crate::check::mismatch::FINISHED;
+use crate::deadlock;
 use crate::profile;
 use crate::sys::abort::{abort, hook_if_nothing_unwinds, on_panic};
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
-use crate::sys::exit::as_job;
-use crate::sys::held::limit_the_wait_of_destructors;
+use crate::sys::exit::{Role, as_job};
+use crate::sys::held::{complete_all, limit_the_wait_of_destructors};
 use crate::sys::lack::Whom;
 use crate::sys::owned::Owned;
 use crate::sys::private::Private;
@@ -19,6 +20,7 @@ use mpi::Threading;
 use mpi::topology::SimpleCommunicator;
 use std::error::Error;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{iter, thread};
@@ -38,7 +40,8 @@ const MOST_PRINTED: usize = 8;
 /// to the panic hook for that.
 ///
 /// Once a rank's job has returned `Ok`, any blocking collective on the world gives the others
-/// [`RankFinished`](crate::ErrorKind::RankFinished).
+/// [`RankFinished`](crate::ErrorKind::RankFinished). If every rank waits for another in a call of this
+/// crate, or has finished, a [table](crate::manual::hangs) says where, and the job ends after 30 seconds.
 ///
 /// ```no_run
 /// use mpi_derive_core::prelude::*;
@@ -55,8 +58,8 @@ const MOST_PRINTED: usize = 8;
 ///
 /// # Panics
 ///
-/// If MPI has been initialized before, by `run` or otherwise. A process can do that only once, so a
-/// test binary can hold only one test that calls this.
+/// If MPI has been initialized before, by `run` or otherwise. A process can do that only once, so for
+/// tests use [the attribute](crate::manual::testing).
 #[must_use = "this says whether the job failed; return it from `main` or from the test"]
 #[track_caller]
 pub fn run(job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>) -> ExitCode {
@@ -74,14 +77,24 @@ pub fn run_with_threading(
     level: Threading,
     job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>,
 ) -> ExitCode {
+    run_as(Role::Program, level, job)
+}
+
+#[track_caller]
+pub(crate) fn run_as(
+    role: Role,
+    level: Threading,
+    job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>,
+) -> ExitCode {
     let Some((universe, provided)) = mpi::initialize_with_threading(level) else {
         panic!(
             "`run` initializes MPI, but that has been done already, and MPI starts only once in a \
-             process; call `run` once, and give each test that calls it a process of its own"
+             process; call `run` once, and write tests with `#[mpi_derive_core::test(ranks = [..])]`"
         );
     };
     let world = universe.world();
-    let private = start(&world);
+    let private = Arc::new(start(&world));
+    deadlock::start(private.clone(), role);
     hook_if_nothing_unwinds();
     limit_the_wait_of_destructors();
     let attempt = || match provided >= level {
@@ -91,7 +104,7 @@ pub fn run_with_threading(
         )),
     };
     // The panic is caught before it drops the `Universe`, which can block ahead of finalization.
-    let failure = as_job(|| on_panic("the job", None, attempt));
+    let failure = as_job(role, || on_panic("the job", None, attempt));
     if !finish(&world, &private, failure) {
         return ExitCode::SUCCESS;
     }
@@ -139,6 +152,15 @@ fn finish(world: &SimpleCommunicator, private: &Private, failure: Option<String>
     // Each call that other ranks still make meets one of these, and gets `RankFinished`.
     while call.agree(None).is_err() {}
     all_finished.wait(&comm, Whom::All);
+
+    // What the jobs have left unfinished may deadlock, which nobody would notice in finalization. This
+    // is a call of its own, as the ranks of the last have met.
+    let clean_up = Active::enter(FINISHED);
+    if comm.on_all(failure.is_none()) {
+        complete_all();
+        Owned::barrier(&comm).wait(&private.comm(&clean_up), Whom::All);
+    }
+    deadlock::stop(&active);
 
     profile::print(&comm);
     let has_failed = report(&comm, failure);

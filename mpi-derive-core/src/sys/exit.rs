@@ -9,12 +9,21 @@ use std::process;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+/// What a job of `run` is. A test also ends as soon as it deadlocks, and fails on any `exit`.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Program,
+    Test,
+}
+
 static IS_IN_JOB: AtomicBool = AtomicBool::new(false);
+static IS_TEST: AtomicBool = AtomicBool::new(false);
 /// The id of this process, which a forked child does not have.
 static PROCESS: OnceLock<u32> = OnceLock::new();
 
 /// Runs the job of `run`.
-pub(crate) fn as_job<R>(job: impl FnOnce() -> R) -> R {
+pub(crate) fn as_job<R>(role: Role, job: impl FnOnce() -> R) -> R {
+    IS_TEST.store(role == Role::Test, Relaxed);
     IS_IN_JOB.store(true, Relaxed);
     let result = job();
     IS_IN_JOB.store(false, Relaxed);
@@ -45,7 +54,14 @@ pub(super) fn watch() {
 extern "C" fn exiting(status: c_int, _: *mut c_void) {
     let has_others = LIBRARY.get().is_some_and(|library| library.world_size > 1);
     let is_own = PROCESS.get() == Some(&process::id());
-    if status == 0 && has_others && is_own && !is_finalized() {
+    if !is_own || is_finalized() {
+        return;
+    }
+    if IS_TEST.load(Relaxed) {
+        abort(format_args!(
+            "exits with status {status} in the middle of the test"
+        ));
+    } else if status == 0 && has_others {
         if CALLS.load(Relaxed) > 0 {
             abort("exits in the middle of a call; return from the call first");
         } else if IS_IN_JOB.load(Relaxed) {

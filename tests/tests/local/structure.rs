@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each imports only from those before it.
-const LAYERS: [&str; 15] = [
+const LAYERS: [&str; 16] = [
     "layout",
     "reduce",
     "reducers",
@@ -20,6 +20,7 @@ const LAYERS: [&str; 15] = [
     "sort",
     "collectives",
     "profile",
+    "deadlock",
     "run",
 ];
 
@@ -128,6 +129,7 @@ fn only_sys_calls_mpi_and_some_folders_forbid_unsafe() {
         "format::mod",
         "values::mod",
         "sort::mod",
+        "deadlock::mod",
         "collectives",
         "run",
     ] {

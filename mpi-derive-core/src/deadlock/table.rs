@@ -1,0 +1,193 @@
+//! The table of a deadlock, from a waiter for each rank of the world. It needs no MPI.
+
+use super::ranks;
+use super::waiter::Waiter;
+use crate::sys::site::MOST_LISTED;
+use mpi::Rank;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Ranks that wait at one place, on one communicator.
+struct Row<'a> {
+    /// In rank order.
+    waiters: Vec<&'a Waiter>,
+    ranks: Vec<Rank>,
+    /// The other ranks that they wait for.
+    awaited: Vec<Rank>,
+}
+
+/// `None` if the waiters show that messages are under way.
+pub(super) fn of(waiters: &[Waiter]) -> Option<String> {
+    // Once both ends of a halo's link have started an exchange, its messages only take time.
+    let mut links = BTreeSet::new();
+    let mut all_links = waiters.iter().flat_map(|waiter| &waiter.links);
+    all_links.all(|link| links.insert(link)).then_some(())?;
+
+    let mut rows = Vec::new();
+    for row in group(waiters, |waiter| (&waiter.place, waiter.identity)) {
+        let first = row.waiters[0];
+        if !first.is_collective || !row.awaited.is_empty() {
+            rows.push(row);
+        } else if first.is_exact {
+            return None;
+        } else {
+            // No rank is missing, so they must be on different communicators with the same ranks.
+            rows.extend(group(row.waiters, |waiter| waiter.handle));
+        }
+    }
+    rows.sort_by_key(|row| (row.ranks.len(), row.ranks[0]));
+    Some(text(&rows))
+}
+
+fn group<'a, K: Ord>(
+    waiters: impl IntoIterator<Item = &'a Waiter>,
+    key: impl Fn(&'a Waiter) -> K,
+) -> Vec<Row<'a>> {
+    let mut groups = BTreeMap::<K, Vec<&Waiter>>::new();
+    for waiter in waiters {
+        groups.entry(key(waiter)).or_default().push(waiter);
+    }
+    let row = |mut waiters: Vec<&'a Waiter>| {
+        waiters.sort_by_key(|waiter| waiter.rank);
+        let ranks = Vec::from_iter(waiters.iter().map(|waiter| waiter.rank));
+        let runs = waiters.iter().flat_map(|waiter| &waiter.awaited);
+        let mut awaited = ranks::union(runs.copied().collect());
+        awaited.retain(|rank| ranks.binary_search(rank).is_err());
+        Row {
+            waiters,
+            ranks,
+            awaited,
+        }
+    };
+    groups.into_values().map(row).collect()
+}
+
+fn text(rows: &[Row]) -> String {
+    let (listed, hidden) = rows.split_at(rows.len().min(MOST_LISTED));
+    let mut lines = vec![["who", "waits in", "on the communicator of", "for"].map(str::to_owned)];
+    for (index, row) in listed.iter().enumerate() {
+        let own = row.waiters[0];
+        let is_namesake = |earlier: &Row| {
+            let other = earlier.waiters[0];
+            let is_known_apart = own.is_exact && other.is_exact && own.identity != other.identity;
+            own.communicator == other.communicator && (is_known_apart || own.place == other.place)
+        };
+        let communicator = match listed[..index].iter().any(is_namesake) {
+            true => format!("{} (another)", own.communicator),
+            false => own.communicator.clone(),
+        };
+        let awaited = match (row.awaited.len(), row.ranks.len()) {
+            (0, 1) => "itself".to_owned(),
+            (0, _) => "each other".to_owned(),
+            _ => ranks::name(&row.awaited),
+        };
+        let who = ranks::name(&row.ranks);
+        lines.push([who, own.place.clone(), communicator, awaited]);
+    }
+    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
+    let [first, second, third] = [0, 1, 2].map(|column| width(column).unwrap_or(0));
+    let mut lines = Vec::from_iter(lines.iter().map(|[who, place, communicator, awaited]| {
+        format!("  {who:first$}   {place:second$}   {communicator:third$}   {awaited}")
+    }));
+    if !hidden.is_empty() {
+        let ranks: usize = hidden.iter().map(|row| row.ranks.len()).sum();
+        lines.push(format!("  and {ranks} more ranks, in groups no smaller"));
+    }
+    lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sys::lack::{CommName, Lack, Whom};
+
+    fn in_collective(rank: Rank, place: &str, name: CommName, members: Vec<Rank>) -> Waiter {
+        let lack = Lack {
+            whom: Whom::All,
+            name,
+            members,
+            ..Lack::default()
+        };
+        Waiter::new(rank, place, lack).unwrap()
+    }
+
+    fn in_update(rank: Rank, peer: Rank, link: u64) -> Waiter {
+        let lack = Lack {
+            peers: vec![peer, peer],
+            links: vec![link, link],
+            ..Lack::default()
+        };
+        Waiter::new(rank, "update", lack).unwrap()
+    }
+
+    /// The rows of the table of waiters that have travelled as text, with a bar between cells.
+    fn rows(waiters: impl IntoIterator<Item = Waiter>) -> Option<Vec<String>> {
+        let waiters = Vec::from_iter(waiters);
+        let read = Waiter::all_in(&String::from_iter(waiters.iter().map(Waiter::to_text)));
+        assert_eq!(read, waiters);
+        let row = |line: &str| {
+            let cells = line.split("  ").map(str::trim);
+            Vec::from_iter(cells.filter(|cell| !cell.is_empty())).join("|")
+        };
+        Some(of(&read)?.lines().skip(1).map(row).collect())
+    }
+
+    #[test]
+    fn ten_thousand_ranks_take_two_rows() {
+        let in_sum = in_collective(0, "sum", CommName::World, (0..10_000).collect());
+        let waiters = (0..10_000).map(|rank| match rank {
+            4711 => in_update(rank, 4712, 1),
+            _ => Waiter {
+                rank,
+                ..in_sum.clone()
+            },
+        });
+        let expected = [
+            "rank 4711|update|the world|rank 4712",
+            "ranks 0-4710, 4712-9999|sum|the world|rank 4711",
+        ];
+        assert_eq!(rows(waiters).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_hundred_columns_are_cut_short() {
+        // The first rank of each column is in its row's collective, but for rank 0.
+        let waiters = (0..10_000).map(|rank| {
+            let name = CommName::Numbered(1);
+            match rank {
+                1..100 => in_collective(rank, "row", name, (0..100).collect()),
+                0 => in_update(0, 1, 1),
+                _ => {
+                    let column = (rank % 100..10_000).step_by(100);
+                    in_collective(rank, "column", name, column.collect())
+                }
+            }
+        });
+        let rows = rows(waiters).unwrap();
+        assert_eq!(rows.len(), 9);
+        assert_eq!(rows[1], "ranks 1-99|row|ranks 0-99|rank 0");
+        assert!(rows[2].starts_with("ranks 100, 200, 300, ") && rows[2].ends_with("more|rank 0"));
+        assert_eq!(rows[8], "and 9306 more ranks, in groups no smaller");
+    }
+
+    #[test]
+    fn messages_under_way_are_no_deadlock() {
+        assert_eq!(rows([in_update(0, 1, 7), in_update(1, 0, 7)]), None);
+        let on_two_halos = rows([in_update(0, 1, 7), in_update(1, 0, 8)]);
+        assert_eq!(
+            on_two_halos.unwrap(),
+            ["ranks 0, 1|update|the world|each other"]
+        );
+        let all_there = |rank| in_collective(rank, "sum", CommName::Numbered(3), vec![0, 1]);
+        assert_eq!(rows([0, 1].map(all_there)), None);
+    }
+
+    #[test]
+    fn a_file_name_stays_in_its_cell() {
+        let waiter = |rank, place| in_collective(rank, place, CommName::World, vec![0, 1]);
+        let rows = rows([waiter(0, "a\n\0{b}\x1b"), waiter(1, "é")]).unwrap();
+        assert_eq!(
+            rows[0],
+            "rank 0|a\u{fffd}\u{fffd}{b}\u{fffd}|the world|rank 1"
+        );
+    }
+}
