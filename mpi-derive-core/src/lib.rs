@@ -36,6 +36,7 @@ mod reductions;
 mod run;
 mod sort;
 mod sys;
+mod testing;
 #[cfg(feature = "merge")]
 mod values;
 
@@ -63,6 +64,9 @@ pub use mpi_derive_macros::Equivalence;
 /// The manual has the [rules](manual::reduce).
 ///
 pub use mpi_derive_macros::Reduce;
+/// The manual has [a test against a serial result](manual::testing).
+///
+pub use mpi_derive_macros::test;
 pub use reduce::nested::Reduce;
 pub use reduce::{laws, rule};
 pub use reducers::arg::{ArgMax, ArgMin};
@@ -70,7 +74,7 @@ pub use reducers::exact_sum::ExactSum;
 pub use reducers::moments::Moments;
 pub use reducers::wrappers::*;
 
-/// Everything but [`run`], [`Error`] and [`ErrorKind`], with rsmpi's traits and the `mpi` crate.
+/// Everything but [`run`], [`test`](macro@crate::test), [`Error`] and [`ErrorKind`], with rsmpi's traits and the `mpi` crate.
 pub mod prelude {
     macro_rules! wrapper {
         ($(#[$doc:meta])* $name:ident $($row:tt)+) => {
@@ -116,6 +120,9 @@ pub mod manual {
 
     #[doc = include_str!("../manual/moving_over.md")]
     pub mod moving_over {}
+
+    #[doc = include_str!("../manual/testing.md")]
+    pub mod testing {}
 
     #[doc = include_str!("../manual/hangs.md")]
     pub mod hangs {}

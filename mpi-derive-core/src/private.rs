@@ -1,4 +1,4 @@
-//! What generated code uses. Not public API: it may change in any release.
+//! What generated code uses, and the launcher for this project's own tests. Not public API: it may change in any release.
 
 pub use crate::interop::datatype::datatype;
 pub use crate::interop::view::{View, ViewMut};
@@ -16,6 +16,9 @@ pub use crate::reduce::fallback::{Items, NoOffer, Offer, WithoutRule};
 pub use crate::reduce::nested::Reduce;
 pub use crate::reduce::rule;
 pub use crate::reduce::whole::{With, function};
+pub use crate::testing::job::{Ended, Running};
+pub use crate::testing::launcher::{Library, mpirun};
+pub use crate::testing::{Body, Verdict, run_test, test, this_test};
 pub use mpi::datatype::{DatatypeRef, Equivalence};
 pub use std::clone::Clone;
 pub use std::marker::Copy;

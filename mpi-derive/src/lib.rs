@@ -1,7 +1,8 @@
-//! The derive macros of `mpi-derive-core`, which re-exports and documents them.
+//! The macros of `mpi-derive-core`, which re-exports and documents them.
 //!
 //! Each derive parses its input into a model (`ast`, `attr`), checks it (`valid`) and emits a
 //! line for each field (`equivalence`, `reduce`). `resolve` finds the library's rule for a field.
+//! The attribute for tests is `on_ranks`.
 
 #![forbid(unsafe_code)]
 
@@ -11,6 +12,7 @@ mod emit;
 mod equivalence;
 mod errors;
 mod generics;
+mod on_ranks;
 mod reduce;
 mod resolve;
 mod rule;
@@ -34,4 +36,10 @@ pub fn derive_equivalence(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Reduce, attributes(reduce, mpi))]
 pub fn derive_reduce(input: TokenStream) -> TokenStream {
     reduce::derive(&parse_macro_input!(input as DeriveInput)).into()
+}
+
+/// Runs a test on real ranks: `#[mpi_derive_core::test(ranks = [1, 2, 5], timeout = 60)]`.
+#[proc_macro_attribute]
+pub fn test(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    on_ranks::expand(arguments.into(), item.into()).into()
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each imports only from those before it.
-const LAYERS: [&str; 16] = [
+const LAYERS: [&str; 17] = [
     "layout",
     "reduce",
     "reducers",
@@ -22,6 +22,7 @@ const LAYERS: [&str; 16] = [
     "profile",
     "deadlock",
     "run",
+    "testing",
 ];
 
 /// Each file's module path, and its code without comments or tests.
@@ -132,6 +133,7 @@ fn only_sys_calls_mpi_and_some_folders_forbid_unsafe() {
         "deadlock::mod",
         "collectives",
         "run",
+        "testing::mod",
     ] {
         assert!(all[folder].contains("#![forbid(unsafe_code)]"), "{folder}");
     }

@@ -1,0 +1,117 @@
+//! One run of the launcher, with its output and a time limit.
+
+use super::launcher::advice;
+use crate::sys::state::lock;
+use std::io::Read;
+use std::path::PathBuf;
+use std::process::{self, Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+/// How long a launcher gets to end its ranks, before it is killed.
+const GRACE: Duration = Duration::from_secs(3);
+/// How long its ranks then get to notice that, or to end themselves.
+const LAST_GRACE: Duration = Duration::from_secs(5);
+
+/// A job that has been started.
+pub struct Running {
+    child: Child,
+    /// Each is shared with the thread that fills it, until its pipe closes.
+    outputs: [Arc<Mutex<Vec<u8>>>; 2],
+    session: PathBuf,
+}
+
+/// How a job ended.
+pub struct Ended {
+    /// The launcher's. `None` if the job was ended at its time limit.
+    pub status: Option<ExitStatus>,
+    /// All ranks' standard output.
+    pub stdout: String,
+    /// All ranks' standard error.
+    pub stderr: String,
+}
+
+impl Running {
+    /// Panics if the launcher does not start.
+    #[track_caller]
+    pub fn start(mut command: Command) -> Self {
+        static JOBS: AtomicUsize = AtomicUsize::new(0);
+        // Jobs of Open MPI 4 that start at once race to make and remove one directory.
+        let name = format!(
+            "mpi-derive-{}-{}",
+            process::id(),
+            JOBS.fetch_add(1, Relaxed)
+        );
+        let session = env::temp_dir().join(name);
+        command.env("OMPI_MCA_orte_tmpdir_base", &session);
+        command.stdin(Stdio::null());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = match command.spawn() {
+            Ok(child) => child,
+            Err(error) => {
+                let launcher = command.get_program().display();
+                panic!("could not start `{launcher}`: {error}; {}", advice())
+            }
+        };
+        let outputs = [collect(child.stdout.take()), collect(child.stderr.take())];
+        Self {
+            child,
+            outputs,
+            session,
+        }
+    }
+
+    /// Whether the launcher is.
+    pub fn is_running(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    /// Waits for the end of the job, and ends it after `limit`.
+    pub fn finish(mut self, limit: Duration) -> Ended {
+        let is_in_time = holds_within(limit, || !self.is_running());
+        if !is_in_time {
+            // On `SIGTERM`, which `std` can't send, a launcher takes its ranks with it.
+            let script = format!("kill {}", self.child.id());
+            _ = Command::new("/bin/sh").args(["-c", &script]).status();
+            if !holds_within(GRACE, || !self.is_running()) {
+                _ = self.child.kill();
+            }
+        }
+        let status = self.child.wait().ok().filter(|_| is_in_time);
+        let is_closed = |output: &Arc<_>| Arc::strong_count(output) == 1;
+        holds_within(LAST_GRACE, || self.outputs.iter().all(is_closed));
+        _ = fs::remove_dir_all(&self.session);
+        let text = |output: Arc<Mutex<Vec<u8>>>| String::from_utf8_lossy(&lock(&output)).into();
+        let [stdout, stderr] = self.outputs.map(text);
+        Ended {
+            status,
+            stdout,
+            stderr,
+        }
+    }
+}
+
+fn holds_within(limit: Duration, mut condition: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    while !condition() {
+        if start.elapsed() > limit {
+            return false;
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+    true
+}
+
+fn collect(pipe: Option<impl Read + Send + 'static>) -> Arc<Mutex<Vec<u8>>> {
+    let output = Arc::<Mutex<Vec<u8>>>::default();
+    let (shared, mut pipe) = (output.clone(), pipe.expect("the output is piped"));
+    thread::spawn(move || {
+        let mut chunk = [0; 1 << 13];
+        while let Ok(len @ 1..) = pipe.read(&mut chunk) {
+            lock(&shared).extend(&chunk[..len]);
+        }
+    });
+    output
+}

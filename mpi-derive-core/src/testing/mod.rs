@@ -1,0 +1,151 @@
+//! What `#[test(ranks = [..])]` runs.
+//!
+//! A test finds the [`launcher`], and has it start a [`job`] of the test's own executable, filtered to that
+//! test. On the ranks, the same test sees the argument [`AS_RANK`] and runs its body under `run` instead.
+//! It has passed if the launcher succeeds, and every rank has printed [`FINISHED`].
+
+#![forbid(unsafe_code)]
+
+pub(crate) mod job;
+pub(crate) mod launcher;
+
+use crate::run::run_as;
+use crate::sys::exit::Role;
+use crate::sys::state::lock;
+use job::{Ended, Running};
+use mpi::Threading;
+use mpi::topology::{Communicator, SimpleCommunicator};
+use std::error::Error;
+use std::ffi::OsString;
+use std::num::NonZero;
+use std::process::{self, ExitCode};
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
+use std::{env, thread};
+
+/// The harness takes it, and no test has that name. Unlike a variable, it gets to every node and no further.
+const AS_RANK: &str = "--skip=as-a-rank";
+const FINISHED: &str = "[mpi-derive: a rank has finished]\n";
+/// What the harness prints on each rank.
+const PREAMBLE: &str = "\nrunning 1 test\n";
+/// How long after the time limit a rank ends itself, in case the test's own process has been killed.
+const ORPHAN: Duration = Duration::from_secs(5);
+const STALL: &str = "MPI_DERIVE_STALL_SECONDS";
+
+/// What the body of a test may return.
+#[diagnostic::on_unimplemented(
+    message = "a test on ranks can't return `{Self}`",
+    label = "return `()` or a `Result<(), E>`",
+    note = "`E` may be any error that `?` can turn into a `Box<dyn Error>`"
+)]
+pub trait Verdict {
+    /// As the job of `run` returns it.
+    fn into_result(self) -> Result<(), Box<dyn Error>>;
+}
+
+impl Verdict for () {
+    fn into_result(self) -> Result<(), Box<dyn Error>> {
+        Ok(())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Into<Box<dyn Error>>> Verdict for Result<(), E> {
+    fn into_result(self) -> Result<(), Box<dyn Error>> {
+        self.map_err(Into::into)
+    }
+}
+
+/// The body of a test.
+pub type Body = fn(&SimpleCommunicator) -> Result<(), Box<dyn Error>>;
+
+/// Runs `body` on that many `ranks`, and panics unless all finish it in time.
+#[track_caller]
+pub fn test(ranks: u16, seconds: u32, body: Body) {
+    let (ranks, limit) = (usize::from(ranks), Duration::from_secs(seconds.into()));
+    if env::args_os().any(|argument| argument == AS_RANK) {
+        be_a_rank(ranks, limit, body);
+    }
+    let mut command = launcher::mpirun(ranks);
+    command.args(this_test()).arg(AS_RANK);
+    // Open MPI would bind the ranks of all the tests that run at once to the first cores.
+    command.env("OMPI_MCA_hwloc_base_binding_policy", "none");
+    command.env("PRTE_MCA_hwloc_default_binding_policy", "none");
+    if env::var_os(STALL).is_none() {
+        // So a test that hangs says where.
+        command.env(STALL, (limit / 2).as_secs_f64().to_string());
+    }
+    let cores = Cores::take(ranks);
+    let Ended {
+        status,
+        stdout,
+        stderr,
+    } = Running::start(command).finish(limit);
+    drop(cores);
+
+    print!("{}", stdout.replace(PREAMBLE, "").replace(FINISHED, ""));
+    let failure = match status {
+        None => format!("was ended at its time limit of {seconds} s; `timeout = ..` sets that"),
+        Some(status) if !status.success() => format!("failed, with {status}"),
+        Some(_) if stdout.matches(FINISHED).count() != ranks => {
+            "ended before every rank had finished the test".to_owned()
+        }
+        Some(_) => return eprint!("{stderr}"),
+    };
+    panic!("the {ranks}-rank job {failure}\n{stderr}")
+}
+
+fn be_a_rank(ranks: usize, limit: Duration, body: Body) -> ! {
+    thread::spawn(move || {
+        thread::sleep(limit + ORPHAN);
+        process::abort()
+    });
+    let code = run_test(|world| match world.size() as usize {
+        size if size == ranks => body(world),
+        size => Err(launcher::wrong_size(size, ranks).into()),
+    });
+    if code != ExitCode::SUCCESS {
+        process::exit(1);
+    }
+    print!("{FINISHED}");
+    process::exit(0)
+}
+
+/// As `run`, but a deadlock ends the job at once.
+pub fn run_test(job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>) -> ExitCode {
+    run_as(Role::Test, Threading::Single, job)
+}
+
+/// The command that runs this thread's test alone.
+pub fn this_test() -> Vec<OsString> {
+    let program = env::current_exe().expect("the path of the test's executable");
+    let thread = thread::current();
+    let name = thread.name().expect("a test's thread has the test's name");
+    let arguments = [name, "--exact", "--nocapture", "--include-ignored", "-q"];
+    let arguments = arguments.into_iter().map(OsString::from);
+    [program.into()].into_iter().chain(arguments).collect()
+}
+
+/// A job's share of the machine. Waiting ranks spin, so jobs that had to share cores would starve each other.
+struct Cores(usize);
+
+static TAKEN: Mutex<usize> = Mutex::new(0);
+static HAS_DROPPED: Condvar = Condvar::new();
+
+impl Cores {
+    /// Waits until there is a core for each rank, or no other job.
+    fn take(ranks: usize) -> Self {
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        let is_full = |taken: &mut usize| *taken > 0 && *taken + ranks > cores;
+        let taken = HAS_DROPPED.wait_while(lock(&TAKEN), is_full);
+        *taken.unwrap_or_else(PoisonError::into_inner) += ranks;
+        Self(ranks)
+    }
+}
+
+impl Drop for Cores {
+    fn drop(&mut self) {
+        *lock(&TAKEN) -= self.0;
+        HAS_DROPPED.notify_all();
+    }
+}

@@ -1,0 +1,209 @@
+//! `#[mpi_derive_core::test]`. Some tests run others of this file, to see what a user would.
+
+use mpi::topology::SimpleCommunicator;
+use mpi_derive_core::prelude::*;
+use mpi_derive_core::{self as renamed, Error};
+use std::process::{self, Command};
+use std::time::Duration;
+use std::{env, fs, thread};
+
+#[mpi_derive_core::test(ranks = [1, 2, 5])]
+fn totals(world: &SimpleCommunicator) -> Result<(), Error> {
+    let size = world.size();
+    assert_eq!(world.all_reduce(&Sum(world.rank()))?, Sum((0..size).sum()));
+    println!("one of {size}");
+    Ok(())
+}
+
+/// The forms that must compile without a warning.
+mod forms {
+    use super::*;
+
+    #[renamed::test(ranks = [2], timeout = 30, derive_crate = "renamed")]
+    fn r#type(world: &impl Communicator) {
+        assert_eq!(world.size(), 2);
+    }
+
+    macro_rules! from_a_macro {
+        ($name:ident, $ranks:expr, $world:ty) => {
+            #[mpi_derive_core::test(ranks = [$ranks])]
+            fn $name(world: $world) -> Result<(), Box<dyn std::error::Error>> {
+                assert_eq!(world.size(), "1".parse()?);
+                Ok(())
+            }
+        };
+    }
+
+    from_a_macro!(world, 1, &SimpleCommunicator);
+
+    #[mpi_derive_core::test(ranks = [1])]
+    #[cfg(not(test))]
+    fn left_out(_: &NoSuchType) {}
+}
+
+#[mpi_derive_core::test(ranks = [2])]
+#[cfg_attr(test, ignore = "another test runs it")]
+fn ignored(world: &SimpleCommunicator) {
+    assert!(
+        world.rank() == 0 || env::var_os("FAIL").is_none(),
+        "as told"
+    );
+}
+
+#[mpi_derive_core::test(ranks = [3])]
+#[should_panic(expected = "rank 2 panicked in the job: the last")]
+fn a_panic(world: &SimpleCommunicator) {
+    assert!(world.rank() < 2, "the last");
+    world.barrier();
+}
+
+#[mpi_derive_core::test(ranks = [1, 2])]
+#[should_panic(expected = "rank 0 failed: no input")]
+fn an_error(world: &SimpleCommunicator) -> Result<(), String> {
+    (world.rank() > 0)
+        .then_some(())
+        .ok_or("no input".to_owned())
+}
+
+#[cfg(target_env = "gnu")]
+#[mpi_derive_core::test(ranks = [1, 2])]
+#[should_panic(expected = "rank 0 exits with status 0")]
+fn an_exit(world: &SimpleCommunicator) {
+    (world.rank() == 0).then(|| process::exit(0));
+}
+
+#[mpi_derive_core::test(ranks = [1])]
+#[should_panic(expected = "the 1-rank job")]
+fn an_exit_that_nothing_sees(_: &SimpleCommunicator) {
+    // SAFETY: the process ends.
+    unsafe { libc::_exit(0) }
+}
+
+#[mpi_derive_core::test(ranks = [2], timeout = 25)]
+#[should_panic(expected = "failed, with exit status: 101\nmpi-derive: deadlock")]
+fn a_deadlock(world: &SimpleCommunicator) {
+    _ = world.any_process().receive_value::<u8>();
+}
+
+#[mpi_derive_core::test(ranks = [2], timeout = 6)]
+#[ignore = "another test runs it"]
+#[should_panic(expected = "time limit of 6 s")]
+fn hangs(world: &SimpleCommunicator) {
+    // SAFETY: no handler runs.
+    unsafe { libc::signal(libc::SIGTERM, libc::SIG_IGN) };
+    println!("process {}", process::id());
+    (world.rank() == 1).then(|| thread::sleep(Duration::MAX));
+    _ = world.all_reduce(&Sum(1));
+}
+
+/// Whether this file's tests pass with these `arguments` and `variables`, and all that they print.
+fn harness(arguments: &[&str], variables: &[(&str, &str)]) -> (bool, String) {
+    let mut command = Command::new(env::current_exe().unwrap());
+    let output = command
+        .args(arguments)
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    (output.status.success(), text)
+}
+
+#[test]
+fn each_count_is_a_test() {
+    let (_, list) = harness(&["--list", "--format=terse", "totals"], &[]);
+    let names = ["1_rank", "2_ranks", "5_ranks"].map(|end| format!("totals_on_{end}: test\n"));
+    assert_eq!(list, names.concat());
+    let (_, ignored) = harness(&["--list", "--format=terse", "--ignored"], &[]);
+    assert_eq!(
+        ignored,
+        "hangs_on_2_ranks: test\nignored_on_2_ranks: test\n"
+    );
+}
+
+#[test]
+fn output_is_captured_as_usual() {
+    let (passes, text) = harness(&["totals_on_2", "--test-threads=1"], &[]);
+    assert!(passes && !text.contains("one of"), "{text}");
+    let (passes, text) = harness(&["totals_on_2", "--nocapture"], &[]);
+    assert!(passes && !text.contains("mpi-derive"), "{text}");
+    let count = |phrase| text.matches(phrase).count();
+    assert_eq!(
+        [count("one of 2"), count("running 1 test")],
+        [2, 1],
+        "{text}"
+    );
+}
+
+#[test]
+fn a_failure_shows_the_ranks_message() {
+    let (passes, text) = harness(&["ignored_on", "--ignored"], &[]);
+    assert!(passes && text.contains("1 passed"), "{text}");
+    let (passes, text) = harness(&["ignored_on", "--ignored"], &[("FAIL", "1")]);
+    let (_, failure) = text
+        .split_once("---- ignored_on_2_ranks stdout ----")
+        .unwrap();
+    assert!(
+        !passes && failure.contains("rank 1 panicked in the job: as told"),
+        "{text}"
+    );
+    // Once for the assertion, and once for the test.
+    let place = format!("panicked at {}:", file!());
+    assert_eq!(failure.matches(&place).count(), 2, "{text}");
+}
+
+/// As under nextest.
+#[test]
+fn processes_run_side_by_side() {
+    let run = || harness(&["totals_on_2_ranks", "--exact", "--nocapture"], &[]);
+    for other in [run; 6].map(thread::spawn) {
+        let (passes, text) = other.join().unwrap();
+        assert!(passes && text.contains("1 passed"), "{text}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_hang_ends_at_the_limit_and_leaves_no_process() {
+    let (passes, text) = harness(&["hangs_on", "--ignored", "--nocapture"], &[]);
+    assert!(
+        passes && text.contains("rank 0 waits in `all_reduce`"),
+        "{text}"
+    );
+    let ids = Vec::from_iter(
+        text.lines()
+            .filter_map(|line| Some(line.split_once("process ")?.1)),
+    );
+    let ids = Vec::from_iter(ids.into_iter().flat_map(str::parse::<u32>));
+    assert_eq!(ids.len(), 2, "{text}");
+    for id in ids {
+        // That of a process which has ended is empty, until it is reaped.
+        let command = fs::read(format!("/proc/{id}/cmdline"));
+        assert!(command.unwrap_or_default().is_empty(), "{id} in {text}");
+    }
+}
+
+#[test]
+fn a_missing_or_wrong_launcher_says_what_to_install() {
+    let fails_with = |variables: &[(&str, &str)], phrase: &str| {
+        let (passes, text) = harness(&["totals_on_2"], variables);
+        assert!(
+            !passes && text.contains(phrase) && text.contains("apt install"),
+            "{text}"
+        );
+    };
+    fails_with(
+        &[("MPIRUN", "no-such-mpirun")],
+        "could not start `no-such-mpirun`",
+    );
+    // As that of another MPI does, it starts a rank that knows of no other.
+    let script = env!("CARGO_TARGET_TMPDIR").to_owned() + "/alone";
+    fs::write(&script, r#"shift 2; exec "$@""#).unwrap();
+    fails_with(&[("MPIRUN", &format!("sh {script}"))], "size 1, and not 2");
+    // A launcher beside the compiler of the build is found without the `PATH`.
+    if option_env!("MPICC").is_none_or(|compiler| !compiler.contains('/')) {
+        fails_with(
+            &[("MPIRUN", ""), ("PATH", "/nowhere")],
+            "is not on the PATH",
+        );
+    }
+}
