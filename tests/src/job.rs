@@ -1,18 +1,15 @@
-//! One launch of `mpirun`, with a time limit.
+//! The settings of one launch.
 
-use crate::Library;
+use mpi_derive_core::__private::{Ended, Library, Running, mpirun};
 use std::ffi::{OsStr, OsString};
-use std::io::Read;
-use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How to start a job.
 #[derive(Clone, PartialEq)]
 pub struct Job {
     pub(crate) ranks: usize,
-    pub(crate) limit: Duration,
+    pub(crate) limit: Option<Duration>,
     env: Vec<(String, OsString)>,
     wrapper: Vec<OsString>,
     may_leak: bool,
@@ -46,7 +43,7 @@ impl Job {
     pub fn new(ranks: usize) -> Self {
         Self {
             ranks,
-            limit: Duration::from_secs(180),
+            limit: None,
             env: Vec::new(),
             wrapper: Vec::new(),
             may_leak: false,
@@ -55,7 +52,7 @@ impl Job {
 
     /// Fails the job if it takes longer than this.
     pub fn within(mut self, seconds: u64) -> Self {
-        self.limit = Duration::from_secs(seconds);
+        self.limit = Some(Duration::from_secs(seconds));
         self
     }
 
@@ -144,36 +141,37 @@ impl Job {
     /// Runs a program with its arguments. Panics at the time limit.
     pub fn run(&self, program: &[impl AsRef<OsStr>]) -> Outcome {
         let _turn = one_at_a_time();
-        self.start(program).finish(self.limit)
+        self.finish(self.start(program), self.limit())
+    }
+
+    pub(crate) fn limit(&self) -> Duration {
+        self.limit.unwrap_or(Duration::from_secs(180))
     }
 
     pub(crate) fn start(&self, program: &[impl AsRef<OsStr>]) -> Running {
-        let library = Library::linked();
-        let mut command = Command::new(library.launcher());
-        if library == Library::OpenMpi {
-            command.args(["--oversubscribe", "--allow-run-as-root"]);
-            // It would wait a second for each signal to the ranks of a job that has failed.
-            command.env("OMPI_MCA_odls_base_sigkill_timeout", "0");
-        }
-        command
-            .args(["-n", &self.ranks.to_string()])
-            .args(&self.wrapper)
-            .args(program);
+        let mut command = mpirun(self.ranks);
+        command.args(&self.wrapper).args(program);
         command.envs(self.env.iter().map(|(name, value)| (name, value)));
-        command
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let mut child = command
-            .spawn()
-            .unwrap_or_else(|error| panic!("{command:?}: {error}"));
-        let readers = [read_all(child.stdout.take()), read_all(child.stderr.take())];
+        Running::start(command)
+    }
 
-        Running {
-            command,
-            child,
-            readers,
-            may_leak: self.may_leak,
+    /// Waits for the end of the job. Panics if that takes longer than `limit`.
+    pub(crate) fn finish(&self, running: Running, limit: Duration) -> Outcome {
+        let Ended {
+            status,
+            stdout,
+            stderr,
+        } = running.finish(limit);
+        let Some(status) = status else {
+            panic!(
+                "the {}-rank job timed out after {limit:?}:\n{stdout}\n{stderr}",
+                self.ranks
+            )
+        };
+        Outcome {
+            success: status.success() && (self.may_leak || !stderr.contains("leaked")),
+            stdout,
+            stderr,
         }
     }
 }
@@ -182,68 +180,4 @@ impl Job {
 pub(crate) fn one_at_a_time() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// A job that has been started.
-pub(crate) struct Running {
-    command: Command,
-    child: Child,
-    readers: [JoinHandle<String>; 2],
-    may_leak: bool,
-}
-
-impl Running {
-    pub(crate) fn is_running(&mut self) -> bool {
-        matches!(self.child.try_wait(), Ok(None))
-    }
-
-    /// Waits for the end of the job. Panics if that takes longer than `limit`.
-    pub(crate) fn finish(self, limit: Duration) -> Outcome {
-        let Self {
-            command,
-            mut child,
-            readers,
-            may_leak,
-        } = self;
-        let success = wait(&mut child, limit);
-        if success.is_none() {
-            // Asked nicely, the launcher takes its ranks with it.
-            _ = Command::new("sh")
-                .args(["-c", &format!("kill {}", child.id())])
-                .status();
-            if wait(&mut child, Duration::from_secs(10)).is_none() {
-                _ = child.kill();
-                panic!("{command:?} timed out, and ignored the signal to end");
-            }
-        }
-        let [stdout, stderr] = readers.map(|reader| reader.join().unwrap_or_default());
-        let Some(success) = success else {
-            panic!("{command:?} timed out after {limit:?}:\n{stdout}\n{stderr}")
-        };
-        Outcome {
-            success: success && (may_leak || !stderr.contains("leaked")),
-            stdout,
-            stderr,
-        }
-    }
-}
-
-/// Whether the child succeeded, or `None` if it is still running after `limit`.
-fn wait(child: &mut Child, limit: Duration) -> Option<bool> {
-    let start = Instant::now();
-    while start.elapsed() < limit {
-        if let Some(status) = child.try_wait().expect("the launcher is our child") {
-            return Some(status.success());
-        }
-        thread::sleep(Duration::from_millis(20));
-    }
-    None
-}
-
-fn read_all(pipe: Option<impl Read + Send + 'static>) -> JoinHandle<String> {
-    thread::spawn(move || {
-        let mut bytes = Vec::new();
-        pipe.map(|mut pipe| pipe.read_to_end(&mut bytes));
-        String::from_utf8_lossy(&bytes).into_owned()
-    })
 }

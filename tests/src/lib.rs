@@ -1,14 +1,13 @@
-//! Starts real MPI jobs, for the tests, the examples and the benchmark.
+//! Starts real MPI jobs, for the tests, the examples and the benchmark, by the library's own launcher.
 
 mod datatype;
 mod job;
-mod library;
 mod ranks;
 mod shared;
 mod site;
 
 pub use datatype::{measure, pass};
 pub use job::{Job, Outcome};
-pub use library::Library;
+pub use mpi_derive_core::__private::Library;
 pub use ranks::{RANK_COUNTS, on_any_nodes, on_ranks};
 pub use site::site_in;

@@ -7,6 +7,7 @@ use crate::shared::{self, SOCKET};
 use crate::{Job, Outcome};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::CommunicatorCollectives;
+use mpi_derive_core::__private::this_test;
 use std::cell::Cell;
 use std::ffi::OsString;
 use std::time::Duration;
@@ -108,10 +109,11 @@ impl Job {
     /// Runs `body`, which must initialize MPI itself and end the job promptly. Gives the standard
     /// error, except on a rank.
     #[track_caller]
-    pub fn fails(self, body: impl FnOnce()) -> Option<String> {
+    pub fn fails(mut self, body: impl FnOnce()) -> Option<String> {
+        self.limit.get_or_insert(Duration::from_secs(30));
         let Outcome {
             success, stderr, ..
-        } = self.within(30).launch(&[], body)?;
+        } = self.launch(&[], body)?;
         assert!(!success, "the job succeeded:\n{stderr}");
         Some(stderr)
     }
@@ -143,24 +145,6 @@ impl Job {
             }
         }
     }
-}
-
-/// The command that runs this test alone.
-fn this_test() -> Vec<OsString> {
-    let (test, program) = (
-        thread::current(),
-        env::current_exe().expect("the test's path"),
-    );
-    let flags = [
-        test.name().expect("a test's thread"),
-        "--exact",
-        "--nocapture",
-        "--include-ignored",
-    ];
-    [program.into()]
-        .into_iter()
-        .chain(flags.map(OsString::from))
-        .collect()
 }
 
 /// The ranks of a shared job leave their test at its first launch.

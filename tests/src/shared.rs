@@ -3,8 +3,9 @@
 //! A body that captures nothing is just an address in this executable. Between bodies the ranks
 //! sleep on a socket. A job that fails is dropped, and the next test starts a new one.
 
-use crate::job::{Job, Running, one_at_a_time};
+use crate::job::{Job, one_at_a_time};
 use mpi::topology::SimpleCommunicator;
+use mpi_derive_core::__private::Running;
 use std::io::{Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
@@ -73,11 +74,11 @@ impl Server {
         listener.set_nonblocking(true).expect("a new socket");
         let mut running = job.clone().env(SOCKET, &path).start(program);
         let (mut ranks, start) = (Vec::new(), Instant::now());
-        while ranks.len() < job.ranks && start.elapsed() < job.limit && running.is_running() {
+        while ranks.len() < job.ranks && start.elapsed() < job.limit() && running.is_running() {
             match listener.accept() {
                 Ok((rank, _)) => {
                     rank.set_nonblocking(false)
-                        .and_then(|()| rank.set_read_timeout(Some(job.limit)))
+                        .and_then(|()| rank.set_read_timeout(Some(job.limit())))
                         .expect("a new socket");
                     ranks.push(rank);
                 }
@@ -94,7 +95,7 @@ impl Server {
 
     fn stop(self) -> crate::Outcome {
         drop(self.ranks);
-        self.running.finish(Duration::from_secs(30))
+        self.job.finish(self.running, Duration::from_secs(30))
     }
 }
 

@@ -3,7 +3,7 @@
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
 use mpi_derive_core::{Error, ErrorKind};
-use mpi_derive_tests::Library;
+
 pub use mpi_derive_tests::{measure, pass};
 use std::ffi::OsString;
 use std::fmt::Debug;
@@ -195,7 +195,7 @@ pub fn c_program(name: &str) -> OsString {
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     if !mpi_derive_tests::Job::is_rank() {
         let source = format!("{}/c/{name}.c", env!("CARGO_MANIFEST_DIR"));
-        let mut compile = Command::new(Library::linked().compiler());
+        let mut compile = Command::new(option_env!("MPICC").unwrap_or("mpicc"));
         assert!(
             compile
                 .args(["-Wall", "-Werror", &source, "-o"])
