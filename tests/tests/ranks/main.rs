@@ -2,6 +2,7 @@
 //! with a serial result.
 
 mod common;
+mod deadlock;
 mod run;
 
 mod sys {

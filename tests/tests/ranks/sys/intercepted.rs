@@ -2,11 +2,12 @@
 //! profiler does, and so can watch them or change their answers.
 
 use crate::common::*;
-use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Request, MPI_Status};
+use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Message, MPI_Op, MPI_Request, MPI_Status};
 use mpi_derive_core::prelude::*;
 use mpi_derive_tests::Job;
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_char, c_int, c_void};
+use std::time::Instant;
 use std::{mem, ptr};
 
 thread_local! {
@@ -22,6 +23,8 @@ thread_local! {
     static PENDING_SENDS: RefCell<Vec<MPI_Request>> = const { RefCell::new(Vec::new()) };
     static HAS_FEW_TAGS: Cell<bool> = const { Cell::new(false) };
     static IS_NAMELESS: Cell<bool> = const { Cell::new(false) };
+    /// Long messages that seem to be under way, each until this time, if they are being slowed.
+    static SLOWED: RefCell<Option<Vec<(MPI_Request, Instant)>>> = const { RefCell::new(None) };
     static INTERRUPTIONS: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -50,6 +53,7 @@ intercept! {
         LONGEST_SENT.set(LONGEST_SENT.get().max(len));
         LAST_SENT_ON.set(Some(comm));
         let code = real();
+        slow_down(*request, len, datatype);
         TAKERS.with_borrow_mut(|all| {
             if let Some(all) = all.as_mut().filter(|_| len as usize >= LONG) {
                 PENDING_SENDS.with_borrow_mut(|pending| pending.push(*request));
@@ -61,17 +65,34 @@ intercept! {
     MPI_Irecv = PMPI_Irecv(bytes: *mut c_void, len: c_int, datatype: MPI_Datatype, from: c_int, tag: c_int,
         comm: MPI_Comm, request: *mut MPI_Request) |real| {
         let code = real();
+        slow_down(*request, len, datatype);
         POSTED_BYTES.set(POSTED_BYTES.get() + len as usize);
         RECEIVES.with_borrow_mut(|all| all.as_mut().map(|all| all.push(*request)));
         code
     }
+    MPI_Imrecv = PMPI_Imrecv(bytes: *mut c_void, len: c_int, datatype: MPI_Datatype, message: *mut MPI_Message,
+        request: *mut MPI_Request) |real| {
+        let code = real();
+        slow_down(*request, len, datatype);
+        code
+    }
+    MPI_Iallreduce = PMPI_Iallreduce(sent: *const c_void, result: *mut c_void, len: c_int, datatype: MPI_Datatype,
+        operation: MPI_Op, comm: MPI_Comm, request: *mut MPI_Request) |real| {
+        let code = real();
+        slow_down(*request, len, datatype);
+        code
+    }
     MPI_Test = PMPI_Test(request: *mut MPI_Request, is_done: *mut c_int, status: *mut MPI_Status) |real| {
+        if is_slowed(*request) {
+            return MPI_Request_get_status(*request, is_done, status);
+        }
         let (tested, code) = (*request, real());
         was_tested(tested, *is_done != 0);
         code
     }
     MPI_Request_get_status = PMPI_Request_get_status(request: MPI_Request, is_done: *mut c_int, status: *mut MPI_Status) |real| {
         let code = real();
+        *is_done &= c_int::from(!is_slowed(request));
         was_tested(request, *is_done != 0);
         code
     }
@@ -89,6 +110,33 @@ intercept! {
         }
         code
     }
+}
+
+/// While `work` runs, each message of a megabyte or more takes as long as a deadlock takes to be named.
+pub fn with_slow_messages<R>(work: impl FnOnce() -> R) -> R {
+    SLOWED.set(Some(Vec::new()));
+    let result = work();
+    SLOWED.set(None);
+    result
+}
+
+fn slow_down(request: MPI_Request, len: c_int, datatype: MPI_Datatype) {
+    SLOWED.with_borrow_mut(|all| {
+        let (Some(all), mut size) = (all, 0) else {
+            return;
+        };
+        // SAFETY: MPI has just taken this datatype, and only writes the size.
+        unsafe { ffi::MPI_Type_size(datatype, &mut size) };
+        all.retain(|(other, _)| *other != request);
+        if len * size >= 1 << 20 {
+            all.push((request, Instant::now() + crate::deadlock::A_WHILE));
+        }
+    });
+}
+
+fn is_slowed(request: MPI_Request) -> bool {
+    let is_it = |(other, end): &(MPI_Request, Instant)| *other == request && Instant::now() < *end;
+    SLOWED.with_borrow(|all| all.iter().flatten().any(is_it))
 }
 
 fn was_tested(request: MPI_Request, is_done: bool) {

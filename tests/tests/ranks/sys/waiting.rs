@@ -94,35 +94,6 @@ fn a_rank_that_has_finished_is_an_error_as_often_as_others_call() {
 }
 
 #[test]
-fn a_skipped_update_times_out_with_both_lines() {
-    for job in placements(3) {
-        let lines = [
-            site!("update", "the update"),
-            site!("all_reduce", "after the update"),
-        ];
-        times_out(job, &lines, |world| {
-            let mut halo = Halo::offering(world, 1, [(1, 0)]).unwrap();
-            if world.rank() != 1 {
-                _ = halo.update(&[1], &mut []); // the update
-            }
-            _ = world.all_reduce(&Sum(1)); // after the update
-        });
-    }
-}
-
-#[test]
-fn a_ring_of_sends_times_out_with_its_line() {
-    times_out(
-        Job::new(2),
-        &[format!("{}, for rank", site!("send_value", "ring"))],
-        |world| {
-            let next = world.process_at_rank(1 - world.rank());
-            _ = next.send_value(&vec![0.1; 200_000]); // ring
-        },
-    );
-}
-
-#[test]
 fn a_long_migrate_times_out() {
     /// The rank that decodes one never gets to the end of the call.
     #[derive(serde::Serialize)]

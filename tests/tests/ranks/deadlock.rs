@@ -1,0 +1,371 @@
+//! Deadlocks under `run`, and healthy jobs that look like one.
+//!
+//! A comment at the end of a line gives it a name, by which `site!` finds it.
+
+use crate::sys::intercepted::with_slow_messages;
+use mpi::Threading;
+use mpi::topology::{Color, SimpleCommunicator};
+use mpi_derive_core::prelude::*;
+use mpi_derive_core::{run, run_with_threading};
+use mpi_derive_tests::{Job, site};
+use std::error::Error;
+use std::process::{Command, ExitCode};
+use std::thread::{self, sleep};
+use std::time::Duration;
+
+type Outcome = Result<(), Box<dyn Error>>;
+
+/// Longer than it takes to print the table.
+pub const A_WHILE: Duration = Duration::from_secs(7);
+
+/// The rows of the one table in `stderr`, with a bar between cells.
+fn rows(stderr: &str) -> Vec<String> {
+    assert_eq!(stderr.matches("every rank waits").count(), 1, "{stderr}");
+    let lines = stderr.lines().skip_while(|line| !line.starts_with("  who"));
+    let row = |line: &str| {
+        let cells = line.split("  ").map(str::trim);
+        Vec::from_iter(cells.filter(|cell| !cell.is_empty())).join("|")
+    };
+    let lines = lines.skip(1).take_while(|line| line.starts_with("  "));
+    lines.map(row).collect()
+}
+
+/// Runs `job` as the attribute does, so that it ends with the table.
+fn deadlocks(on: Job, expected: &[String], job: fn(&SimpleCommunicator) -> Outcome) {
+    if let Some(stderr) = on.fails(|| _ = mpi_derive_core::__private::run_test(job)) {
+        // The attribute's own call of `run` is the site of its end.
+        let without_site = |row: &String| match row.split_once("the end of `run` at ") {
+            Some((who, rest)) => format!("{who}finished|{}", rest.split_once('|').unwrap().1),
+            None => row.clone(),
+        };
+        let rows = Vec::from_iter(rows(&stderr).iter().map(without_site));
+        assert_eq!(rows, expected, "{stderr}");
+    }
+}
+
+fn is_healthy(on: Job, job: impl FnOnce(&SimpleCommunicator) -> Outcome) {
+    let stderr = on.succeeds_beside(&[], || assert_eq!(run(job), ExitCode::SUCCESS));
+    stderr.inspect(|stderr| assert!(!stderr.contains("mpi-derive"), "{stderr}"));
+}
+
+#[test]
+fn an_exchange_beside_a_reduction_ends_the_job_by_default() {
+    let job = |world: &SimpleCommunicator| -> Outcome {
+        let mut halo = Halo::offering(world, 1, [((world.rank() + 1) % 3, 0)])?;
+        if world.rank() == 1 {
+            halo.update(&[1], &mut [0])?; // alone
+        }
+        world.all_reduce(&Sum(1))?; // the others
+        Ok(())
+    };
+    if let Some(stderr) = Job::new(3).within(90).fails(|| _ = run(job)) {
+        let expected = [
+            format!("rank 1|{}|the world|ranks 0, 2", site!("update", "alone")),
+            format!(
+                "ranks 0, 2|{}|the world|rank 1",
+                site!("all_reduce", "the others")
+            ),
+        ];
+        assert_eq!(rows(&stderr), expected);
+        assert!(stderr.contains("ending the job"), "{stderr}");
+    }
+}
+
+#[test]
+fn communicators_in_another_order() {
+    fn visit<const USES: usize>(world: &SimpleCommunicator) -> Outcome {
+        let mut comms = [world.duplicate(), world.duplicate()];
+        for round in 0..=USES {
+            if round == USES && world.rank() == 2 {
+                comms.reverse();
+            }
+            for comm in &comms {
+                comm.all_reduce(&Sum(1))?; // visit
+            }
+        }
+        Ok(())
+    }
+
+    let site = site!("all_reduce", "visit");
+    let expected = [
+        format!("rank 2|{site}|ranks 0, 1, 2|ranks 0, 1"),
+        format!("ranks 0, 1|{site}|ranks 0, 1, 2 (another)|rank 2"),
+    ];
+    // Without a channel, on one, in the barrier before shared memory is set up, and in that memory.
+    for job in [visit::<0>, visit::<1>, visit::<64>, visit::<70>] {
+        deadlocks(Job::new(3), &expected, job);
+    }
+}
+
+#[test]
+fn one_update_fewer_on_a_deep_tree() {
+    let expected = [
+        format!(
+            "ranks 8, 10|{}|the world|rank 9",
+            site!("update", "one more")
+        ),
+        "ranks 0-7, 9, 11|finished|the world|ranks 8, 10".to_owned(),
+    ];
+    deadlocks(Job::new(12).on_nodes(2, true), &expected, |world| {
+        let rank = world.rank();
+        // Long enough to go in place.
+        let links = [rank - 1, rank + 1]
+            .into_iter()
+            .filter(|to| (0..12).contains(to));
+        let links = links.flat_map(|to| (0..5000).map(move |index| (to, index)));
+        let mut halo = Halo::offering(world, 5000, links)?;
+        let mut ghosts = vec![0.0; halo.ghost_count()];
+        for _ in 0..if rank == 9 { 1 } else { 2 } {
+            halo.update(&[1.0; 5000], &mut ghosts)?; // one more
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn halos_in_another_order() {
+    let site = site!("update", "swapped");
+    let expected = [
+        format!("rank 0|{site}|ranks 0, 1|rank 1"),
+        format!("rank 1|{site}|ranks 0, 1 (another)|rank 0"),
+    ];
+    deadlocks(Job::new(2), &expected, |world| {
+        let link = [(1 - world.rank(), 0)];
+        let mut halos = [0; 2].map(|_| Halo::offering(&world.duplicate(), 1, link).unwrap());
+        halos.rotate_left(world.rank() as usize);
+        for halo in &mut halos {
+            halo.update(&[1], &mut [0])?; // swapped
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_ring_of_long_sends() {
+    let site = site!("send_value", "ring");
+    let expected = [format!("ranks 0, 1, 2|{site}|the world|each other")];
+    deadlocks(Job::new(3), &expected, |world| {
+        let next = world.process_at_rank((world.rank() + 1) % 3);
+        next.send_value(&vec![0.1; 200_000])?; // ring
+        world.any_process().receive_value::<Vec<f64>>()?;
+        Ok(())
+    });
+}
+
+#[test]
+fn every_other_kind_of_wait() {
+    let follows = |call, name| {
+        format!(
+            "{}, which follows {}",
+            site!("wait", name),
+            site!(call, name)
+        )
+    };
+    let expected = [
+        format!(
+            "rank 0|{}|ranks 0, 2, 4|ranks 2, 4",
+            site!("receive_value", "any")
+        ),
+        format!(
+            "rank 1|{}|ranks 1, 3|rank 3",
+            follows("immediate_all_reduce", "pending")
+        ),
+        format!(
+            "rank 2|{}|not the world|rank 4",
+            follows("immediate_send_value", "sending")
+        ),
+        format!("rank 3|{}|the world|rank 0", follows("forward", "forward")),
+        format!("rank 4|{}|the world|itself", site!("receive_value", "own")),
+    ];
+    deadlocks(Job::new(5), &expected, |world| {
+        let color = Color::with_value(world.rank() % 2);
+        let half = world.split_by_color(color).unwrap();
+        let mut halo = Halo::offering(world, 1, [(0, 0)])?;
+        let mut none = [0; 0];
+        let (last, long) = (half.process_at_rank(half.size() - 1), vec![0.1; 200_000]);
+        match world.rank() {
+            0 => _ = half.any_process().receive_value::<u8>()?, // any
+            1 => _ = half.immediate_all_reduce(&Sum(1))?.wait()?, // pending
+            2 => last.immediate_send_value(&long)?.wait(),      // sending
+            3 => halo.forward(&[1], |_| 1)?.wait(&mut none, |_, _| ())?, // forward
+            _ => _ = world.this_process().receive_value::<u8>()?, // own
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_send_that_is_left_for_nobody() {
+    let site = site!("immediate_send_value", "left");
+    let clean_up = site.replace("`immediate_send_value`", "the clean-up of the call");
+    let expected = [
+        format!("rank 0|{clean_up}, which follows {site}|the world|rank 1"),
+        "rank 1|finished|the world|rank 0".to_owned(),
+    ];
+    deadlocks(Job::new(2), &expected, |world| {
+        if world.rank() == 0 {
+            let other = world.process_at_rank(1);
+            std::mem::forget(other.immediate_send_value(&vec![0.1; 200_000])?); // left
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn with_threads_it_only_reports() {
+    let job = |world: &SimpleCommunicator| -> Outcome {
+        let other = 1 - world.rank();
+        let helper = thread::spawn(move || {
+            sleep(Duration::from_secs(33));
+            let world = SimpleCommunicator::world();
+            world.process_at_rank(other).send_value(&7)
+        });
+        let (value, _) = world.process_at_rank(other).receive_value::<i32>()?; // helped
+        assert_eq!(value, 7);
+        Ok(helper.join().unwrap()?)
+    };
+    let succeeds = || {
+        assert_eq!(
+            run_with_threading(Threading::Multiple, job),
+            ExitCode::SUCCESS
+        )
+    };
+    if let Some(stderr) = Job::new(2).succeeds_beside(&[], succeeds) {
+        let site = site!("receive_value", "helped");
+        assert_eq!(
+            rows(&stderr),
+            [format!("ranks 0, 1|{site}|the world|each other")]
+        );
+    }
+}
+
+#[test]
+fn healthy_ranks_take_turns_and_one_writes_at_the_end() {
+    is_healthy(Job::new(3), |world| {
+        // Each is in a long wait in every round, but never the same one.
+        for turn in 0..6 {
+            if turn % 3 == world.rank() {
+                sleep(Duration::from_millis(1300));
+            }
+            assert_eq!(world.all_reduce(&Sum(1))?, Sum(3));
+        }
+        (world.rank() == 0).then(|| sleep(A_WHILE));
+        Ok(())
+    });
+}
+
+#[test]
+fn healthy_transfers_are_slow() {
+    is_healthy(Job::new(2).without_shared_memory(), |world| {
+        let (other, long) = (1 - world.rank(), vec![0.1; 200_000]);
+        let sent = if world.rank() == 0 { &long[..] } else { &[] };
+        // The other rank goes on to wait for the one that a transfer is still under way to, or from.
+        let all_are_here = || world.all_reduce(&Sum(1)).map(|sum| assert_eq!(sum, Sum(2)));
+        with_slow_messages(|| {
+            match world.rank() {
+                0 => world.process_at_rank(1).send_value(&long)?,
+                _ => assert_eq!(world.any_process().receive_value::<Vec<f64>>()?.0, long),
+            }
+            let (received, _) = world.all_to_all_by(sent, |_| 1)?;
+            assert_eq!(received.len() + sent.len(), long.len());
+            let sums = world.immediate_all_reduce_vec(vec![Sum(0.5); 200_000])?;
+            assert_eq!(sums.wait()?, [Sum(1.0); 200_000]);
+            all_are_here()
+        })?;
+
+        // The second exchange is one message, into a receive that was posted before it was sent.
+        let links = (0..sent.len()).map(|index| (other, index));
+        let mut halo = Halo::offering(world, sent.len(), links)?;
+        let mut ghosts = vec![0.0; halo.ghost_count()];
+        let mut exchange = |factor: f64| {
+            let exchange = halo.forward(sent, |item| item * factor)?;
+            exchange.wait(&mut ghosts, |ghost, item| *ghost = item)
+        };
+        exchange(1.0)?;
+        with_slow_messages(|| exchange(2.0))?;
+        assert!(ghosts.iter().all(|ghost| *ghost == 0.2));
+        // This one is longer, so a body follows that message.
+        with_slow_messages(|| {
+            let exchange = halo.forward(sent, |item| (*item, 1_u8))?;
+            exchange.wait(&mut ghosts, |ghost, (item, _)| *ghost = item)?;
+            all_are_here()
+        })?;
+        assert!(ghosts.iter().all(|ghost| *ghost == 0.1));
+        Ok(())
+    });
+}
+
+#[test]
+fn healthy_decoding_is_slow() {
+    #[derive(serde::Serialize)]
+    struct Slow(u8);
+
+    impl<'de> serde::Deserialize<'de> for Slow {
+        fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+            #[derive(serde::Deserialize)]
+            struct Slow(u8);
+
+            sleep(Duration::from_millis(100));
+            Slow::deserialize(from).map(|slow| Self(slow.0))
+        }
+    }
+
+    is_healthy(Job::new(2), |world| {
+        let mut items = Vec::from_iter((0..70).filter(|_| world.rank() == 0).map(Slow));
+        world.migrate(&mut items, |_| 1)?;
+        assert_eq!(world.all_reduce(&Sum(items.len()))?, Sum(70));
+        Ok(())
+    });
+}
+
+#[test]
+fn healthy_ranks_are_suspended() {
+    is_healthy(Job::new(2).env("MPI_DERIVE_STALL_SECONDS", "5"), |world| {
+        let ids = world.all_gather(&[std::process::id()])?.0;
+        if world.rank() == 1 {
+            // By then rank 0 has a round open.
+            sleep(Duration::from_secs(2));
+            let (ids, seconds) = (format!("{} {}", ids[0], ids[1]), A_WHILE.as_secs());
+            let script = format!("kill -STOP {ids}; sleep {seconds}; kill -CONT {ids}");
+            assert!(Command::new("sh").args(["-c", &script]).status()?.success());
+        }
+        assert_eq!(world.all_reduce(&Sum(1))?, Sum(2));
+        Ok(())
+    });
+}
+
+#[test]
+fn healthy_ranks_wait_for_a_spawned_process() {
+    // Open MPI connects two jobs by TCP.
+    is_healthy(Job::new(1).over_tcp(), |world| {
+        // Debian's MPICH can't spawn.
+        if !mpi::environment::library_version()?.contains("Open MPI") {
+            return Ok(());
+        }
+        let (other, is_child) = match world.parent() {
+            Some(parent) => (parent, true),
+            None => {
+                let mut again = Command::new(std::env::current_exe()?);
+                again.args(std::env::args_os().skip(1));
+                (world.process_at_rank(0).spawn(&again, 1)?, false)
+            }
+        };
+        let merged = other.merge(mpi::topology::MergeOrder::Low);
+        assert_eq!(merged.all_reduce(&Sum(1))?, Sum(2));
+        if is_child {
+            sleep(A_WHILE);
+            other.process_at_rank(0).send_value(&7)?;
+        } else {
+            assert_eq!(other.any_process().receive_value::<i32>()?.0, 7);
+            sleep(A_WHILE);
+        }
+        assert_eq!(merged.all_reduce(&Sum(1))?, Sum(2));
+        drop((merged, other));
+        // The launch counts the ranks that finish.
+        if is_child {
+            // SAFETY: nothing else uses the descriptor.
+            unsafe { libc::close(libc::STDOUT_FILENO) };
+        }
+        Ok(())
+    });
+}
