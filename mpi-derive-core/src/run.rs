@@ -93,8 +93,7 @@ pub(crate) fn run_as(
         );
     };
     let world = universe.world();
-    let private = Arc::new(start(&world));
-    deadlock::start(private.clone(), role);
+    let private = start(&world, role);
     hook_if_nothing_unwinds();
     limit_the_wait_of_destructors();
     let attempt = || match provided >= level {
@@ -120,14 +119,17 @@ pub(crate) fn run_as(
     ExitCode::FAILURE
 }
 
-/// Gives a communicator on which the outcomes meet, as other ranks may be in any call on the world.
+/// Starts the watch for deadlocks. Gives a communicator for that and for the outcomes, as other ranks may
+/// be in any call on the world.
 #[track_caller]
-fn start(world: &SimpleCommunicator) -> Private {
+fn start(world: &SimpleCommunicator, role: Role) -> Arc<Private> {
     let active = Active::enter(profile::START);
     // A rank that has finished must not be the first to set the world up, as the others may never join.
     let call = Call::<()>::new(&active, world, None).and_then(|call| call.open().map(|_| call));
     let private = call.ok().and_then(|call| Private::duplicate(&call.comm));
-    private.unwrap_or_else(|| abort("could not duplicate the world"))
+    let private = Arc::new(private.unwrap_or_else(|| abort("could not duplicate the world")));
+    deadlock::start(&active, private.clone(), role);
+    private
 }
 
 /// Waits for the other ranks, prints the profile and the failures, and says whether there was any.

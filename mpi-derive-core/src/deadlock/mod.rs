@@ -24,6 +24,7 @@ use crate::sys::active::Active;
 use crate::sys::comm::Comm;
 use crate::sys::exit::Role;
 use crate::sys::held::lack_of_all;
+use crate::sys::lineage;
 use crate::sys::private::Private;
 use crate::sys::settings::say;
 use crate::sys::state::{lock, take_movement};
@@ -72,7 +73,8 @@ struct Round {
 static STATE: Mutex<Option<Watch>> = Mutex::new(None);
 
 /// Every rank of the world must do this, and later [`stop`].
-pub(crate) fn start(private: Arc<Private>, role: Role) {
+pub(crate) fn start(active: &Active, private: Arc<Private>, role: Role) {
+    lineage::start(active);
     *lock(&STATE) = Some(Watch {
         private,
         role,

@@ -22,29 +22,23 @@ pub(super) fn of(waiters: &[Waiter]) -> Option<String> {
     let mut all_links = waiters.iter().flat_map(|waiter| &waiter.links);
     all_links.all(|link| links.insert(link)).then_some(())?;
 
-    let mut rows = Vec::new();
-    for row in group(waiters, |waiter| (&waiter.place, waiter.identity)) {
-        let first = row.waiters[0];
-        if !first.is_collective || !row.awaited.is_empty() {
-            rows.push(row);
-        } else if first.is_exact {
-            return None;
-        } else {
-            // No rank is missing, so they must be on different communicators with the same ranks.
-            rows.extend(group(row.waiters, |waiter| waiter.handle));
-        }
+    let mut rows = group(waiters);
+    // So does a collective that all the ranks of its communicator are in.
+    let is_complete = |row: &Row| {
+        row.waiters[0].is_collective && row.waiters[0].is_exact && row.awaited.is_empty()
+    };
+    if rows.iter().any(is_complete) {
+        return None;
     }
     rows.sort_by_key(|row| (row.ranks.len(), row.ranks[0]));
     Some(text(&rows))
 }
 
-fn group<'a, K: Ord>(
-    waiters: impl IntoIterator<Item = &'a Waiter>,
-    key: impl Fn(&'a Waiter) -> K,
-) -> Vec<Row<'a>> {
-    let mut groups = BTreeMap::<K, Vec<&Waiter>>::new();
+fn group<'a>(waiters: &'a [Waiter]) -> Vec<Row<'a>> {
+    let mut groups = BTreeMap::<_, Vec<&Waiter>>::new();
     for waiter in waiters {
-        groups.entry(key(waiter)).or_default().push(waiter);
+        let key = (&waiter.place, waiter.identity);
+        groups.entry(key).or_default().push(waiter);
     }
     let row = |mut waiters: Vec<&'a Waiter>| {
         waiters.sort_by_key(|waiter| waiter.rank);
@@ -68,8 +62,10 @@ fn text(rows: &[Row]) -> String {
         let own = row.waiters[0];
         let is_namesake = |earlier: &Row| {
             let other = earlier.waiters[0];
-            let is_known_apart = own.is_exact && other.is_exact && own.identity != other.identity;
-            own.communicator == other.communicator && (is_known_apart || own.place == other.place)
+            let are_comparable = own.is_exact && other.is_exact || own.place == other.place;
+            own.communicator == other.communicator
+                && are_comparable
+                && own.identity != other.identity
         };
         let communicator = match listed[..index].iter().any(is_namesake) {
             true => format!("{} (another)", own.communicator),
@@ -133,7 +129,7 @@ mod tests {
 
     #[test]
     fn ten_thousand_ranks_take_two_rows() {
-        let in_sum = in_collective(0, "sum", CommName::World, (0..10_000).collect());
+        let in_sum = in_collective(0, "sum", CommName::WORLD, (0..10_000).collect());
         let waiters = (0..10_000).map(|rank| match rank {
             4711 => in_update(rank, 4712, 1),
             _ => Waiter {
@@ -152,7 +148,7 @@ mod tests {
     fn a_hundred_columns_are_cut_short() {
         // The first rank of each column is in its row's collective, but for rank 0.
         let waiters = (0..10_000).map(|rank| {
-            let name = CommName::Numbered(1);
+            let name = CommName(2);
             match rank {
                 1..100 => in_collective(rank, "row", name, (0..100).collect()),
                 0 => in_update(0, 1, 1),
@@ -177,13 +173,16 @@ mod tests {
             on_two_halos.unwrap(),
             ["ranks 0, 1|update|the world|each other"]
         );
-        let all_there = |rank| in_collective(rank, "sum", CommName::Numbered(3), vec![0, 1]);
+        let all_there = |rank| in_collective(rank, "sum", CommName(3), vec![0, 1]);
         assert_eq!(rows([0, 1].map(all_there)), None);
+        let on_either = |rank| in_collective(rank, "sum", CommName::UNKNOWN, vec![0, 1]);
+        let unnamed = rows([0, 1].map(on_either));
+        assert_eq!(unnamed.unwrap(), ["ranks 0, 1|sum|ranks 0, 1|each other"]);
     }
 
     #[test]
     fn a_file_name_stays_in_its_cell() {
-        let waiter = |rank, place| in_collective(rank, place, CommName::World, vec![0, 1]);
+        let waiter = |rank, place| in_collective(rank, place, CommName::WORLD, vec![0, 1]);
         let rows = rows([waiter(0, "a\n\0{b}\x1b"), waiter(1, "é")]).unwrap();
         assert_eq!(
             rows[0],

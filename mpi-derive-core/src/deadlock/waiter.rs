@@ -22,7 +22,6 @@ pub(super) struct Waiter {
     pub(super) identity: u64,
     /// Whether no other communicator has that.
     pub(super) is_exact: bool,
-    pub(super) handle: i32,
     /// Whether the wait ends once all the communicator's ranks are in it.
     pub(super) is_collective: bool,
     pub(super) awaited: Vec<[Rank; 2]>,
@@ -34,12 +33,12 @@ impl Waiter {
     pub(super) fn new(rank: Rank, place: &str, mut lack: Lack) -> Option<Self> {
         let members = lack.members.iter().map(|member| *member as u64);
         let identity = match lack.name {
-            CommName::World => 0,
-            name => digest(members.chain([name.as_word()])),
+            CommName::WORLD => 0,
+            name => digest(members.chain([name.0])),
         };
         lack.members.sort_unstable();
         let communicator = match (lack.name, lack.members.is_empty()) {
-            (CommName::World, _) => "the world".to_owned(),
+            (CommName::WORLD, _) => "the world".to_owned(),
             (_, true) => "not the world".to_owned(),
             (_, false) => ranks::name(&lack.members),
         };
@@ -58,8 +57,7 @@ impl Waiter {
             place: place.replace(char::is_control, "\u{fffd}"),
             communicator,
             identity,
-            is_exact: lack.name != CommName::Unknown,
-            handle: lack.handle,
+            is_exact: lack.name != CommName::UNKNOWN,
             is_collective: lack.whom == Whom::All,
             awaited,
             links: lack.links,
@@ -67,13 +65,12 @@ impl Waiter {
     }
 
     pub(super) fn to_text(&self) -> String {
-        let fields: [&dyn Display; 9] = [
+        let fields: [&dyn Display; 8] = [
             &self.rank,
             &self.place,
             &self.communicator,
             &self.identity,
             &self.is_exact,
-            &self.handle,
             &self.is_collective,
             &spaced(self.awaited.as_flattened()),
             &spaced(&self.links),
@@ -91,7 +88,6 @@ impl Waiter {
                 communicator: fields.next()?.to_owned(),
                 identity: fields.next()?.parse().ok()?,
                 is_exact: fields.next()?.parse().ok()?,
-                handle: fields.next()?.parse().ok()?,
                 is_collective: fields.next()?.parse().ok()?,
                 awaited: numbers(fields.next()?).as_chunks().0.to_vec(),
                 links: numbers(fields.next()?),

@@ -81,10 +81,12 @@ impl Active {
 
     /// Polls the condition of a wait once. Gives what it lacks, or `None` if it holds.
     pub(super) fn ask(&self, is_done: &mut dyn FnMut() -> bool) -> Option<Lack> {
-        self.lack.replace(Some(Box::default()));
+        self.lack.replace(Some(Box::new(Lack {
+            name: self.group.get().name,
+            ..Lack::default()
+        })));
         let is_done = is_done();
         let mut lack = *self.lack.take().filter(|_| !is_done)?;
-        lack.name = self.group.get().name;
         lack.may_end |= self.has_met.get();
         Some(lack)
     }

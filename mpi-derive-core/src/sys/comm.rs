@@ -33,7 +33,7 @@ impl<'a> Comm<'a> {
             (comm.rank, comm.size) = (communicator.rank(), communicator.size());
             active.group.set(Group {
                 lowest: library.world_rank,
-                name: CommName::Unknown,
+                name: CommName::UNKNOWN,
             });
         }
         if comm.size > 1 {

@@ -4,7 +4,7 @@ use super::abort::abort;
 use super::active::Active;
 use super::comm::Comm;
 use super::held::REDUCTIONS;
-use super::library::{Stage, at_finalization, create_key};
+use super::library::{Stage, at_finalization, create_key, never_copy};
 use super::private::{Address, Private};
 use super::shared_memory::node::Node;
 use super::shared_memory::slots::Slots;
@@ -83,7 +83,7 @@ impl Context {
         if comm.is_world() {
             return &WORLD;
         }
-        let key = *KEY.get_or_init(|| create_key(on_free));
+        let key = *KEY.get_or_init(|| create_key(never_copy, on_free));
         let find = || {
             let (mut boxed, mut found) = (ptr::null::<Self>(), 0);
             // SAFETY: an attribute under this key is a context, which lives as long as the communicator.

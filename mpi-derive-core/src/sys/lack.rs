@@ -11,8 +11,6 @@ pub(crate) struct Lack {
     pub(crate) name: CommName,
     /// The communicator's ranks. Empty if it may have been freed.
     pub(crate) members: Vec<Rank>,
-    /// This process's number for the communicator, which other ranks usually share.
-    pub(crate) handle: i32,
     /// A digest of each link of a halo on which a message is not complete. Both ends make the same.
     pub(crate) links: Vec<u64>,
     /// Whether a message is under way, or a process outside the world takes part.
@@ -28,28 +26,17 @@ pub(crate) enum Whom {
     All,
 }
 
-/// Tells communicators with the same ranks apart, alike on all of those. MPI has no such name.
+/// Tells communicators with the same ranks apart, alike on all of those. MPI has no such name, so it
+/// comes from a communicator's [lineage](super::lineage), or is agreed on when its channel is made.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) enum CommName {
-    #[default]
-    World,
-    /// How many communicators of ours its first rank had made before its channel.
-    Numbered(i32),
-    /// It has no channel, or the call does not use that.
-    Unknown,
-}
+pub(crate) struct CommName(pub(crate) u64);
 
 impl CommName {
-    pub(crate) fn as_word(self) -> u64 {
-        match self {
-            Self::World => 0,
-            Self::Unknown => 1,
-            Self::Numbered(number) => 2 + u64::from(number as u32),
-        }
-    }
+    pub(crate) const WORLD: Self = Self(0);
+    pub(crate) const UNKNOWN: Self = Self(1);
 }
 
-/// What a call notes of its communicator.
+/// What a call notes of its communicator. The default is the world's.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Group {
     /// The lowest of its ranks in the world, which tells the parts of a split apart.

@@ -50,7 +50,7 @@ fn flag(query: unsafe extern "C" fn(*mut c_int) -> c_int) -> bool {
 fn start() -> Library {
     #[cfg(unix)]
     stay_loaded();
-    let (mut world_rank, mut world_size, mut key) = (0, 0, create_key(finalizing));
+    let (mut world_rank, mut world_size, mut key) = (0, 0, create_key(never_copy, finalizing));
     // SAFETY: MPI is running and this thread may call it. The key lives on until its attribute goes.
     unsafe {
         call!(MPI_Comm_rank(ffi::RSMPI_COMM_WORLD, &mut world_rank));
@@ -113,29 +113,40 @@ fn highest_tag() -> Tag {
 
 type OnDelete = unsafe extern "C" fn(MPI_Comm, c_int, *mut c_void, *mut c_void) -> c_int;
 
-/// The key of an attribute that a communicator's duplicates don't get.
-pub(super) fn create_key(on_delete: OnDelete) -> c_int {
-    /// # Safety
-    ///
-    /// `copy` must be the address of MPI's flag.
-    unsafe extern "C" fn never_copy(
-        _: MPI_Comm,
-        _: c_int,
-        _: *mut c_void,
-        _: *mut c_void,
-        _: *mut c_void,
-        copy: *mut c_int,
-    ) -> c_int {
-        // SAFETY: the caller's promise.
-        unsafe { *copy = 0 };
-        0
-    }
+type OnCopy = unsafe extern "C" fn(
+    MPI_Comm,
+    c_int,
+    *mut c_void,
+    *mut c_void,
+    *mut c_void,
+    *mut c_int,
+) -> c_int;
 
+/// For an attribute that a communicator's duplicates don't get.
+///
+/// # Safety
+///
+/// `copy` must be the address of MPI's flag.
+pub(super) unsafe extern "C" fn never_copy(
+    _: MPI_Comm,
+    _: c_int,
+    _: *mut c_void,
+    _: *mut c_void,
+    _: *mut c_void,
+    copy: *mut c_int,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe { *copy = 0 };
+    0
+}
+
+/// The key of an attribute of communicators.
+pub(super) fn create_key(on_copy: OnCopy, on_delete: OnDelete) -> c_int {
     let mut key = 0;
     // SAFETY: MPI only stores the callbacks.
     unsafe {
         call!(MPI_Comm_create_keyval(
-            Some(never_copy),
+            Some(on_copy),
             Some(on_delete),
             &mut key,
             ptr::null_mut()
@@ -149,11 +160,12 @@ pub(super) fn create_key(on_delete: OnDelete) -> c_int {
 pub(super) enum Stage {
     Work,
     Communicators,
+    Lineage,
     Probe,
     Handles,
 }
 
-static CLEAR_UP: [OnceLock<fn()>; 4] = [const { OnceLock::new() }; 4];
+static CLEAR_UP: [OnceLock<fn()>; 5] = [const { OnceLock::new() }; 5];
 
 /// Has `clear_up` run at finalization. A stage has one function.
 pub(super) fn at_finalization(stage: Stage, clear_up: fn()) {

@@ -59,11 +59,9 @@ impl Comm<'_> {
     #[cold]
     fn describe(&self, lack: &mut Lack, whom: Whom) {
         lack.whom = whom;
-        // SAFETY: the communicator is live.
-        lack.handle = unsafe { ffi::RSMPI_Comm_c2f(self.raw) };
+        lack.name = self.lineage().unwrap_or(lack.name);
         // Any other channel's `in_world` may have another job's processes, by their own world's numbers.
-        let is_worlds =
-            self.active.group.get().name == CommName::World && !self.in_world.is_empty();
+        let is_worlds = lack.name == CommName::WORLD && !self.in_world.is_empty();
         lack.members = match is_worlds || self.is_world() {
             true => (0..self.active.library.world_size).collect(),
             false => self.translate(0..Rank::MAX).into_vec(),
@@ -80,7 +78,7 @@ impl Comm<'_> {
             let (first, second) = (own.min(other), own.max(other));
             let numbers = [group.lowest, first.0, first.1, second.0, second.1];
             let words = numbers.map(|number| number as u64).into_iter();
-            lack.links.push(digest(words.chain([group.name.as_word()])));
+            lack.links.push(digest(words.chain([group.name.0])));
         });
     }
 }

@@ -25,6 +25,7 @@ pub(crate) mod handles;
 pub(crate) mod held;
 pub(crate) mod lack;
 pub(crate) mod library;
+pub(crate) mod lineage;
 pub(crate) mod members;
 pub(crate) mod owned;
 pub(crate) mod point_to_point;

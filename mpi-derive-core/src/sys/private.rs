@@ -66,10 +66,7 @@ impl Private {
         made.in_world = (made.comm(parent.active)).all_gather(parent.active.library.world_rank);
         made.group = Group {
             lowest: *made.in_world.iter().min()?,
-            name: match parent.is_world() {
-                true => CommName::World,
-                false => CommName::Numbered(number),
-            },
+            name: (parent.lineage()).unwrap_or(CommName(2 + u64::from(number as u32))),
         };
         Some(made)
     }

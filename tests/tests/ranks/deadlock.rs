@@ -74,7 +74,11 @@ fn an_exchange_beside_a_reduction_ends_the_job_by_default() {
 #[test]
 fn communicators_in_another_order() {
     fn visit<const USES: usize>(world: &SimpleCommunicator) -> Outcome {
-        let mut comms = [world.duplicate(), world.duplicate()];
+        // Only duplicates have a name before their first use.
+        let mut comms = [0; 2].map(|_| match USES {
+            0 => world.duplicate().duplicate(),
+            _ => world.split_by_color(Color::with_value(0)).unwrap(),
+        });
         for round in 0..=USES {
             if round == USES && world.rank() == 2 {
                 comms.reverse();

@@ -1,0 +1,94 @@
+//! Names for the world's duplicates, and for theirs, before any call of ours has used them.
+//!
+//! MPI copies an attribute to each duplicate, and all ranks duplicate a communicator in one order. So "the
+//! second duplicate of the world" is the same on all of them, which MPI's own handles are not.
+
+use super::active::Active;
+use super::comm::Comm;
+use super::lack::CommName;
+use super::library::{Stage, at_finalization, create_key};
+use crate::layout::fingerprint::digest;
+use mpi::ffi::{self, MPI_Comm};
+use std::ffi::{c_int, c_void};
+use std::ptr;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// The key of the attribute, which is a boxed [`Lineage`].
+static KEY: OnceLock<c_int> = OnceLock::new();
+
+struct Lineage {
+    name: CommName,
+    duplicates: AtomicU64,
+}
+
+fn boxed(name: CommName) -> *mut c_void {
+    let duplicates = AtomicU64::new(0);
+    Box::into_raw(Box::new(Lineage { name, duplicates })).cast()
+}
+
+/// Every rank must do this before it duplicates the world.
+pub(crate) fn start(_: &Active) {
+    let key = *KEY.get_or_init(|| create_key(on_copy, on_free));
+    let world = boxed(CommName::WORLD);
+    // SAFETY: the world takes over the box until `on_free` gets it back.
+    unsafe { call!(MPI_Comm_set_attr(ffi::RSMPI_COMM_WORLD, key, world)) };
+    at_finalization(Stage::Lineage, clear_up);
+}
+
+fn clear_up() {
+    if let Some(mut key) = KEY.get().copied() {
+        // SAFETY: the world has the attribute, and MPI keeps the key for as long as a duplicate has. We don't
+        // use it after this.
+        unsafe {
+            call!(MPI_Comm_delete_attr(ffi::RSMPI_COMM_WORLD, key));
+            call!(MPI_Comm_free_keyval(&mut key));
+        }
+    }
+}
+
+impl Comm<'_> {
+    /// Its name, if it is the world or comes from that by duplication alone.
+    pub(super) fn lineage(&self) -> Option<CommName> {
+        if self.is_world() {
+            return Some(CommName::WORLD);
+        }
+        let (key, mut lineage, mut found) = (*KEY.get()?, ptr::null::<Lineage>(), 0);
+        // SAFETY: an attribute under this key is a `Lineage`, which lives as long as its communicator.
+        unsafe {
+            let address = (&raw mut lineage).cast();
+            call!(MPI_Comm_get_attr(self.raw, key, address, &mut found));
+            (found != 0).then(|| (*lineage).name)
+        }
+    }
+}
+
+/// # Safety
+///
+/// Only MPI may call this, for an attribute under [`KEY`].
+unsafe extern "C" fn on_copy(
+    _: MPI_Comm,
+    _: c_int,
+    _: *mut c_void,
+    parent: *mut c_void,
+    copy: *mut c_void,
+    is_copied: *mut c_int,
+) -> c_int {
+    // SAFETY: MPI passes the parent's attribute, and the addresses of the copy and of its flag.
+    unsafe {
+        let parent = &*parent.cast::<Lineage>();
+        let name = digest([parent.name.0, parent.duplicates.fetch_add(1, Relaxed)]);
+        *copy.cast::<*mut c_void>() = boxed(CommName(name));
+        *is_copied = 1;
+    }
+    0
+}
+
+/// # Safety
+///
+/// As for [`on_copy`].
+unsafe extern "C" fn on_free(_: MPI_Comm, _: c_int, boxed: *mut c_void, _: *mut c_void) -> c_int {
+    // SAFETY: MPI hands the box back once.
+    drop(unsafe { Box::from_raw(boxed.cast::<Lineage>()) });
+    0
+}
