@@ -38,12 +38,8 @@ pub(crate) fn start(_: &Active) {
 
 fn clear_up() {
     if let Some(mut key) = KEY.get().copied() {
-        // SAFETY: the world has the attribute, and MPI keeps the key for as long as a duplicate has. We don't
-        // use it after this.
-        unsafe {
-            call!(MPI_Comm_delete_attr(ffi::RSMPI_COMM_WORLD, key));
-            call!(MPI_Comm_free_keyval(&mut key));
-        }
+        // SAFETY: MPI still works, and keeps the key until the last attribute has gone. We don't use it again.
+        unsafe { call!(MPI_Comm_free_keyval(&mut key)) };
     }
 }
 
