@@ -72,6 +72,13 @@ fn an_exit(world: &SimpleCommunicator) {
     (world.rank() == 0).then(|| process::exit(0));
 }
 
+#[cfg(target_env = "gnu")]
+#[mpi_derive_core::test(ranks = [2])]
+#[should_panic(expected = "rank 1 exits with status 3")]
+fn an_exit_with_a_status(world: &SimpleCommunicator) {
+    (world.rank() == 1).then(|| process::exit(3));
+}
+
 #[mpi_derive_core::test(ranks = [1])]
 #[should_panic(expected = "the 1-rank job")]
 fn an_exit_that_nothing_sees(_: &SimpleCommunicator) {
@@ -79,8 +86,8 @@ fn an_exit_that_nothing_sees(_: &SimpleCommunicator) {
     unsafe { libc::_exit(0) }
 }
 
-#[mpi_derive_core::test(ranks = [2], timeout = 25)]
-#[should_panic(expected = "failed, with exit status: 101\nmpi-derive: deadlock")]
+#[mpi_derive_core::test(ranks = [2], timeout = 20)]
+#[should_panic(expected = "each other\nmpi-derive: rank 0 finds")]
 fn a_deadlock(world: &SimpleCommunicator) {
     _ = world.any_process().receive_value::<u8>();
 }

@@ -12,16 +12,21 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 use std::{process, thread};
 
 /// That of a Rust panic.
 const EXIT_CODE: c_int = 101;
 
+/// `MPI_Abort` may call `exit`, which is then not the user's.
+pub(super) static IS_ABORTING: AtomicBool = AtomicBool::new(false);
+
 /// Prints "rank N `what`" and ends every rank. Only `MPI_Abort` does that under every launcher:
 /// Slurm, by default, lets the others run on when one rank exits.
 #[cold]
 pub(crate) fn abort(what: impl Display) -> ! {
+    IS_ABORTING.store(true, Relaxed);
     let rank = world_rank();
     say(format_args!(
         "rank {rank} {what}\nmpi-derive: ending the job"

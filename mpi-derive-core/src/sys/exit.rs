@@ -2,14 +2,15 @@
 //!
 //! MPICH's launcher would stop those, and then report the status of the one that left.
 
-use super::abort::abort;
-use super::state::{CALLS, LIBRARY, is_finalized};
+use super::abort::{IS_ABORTING, abort};
+use super::settings::say;
+use super::state::{CALLS, LIBRARY, is_finalized, world_rank};
 use std::ffi::{c_int, c_void};
 use std::process;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// What a job of `run` is. A test also ends as soon as it deadlocks, and fails on any `exit`.
+/// What a job of `run` is. A test also ends as soon as it deadlocks, and names any `exit`.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
     Program,
@@ -54,13 +55,18 @@ pub(super) fn watch() {
 extern "C" fn exiting(status: c_int, _: *mut c_void) {
     let has_others = LIBRARY.get().is_some_and(|library| library.world_size > 1);
     let is_own = PROCESS.get() == Some(&process::id());
-    if !is_own || is_finalized() {
+    if !is_own || is_finalized() || IS_ABORTING.load(Relaxed) {
         return;
     }
     if IS_TEST.load(Relaxed) {
-        abort(format_args!(
-            "exits with status {status} in the middle of the test"
-        ));
+        let (rank, what) = (world_rank(), "in the middle of the test");
+        match status {
+            0 => abort(format_args!("exits with status 0 {what}")),
+            // This may be MPI's own way out, and the launcher ends the other ranks anyway.
+            _ => say(format_args!(
+                "rank {rank} exits with status {status} {what}"
+            )),
+        }
     } else if status == 0 && has_others {
         if CALLS.load(Relaxed) > 0 {
             abort("exits in the middle of a call; return from the call first");
