@@ -263,9 +263,8 @@ fn healthy_transfers_are_slow() {
     is_healthy(Job::new(2).without_shared_memory(), |world| {
         let (other, long) = (1 - world.rank(), vec![0.1; 200_000]);
         let sent = if world.rank() == 0 { &long[..] } else { &[] };
-        // The other rank goes on to wait for the one that a transfer is still under way to, or from.
         let all_are_here = || world.all_reduce(&Sum(1)).map(|sum| assert_eq!(sum, Sum(2)));
-        with_slow_messages(|| {
+        let transfers = || {
             match world.rank() {
                 0 => world.process_at_rank(1).send_value(&long)?,
                 _ => assert_eq!(world.any_process().receive_value::<Vec<f64>>()?.0, long),
@@ -275,7 +274,12 @@ fn healthy_transfers_are_slow() {
             let sums = world.immediate_all_reduce_vec(vec![Sum(0.5); 200_000])?;
             assert_eq!(sums.wait()?, [Sum(1.0); 200_000]);
             all_are_here()
-        })?;
+        };
+        // Rank 0 is done with each at once, and waits in the next call.
+        match world.rank() {
+            0 => transfers()?,
+            _ => with_slow_messages(transfers)?,
+        }
 
         // The second exchange is one message, into a receive that was posted before it was sent.
         let links = (0..sent.len()).map(|index| (other, index));

@@ -112,7 +112,7 @@ intercept! {
     }
 }
 
-/// While `work` runs, each message of a megabyte or more takes as long as a deadlock takes to be named.
+/// While `work` runs, each message of 100 KB or more takes longer than a deadlock takes to be named.
 pub fn with_slow_messages<R>(work: impl FnOnce() -> R) -> R {
     SLOWED.set(Some(Vec::new()));
     let result = work();
@@ -128,7 +128,7 @@ fn slow_down(request: MPI_Request, len: c_int, datatype: MPI_Datatype) {
         // SAFETY: MPI has just taken this datatype, and only writes the size.
         unsafe { ffi::MPI_Type_size(datatype, &mut size) };
         all.retain(|(other, _)| *other != request);
-        if len * size >= 1 << 20 {
+        if len * size >= 100_000 {
             all.push((request, Instant::now() + crate::deadlock::A_WHILE));
         }
     });
