@@ -22,6 +22,7 @@ pub(crate) struct Lack {
 pub(crate) enum Whom {
     #[default]
     Peers,
+    #[cfg_attr(not(feature = "merge"), expect(dead_code))]
     Any,
     All,
 }
