@@ -16,7 +16,7 @@ use std::time::Duration;
 type Outcome = Result<(), Box<dyn Error>>;
 
 /// Longer than it takes to print the table.
-pub const A_WHILE: Duration = Duration::from_secs(7);
+const A_WHILE: Duration = Duration::from_secs(7);
 
 /// The rows of the one table in `stderr`, with a bar between cells.
 fn rows(stderr: &str) -> Vec<String> {
@@ -278,7 +278,7 @@ fn healthy_transfers_are_slow() {
         // Rank 0 is done with each at once, and waits in the next call.
         match world.rank() {
             0 => transfers()?,
-            _ => with_slow_messages(transfers)?,
+            _ => with_slow_messages(A_WHILE, transfers)?,
         }
 
         // The second exchange is one message, into a receive that was posted before it was sent.
@@ -290,10 +290,10 @@ fn healthy_transfers_are_slow() {
             exchange.wait(&mut ghosts, |ghost, item| *ghost = item)
         };
         exchange(1.0)?;
-        with_slow_messages(|| exchange(2.0))?;
+        with_slow_messages(A_WHILE, || exchange(2.0))?;
         assert!(ghosts.iter().all(|ghost| *ghost == 0.2));
-        // This one is longer, so a body follows that message.
-        with_slow_messages(|| {
+        // This one is longer, so a body follows that message, which its sender must not leave behind.
+        with_slow_messages(A_WHILE + Duration::from_secs(4), || {
             let exchange = halo.forward(sent, |item| (*item, 1_u8))?;
             exchange.wait(&mut ghosts, |ghost, (item, _)| *ghost = item)?;
             all_are_here()

@@ -7,7 +7,7 @@ use mpi_derive_core::prelude::*;
 use mpi_derive_tests::Job;
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_char, c_int, c_void};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{mem, ptr};
 
 thread_local! {
@@ -25,6 +25,7 @@ thread_local! {
     static IS_NAMELESS: Cell<bool> = const { Cell::new(false) };
     /// Long messages that seem to be under way, each until this time, if they are being slowed.
     static SLOWED: RefCell<Option<Vec<(MPI_Request, Instant)>>> = const { RefCell::new(None) };
+    static SLOW_TIME: Cell<Duration> = const { Cell::new(Duration::ZERO) };
     static INTERRUPTIONS: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -112,8 +113,9 @@ intercept! {
     }
 }
 
-/// While `work` runs, each message of 100 KB or more takes longer than a deadlock takes to be named.
-pub fn with_slow_messages<R>(work: impl FnOnce() -> R) -> R {
+/// While `work` runs, each message of 100 KB or more takes this `time`.
+pub fn with_slow_messages<R>(time: Duration, work: impl FnOnce() -> R) -> R {
+    SLOW_TIME.set(time);
     SLOWED.set(Some(Vec::new()));
     let result = work();
     SLOWED.set(None);
@@ -129,7 +131,7 @@ fn slow_down(request: MPI_Request, len: c_int, datatype: MPI_Datatype) {
         unsafe { ffi::MPI_Type_size(datatype, &mut size) };
         all.retain(|(other, _)| *other != request);
         if len * size >= 100_000 {
-            all.push((request, Instant::now() + crate::deadlock::A_WHILE));
+            all.push((request, Instant::now() + SLOW_TIME.get()));
         }
     });
 }
