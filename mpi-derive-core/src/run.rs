@@ -9,7 +9,7 @@ use crate::profile;
 use crate::sys::abort::{abort, hook_if_nothing_unwinds, on_panic};
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
-use crate::sys::exit::{Role, as_job};
+use crate::sys::exit::as_job;
 use crate::sys::held::{complete_all, limit_the_wait_of_destructors};
 use crate::sys::lack::Whom;
 use crate::sys::owned::Owned;
@@ -77,15 +77,6 @@ pub fn run_with_threading(
     level: Threading,
     job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>,
 ) -> ExitCode {
-    run_as(Role::Program, level, job)
-}
-
-#[track_caller]
-pub(crate) fn run_as(
-    role: Role,
-    level: Threading,
-    job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>,
-) -> ExitCode {
     let Some((universe, provided)) = mpi::initialize_with_threading(level) else {
         panic!(
             "`run` initializes MPI, but that has been done already, and MPI starts only once in a \
@@ -93,7 +84,7 @@ pub(crate) fn run_as(
         );
     };
     let world = universe.world();
-    let private = start(&world, role);
+    let private = start(&world);
     hook_if_nothing_unwinds();
     limit_the_wait_of_destructors();
     let attempt = || match provided >= level {
@@ -103,7 +94,7 @@ pub(crate) fn run_as(
         )),
     };
     // The panic is caught before it drops the `Universe`, which can block ahead of finalization.
-    let failure = as_job(role, || on_panic("the job", None, attempt));
+    let failure = as_job(|| on_panic("the job", None, attempt));
     if !finish(&world, &private, failure) {
         return ExitCode::SUCCESS;
     }
@@ -122,13 +113,13 @@ pub(crate) fn run_as(
 /// Starts the watch for deadlocks. Gives a communicator for that and for the outcomes, as other ranks may
 /// be in any call on the world.
 #[track_caller]
-fn start(world: &SimpleCommunicator, role: Role) -> Arc<Private> {
+fn start(world: &SimpleCommunicator) -> Arc<Private> {
     let active = Active::enter(profile::START);
     // A rank that has finished must not be the first to set the world up, as the others may never join.
     let call = Call::<()>::new(&active, world, None).and_then(|call| call.open().map(|_| call));
     let private = call.ok().and_then(|call| Private::duplicate(&call.comm));
     let private = Arc::new(private.unwrap_or_else(|| abort("could not duplicate the world")));
-    deadlock::start(&active, private.clone(), role);
+    deadlock::start(&active, private.clone());
     private
 }
 

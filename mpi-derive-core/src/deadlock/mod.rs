@@ -22,16 +22,16 @@ mod waiter;
 use crate::sys::abort::abort;
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
-use crate::sys::exit::Role;
 use crate::sys::held::lack_of_all;
 use crate::sys::lineage;
 use crate::sys::private::Private;
 use crate::sys::settings::say;
-use crate::sys::state::{lock, take_movement};
+use crate::sys::state::{IS_TEST, lock, take_movement};
 use crate::sys::wait::{Ask, WATCH};
 use mail::Mail;
 use mpi::{Rank, Threading};
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use waiter::Waiter;
@@ -52,7 +52,6 @@ const GOING: &str = "going";
 struct Watch {
     /// A duplicate of the world, with no other messages between two ranks.
     private: Arc<Private>,
-    role: Role,
     mail: Mail,
     /// The one that this rank has not answered yet.
     round: Option<Round>,
@@ -73,11 +72,10 @@ struct Round {
 static STATE: Mutex<Option<Watch>> = Mutex::new(None);
 
 /// Every rank of the world must do this, and later [`stop`].
-pub(crate) fn start(active: &Active, private: Arc<Private>, role: Role) {
+pub(crate) fn start(active: &Active, private: Arc<Private>) {
     lineage::start(active);
     *lock(&STATE) = Some(Watch {
         private,
-        role,
         mail: Mail::default(),
         round: None,
         is_stopping: false,
@@ -178,7 +176,7 @@ impl Watch {
                 "deadlock: every rank waits for another\n{table}"
             ));
         }
-        if self.quiet_rounds == ROUNDS_TO_END || self.role == Role::Test {
+        if self.quiet_rounds == ROUNDS_TO_END || IS_TEST.load(Relaxed) {
             abort("finds that no rank can go on");
         }
     }

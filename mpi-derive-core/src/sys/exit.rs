@@ -4,27 +4,18 @@
 
 use super::abort::{IS_ABORTING, abort};
 use super::settings::say;
-use super::state::{CALLS, LIBRARY, is_finalized, world_rank};
+use super::state::{CALLS, IS_TEST, LIBRARY, is_finalized, world_rank};
 use std::ffi::{c_int, c_void};
 use std::process;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// What a job of `run` is. A test also ends as soon as it deadlocks, and names any `exit`.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Role {
-    Program,
-    Test,
-}
-
 static IS_IN_JOB: AtomicBool = AtomicBool::new(false);
-static IS_TEST: AtomicBool = AtomicBool::new(false);
 /// The id of this process, which a forked child does not have.
 static PROCESS: OnceLock<u32> = OnceLock::new();
 
 /// Runs the job of `run`.
-pub(crate) fn as_job<R>(role: Role, job: impl FnOnce() -> R) -> R {
-    IS_TEST.store(role == Role::Test, Relaxed);
+pub(crate) fn as_job<R>(job: impl FnOnce() -> R) -> R {
     IS_IN_JOB.store(true, Relaxed);
     let result = job();
     IS_IN_JOB.store(false, Relaxed);

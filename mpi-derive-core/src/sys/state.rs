@@ -22,6 +22,9 @@ pub(super) static FINALIZED: AtomicBool = AtomicBool::new(false);
 /// How many calls of ours are under way, on all threads.
 pub(super) static CALLS: AtomicUsize = AtomicUsize::new(0);
 
+/// Whether this process is a rank of a test, which ends as soon as it deadlocks, and names any `exit`.
+pub(crate) static IS_TEST: AtomicBool = AtomicBool::new(false);
+
 /// Whether this process may have got further since the watch for deadlocks last asked.
 static HAS_MOVED: AtomicBool = AtomicBool::new(false);
 

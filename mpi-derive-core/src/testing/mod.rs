@@ -9,16 +9,15 @@
 pub(crate) mod job;
 pub(crate) mod launcher;
 
-use crate::run::run_as;
-use crate::sys::exit::Role;
-use crate::sys::state::lock;
+use crate::run::run;
+use crate::sys::state::{IS_TEST, lock};
 use job::{Ended, Running};
-use mpi::Threading;
 use mpi::topology::{Communicator, SimpleCommunicator};
 use std::error::Error;
 use std::ffi::OsString;
 use std::num::NonZero;
 use std::process::{self, ExitCode};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 use std::{env, thread};
@@ -113,7 +112,8 @@ fn be_a_rank(ranks: usize, limit: Duration, body: Body) -> ! {
 
 /// As `run`, but a deadlock ends the job at once.
 pub fn run_test(job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>) -> ExitCode {
-    run_as(Role::Test, Threading::Single, job)
+    IS_TEST.store(true, Relaxed);
+    run(job)
 }
 
 /// The command that runs this thread's test alone.
