@@ -4,7 +4,7 @@ use super::abort::abort;
 use super::active::Active;
 use super::comm::Comm;
 use super::held::REDUCTIONS;
-use super::library::{Stage, at_finalization, create_key, never_copy};
+use super::library::{Stage, at_finalization, attribute, create_key, free_key, never_copy};
 use super::private::{Address, Private};
 use super::shared_memory::node::Node;
 use super::shared_memory::slots::Slots;
@@ -15,9 +15,9 @@ use mpi::Threading;
 use mpi::ffi::MPI_Comm;
 use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
+use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
-use std::{mem, ptr};
 
 /// Shared memory takes as long to set up as a few hundred small calls, so a communicator gets it
 /// after this many. The world, which lasts, gets it at once.
@@ -84,19 +84,8 @@ impl Context {
             return &WORLD;
         }
         let key = *KEY.get_or_init(|| create_key(never_copy, on_free));
-        let find = || {
-            let (mut boxed, mut found) = (ptr::null::<Self>(), 0);
-            // SAFETY: an attribute under this key is a context, which lives as long as the communicator.
-            unsafe {
-                call!(MPI_Comm_get_attr(
-                    comm.raw,
-                    key,
-                    (&raw mut boxed).cast(),
-                    &mut found
-                ));
-                (found != 0).then(|| &*boxed)
-            }
-        };
+        // SAFETY: an attribute under this key is a context, which lives as long as the communicator.
+        let find = || unsafe { attribute::<Self>(comm.raw, key) };
         find().unwrap_or_else(|| {
             // Two threads that race to make the context must end up with the same one.
             static MAKING: Mutex<()> = Mutex::new(());
@@ -141,10 +130,7 @@ fn clear_up() {
         // SAFETY: we have set `is_busy`.
         unsafe { *WORLD.state.get() = State::default() };
     }
-    if let Some(mut key) = KEY.get().copied() {
-        // SAFETY: MPI still works, and nothing uses the key after this.
-        unsafe { call!(MPI_Comm_free_keyval(&mut key)) };
-    }
+    free_key(&KEY);
 }
 
 /// The sole right to send our messages on a communicator.

@@ -96,18 +96,29 @@ fn is_mpich() -> bool {
 }
 
 fn highest_tag() -> Tag {
-    let (mut highest, mut found) = (ptr::null::<Tag>(), 0);
     // SAFETY: the value of this attribute is the address of an `int` that MPI keeps.
+    let highest = unsafe { attribute::<Tag>(ffi::RSMPI_COMM_WORLD, ffi::MPI_TAG_UB as c_int) };
+    // The standard promises this many.
+    highest.map_or(32_767, |highest| *highest)
+}
+
+/// The attribute of `comm` under `key`, if it has one.
+///
+/// # Safety
+///
+/// Both must be live, and any such attribute the address of a `T` that lasts for `'a`.
+#[inline]
+pub(super) unsafe fn attribute<'a, T>(comm: MPI_Comm, key: c_int) -> Option<&'a T> {
+    let (mut value, mut found) = (ptr::null::<T>(), 0);
+    // SAFETY: the call only writes the address and the flag, and the caller vouches for that address.
     unsafe {
-        let (world, key) = (ffi::RSMPI_COMM_WORLD, ffi::MPI_TAG_UB as c_int);
         call!(MPI_Comm_get_attr(
-            world,
+            comm,
             key,
-            (&raw mut highest).cast(),
+            (&raw mut value).cast(),
             &mut found
         ));
-        // The standard promises this many.
-        highest.as_ref().map_or(32_767, |highest| *highest)
+        (found != 0).then(|| &*value)
     }
 }
 
@@ -153,6 +164,14 @@ pub(super) fn create_key(on_copy: OnCopy, on_delete: OnDelete) -> c_int {
         ))
     };
     key
+}
+
+/// Frees `key` at finalization, if it has been made. MPI keeps it until its last attribute has gone.
+pub(super) fn free_key(key: &OnceLock<c_int>) {
+    if let Some(mut key) = key.get().copied() {
+        // SAFETY: MPI still works, and nothing uses the key after this.
+        unsafe { call!(MPI_Comm_free_keyval(&mut key)) };
+    }
 }
 
 /// What is cleared up at finalization, in this order. Each may still use those after it.

@@ -6,11 +6,10 @@
 use super::active::Active;
 use super::comm::Comm;
 use super::lack::CommName;
-use super::library::{Stage, at_finalization, create_key};
+use super::library::{Stage, at_finalization, attribute, create_key, free_key};
 use crate::layout::fingerprint::digest;
 use mpi::ffi::{self, MPI_Comm};
 use std::ffi::{c_int, c_void};
-use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -33,14 +32,7 @@ pub(crate) fn start(_: &Active) {
     let world = boxed(CommName::WORLD);
     // SAFETY: the world takes over the box until `on_free` gets it back.
     unsafe { call!(MPI_Comm_set_attr(ffi::RSMPI_COMM_WORLD, key, world)) };
-    at_finalization(Stage::Lineage, clear_up);
-}
-
-fn clear_up() {
-    if let Some(mut key) = KEY.get().copied() {
-        // SAFETY: MPI still works, and keeps the key until the last attribute has gone. We don't use it again.
-        unsafe { call!(MPI_Comm_free_keyval(&mut key)) };
-    }
+    at_finalization(Stage::Lineage, || free_key(&KEY));
 }
 
 impl Comm<'_> {
@@ -49,13 +41,8 @@ impl Comm<'_> {
         if self.is_world() {
             return Some(CommName::WORLD);
         }
-        let (key, mut lineage, mut found) = (*KEY.get()?, ptr::null::<Lineage>(), 0);
         // SAFETY: an attribute under this key is a `Lineage`, which lives as long as its communicator.
-        unsafe {
-            let address = (&raw mut lineage).cast();
-            call!(MPI_Comm_get_attr(self.raw, key, address, &mut found));
-            (found != 0).then(|| (*lineage).name)
-        }
+        unsafe { attribute::<Lineage>(self.raw, *KEY.get()?) }.map(|lineage| lineage.name)
     }
 }
 
