@@ -83,12 +83,11 @@ impl Active {
     pub(super) fn ask(&self, is_done: &mut dyn FnMut() -> bool) -> Option<Lack> {
         self.lack.replace(Some(Box::new(Lack {
             name: self.group.get().name,
+            may_end: self.has_met.get(),
             ..Lack::default()
         })));
         let is_done = is_done();
-        let mut lack = *self.lack.take().filter(|_| !is_done)?;
-        lack.may_end |= self.has_met.get();
-        Some(lack)
+        self.lack.take().filter(|_| !is_done).map(|lack| *lack)
     }
 
     /// From within the condition of a wait: adds to what it lacks, if that is asked for.

@@ -58,6 +58,10 @@ impl Comm<'_> {
 
     #[cold]
     fn describe(&self, lack: &mut Lack, whom: Whom) {
+        // Nothing more is read of such an answer, and the ranks can take long to find.
+        if lack.may_end {
+            return;
+        }
         lack.whom = whom;
         lack.name = self.lineage().unwrap_or(lack.name);
         // Any other channel's `in_world` may have another job's processes, by their own world's numbers.
