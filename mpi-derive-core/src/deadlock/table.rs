@@ -8,8 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// Ranks that wait at one place, on one communicator.
 struct Row<'a> {
-    /// In rank order.
-    waiters: Vec<&'a Waiter>,
+    /// That of the lowest rank, which speaks for all.
+    first: &'a Waiter,
+    /// In order.
     ranks: Vec<Rank>,
     /// The other ranks that they wait for.
     awaited: Vec<Rank>,
@@ -24,9 +25,8 @@ pub(super) fn of(waiters: &[Waiter]) -> Option<String> {
 
     let mut rows = group(waiters);
     // So does a collective that all the ranks of its communicator are in.
-    let is_complete = |row: &Row| {
-        row.waiters[0].is_collective && row.waiters[0].is_exact && row.awaited.is_empty()
-    };
+    let is_complete =
+        |row: &Row| row.first.is_collective && row.first.is_exact && row.awaited.is_empty();
     if rows.iter().any(is_complete) {
         return None;
     }
@@ -47,7 +47,7 @@ fn group<'a>(waiters: &'a [Waiter]) -> Vec<Row<'a>> {
         let mut awaited = ranks::union(runs.copied().collect());
         awaited.retain(|rank| ranks.binary_search(rank).is_err());
         Row {
-            waiters,
+            first: waiters[0],
             ranks,
             awaited,
         }
@@ -59,9 +59,9 @@ fn text(rows: &[Row]) -> String {
     let (listed, hidden) = rows.split_at(rows.len().min(MOST_LISTED));
     let mut lines = vec![["who", "waits in", "on the communicator of", "for"].map(str::to_owned)];
     for (index, row) in listed.iter().enumerate() {
-        let own = row.waiters[0];
+        let own = row.first;
         let is_namesake = |earlier: &Row| {
-            let other = earlier.waiters[0];
+            let other = earlier.first;
             let are_comparable = own.is_exact && other.is_exact || own.place == other.place;
             own.communicator == other.communicator
                 && are_comparable
