@@ -1,12 +1,13 @@
-//! What the generated code of both derives has in common.
+//! What the generated code of the macros has in common.
 
 use crate::ast::Input;
 use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
+use syn::Path;
 
-/// The library's hidden module.
-pub fn private(input: &Input) -> TokenStream {
-    match &input.mpi.derive_crate {
+/// The library's hidden module, in the user's `derive_crate` if there is one.
+pub fn private(derive_crate: Option<&Path>) -> TokenStream {
+    match derive_crate {
         Some(path) => quote!(#path::__private),
         None => quote!(::mpi_derive_core::__private),
     }
@@ -14,7 +15,7 @@ pub fn private(input: &Input) -> TokenStream {
 
 /// Puts `items` in an anonymous constant, where the library is `__mpi`.
 pub fn scoped(input: &Input, items: &TokenStream) -> TokenStream {
-    let private = private(input);
+    let private = private(input.mpi.derive_crate.as_ref());
     quote! {
         const _: () = {
             use #private as __mpi;

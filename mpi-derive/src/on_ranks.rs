@@ -6,7 +6,9 @@
 //! fn totals(world: &SimpleCommunicator) { .. } #[test] #[ignore] fn totals_on_2_ranks() { test(2, 60, ..) }
 //! ```
 
+use crate::emit::private;
 use crate::errors::{Errors, near, suggest};
+use crate::syntax::is_named;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use std::fmt::Display;
@@ -167,8 +169,7 @@ fn check_signature(function: &ItemFn, errors: &mut Errors) {
         Some(receiver) => errors.at(receiver, PARAMETER),
     }
     parameters.for_each(|extra| errors.at(extra, PARAMETER));
-    if let Some(test) = (function.attrs.iter()).find(|attribute| attribute.path().is_ident("test"))
-    {
+    if let Some(test) = (function.attrs.iter()).find(|attribute| is_named(attribute, "test")) {
         errors.at(test, "this is a test already; remove `#[test]`");
     }
 }
@@ -185,16 +186,10 @@ fn is_shared_reference(ty: &Type) -> bool {
 }
 
 fn emit(arguments: Arguments, mut function: ItemFn) -> TokenStream {
-    let private = match &arguments.derive_crate {
-        Some(path) => quote!(#path::__private),
-        None => quote!(::mpi_derive_core::__private),
-    };
+    let private = private(arguments.derive_crate.as_ref());
     // The compiler has already applied any `cfg` and `cfg_attr`.
-    let is_for_harness = |attribute: &mut Attribute| {
-        FOR_HARNESS
-            .iter()
-            .any(|word| attribute.path().is_ident(word))
-    };
+    let is_for_harness =
+        |attribute: &mut Attribute| FOR_HARNESS.iter().any(|word| is_named(attribute, word));
     let for_harness = Vec::from_iter(function.attrs.extract_if(.., is_for_harness));
 
     // The types are checked once, in a constant, whose errors point at the user's own.
