@@ -49,10 +49,10 @@ impl Library {
 
     /// Looks beside the `MPICC` of the build, under Debian's name, and under the plain names.
     fn find_launcher(self) -> Result<String, String> {
-        let [name, suffix, package] = self.names();
+        let [name, ending, package] = self.names();
         let compiler = option_env!("MPICC").and_then(|path| path.rsplit_once("mpicc"));
         let beside = compiler.map(|(directory, end)| format!("{directory}mpirun{end}"));
-        let others = [&format!("mpirun.{suffix}"), "mpirun", "mpiexec"].map(str::to_owned);
+        let others = [&format!("mpirun.{ending}"), "mpirun", "mpiexec"].map(str::to_owned);
         let belongs = |launcher: &String| {
             let mut command = Command::new(launcher);
             let output = command.arg("--version").stdin(Stdio::null()).output();

@@ -115,14 +115,10 @@ fn folders_import_from_above() {
 
 #[test]
 fn only_sys_calls_mpi_and_some_folders_forbid_unsafe() {
-    let names_ffi = |code: &str| {
-        code.split(|c: char| !c.is_alphanumeric())
-            .any(|word| word == "ffi")
-    };
     let all = source("mpi-derive-core");
     for (name, code) in &all {
         assert!(
-            name.starts_with("sys::") || !names_ffi(&code.replace("std::ffi", "")),
+            name.starts_with("sys::") || !code.replace("std::ffi", "").contains("ffi"),
             "{name}"
         );
         assert!(
