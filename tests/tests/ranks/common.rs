@@ -2,14 +2,14 @@
 
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
-use mpi_derive_core::{Error, ErrorKind};
-
+use mpi_derive_core::{Error, ErrorKind, run};
+use mpi_derive_tests::Job;
 pub use mpi_derive_tests::{measure, pass};
 use std::ffi::OsString;
 use std::fmt::Debug;
 use std::ops::Range;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 /// A type with a value for each rank and index. Float sums are exact, so trees don't matter.
 pub trait Sample: Reduce + Wire + Clone + Debug + PartialEq {
@@ -193,7 +193,7 @@ pub fn same_error<T>(
 /// Compiles a program of `tests/c`, unless this is a rank.
 pub fn c_program(name: &str) -> OsString {
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
-    if !mpi_derive_tests::Job::is_rank() {
+    if !Job::is_rank() {
         let source = format!("{}/c/{name}.c", env!("CARGO_MANIFEST_DIR"));
         let mut compile = Command::new(option_env!("MPICC").unwrap_or("mpicc"));
         assert!(
@@ -220,4 +220,12 @@ pub fn memory(line: &str) -> usize {
         .parse::<usize>()
         .unwrap()
         * 1024
+}
+
+/// What the job of `run` returns.
+pub type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+/// The standard error of a `job` that succeeds under `run`.
+pub fn stderr_of(on: Job, job: impl FnOnce(&SimpleCommunicator) -> Outcome) -> Option<String> {
+    on.succeeds_beside(&[], || assert_eq!(run(job), ExitCode::SUCCESS))
 }

@@ -2,18 +2,16 @@
 //!
 //! A comment at the end of a line gives it a name, by which `site!` finds it.
 
+use crate::common::{Outcome, stderr_of};
 use crate::sys::intercepted::with_slow_messages;
 use mpi::Threading;
 use mpi::topology::{Color, SimpleCommunicator};
 use mpi_derive_core::prelude::*;
 use mpi_derive_core::{run, run_with_threading};
 use mpi_derive_tests::{Job, site};
-use std::error::Error;
 use std::process::{Command, ExitCode};
 use std::thread::{self, sleep};
 use std::time::Duration;
-
-type Outcome = Result<(), Box<dyn Error>>;
 
 /// Longer than it takes to print the table.
 const A_WHILE: Duration = Duration::from_secs(7);
@@ -44,8 +42,7 @@ fn deadlocks(on: Job, expected: &[String], job: fn(&SimpleCommunicator) -> Outco
 }
 
 fn is_healthy(on: Job, job: impl FnOnce(&SimpleCommunicator) -> Outcome) {
-    let stderr = on.succeeds_beside(&[], || assert_eq!(run(job), ExitCode::SUCCESS));
-    stderr.inspect(|stderr| assert!(!stderr.contains("mpi-derive"), "{stderr}"));
+    stderr_of(on, job).inspect(|stderr| assert!(!stderr.contains("mpi-derive"), "{stderr}"));
 }
 
 #[test]

@@ -13,8 +13,6 @@ use std::process::{Command, ExitCode};
 use std::time::Duration;
 use std::{fmt, io, mem, thread};
 
-type Outcome = Result<(), Box<dyn Error>>;
-
 /// Runs a job under `run` that must fail, with each of `phrases` once in its standard error.
 fn run_fails(on: Job, phrases: &[&str], job: impl FnOnce(&SimpleCommunicator) -> Outcome) {
     let exit = || {

@@ -4,15 +4,11 @@
 
 use crate::common::*;
 use mpi::topology::{Color, SimpleCommunicator};
+use mpi_derive_core::ErrorKind;
 use mpi_derive_core::prelude::*;
-use mpi_derive_core::{ErrorKind, run};
 use mpi_derive_tests::{Job, on_ranks, site};
-use std::error::Error;
-use std::process::ExitCode;
 use std::thread::sleep;
 use std::time::Duration;
-
-type Outcome = Result<(), Box<dyn Error>>;
 
 /// On one node, each on its own, and on two.
 fn placements(ranks: usize) -> [Job; 3] {
@@ -22,11 +18,6 @@ fn placements(ranks: usize) -> [Job; 3] {
         job().without_shared_memory(),
         job().on_nodes(2, true),
     ]
-}
-
-/// The standard error of a `job` that succeeds under `run`.
-fn stderr_of(on: Job, job: impl FnOnce(&SimpleCommunicator) -> Outcome) -> Option<String> {
-    on.succeeds_beside(&[], || assert_eq!(run(job), ExitCode::SUCCESS))
 }
 
 fn times_out(on: Job, phrases: &[String], body: impl FnOnce(&SimpleCommunicator)) {
