@@ -8,6 +8,7 @@ use crate::check::error::Error;
 use crate::interop::datatype::HasEquivalence;
 use crate::items::foreign::require_plain;
 use crate::items::gather;
+use crate::items::offsets::{self, Offsets};
 use crate::items::parts::Counted;
 use crate::items::{all_to_all, grouped, scatter};
 use crate::layout::plain::Plain;
@@ -123,8 +124,8 @@ pub trait Collectives: Communicator {
     /// ```no_run
     /// # use mpi_derive_core::prelude::*;
     /// # let universe = mpi::initialize().unwrap();
-    /// # let (world, particles) = (universe.world(), [0.0; 3]);
-    /// let first_id = world.exclusive_scan(&Sum(particles.len()))?.map_or(0, |sum| sum.0);
+    /// # let (world, layer) = (universe.world(), 0.5);
+    /// let depth_above = world.exclusive_scan(&Sum(layer))?.map_or(0.0, |sum| sum.0);
     /// # Ok::<(), mpi_derive_core::Error>(())
     /// ```
     #[track_caller]
@@ -552,6 +553,23 @@ pub trait Collectives: Communicator {
             values,
             destination,
         )
+    }
+
+    /// Numbers all ranks' items from 0, in rank order, where this rank has `len` of them. Every rank
+    /// gets the same [`Offsets`].
+    ///
+    /// ```no_run
+    /// # use mpi_derive_core::prelude::*;
+    /// # let universe = mpi::initialize().unwrap();
+    /// # let (world, particles) = (universe.world(), [0.0; 3]);
+    /// let offsets = world.offsets(particles.len())?;
+    /// let ids = Vec::from_iter(offsets.range(world.rank()));
+    /// # Ok::<(), mpi_derive_core::Error>(())
+    /// ```
+    #[track_caller]
+    fn offsets(&self, len: usize) -> Result<Offsets, Error> {
+        let active = Active::enter("`offsets`");
+        offsets::offsets(Call::new(&active, self, None)?, len)
     }
 
     /// Sorts the items of all ranks. The vectors, joined in rank order, become the stable sort of

@@ -82,27 +82,27 @@ pub(crate) struct Gathered<'a, T> {
     pub(crate) starts: Vec<usize>,
 }
 
-/// Checks the call, with this rank's `items` if that is wanted and they are few.
+/// Checks the call, with this rank's `len`. If the ranks pass their `items` and those are few, they go along.
 #[inline]
 pub(crate) fn gather_lens<'a, T>(
     call: Call<'a, T>,
-    items: &[T],
-    with_items: bool,
+    len: usize,
+    items: Option<&[T]>,
 ) -> Result<Gathered<'a, T>, Error> {
     let comm = call.comm;
     let room = (MOST_GATHERED / comm.len()).min(MOST_FROM_EACH);
     let carried =
-        |len: usize| Some(len * size_of::<T>()).filter(|bytes| with_items && *bytes <= room);
-    let own = [Count::new(comm.index(), 0, items.len())];
+        |len: usize| Some(len * size_of::<T>()).filter(|bytes| items.is_some() && *bytes <= room);
+    let own = [Count::new(comm.index(), 0, len)];
     let parts = [
         bytes_of(&own),
-        &bytes_of(items)[..carried(items.len()).unwrap_or(0)],
+        &bytes_of(items.unwrap_or_default())[..carried(len).unwrap_or(0)],
     ];
     let mut agreed = call.check(call.open()?, None, Payload::ForAll(&parts))?;
     let Some(list) = agreed.payload() else {
         return Ok(Gathered {
             agreed,
-            lens: comm.all_gather(items.len()),
+            lens: comm.all_gather(len),
             starts: Vec::new(),
         });
     };

@@ -16,7 +16,7 @@ pub(crate) fn gather<T>(call: Call<T>, plain: Plain<T>, values: &[T]) -> Result<
         mut agreed,
         lens,
         starts,
-    } = gather_lens(call, values, true)?;
+    } = gather_lens(call, values.len(), Some(values))?;
     let Ok(len) = usize::try_from(total(&lens)) else {
         let problem = format!(
             "the result would have {} items, more than a `Vec` holds",

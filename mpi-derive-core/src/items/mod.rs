@@ -12,5 +12,6 @@ pub(crate) mod all_to_all;
 pub(crate) mod foreign;
 pub(crate) mod gather;
 pub(crate) mod grouped;
+pub(crate) mod offsets;
 pub(crate) mod parts;
 pub(crate) mod scatter;

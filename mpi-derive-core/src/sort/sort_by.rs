@@ -21,7 +21,7 @@ pub(crate) fn sort_by<T: Whole>(
     let call = call.with_shape(plain.shape);
     call.comm.active.count_bytes(size_of_val(&items[..]));
     call.guard(|| {
-        let lens = gather_lens(call, items, false)?.lens;
+        let lens = gather_lens(call, items.len(), None)?.lens;
 
         // The ranks are in step from here on, so nothing fails.
         sort(plain, items, &mut compare);

@@ -39,6 +39,7 @@ mod reductions {
 mod items {
     pub mod counts;
     pub mod foreign;
+    pub mod offsets;
 }
 
 mod halo {

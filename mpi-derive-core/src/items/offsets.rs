@@ -1,0 +1,100 @@
+//! `offsets`, which is nothing but the check with every rank's length.
+
+use crate::check::call::Call;
+use crate::check::counts::{gather_lens, total};
+use crate::check::error::{Error, ErrorKind};
+use mpi::Rank;
+use std::iter;
+use std::ops::Range;
+
+/// Numbers the items of all ranks from 0, in rank order. It comes from
+/// [`offsets`](crate::Collectives::offsets) or [`Offsets::even`], and none of its methods is collective.
+///
+/// ```
+/// # use mpi_derive_core::prelude::*;
+/// let rows = Offsets::even(10, 4);
+/// assert_eq!(rows.counts(), [3, 3, 2, 2]);
+/// assert_eq!(rows.range(2), 6..8);
+/// assert_eq!((rows.owner(7), rows.owner(10)), (Some(2), None));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Offsets {
+    /// Where each rank's items start, and then the total.
+    bounds: Vec<usize>,
+}
+
+impl Offsets {
+    /// Shares of `total` items that differ by at most one, with the longer ones first.
+    ///
+    /// # Panics
+    ///
+    /// If `ranks` is not positive.
+    #[must_use]
+    #[track_caller]
+    pub fn even(total: usize, ranks: Rank) -> Self {
+        assert!(ranks > 0, "can't share items among {ranks} ranks");
+        let ranks = ranks as usize;
+        Self::of((0..ranks).map(|rank| total / ranks + usize::from(rank < total % ranks)))
+    }
+
+    /// The sum of the `lens` must fit a `usize`.
+    fn of(lens: impl Iterator<Item = usize>) -> Self {
+        let mut end = 0;
+        let bounds = Vec::from_iter(iter::once(0).chain(lens).map(|len| {
+            end += len;
+            end
+        }));
+        Self { bounds }
+    }
+
+    /// How many items all ranks have together.
+    #[must_use]
+    pub fn total(&self) -> usize {
+        self.bounds[self.ranks()]
+    }
+
+    /// The indices of the items of `rank`.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such rank.
+    #[must_use]
+    #[track_caller]
+    pub fn range(&self, rank: Rank) -> Range<usize> {
+        let ranks = self.ranks();
+        assert!(
+            (0..ranks as Rank).contains(&rank),
+            "rank {rank} is out of range for {ranks} ranks"
+        );
+        self.bounds[rank as usize]..self.bounds[rank as usize + 1]
+    }
+
+    /// The rank that has the item with this `index`. `None` from the [total](Self::total) on.
+    #[must_use]
+    pub fn owner(&self, index: usize) -> Option<Rank> {
+        let rank = self.bounds[1..].partition_point(|end| *end <= index);
+        (rank < self.ranks()).then_some(rank as Rank)
+    }
+
+    /// How many items each rank has, as [`scatter_from`](crate::Collectives::scatter_from) takes them.
+    #[must_use]
+    pub fn counts(&self) -> Vec<usize> {
+        Vec::from_iter(self.bounds.windows(2).map(|ends| ends[1] - ends[0]))
+    }
+
+    fn ranks(&self) -> usize {
+        self.bounds.len() - 1
+    }
+}
+
+pub(crate) fn offsets(call: Call<()>, len: usize) -> Result<Offsets, Error> {
+    let lens = gather_lens(call, len, None)?.lens;
+    if usize::try_from(total(&lens)).is_err() {
+        let problem = format!(
+            "the lengths add up to {}, more than a `usize` holds",
+            total(&lens)
+        );
+        return Err(call.error(ErrorKind::TooManyItems, problem));
+    }
+    Ok(Offsets::of(lens.into_iter()))
+}
