@@ -10,7 +10,7 @@ use crate::items::foreign::require_plain;
 use crate::items::gather;
 use crate::items::offsets::{self, Offsets};
 use crate::items::parts::Counted;
-use crate::items::{all_to_all, grouped, scatter};
+use crate::items::{self, all_to_all, grouped, scatter};
 use crate::layout::plain::Plain;
 use crate::layout::wire::{Whole, Wire};
 use crate::reduce::deep::Parts;
@@ -449,6 +449,27 @@ pub trait Collectives: Communicator {
     ) -> Result<(), Error> {
         let active = Active::enter("`migrate`");
         migrate::migrate(Call::new(&active, self, None)?, items, destination)
+    }
+
+    /// Overwrites every rank's `values` with those of `root`, except for their skipped fields
+    /// (`MPI_Bcast`). The slices must be equally long.
+    ///
+    /// ```no_run
+    /// # use mpi_derive_core::prelude::*;
+    /// # let universe = mpi::initialize().unwrap();
+    /// # let world = universe.world();
+    /// #[derive(Default, Equivalence)]
+    /// struct Settings { steps: u32, dt: f64 }
+    ///
+    /// let (mut table, mut settings) = (vec![0.0; 1000], Settings::default());
+    /// world.broadcast_in_place(0, &mut table)?;
+    /// world.broadcast_in_place(0, std::slice::from_mut(&mut settings))?;
+    /// # Ok::<(), mpi_derive_core::Error>(())
+    /// ```
+    #[track_caller]
+    fn broadcast_in_place<T: Wire>(&self, root: Rank, values: &mut [T]) -> Result<(), Error> {
+        let active = Active::enter("`broadcast_in_place`");
+        items::broadcast::broadcast(Call::new(&active, self, Some(root))?, values)
     }
 
     /// All ranks' `values` in rank order, and how many came from each, on every rank

@@ -11,6 +11,8 @@ pub(crate) const FINISHED: &str = "the end of `run`";
 
 const IN_STEP: &str = "the ranks must make the same calls in the same order";
 const ONE_BUILD: &str = "the types only share a name, or else the ranks don't run the same build";
+const AS_THE_ROOTS: &str =
+    "every rank needs a slice as long as the root's, so broadcast the length first";
 const ONE_SITE: &str = "if they are different calls, put them in the same order on every rank; if \
     they are one call in both arms of an `if`, make the call once, or in a function that both arms call";
 
@@ -102,8 +104,10 @@ impl Aspect {
     pub(crate) fn explain(&self, callers: &[Identity]) -> Error {
         let (values, sites) = (groups(callers, self.value), groups(callers, site));
         let are_namesakes = values.iter().all(|(text, _)| *text == values[0].0);
+        let is_broadcast = callers[0].text(Text::Method) == "`broadcast_in_place`";
         let advice = match self.kind {
             ErrorKind::TypeMismatch if are_namesakes => ONE_BUILD,
+            ErrorKind::LengthMismatch if is_broadcast => AS_THE_ROOTS,
             _ => self.advice,
         };
         let (place, skipped) = match &sites[..] {

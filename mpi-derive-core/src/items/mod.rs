@@ -6,9 +6,10 @@
 //! exchange a message, which arrives straight in the result.
 //!
 //! [`gather`] and [`scatter`] end in the same exchange, but for an `all_gather` of up to 1 GiB, which is
-//! `MPI_Allgatherv`. If the items are few, they come with the check instead.
+//! `MPI_Allgatherv`. A [`broadcast`] is `MPI_Bcast`. If the items are few, they come with the check instead.
 
 pub(crate) mod all_to_all;
+pub(crate) mod broadcast;
 pub(crate) mod foreign;
 pub(crate) mod gather;
 pub(crate) mod grouped;

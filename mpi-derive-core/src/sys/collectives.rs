@@ -3,11 +3,12 @@
 use super::comm::Comm;
 use super::handles::datatype::{byte, count, predefined, source, target};
 use super::request::LONGEST_MESSAGE;
-use crate::layout::bytes::Bytes;
+use crate::layout::bytes::{Bytes, bytes_of_values};
 use crate::layout::shape::Basic;
 use crate::reduce::facts::Float;
 use bytemuck::Pod;
 use mpi::{Rank, ffi};
+use std::slice;
 
 impl Comm<'_> {
     /// The least of each of `numbers` over the ranks. Both libraries get this right for signed types.
@@ -96,19 +97,23 @@ impl Comm<'_> {
         };
     }
 
+    /// Overwrites `bytes` with those of `root`, which must have as many.
+    pub(crate) fn broadcast_bytes(&self, root: Rank, bytes: &mut Bytes) {
+        for part in bytes.chunks_mut(LONGEST_MESSAGE).filter(|_| self.size > 1) {
+            let len = count(part.len());
+            // SAFETY: the part has that many bytes, and is borrowed for the length of the call.
+            unsafe { call!(MPI_Bcast(target(part), len, byte(), root, self.raw)) };
+        }
+    }
+
     /// Replaces `items` by those of `root`.
     pub(crate) fn broadcast<T: Pod>(&self, root: Rank, items: &mut Vec<T>) {
-        let overwrite = |bytes: &mut [u8]| {
-            for part in bytes.chunks_mut(LONGEST_MESSAGE).filter(|_| self.size > 1) {
-                let (start, len) = (part.as_mut_ptr().cast(), count(part.len()));
-                // SAFETY: the part has that many bytes, and those of the root are initialised too.
-                unsafe { call!(MPI_Bcast(start, len, byte(), root, self.raw)) };
-            }
-        };
         let mut len = items.len();
-        overwrite(bytemuck::bytes_of_mut(&mut len));
+        // SAFETY: the bytes are overwritten by those of the root's length.
+        self.broadcast_bytes(root, unsafe { bytes_of_values(slice::from_mut(&mut len)) });
         items.resize(len, T::zeroed());
-        overwrite(bytemuck::cast_slice_mut(items));
+        // SAFETY: they are overwritten by as many of the root's items, and any bytes are a `Pod`.
+        self.broadcast_bytes(root, unsafe { bytes_of_values(items) });
     }
 
     /// The `text` of `root`.

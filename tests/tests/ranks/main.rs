@@ -37,6 +37,7 @@ mod reductions {
 }
 
 mod items {
+    pub mod broadcast;
     pub mod counts;
     pub mod foreign;
     pub mod offsets;
