@@ -42,6 +42,7 @@ mod values;
 
 pub use collectives::Collectives;
 pub use halo::methods::{Exchange, Halo};
+pub use halo::route::Route;
 pub use interop::operation::{ReduceOperation, operation};
 pub use interop::view::{View, ViewMut, view, view_mut};
 pub use items::offsets::Offsets;
@@ -88,8 +89,8 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         ArgMax, ArgMin, Collectives, Equivalence, ExactSum, Exchange, First, Halo, KeyRanges, Last,
-        Layout, Moments, Offsets, Pending, Reduce, ReduceOperation, View, ViewMut, Whole, Wire,
-        laws, layout, mpi, operation, rule, view, view_mut,
+        Layout, Moments, Offsets, Pending, Reduce, ReduceOperation, Route, View, ViewMut, Whole,
+        Wire, laws, layout, mpi, operation, rule, view, view_mut,
     };
     #[cfg(feature = "merge")]
     #[doc(no_inline)]

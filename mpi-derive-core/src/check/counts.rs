@@ -41,6 +41,16 @@ pub(crate) fn total(counts: &[usize]) -> u128 {
     counts.iter().map(|count| *count as u128).sum()
 }
 
+/// How many items a rank receives, by these `counts`. Only items without bytes can be too many.
+#[inline]
+pub(crate) fn arrivals(counts: &[usize]) -> Result<usize, Problem> {
+    let total = total(counts);
+    usize::try_from(total).map_err(|_| {
+        let text = format!("would receive {total} items, more than a `Vec` holds");
+        Problem::new(ErrorKind::TooManyItems, text)
+    })
+}
+
 /// The problem with sending an item to `rank`, if there is no such rank.
 #[inline]
 pub(crate) fn stray(item: usize, rank: Rank, ranks: usize) -> Option<Problem> {

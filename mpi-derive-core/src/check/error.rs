@@ -5,8 +5,8 @@ use crate::sys::state::world_rank;
 use std::fmt::{self, Debug, Display, Formatter};
 
 /// Why a collective did nothing. Every rank gets an equal error, buffers are unchanged, and the
-/// communicator is still usable. An error of a halo's exchange, or of a value sent to one rank, only
-/// reaches the ranks that it concerns.
+/// communicator is still usable. An error of a halo's exchange, of a route, or of a value sent to one
+/// rank only reaches the ranks that it concerns.
 ///
 /// Its text starts with the call and its line, and names ranks as the world numbers them.
 #[derive(Clone, PartialEq, Eq)]
@@ -24,11 +24,11 @@ pub enum ErrorKind {
     RootMismatch,
     /// The ranks passed different counts.
     CountsMismatch,
-    /// The ranks' slices or arrays have different lengths, or a slice does not fit its halo.
+    /// The ranks' slices or arrays have different lengths, or a slice does not fit its halo or route.
     LengthMismatch,
     /// A root or a destination is not a rank of the communicator.
     RankOutOfRange,
-    /// The counts are not one per rank, or don't add up to the slice's length.
+    /// The counts are not one per rank, or they or a route's lengths don't add up to the slice's length.
     InvalidCounts,
     /// A rank would have more items than a slice can hold.
     TooManyItems,

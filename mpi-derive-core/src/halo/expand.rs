@@ -42,6 +42,9 @@ impl Neighbours {
         } else {
             self.misfit(End::Owned, lens.len() + extra)
         };
+        if let Some(problem) = problem {
+            return Err(self.refuse(call, problem));
+        }
 
         let (mut round, mut codec) = (self.round.get(), Fields::<usize, AllFields>::NEW);
         let len = |index: usize| WORD + self.list[index].owned.len * size_of::<usize>();
@@ -52,8 +55,8 @@ impl Neighbours {
                 .owned
                 .write(&lens, &mut codec, &mut payload[WORD..]);
         };
-        Self::send(&mut round, call, problem.as_ref(), len, fill);
-        Self::complete(&mut round, active, problem)?;
+        Self::send(&mut round, call, None, len, fill);
+        Self::complete(&mut round, active);
 
         let (matched, mut ghost_lens) = (round.work.compare()?, vec![0; self.ghost_count]);
         let messages = self.list.iter().zip(&round.work.peers);

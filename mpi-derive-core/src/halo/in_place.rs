@@ -62,11 +62,11 @@ fn with_listed_runs(
 impl Neighbours {
     /// Copies the linked `owned` items to their `ghosts`.
     #[inline]
-    pub(super) fn update<T, C: Write<T> + Read<T>>(
+    pub(super) fn update<S, D, C: Write<S> + Read<D>>(
         &self,
         active: &Active,
-        owned: &[T],
-        ghosts: &mut [T],
+        owned: &[S],
+        ghosts: &mut [D],
         codec: &mut C,
     ) -> Result<(), Error> {
         let has_many = |other: &Neighbour| {
@@ -111,7 +111,7 @@ impl Neighbours {
             self.send_runs(&call.comm, scope, &mut round.work, bytes_of(owned), C::SIZE);
             self.receive_runs(&call.comm, scope, &mut round.work, room, C::SIZE);
         });
-        Self::complete(&mut round, active, None)?;
+        Self::complete(&mut round, active);
 
         let matched = round.work.compare()?;
         for (other, peer) in self.list.iter().zip(&round.work.peers) {

@@ -1,5 +1,6 @@
 //! What a halo's message holds for each link.
 
+use crate::layout::plain::Plain;
 use crate::layout::runs::{AllFields, Choice, Copier};
 use crate::layout::wire::{Whole, Wire};
 use crate::reduce::facts::Target;
@@ -9,6 +10,7 @@ use crate::reduce::reducer::Reducer;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::ptr;
 
 /// What each item of a message is.
 ///
@@ -78,6 +80,41 @@ impl<T: Wire, C: Choice<T>> Read<T> for Fields<T, C> {
     }
 }
 
+/// A whole `T` with its padding, which fills room at the other end. So long runs need no unpacking.
+pub(crate) struct Copies<T>(PhantomData<T>);
+
+impl<T: Whole> Copies<T> {
+    /// Fails to compile if a field may own memory.
+    pub(crate) const NEW: Self = {
+        _ = Plain::<T>::WHOLE;
+        Self(PhantomData)
+    };
+}
+
+// SAFETY: both directions copy the bytes of one `T`, and do nothing else.
+unsafe impl<T: Whole> Codec for Copies<T> {
+    type Item = T;
+    type View = ();
+    const IS_DENSE: bool = true;
+    const SIZE: usize = size_of::<T>();
+}
+
+impl<T: Whole> Write<T> for Copies<T> {
+    #[inline(always)]
+    unsafe fn write(&mut self, item: &T, out: *mut u8) {
+        // SAFETY: the item has `SIZE` bytes, for which the caller has promised room.
+        unsafe { out.copy_from_nonoverlapping(ptr::from_ref(item).cast(), Self::SIZE) }
+    }
+}
+
+impl<T: Whole> Read<MaybeUninit<T>> for Copies<T> {
+    #[inline(always)]
+    unsafe fn read(&mut self, bytes: *const u8, room: &mut MaybeUninit<T>) {
+        // SAFETY: `write` has put `SIZE` bytes there, and the room takes any.
+        unsafe { bytes.copy_to_nonoverlapping(room.as_mut_ptr().cast(), Self::SIZE) }
+    }
+}
+
 /// The reduced fields of a `T`, which are combined into those at the other end.
 pub(crate) struct Reduced<T>(PhantomData<T>);
 
@@ -108,10 +145,7 @@ impl<T: Reduce + Wire> Write<T> for Reduced<T> {
 impl<T: Reduce + Wire> Read<T> for Reduced<T> {
     #[inline(always)]
     unsafe fn read(&mut self, bytes: *const u8, item: &mut T) {
-        let (item, later) = (
-            Place::native(std::ptr::from_mut(item)),
-            Place::packed(bytes),
-        );
+        let (item, later) = (Place::native(ptr::from_mut(item)), Place::packed(bytes));
         // SAFETY: the bytes are a packed value with plain leaves, and the item is borrowed mutably.
         unsafe { combine::<T, _>(Own, Target::Earlier, item, later) }
     }

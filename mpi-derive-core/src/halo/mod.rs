@@ -13,6 +13,8 @@
 //!
 //! Long runs of items without holes skip the packing: see [`in_place`]. Items that own memory go
 //! through serde, in `values`.
+//!
+//! A [`route`] takes the same steps, with a new `Vec` in place of the ghosts.
 
 pub(crate) mod expand;
 pub(crate) mod in_place;
@@ -22,6 +24,8 @@ pub(crate) mod methods;
 pub(crate) mod neighbours;
 pub(crate) mod peer;
 pub(crate) mod plan;
+pub(crate) mod ragged;
 pub(crate) mod round;
+pub(crate) mod route;
 #[cfg(feature = "merge")]
 pub(crate) mod values;

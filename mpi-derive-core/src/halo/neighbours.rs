@@ -28,7 +28,7 @@ pub(crate) enum End {
 
 impl End {
     #[inline]
-    fn other(self) -> Self {
+    pub(super) fn other(self) -> Self {
         match self {
             Self::Owned => Self::Ghosts,
             Self::Ghosts => Self::Owned,
@@ -36,7 +36,7 @@ impl End {
     }
 
     #[inline]
-    fn pick<T>(self, owned: T, ghosts: T) -> T {
+    pub(super) fn pick<T>(self, owned: T, ghosts: T) -> T {
         match self {
             Self::Owned => owned,
             Self::Ghosts => ghosts,
@@ -116,18 +116,21 @@ impl Neighbours {
             .erase()
     }
 
+    /// How many items there are at this `end`.
+    #[inline]
+    pub(super) fn len(&self, end: End) -> usize {
+        end.pick(self.owned_len, self.ghost_count)
+    }
+
     /// The problem with a slice of `len` items at this `end`.
     #[inline]
     pub(super) fn misfit(&self, end: End, len: usize) -> Option<Problem> {
-        (len != end.pick(self.owned_len, self.ghost_count)).then(|| self.wrong_len(end, len))
+        (len != self.len(end)).then(|| self.wrong_len(end, len))
     }
 
     #[cold]
     pub(super) fn wrong_len(&self, end: End, len: impl Display) -> Problem {
-        let (items, planned) = end.pick(
-            ("owned items", self.owned_len),
-            ("ghosts", self.ghost_count),
-        );
+        let (items, planned) = (end.pick("owned items", "ghosts"), self.len(end));
         let text = format!("passes {len} {items}, but its halo has {planned}");
         Problem::new(ErrorKind::LengthMismatch, text)
     }
@@ -157,16 +160,20 @@ impl Neighbours {
         round.work.start(call, problem, len, fill);
     }
 
-    /// Waits for the messages that this call has started. Gives this rank's `problem` as an error.
+    /// Waits for the messages that this call has started.
     #[inline]
-    pub(super) fn complete(
-        round: &mut Entry<Round>,
-        active: &Active,
-        problem: Option<Problem>,
-    ) -> Result<(), Error> {
+    pub(super) fn complete(round: &mut Entry<Round>, active: &Active) {
         round.work.is_blocking = true;
         active.wait(|| round.is_done(active));
-        problem.map_or(Ok(()), |problem| Err(problem.at(active.site)))
+    }
+
+    /// A whole exchange in which this rank sends its `problem` in place of items. Gives that as an error.
+    #[cold]
+    pub(super) fn refuse(&self, call: Call, problem: Problem) -> Error {
+        let mut round = self.round.get();
+        Self::send(&mut round, call, Some(&problem), |_| 0, |_, _| ());
+        Self::complete(&mut round, call.comm.active);
+        problem.at(call.comm.active.site)
     }
 
     /// Starts to send the linked `items` at the end `from`, unless there is a `problem`.
@@ -207,19 +214,22 @@ impl Neighbours {
     /// A whole exchange, from the `sent` items at the end `from` to the `changed` ones. What applies
     /// the messages runs inside `guard`.
     #[inline]
-    pub(super) fn exchange<T, C: Write<T> + Read<T>>(
+    pub(super) fn exchange<S, D, C: Write<S> + Read<D>>(
         &self,
         active: &Active,
         from: End,
-        (sent, changed): (&[T], &mut [T]),
+        (sent, changed): (&[S], &mut [D]),
         codec: &mut C,
         guard: impl FnOnce(&mut dyn FnMut() -> Result<(), Error>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let problem =
             (self.misfit(from, sent.len())).or_else(|| self.misfit(from.other(), changed.len()));
+        if let Some(problem) = problem {
+            return Err(self.refuse(self.call_with::<C>(active), problem));
+        }
         let mut round = self.round.get();
-        self.send_items(&mut round, active, (from, sent), problem.as_ref(), codec);
-        Self::complete(&mut round, active, problem)?;
+        self.send_items(&mut round, active, (from, sent), None, codec);
+        Self::complete(&mut round, active);
         guard(&mut || self.receive_items(&round.work, (from.other(), changed), codec))
     }
 

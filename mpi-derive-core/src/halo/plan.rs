@@ -1,11 +1,11 @@
-//! `Halo::wanting`, `offering` and `offering_with`: from one end of each link to both.
+//! `Halo::wanting`, `offering`, `offering_with` and `Route::new`: from one end of each link to both.
 
 use super::indices::Indices;
 use super::neighbours::{Neighbour, Neighbours};
 use super::peer::Peer;
 use crate::check::agreement::{Agreed, NO_COMMUNICATOR};
 use crate::check::call::Call;
-use crate::check::counts::swap_counts;
+use crate::check::counts::{stray, swap_counts};
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::items::all_to_all::{Own, send};
 use crate::items::parts::starts;
@@ -56,12 +56,31 @@ pub(crate) fn offering(
     let (offered, counts, problem) = by_rank(links, call.comm.len());
     let problem = problem.or_else(|| past_the_end(links, owned_len));
     let (mut agreed, ghost_counts) = swap_counts(call, &counts, problem)?;
-    connect(
-        &mut agreed,
-        owned_len,
-        split(&offered, &counts),
-        &ghost_counts,
-    )
+    let owned = split(&offered, &counts).map(|entries| column(entries, 0));
+    connect(&mut agreed, owned_len, owned, &ghost_counts)
+}
+
+/// Offers each item to its one destination. Gives how many each rank offers to this one.
+pub(super) fn routing<T>(
+    call: Call<T>,
+    destinations: impl Iterator<Item = Rank>,
+) -> Result<(Neighbours, Vec<usize>), Error> {
+    let ranks = call.comm.len();
+    let mut items = vec![Vec::new(); ranks];
+    let mut problem = None;
+    for (item, rank) in destinations.enumerate() {
+        let Some(items) = items.get_mut(rank as u32 as usize) else {
+            problem = stray(item, rank, ranks);
+            break;
+        };
+        items.push(item);
+    }
+    let counts = Vec::from_iter(items.iter().map(Vec::len));
+    let len = counts.iter().sum();
+    call.comm.active.count_bytes(len * size_of::<Rank>());
+    let (mut agreed, arrivals) = swap_counts(call, &counts, problem)?;
+    let owned = (items.into_iter()).map(|items| Indices::of_items(items.iter().copied()));
+    Ok((connect(&mut agreed, len, owned, &arrivals)?, arrivals))
 }
 
 /// The labels travel in place of the counts, which so come with them.
@@ -83,15 +102,9 @@ pub(crate) fn offering_with<L>(
     );
     let (mut agreed, (labels, ghost_counts)) =
         send(call, plain, (&sent, &counts), Own::Copied, problem)?;
-    Ok((
-        connect(
-            &mut agreed,
-            owned_len,
-            split(&offered, &counts),
-            &ghost_counts,
-        )?,
-        labels,
-    ))
+    let owned = split(&offered, &counts).map(|entries| column(entries, 0));
+    let neighbours = connect(&mut agreed, owned_len, owned, &ghost_counts)?;
+    Ok((neighbours, labels))
 }
 
 fn past_the_end(links: &[Link], owned_len: usize) -> Option<Problem> {
@@ -103,18 +116,20 @@ fn past_the_end(links: &[Link], owned_len: usize) -> Option<Problem> {
     Some(Problem::new(ErrorKind::IndexOutOfRange, text))
 }
 
-/// Links the entries `offered` to each rank, and puts the ghosts from each in a row.
-fn connect<'a, T>(
+/// Links the items `offered` to each rank, and puts the ghosts from each in a row.
+fn connect<T>(
     agreed: &mut Agreed<T>,
     owned_len: usize,
-    offered: impl Iterator<Item = &'a [Named]>,
+    offered: impl Iterator<Item = Indices>,
     ghost_counts: &[usize],
 ) -> Result<Neighbours, Error> {
     let ghosts = starts(ghost_counts).into_iter().zip(ghost_counts);
-    let ends = offered.zip(ghosts).map(|(owned, (start, count))| {
-        (column(owned, 0), iter::once(start..start + count).collect())
-    });
-    with_ends(agreed, ends, (owned_len, ghost_counts.iter().sum()))
+    let ghosts = ghosts.map(|(start, count)| iter::once(start..start + count).collect());
+    with_ends(
+        agreed,
+        offered.zip(ghosts),
+        (owned_len, ghost_counts.iter().sum()),
+    )
 }
 
 /// Collective. `ends` has the owned items and the ghosts that are linked with each rank, in rank order.

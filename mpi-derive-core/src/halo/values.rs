@@ -37,18 +37,13 @@ impl Neighbours {
             None => self.guard(&call.comm, || self.list.iter().map(encode).collect()),
         };
 
-        let (mut round, sent) = (self.round.get(), encoded.as_deref().unwrap_or_default());
+        let sent = encoded.map_err(|problem| self.refuse(call, problem))?;
         active.count_bytes(sent.iter().map(Vec::len).sum());
         let fill =
             |index: usize, payload: &mut Bytes| payload.copy_from_slice(bytes_of(&sent[index]));
-        Self::send(
-            &mut round,
-            call,
-            encoded.as_ref().err(),
-            |index| sent[index].len(),
-            fill,
-        );
-        Self::complete(&mut round, active, encoded.err())?;
+        let mut round = self.round.get();
+        Self::send(&mut round, call, None, |index| sent[index].len(), fill);
+        Self::complete(&mut round, active);
         round.work.compare()?;
 
         let mut values = Vec::with_capacity(ghosts.len());

@@ -3,8 +3,8 @@
 use super::parts::{Counted, collect, parts, parts_mut};
 use crate::check::agreement::Agreed;
 use crate::check::call::Call;
-use crate::check::counts::{counts_problem, swap_counts, total};
-use crate::check::error::{Error, ErrorKind, Problem};
+use crate::check::counts::{arrivals, counts_problem, swap_counts};
+use crate::check::error::{Error, Problem};
 use crate::layout::bytes::{Bytes, bytes_of};
 use crate::layout::plain::Plain;
 
@@ -43,13 +43,8 @@ pub(crate) fn send<'a, T>(
     if own == Own::Left {
         lens[rank as usize] = 0;
     }
-    let total = total(&lens);
-    // Only items without bytes can be so many.
     if size_of::<T>() == 0 {
-        agreed.share(usize::try_from(total).is_err().then(|| {
-            let text = format!("would receive {total} items, more than a `Vec` holds");
-            Problem::new(ErrorKind::TooManyItems, text)
-        }))?;
+        agreed.share(arrivals(&lens).err())?;
     }
 
     let matched = agreed.matched();
@@ -59,6 +54,6 @@ pub(crate) fn send<'a, T>(
         (agreed.access.channel()).exchange(sent, parts_mut::<T>(room, &lens));
     };
     // SAFETY: the ranks agree on `T`, and each sends as many items as it has said.
-    let items = unsafe { collect(plain, matched, total as usize, receive) };
+    let items = unsafe { collect(plain, matched, lens.iter().sum(), receive) };
     Ok((agreed, (items, lens)))
 }

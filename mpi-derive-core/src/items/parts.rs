@@ -13,7 +13,7 @@ pub(crate) type Counted<T> = (Vec<T>, Vec<usize>);
 ///
 /// It must write them all, with the bytes of `T`s from any rank.
 #[inline]
-pub(super) unsafe fn collect<T>(
+pub(crate) unsafe fn collect<T>(
     _: Plain<T>,
     _: Matched,
     len: usize,

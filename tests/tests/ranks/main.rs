@@ -47,6 +47,7 @@ mod halo {
     pub mod exchanges;
     pub mod meshes;
     pub mod neighbours;
+    pub mod routes;
 }
 
 mod values {
