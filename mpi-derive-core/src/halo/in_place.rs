@@ -3,7 +3,8 @@
 //! The message of a long link only lists the lengths of the runs. They follow from the user's slice once the
 //! neighbour's message has shown that it is in this call too, so nothing borrowed waits for a rank that
 //! is elsewhere. They are received in place if every neighbour agrees, and into a buffer if that is not
-//! known yet. So an error changes no ghost, and no neighbour waits for another.
+//! known yet. So an error changes no ghost, and no neighbour waits for another. A rank's own items go
+//! straight to their ghosts, last of all.
 
 use super::item_codec::{Read, Write};
 use super::neighbours::{End, Neighbour, Neighbours};
@@ -29,7 +30,16 @@ fn is_long(comm: &Comm, other: &Neighbour, size: usize) -> bool {
     other.owned.len * size > MOST_PACKED && other.rank != comm.rank
 }
 
-/// The runs in which they go from where they are. None if they are so short that packing them is quicker.
+/// The ghosts that this rank fills without a message, if `other` is itself and they are one run.
+#[inline]
+fn own_run<'a>(comm: &Comm, other: &'a Neighbour) -> Option<&'a Range<usize>> {
+    match &other.ghosts.runs[..] {
+        [run] if other.rank == comm.rank => Some(run),
+        _ => None,
+    }
+}
+
+/// The runs in which the items for `other` go from where they are. None if they are so short that packing them is quicker.
 #[inline]
 fn long_runs(other: &Neighbour, size: usize) -> &[Range<usize>] {
     let most = MOST_RUNS.min(other.owned.len * size / (MOST_PACKED / 2));
@@ -81,12 +91,15 @@ impl Neighbours {
             other if is_long(&call.comm, other, C::SIZE) => {
                 long_runs(other, C::SIZE).len().max(1) * WORD
             }
+            other if own_run(&call.comm, other).is_some() => 0,
             other => other.owned.len * C::SIZE,
         };
         let fill = |index: usize, payload: &mut Bytes| {
             let other = &self.list[index];
             active.count_bytes(other.owned.len * C::SIZE);
-            if !is_long(&call.comm, other, C::SIZE) {
+            if own_run(&call.comm, other).is_some() {
+                return;
+            } else if !is_long(&call.comm, other, C::SIZE) {
                 return other.owned.write(owned, codec, payload);
             }
             // Without runs to list, they are packed into one.
@@ -115,7 +128,11 @@ impl Neighbours {
 
         let matched = round.work.compare()?;
         for (other, peer) in self.list.iter().zip(&round.work.peers) {
-            if peer.payload_len() == other.ghosts.len * C::SIZE {
+            if let Some(run) = own_run(&call.comm, other) {
+                // SAFETY: the codec is dense, so it writes a whole item over each of these ghosts.
+                let room = unsafe { bytes_of_values(&mut ghosts[run.clone()]) };
+                other.owned.write(owned, codec, room);
+            } else if peer.payload_len() == other.ghosts.len * C::SIZE {
                 // SAFETY: the neighbour has this codec, and has sent one item per link.
                 unsafe { other.ghosts.read(matched, peer.payload(), codec, ghosts) };
             }
@@ -153,7 +170,7 @@ impl Neighbours {
                             );
                         }
                     }
-                } else if polls > POLLS_FOR_OTHERS {
+                } else if polls > POLLS_FOR_OTHERS && other.rank != comm.rank {
                     let into_buffer =
                         |peer: &mut Peer, lens: &[usize]| peer.receive_more(comm, tag, lens);
                     with_listed_runs(round, index, other.ghosts.len * size, into_buffer);
@@ -186,6 +203,9 @@ impl Neighbours {
             .all(|peer| peer.agrees_with(round.header));
         for &index in by_ghosts {
             let other = &self.list[index];
+            if other.rank == comm.rank {
+                continue;
+            }
             with_listed_runs(round, index, other.ghosts.len * size, |peer, lens| {
                 let ([place], true) = (&other.ghosts.runs[..], do_all_agree) else {
                     return peer.receive_more(comm, tag, lens);
