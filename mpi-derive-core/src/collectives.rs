@@ -5,6 +5,7 @@
 use crate::check::agreement::all_ok;
 use crate::check::call::Call;
 use crate::check::error::Error;
+use crate::ids::{directory, owner_of};
 use crate::interop::datatype::HasEquivalence;
 use crate::items::foreign::require_plain;
 use crate::items::gather;
@@ -23,7 +24,7 @@ use crate::reductions::immediate::{self, Pending};
 use crate::reductions::one_value::{on_every_rank, on_some_ranks};
 use crate::reductions::{deep, reduce_scatter};
 use crate::sort::balance::{self, KeyRanges};
-use crate::sort::{locate, owner_of, sort_by};
+use crate::sort::sort_by;
 use crate::sys::active::Active;
 #[cfg(feature = "merge")]
 use crate::values::merge_by_key::{self, KeyedMap};
@@ -677,7 +678,7 @@ pub trait Collectives: Communicator {
         wanted: &[K],
     ) -> Result<Vec<Option<(Rank, usize)>>, Error> {
         let active = Active::enter("`locate`");
-        locate::locate(Call::new(&active, self, None)?, held, wanted)
+        directory::locate(Call::new(&active, self, None)?, held, wanted)
     }
 
     /// All ranks' `values` one after another, on every rank (`MPI_Allgatherv`). Any lengths will do.

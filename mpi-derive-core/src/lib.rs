@@ -25,6 +25,7 @@ mod deadlock;
 #[cfg(feature = "merge")]
 mod format;
 mod halo;
+mod ids;
 mod interop;
 mod items;
 mod layout;

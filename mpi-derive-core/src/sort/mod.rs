@@ -15,6 +15,4 @@
 pub(crate) mod balance;
 pub(crate) mod cuts;
 pub(crate) mod local;
-pub(crate) mod locate;
-pub(crate) mod owner_of;
 pub(crate) mod sort_by;

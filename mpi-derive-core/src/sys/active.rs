@@ -110,6 +110,13 @@ impl Active {
         self.bytes.set(self.bytes.get().saturating_add(bytes));
     }
 
+    /// For a call whose `work` is made of steps that would each add their own `bytes`.
+    pub(crate) fn counting_only<R>(&self, bytes: usize, work: impl FnOnce() -> R) -> R {
+        let result = work();
+        self.bytes.set(bytes);
+        result
+    }
+
     #[cold]
     fn add_to_profile(&self, since: Instant) {
         let usage = Usage {

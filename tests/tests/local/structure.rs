@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each imports only from those before it.
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 18] = [
     "layout",
     "reduce",
     "reducers",
@@ -16,6 +16,7 @@ const LAYERS: [&str; 17] = [
     "reductions",
     "items",
     "halo",
+    "ids",
     "values",
     "sort",
     "collectives",
@@ -128,6 +129,7 @@ fn only_sys_calls_mpi_and_some_folders_forbid_unsafe() {
     }
     for folder in [
         "format::mod",
+        "ids::mod",
         "values::mod",
         "sort::mod",
         "deadlock::mod",

@@ -50,6 +50,10 @@ mod halo {
     pub mod routes;
 }
 
+mod ids {
+    pub mod locate;
+}
+
 mod values {
     pub mod broadcast;
     pub mod encoding;
@@ -59,7 +63,6 @@ mod values {
 }
 
 mod sort {
-    pub mod locate;
     pub mod sorting;
 }
 

@@ -322,7 +322,7 @@ fn valgrind_finds_no_invalid_access_or_uninitialised_value() {
         crate::halo::exchanges::drops_in_any_order(world);
         crate::items::counts::moves(world, 3, |from, to, index| (from as u8, to, index));
         crate::sort::sorting::sorts(world, "nearly in place", 300);
-        crate::sort::locate::locates(world, 30);
+        crate::ids::locate::locates(world, 30);
         crate::halo::meshes::expands(world, 300);
         crate::values::send_value::round_a_ring(world, 2000);
         let mut deep = vec![Sum(vec![[1_u8; 3]; 5]); 3];
