@@ -49,16 +49,19 @@ pub enum ErrorKind {
     /// The ranks made the call from different places in the source. The manual has the
     /// [fix](crate::manual::faults#calls-from-different-lines).
     SiteMismatch,
+    /// No rank owns an id that [`Halo::from_ids`](crate::Halo::from_ids) needs.
+    UnknownId,
+    /// An id is owned twice in [`Halo::from_ids`](crate::Halo::from_ids), by one rank or by two.
+    DuplicateId,
 }
 
 /// Something wrong that only this rank knows of, until it tells others.
 ///
-/// The text is the rest of a sentence that starts with "rank N". Boxed to keep `Option<Problem>` one
-/// word wide, since every call carries one.
+/// Boxed to keep `Option<Problem>` one word wide, since every call carries one.
 pub(crate) struct Problem(Box<(ErrorKind, String)>);
 
 /// The kinds that a problem may have. One travels as its place here.
-const PROBLEMS: [ErrorKind; 9] = [
+const PROBLEMS: [ErrorKind; 11] = [
     ErrorKind::RankOutOfRange,
     ErrorKind::InvalidCounts,
     ErrorKind::TooManyItems,
@@ -68,11 +71,20 @@ const PROBLEMS: [ErrorKind; 9] = [
     ErrorKind::IndexOutOfRange,
     ErrorKind::LengthMismatch,
     ErrorKind::TooManyCommunicators,
+    ErrorKind::UnknownId,
+    ErrorKind::DuplicateId,
 ];
 
 impl Problem {
+    /// The `text` is the rest of a sentence that starts with "rank N".
     #[cold]
     pub(crate) fn new(kind: ErrorKind, text: impl Display) -> Self {
+        Self::of_any_rank(kind, format_args!("rank {} {text}", world_rank()))
+    }
+
+    /// One whose `text` names the ranks at fault itself.
+    #[cold]
+    pub(crate) fn of_any_rank(kind: ErrorKind, text: impl Display) -> Self {
         assert!(PROBLEMS.contains(&kind));
         Self(Box::new((kind, text.to_string())))
     }
@@ -80,7 +92,7 @@ impl Problem {
     /// This rank's error, in its call at `site`.
     pub(crate) fn at(&self, site: Site) -> Error {
         let (kind, text) = &*self.0;
-        Error::at(site, *kind, format_args!("rank {} {text}", world_rank()))
+        Error::at(site, *kind, text)
     }
 
     /// The same, for another rank to make with [`Error::from_bytes`].

@@ -53,7 +53,7 @@ use std::marker::PhantomData;
 /// A link that is out of range is the same error on every rank. An exchange fails on a rank whose
 /// slice has the wrong length and on its neighbours, and on two neighbours that differ in the
 /// method, the type, the view or the line of the call. Their slices then stay as they are, and the halo still works.
-pub struct Halo(Neighbours);
+pub struct Halo(pub(crate) Neighbours);
 
 impl Halo {
     /// Ghost `i` mirrors the item that the `i`th link names: a rank, and an index there. For meshes.

@@ -51,6 +51,7 @@ mod halo {
 }
 
 mod ids {
+    pub mod halo;
     pub mod locate;
 }
 
