@@ -1,7 +1,7 @@
 //! Which items of a slice a halo's message is about, and the loops between the two.
 
 use super::item_codec::{Codec, Read, Write};
-use crate::layout::bytes::{Bytes, prefetch};
+use crate::layout::bytes::{Bytes, LINE, prefetch};
 use crate::layout::plain::Matched;
 use std::ops::Range;
 use std::ptr;
@@ -129,6 +129,14 @@ impl Indices {
         });
     }
 
+    /// Whether the first of many scattered `T`s ascend by at most a cache line, as a route's do among a
+    /// few ranks. The processor foresees those, and asking for them only takes time.
+    #[inline]
+    fn are_close<T>(&self) -> bool {
+        let span = self.scattered[AHEAD].checked_sub(self.scattered[0]);
+        span.is_some_and(|span| (span as usize).saturating_mul(size_of::<T>()) <= AHEAD * LINE)
+    }
+
     /// Calls `each` with an index, its offset in the message, and how many items to take from there.
     /// That is 1 unless the codec is dense.
     #[inline(always)]
@@ -144,7 +152,7 @@ impl Indices {
                 false => run.clone().for_each(|index| take(index, 1)),
             }
         }
-        let later = if self.scattered.len() > MANY {
+        let later = if self.scattered.len() > MANY && !self.are_close::<T>() {
             &self.scattered[AHEAD..]
         } else {
             &[]
