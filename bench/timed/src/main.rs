@@ -17,6 +17,7 @@ mod moving;
 mod owned;
 mod plot;
 mod report;
+mod routes;
 mod sorting;
 mod timing;
 mod types;
@@ -68,7 +69,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let petsc = || petsc.get_or_init(load).as_ref();
     let has_limit = mode == "time";
     type Part<'a> = (&'a str, &'a dyn Fn());
-    let parts: [Part; 15] = [
+    let parts: [Part; 16] = [
         ("Padded", &|| {
             fixed::all_reduce::<types::Padded>(&bench, lens, has_limit)
         }),
@@ -89,6 +90,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("integers", &|| integers::run(&bench)),
         ("dynamic", &|| dynamic::run(&bench)),
         ("moving", &|| moving::run(&bench)),
+        ("routes", &|| routes::run(&bench)),
         ("owned", &|| owned::run(&bench)),
         ("growth", &|| growth::run(&bench)),
         ("local", &|| local::run(&bench)),

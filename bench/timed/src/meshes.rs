@@ -1,4 +1,4 @@
-//! Updates of plain doubles, whose links form long runs or none, and `locate`.
+//! Updates of plain doubles, whose links form long runs or none, and `locate` and `from_ids`.
 
 use crate::timing::Bench;
 use crate::types::scramble;
@@ -95,6 +95,9 @@ fn locate(bench: &Bench, len: usize) {
     let contenders = vec![
         bench.repeating("ours", || drop(black_box(world.locate(&held, &wanted)))),
         bench.repeating("a local `HashMap`", local),
+        bench.repeating("`from_ids`", || {
+            drop(black_box(Halo::from_ids(world, &held, &wanted).unwrap()))
+        }),
     ];
     bench.compare("`locate`", "`u64`", len, contenders);
 }

@@ -11,7 +11,7 @@ struct Body {
     pos: [f64; 3],
 }
 
-fn random(seed: usize) -> u64 {
+pub fn random(seed: usize) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(seed)
 }
 

@@ -27,7 +27,7 @@ fn by_closure<T: Reduce + Whole + Clone>(world: &impl Communicator, values: &mut
         .unwrap();
 }
 
-#[derive(Clone, Copy, Equivalence, Reduce)]
+#[derive(Clone, Copy, PartialEq, Equivalence, Reduce)]
 #[repr(C)]
 #[reduce(sum)]
 pub struct Padded {
