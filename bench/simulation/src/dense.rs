@@ -1,4 +1,4 @@
-//! Our side of the calls with a root, of scans, and of an all-to-all in which every pair has items.
+//! Our side of the calls with a root, of scans, and of an all-to-all and a route in which every pair has items.
 
 use crate::cases::{Item, WIDTH, item, total_of};
 use crate::plain;
@@ -55,6 +55,29 @@ pub fn moving(timer: &Timer) {
         };
         timer.compare(&format!("dense_all_to_all_{name}"), ours, || {
             plain::all_to_all(world, &in_doubles)
+        });
+
+        let case = format!("dense_route_{name}");
+        if timer.wants(&case) {
+            let destinations = (0..ranks).flat_map(|to| std::iter::repeat_n(to, len));
+            let mut route = Route::new(world, destinations).unwrap();
+            let ours = || {
+                let own = vec![item(rank); len * ranks as usize];
+                assert!(route.send(&own).unwrap() == from_each(len));
+            };
+            timer.compare(&case, ours, || {
+                plain::all_to_all_known(world, &in_doubles, &in_doubles)
+            });
+        }
+    }
+    for (name, len) in [("1", 1), ("100", 100), ("1e3", 1000), ("1e4", 10_000)] {
+        let ours = || {
+            let mut values = vec![item(rank); len];
+            world.broadcast_in_place(0, &mut values).unwrap();
+            assert!(values == vec![item(0); len]);
+        };
+        timer.compare(&format!("broadcast_in_place_{name}"), ours, || {
+            plain::broadcast_known(world, WIDTH * len)
         });
     }
     for (name, len) in [("1", 1), ("10", 10), ("100", 100), ("1e3", 1000)] {

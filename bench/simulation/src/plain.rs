@@ -95,15 +95,22 @@ pub fn swap_counts(world: &SimpleCommunicator, counts: &[Count]) -> Vec<Count> {
 }
 
 pub fn all_to_all(world: &SimpleCommunicator, counts: &[Count]) {
-    let received = swap_counts(world, counts);
+    all_to_all_known(world, counts, &swap_counts(world, counts));
+}
+
+pub fn all_to_all_known(world: &SimpleCommunicator, counts: &[Count], received: &[Count]) {
     world.all_to_all_varcount_into(
         &Partition::new(&doubles(counts), counts, starts(counts)),
-        &mut PartitionMut::new(&mut doubles(&received), &received[..], starts(&received)),
+        &mut PartitionMut::new(&mut doubles(received), received, starts(received)),
     );
 }
 
 pub fn broadcast(world: &SimpleCommunicator, mut len: usize) {
     world.process_at_rank(0).broadcast_into(&mut len);
+    broadcast_known(world, len);
+}
+
+pub fn broadcast_known(world: &SimpleCommunicator, len: usize) {
     world.process_at_rank(0).broadcast_into(&mut vec![1.0; len]);
 }
 
