@@ -132,6 +132,24 @@ fn a_halo() {
 
 #[test]
 #[ignore = "needs 12 GiB"]
+fn a_broadcast_and_a_route() {
+    job().on_world(|world| {
+        let mut bytes = vec![7 * world.rank() as u8; PAST_COUNTS];
+        world.broadcast_in_place(1, &mut bytes).unwrap();
+        assert!(bytes.iter().all(|byte| *byte == 7));
+
+        let lens = Vec::from_iter((world.rank() == 0).then_some(PAST_COUNTS));
+        bytes.truncate(lens.iter().sum());
+        bytes.shrink_to_fit();
+        let mut route = Route::new(world, lens.iter().map(|_| 1)).unwrap();
+        let (arrivals, _) = route.send_ragged(&bytes, &lens).unwrap();
+        let sevens = arrivals.iter().filter(|byte| **byte == 7).count();
+        assert_eq!(sevens, world.rank() as usize * PAST_COUNTS);
+    });
+}
+
+#[test]
+#[ignore = "needs 12 GiB"]
 fn moving() {
     job().on_world(|world| {
         let len = if world.rank() == 1 {

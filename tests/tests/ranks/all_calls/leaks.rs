@@ -2,7 +2,10 @@
 #![cfg(target_os = "linux")]
 
 use crate::common::*;
+use crate::halo::routes::{PATTERNS, routes};
+use crate::ids::halo::mirrors;
 use crate::interop::operation::{Aligned, through_rsmpi};
+use crate::items::broadcast::{broadcasts, own_of_partial};
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
 use mpi_derive_tests::{Job, on_ranks};
@@ -250,6 +253,29 @@ fn a_directory_is_spread_and_a_plan_follows_its_runs() {
     });
 }
 
+#[test]
+fn routes_and_ids_take_memory_in_step_with_a_ranks_items() {
+    on_ranks(&[2, 5], |world| {
+        for len in [20_000, 200_000] {
+            let first = world.offsets(len).unwrap().range(world.rank()).start;
+            let ids = Vec::from_iter(first..first + len);
+            let bytes = size_of_val(&*ids);
+            let mut route = None;
+            let to = ids.iter().map(|id| *id as i32 % world.size());
+            assert!(peak_of(|| route = Route::new(world, to).ok()) <= 3 * bytes);
+            let mut route = route.unwrap();
+            assert!(peak_of(|| drop(route.send(&ids).unwrap())) <= 3 * bytes);
+
+            let needed = Vec::from_iter(ids.iter().map(|id| (id + len / 2) % (2 * len)));
+            let peak = peak_of(|| drop(Halo::from_ids(world, &ids, &needed).unwrap()));
+            assert!(peak <= 20 * bytes, "{peak} for {bytes}");
+
+            let mut values = FirstSkipped::many(0, len);
+            assert!(peak_of(|| world.broadcast_in_place(0, &mut values).unwrap()) < 1 << 19);
+        }
+    });
+}
+
 /// How often `work` allocates the second time.
 fn allocations(mut work: impl FnMut()) -> usize {
     work();
@@ -290,6 +316,7 @@ fn ten_thousand_halos() {
             |comm: &SimpleCommunicator| Halo::offering(comm, 1, [(1 - comm.rank(), 0)]).unwrap();
         let used = |mut halo: Halo| halo.update(&[1], &mut [0]).unwrap();
         stays_level(10_000, || used(halo(world)));
+        stays_level(3000, || mirrors(world, 5));
         stays_level(3000, || used(halo(&world.duplicate())));
         Vec::from_iter((0..10_000).map(|_| halo(world)))
             .into_iter()
@@ -323,6 +350,11 @@ fn valgrind_finds_no_invalid_access_or_uninitialised_value() {
         crate::items::counts::moves(world, 3, |from, to, index| (from as u8, to, index));
         crate::sort::sorting::sorts(world, "nearly in place", 300);
         crate::ids::locate::locates(world, 30);
+        mirrors(world, 30);
+        for len in [3, 2500] {
+            routes(world, len, PATTERNS[2]);
+            broadcasts::<Partial>(world, (1, len), own_of_partial);
+        }
         crate::halo::meshes::expands(world, 300);
         crate::values::send_value::round_a_ring(world, 2000);
         let mut deep = vec![Sum(vec![[1_u8; 3]; 5]); 3];

@@ -100,7 +100,7 @@ fn moves(comm: &SimpleCommunicator, rng: &mut Rng) {
     let (own, all) = (of(rank), Vec::from_iter((0..ranks).flat_map(of)));
     let to = |item: &u64| (item / 16 % ranks as u64) as i32;
     let arrivals = Vec::from_iter(all.iter().copied().filter(|item| to(item) == rank));
-    match rng.u8(..10) {
+    match rng.u8(..13) {
         0 => assert!(comm.all_gather(&own).unwrap() == (all, lens)),
         1 => assert!(comm.gather_to(root, &own).unwrap() == (rank == root).then_some((all, lens))),
         2 => assert!(comm.scatter_from(root, &all, &lens).unwrap() == own),
@@ -130,6 +130,28 @@ fn moves(comm: &SimpleCommunicator, rng: &mut Rng) {
             let (held, wanted) = (&own[..own.len().min(3000)], items(root, 3));
             let link = |index| (index < lens[root as usize]).then_some((root, index));
             assert_eq!(comm.locate(held, &wanted), Ok((0..3).map(link).collect()));
+        }
+        9 => {
+            let mut values = items(rank, lens[root as usize]);
+            comm.broadcast_in_place(root, &mut values).unwrap();
+            assert!(values == of(root));
+            assert_eq!(comm.offsets(own.len()).unwrap().counts(), lens);
+        }
+        10 => {
+            let mut route = Route::new(comm, own.iter().map(to)).unwrap();
+            assert!(route.send(&own).unwrap() == arrivals);
+            assert!(route.send_back(&arrivals).unwrap() == own);
+            assert!(route.send_ragged(&own, &vec![1; own.len()]).unwrap().0 == arrivals);
+        }
+        11 => {
+            let ids = |rank: i32| {
+                Vec::from_iter((0..lens[rank as usize].min(9000)).map(|index| (rank, index)))
+            };
+            let (mut halo, indices) = Halo::from_ids(comm, &ids(rank), &ids(root)).unwrap();
+            let mut ghosts = vec![(0, 0); halo.ghost_count()];
+            halo.update(&ids(rank), &mut ghosts).unwrap();
+            let local = [ids(rank), ghosts].concat();
+            assert!(indices.iter().map(|index| local[*index]).eq(ids(root)));
         }
         _ => {
             let ranges = comm.balance_by_key(&own, |item| *item, |_| 1).unwrap();

@@ -99,6 +99,8 @@ fn every_collective() {
                     world.sort_by_key(&mut numbers, |number| -number),
                     world.balance_by_key(&numbers, |key| *key, |_| 1).map(drop),
                     world.locate(&numbers, &numbers).map(drop),
+                    world.offsets(len).map(drop),
+                    world.broadcast_in_place(0, &mut numbers),
                     world.all_concat(&numbers).map(drop),
                     world.concat_to(0, &numbers).map(drop),
                     world.redistribute(&numbers, |_| 0).map(drop),
@@ -106,6 +108,8 @@ fn every_collective() {
                     Halo::wanting(world, 1, links(world, 1)).map(drop),
                     Halo::offering(world, 1, links(world, 1)).map(drop),
                     Halo::offering_with(world, 1, [(0, 0, 0.5)]).map(drop),
+                    Halo::from_ids(world, &[world.rank()], &[0]).map(drop),
+                    Route::new(world, [0]).map(drop),
                 ]
             };
         }
@@ -145,6 +149,7 @@ fn every_exchange() {
             let mut halo = Halo::wanting(world, 1, links(world, len)).unwrap();
             let (owned, mut ghosts) = ([Heat(1.0)], vec![Heat(0.0); len]);
             let (mut total, parts) = ([Sum(1)], vec![Sum(1); len]);
+            let mut route = Route::new(world, vec![1 - world.rank(); len]).unwrap();
             macro_rules! all_calls {
                 () => {
                     [
@@ -157,6 +162,9 @@ fn every_exchange() {
                         (halo.backward(&parts, |part| *part).unwrap())
                             .wait(&mut total, |total, part| total.combine(&part)),
                         halo.expand([1]).map(drop),
+                        route.send(&parts).map(drop),
+                        route.send_back(&parts).map(drop),
+                        route.send_ragged(&parts, &vec![1; len]).map(drop),
                     ]
                 };
             }
@@ -168,7 +176,7 @@ fn every_exchange() {
                 same_error(world, result, SiteMismatch, &[FIX]);
             }
             assert!(ghosts == vec![Heat(0.0); len] && total == [Sum(1)]);
-            assert_eq!(all_calls!(), [const { Ok(()) }; 7]);
+            assert_eq!(all_calls!(), [const { Ok(()) }; 10]);
         }
     });
 }

@@ -224,6 +224,11 @@ fn large_items_are_sorted_and_moved_on_a_small_stack() {
         assert!(moved.iter().map(|item| item[LEN - 1]).eq([rank, 30 + rank]));
         let links = [0, 1].map(|holder| Some((holder, rank as usize)));
         assert_eq!(world.locate(&items[..2], &moved).unwrap(), links);
+        let (_, indices) = Halo::from_ids(&world, &items[..2], &moved).unwrap();
+        assert_eq!(indices, [[0, 2], [2, 1]][rank as usize]);
+        let mut route = Route::new(&world, [0, 1]).unwrap();
+        assert!(route.send(&items[..2]).unwrap() == moved);
+        assert!(route.send_back(&moved).unwrap() == items[..2]);
         let ranges = world
             .balance_by_key(&items[..2], |item| *item, |_| 1)
             .unwrap();

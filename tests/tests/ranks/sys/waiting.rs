@@ -298,11 +298,23 @@ fn the_profile_has_the_bytes_that_were_passed_in() {
         world.locate(&keys, &keys[..10])?; // 8080
         world.balance_by_key(&keys, |key| *key as u8, |_| 1)?; // 9000
         world.all_to_all_by(&keys[..5], |_| 0)?; // 40
+        let mut route = Route::new(world, [0; 7])?; // 28
+        route.send(&keys[..7])?; // 56
+        Halo::from_ids(world, &[world.rank()], &[0, 1])?; // 12
+        world.broadcast_in_place(0, &mut keys[..3])?; // 24
         Ok(())
     });
     let Some(stderr) = stderr else { return };
-    let calls = ["sort_by", "locate", "balance_by_key", "all_to_all_by"];
-    for (call, bytes) in calls.into_iter().zip(["8000", "8080", "9000", "40"]) {
+    for (call, bytes) in [
+        ("sort_by", "8000"),
+        ("locate", "8080"),
+        ("balance_by_key", "9000"),
+        ("all_to_all_by", "40"),
+        ("Route::new", "28"),
+        ("send", "56"),
+        ("Halo::from_ids", "12"),
+        ("broadcast_in_place", "24"),
+    ] {
         let row = stderr
             .lines()
             .find(|row| row.ends_with(&site!(call, bytes)));
