@@ -3,35 +3,15 @@
 //! The mesh is a periodic grid, but the code only knows each cell's global id and those of its neighbours.
 
 use mpi_derive_core::prelude::*;
-use std::collections::HashMap;
 use std::process::ExitCode;
 
 const SIDE: usize = 24;
 const CELLS: usize = SIDE * SIDE;
 const STEPS: usize = 50;
 
-struct Cell {
-    heat: f64,
-    neighbours: Vec<Place>,
-}
-
-#[derive(Clone, Copy)]
-enum Place {
-    Owned(usize),
-    Ghost(usize),
-}
-
 fn neighbours_of(id: usize) -> [usize; 4] {
     let steps = [(1, 0), (SIDE - 1, 0), (0, 1), (0, SIDE - 1)];
     steps.map(|(down, right)| (id / SIDE + down) % SIDE * SIDE + (id + right) % SIDE)
-}
-
-fn next_heat(cell: &Cell, cells: &[Cell], ghosts: &[f64]) -> f64 {
-    let heat_at = |place: &Place| match *place {
-        Place::Owned(index) => cells[index].heat,
-        Place::Ghost(index) => ghosts[index],
-    };
-    0.5 * cell.heat + 0.125 * cell.neighbours.iter().map(heat_at).sum::<f64>()
 }
 
 fn main() -> ExitCode {
@@ -40,48 +20,27 @@ fn main() -> ExitCode {
         let is_own = |id: &usize| (id / (3 * SIDE)) as i32 % world.size() == world.rank();
         let ids = Vec::from_iter((0..CELLS).filter(is_own));
 
-        // Any neighbour that this rank does not have becomes a ghost, wherever it is.
-        let mut places: HashMap<usize, Place> =
-            ids.iter().copied().zip((0..).map(Place::Owned)).collect();
-        let mut wanted = Vec::new();
-        let mut place_of = |id: usize| {
-            *places.entry(id).or_insert_with(|| {
-                wanted.push(id);
-                Place::Ghost(wanted.len() - 1)
-            })
-        };
-        let mut cells = Vec::from_iter(ids.iter().map(|id| Cell {
-            heat: if *id == 0 { 1000.0 } else { 0.0 },
-            neighbours: neighbours_of(*id).map(&mut place_of).into(),
-        }));
-        let links: Option<Vec<_>> = world.locate(&ids, &wanted)?.into_iter().collect();
-        let mut halo = Halo::wanting(
-            world,
-            cells.len(),
-            links.ok_or("a cell has a neighbour that no rank has")?,
-        )?;
+        // Any neighbour that this rank does not have becomes a ghost, after the cells in `heat`.
+        let needed = Vec::from_iter(ids.iter().flat_map(|id| neighbours_of(*id)));
+        let (mut halo, indices) = Halo::from_ids(world, &ids, &needed)?;
+        let (len, neighbours) = (ids.len(), indices.as_chunks::<4>().0);
+        let mut next = Vec::from_iter(ids.iter().map(|id| if *id == 0 { 1000.0 } else { 0.0 }));
+        let mut heat = vec![0.0; len + halo.ghost_count()];
 
-        let is_inside = |index: &usize| {
-            cells[*index]
-                .neighbours
-                .iter()
-                .all(|place| matches!(place, Place::Owned(_)))
+        let is_inside = |cell: &usize| neighbours[*cell].iter().all(|index| *index < len);
+        let (interior, border): (Vec<usize>, Vec<usize>) = (0..len).partition(is_inside);
+        let spread = |cells: &[usize], heat: &[f64], next: &mut [f64]| {
+            for &cell in cells {
+                let around: f64 = neighbours[cell].iter().map(|index| heat[*index]).sum();
+                next[cell] = 0.5 * heat[cell] + 0.125 * around;
+            }
         };
-        let (interior, border): (Vec<usize>, Vec<usize>) = (0..cells.len()).partition(is_inside);
-        let (mut ghosts, mut next) = (vec![0.0; halo.ghost_count()], vec![0.0; cells.len()]);
         for _ in 0..STEPS {
-            let exchange = halo.forward(&cells, |cell| cell.heat)?;
-            interior
-                .iter()
-                .for_each(|index| next[*index] = next_heat(&cells[*index], &cells, &[]));
-            exchange.wait(&mut ghosts, |ghost, heat| *ghost = heat)?;
-            border
-                .iter()
-                .for_each(|index| next[*index] = next_heat(&cells[*index], &cells, &ghosts));
-            cells
-                .iter_mut()
-                .zip(&next)
-                .for_each(|(cell, heat)| cell.heat = *heat);
+            heat[..len].copy_from_slice(&next);
+            let exchange = halo.forward(&heat[..len], |heat| *heat)?;
+            spread(&interior, &heat, &mut next);
+            exchange.wait(&mut heat[len..], |ghost, heat| *ghost = heat)?;
+            spread(&border, &heat, &mut next);
         }
 
         let own = (
