@@ -118,6 +118,11 @@ fn a_bad_file_is_named_once() {
             "latin1.txt: stream did not contain valid UTF-8",
         ),
         (
+            env!("CARGO_BIN_EXE_pagerank"),
+            &typo,
+            "typo.toml: line 1, \"stpes = 1\", is not two ids",
+        ),
+        (
             env!("CARGO_BIN_EXE_molecular_dynamics"),
             &typo,
             "unknown field `stpes`",
@@ -175,6 +180,22 @@ fn molecular_dynamics() {
         atoms == 216.0 && (last / first - 1.0).abs() < 1e-3,
         "{output}"
     );
+}
+
+#[test]
+fn pagerank() {
+    // The scores solve a + b = 1 and a = (0.15 + 0.85 b) / 2.
+    let output = same_everywhere(outputs!(
+        "pagerank",
+        &file("edges.txt", b"# A path\r\n9 7\r\n")
+    ));
+    assert_eq!(
+        output,
+        format!("9 {:.6e}\n7 {:.6e}\n", 0.5 / 1.425, 0.925 / 1.425)
+    );
+    let output = same_everywhere(outputs!("pagerank"));
+    let ids = numbers(&output).into_iter().step_by(2);
+    assert!(ids.eq([30.0, 10.0, 20.0, 40.0, 50.0]), "{output}");
 }
 
 #[test]

@@ -1,0 +1,36 @@
+//! Reads a UTF-8 file with an edge on each line: two whole numbers, parted by spaces, a comma or a
+//! semicolon. `#` and `%` start a comment. An edge that is listed twice counts twice.
+
+use std::path::Path;
+
+/// The id of a source, and that of a target.
+pub type Edge = [u64; 2];
+
+pub fn read(path: &Path) -> Result<Vec<Edge>, String> {
+    let text = std::fs::read_to_string(path).map_err(|error| error.to_string());
+    (text.and_then(|text| parse(&text))).map_err(|cause| format!("{}: {cause}", path.display()))
+}
+
+pub fn parse(text: &str) -> Result<Vec<Edge>, String> {
+    let mut edges = Vec::new();
+    for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+        let data = line.split(['#', '%']).next().unwrap_or_default();
+        let fields = data.split(|c: char| c.is_whitespace() || c == ',' || c == ';');
+        let ids = fields.filter(|field| !field.is_empty());
+        match Vec::from_iter(ids.map(|id| id.trim_matches('"').parse()))[..] {
+            [] => {}
+            [Ok(source), Ok(target)] => edges.push([source, target]),
+            _ => {
+                let start = format!("{line:.60}");
+                return Err(format!(
+                    "line {number}, {start:?}, is not two ids; an id is a whole number from 0 up, \
+                     weights are not read, and a heading needs a `#` before it"
+                ));
+            }
+        }
+    }
+    match edges.is_empty() {
+        true => Err("no line has an edge".to_owned()),
+        false => Ok(edges),
+    }
+}
