@@ -66,22 +66,6 @@ fn halo_exchange() {
 }
 
 #[test]
-fn print_layout() {
-    let drawing = "\
-Particle: extent 64, payload 30
-offset  bytes
-     0      1  #                                 alive: bool
-     1      7  ....                              (padding)
-     8     24      ############                  pos: [f64; 3]
-    32      1                  #                 cell.level: u8
-    33      3                  ..                (padding)
-    36      4                    ##              cell.index: u32
-    40     24                      xxxxxxxxxxxx  scratch: [u64; 3] (skipped)
-";
-    assert_eq!(same_everywhere(outputs!("print_layout")), drawing);
-}
-
-#[test]
 fn char_frequencies() {
     assert!(same_everywhere(outputs!("char_frequencies")).starts_with("'n' 4\n'a' 3\n'\\n' 2\n"));
     let mixed = file("mixed.txt", "é語é\r\n\n🦀é".as_bytes());
@@ -113,7 +97,7 @@ fn a_bad_file_is_named_once() {
             "missing.txt: No such file",
         ),
         (
-            env!("CARGO_BIN_EXE_word_count"),
+            env!("CARGO_BIN_EXE_pagerank"),
             &latin1,
             "latin1.txt: stream did not contain valid UTF-8",
         ),
@@ -137,32 +121,6 @@ fn a_bad_file_is_named_once() {
             outcome.stderr
         );
     }
-}
-
-#[test]
-fn word_count() {
-    let windows = file(
-        "windows.txt",
-        "\u{feff}One, two\r\n\r\nTWO été two e\u{301}te\u{301}".as_bytes(),
-    );
-    assert_eq!(
-        same_everywhere(outputs!("word_count", &windows)),
-        "6 words, 3 different\ntwo 3\nété 2\none 1\n"
-    );
-}
-
-#[test]
-fn k_means() {
-    let output = same_everywhere(outputs!("k_means"));
-    assert!(
-        output.ends_with("400 points around [8.38, 16.37]\n"),
-        "{output}"
-    );
-}
-
-#[test]
-fn sorted_merge() {
-    assert!(same_everywhere(outputs!("sorted_merge")).starts_with("'a' 1\n'c' 1\n'd' 1\n'e' 3\n"));
 }
 
 #[test]

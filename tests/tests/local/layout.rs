@@ -21,6 +21,38 @@ fn extent_and_payload() {
 }
 
 #[test]
+fn drawing_of_a_nested_struct() {
+    #[derive(Equivalence)]
+    #[repr(C)]
+    struct Particle {
+        alive: bool,
+        pos: [f64; 3],
+        cell: Cell,
+        #[mpi(skip)]
+        scratch: [u64; 3],
+    }
+
+    #[derive(Equivalence)]
+    #[repr(C)]
+    struct Cell {
+        level: u8,
+        index: u32,
+    }
+
+    let expected = "\
+Particle: extent 64, payload 30
+offset  bytes
+     0      1  #                                 alive: bool
+     1      7  ....                              (padding)
+     8     24      ############                  pos: [f64; 3]
+    32      1                  #                 cell.level: u8
+    33      3                  ..                (padding)
+    36      4                    ##              cell.index: u32
+    40     24                      xxxxxxxxxxxx  scratch: [u64; 3] (skipped)";
+    assert_eq!(layout::<Particle>().to_string(), expected);
+}
+
+#[test]
 fn drawing() {
     #[derive(Equivalence)]
     #[repr(C)]

@@ -184,6 +184,15 @@ fn balances(world: &SimpleCommunicator, kind: &str, weight: fn(&Item) -> u64) {
 }
 
 #[test]
+fn a_heavy_key_leaves_ranks_empty_and_the_first_too() {
+    on_ranks(&[4], |world| {
+        let ranges = world.balance_by_key(&[(1, 100), (2, 1)], |item| item.0, |item| item.1);
+        let ranges = ranges.unwrap();
+        assert_eq!([ranges.owner(&1), ranges.owner(&2)], [1, 2]);
+    });
+}
+
+#[test]
 fn no_range_outweighs_the_mean_by_more_than_a_key() {
     on_ranks(&[1, 2, 3, 7], |world| {
         INPUTS
