@@ -1,5 +1,5 @@
 //! Reads a UTF-8 file with an edge on each line: two whole numbers, parted by spaces, a comma or a
-//! semicolon. `#` and `%` start a comment. An edge that is listed twice counts twice.
+//! semicolon. `# ` and `%` start a comment. An edge that is listed twice counts twice.
 
 use std::path::Path;
 
@@ -13,10 +13,13 @@ pub fn read(path: &Path) -> Result<Vec<Edge>, String> {
 
 pub fn parse(text: &str) -> Result<Vec<Edge>, String> {
     let mut edges = Vec::new();
-    for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
-        let data = line.split(['#', '%']).next().unwrap_or_default();
-        let fields = data.split(|c: char| c.is_whitespace() || c == ',' || c == ';');
-        let ids = fields.filter(|field| !field.is_empty());
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    // A spreadsheet's `#N/A` is no comment, as that would drop its edge in silence.
+    let starts_comment = |field: &str| field.starts_with('%') || field.chars().all(|c| c == '#');
+    for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
+        let fields = line.split(|c: char| c.is_whitespace() || c == ',' || c == ';');
+        let fields = fields.filter(|field| !field.is_empty());
+        let ids = fields.take_while(|field| !starts_comment(field));
         match Vec::from_iter(ids.map(|id| id.trim_matches('"').parse()))[..] {
             [] => {}
             [Ok(source), Ok(target)] => edges.push([source, target]),
@@ -24,7 +27,7 @@ pub fn parse(text: &str) -> Result<Vec<Edge>, String> {
                 let start = format!("{line:.60}");
                 return Err(format!(
                     "line {number}, {start:?}, is not two ids; an id is a whole number from 0 up, \
-                     weights are not read, and a heading needs a `#` before it"
+                     weights are not read, and a heading needs `# ` before it"
                 ));
             }
         }

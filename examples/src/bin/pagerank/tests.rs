@@ -56,9 +56,9 @@ fn scores_as_one_rank_does(world: &SimpleCommunicator) -> Result<(), Error> {
 
 #[test]
 fn reads_edges_as_people_save_them() {
-    let text = "\u{feff}# from, to\r\n1\t2\r\n\r\n \"3\",\"4\",\n;;\n5; 6 % the last";
+    let text = "\u{feff}# from, to\r\n1\t2\r\n\r\n \"3\",\"4\",\n;;\r5; 6 % the last";
     assert_eq!(edge_list::parse(text), Ok(vec![[1, 2], [3, 4], [5, 6]]));
-    for line in ["from,to", "1", "1 2 0.5", "1 -2", "1 2\r3 4"] {
+    for line in ["from,to", "1", "1 2 0.5", "1 -2", "#N/A,2"] {
         let error = edge_list::parse(&format!("0 1\n{line}")).unwrap_err();
         assert!(error.starts_with(&format!("line 2, {line:?}, is not two ids")));
     }
