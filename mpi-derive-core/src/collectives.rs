@@ -314,6 +314,8 @@ pub trait Collectives: Communicator {
 
     /// Combines values whose size differs from rank to rank, and gives every rank the result.
     ///
+    /// *Needs the feature `merge`.*
+    ///
     /// It is an error on every rank if one can't encode or decode a value. The manual has the
     /// [details](crate::manual::serde_values#merging).
     ///
@@ -334,6 +336,8 @@ pub trait Collectives: Communicator {
     }
 
     /// As [`all_merge`](Self::all_merge), but `None` on all ranks except `root`.
+    ///
+    /// *Needs the feature `merge`.*
     #[cfg(feature = "merge")]
     #[track_caller]
     fn merge_to<T: Reduce + Serialize + DeserializeOwned>(
@@ -347,6 +351,8 @@ pub trait Collectives: Communicator {
 
     /// As [`all_merge`](Self::all_merge), by a closure that folds its second argument, from later
     /// ranks, into its first. It must be associative.
+    ///
+    /// *Needs the feature `merge`.*
     ///
     /// ```no_run
     /// # use mpi_derive_core::prelude::*;
@@ -375,6 +381,8 @@ pub trait Collectives: Communicator {
 
     /// Sends each entry of a `HashMap` or `BTreeMap` to the rank that `owner` names for its key.
     /// Afterwards `map` has only this rank's keys, each with all ranks' values combined in rank order.
+    ///
+    /// *Needs the feature `merge`.*
     ///
     /// No rank ever holds the whole. `owner` is called once per key, before anything is sent, and must
     /// give a key the same rank everywhere. After an error, every rank has the map that it had.
@@ -405,7 +413,9 @@ pub trait Collectives: Communicator {
     }
 
     /// The value of `root`, on every rank (`MPI_Bcast`). Other ranks' values are dropped, and `None`
-    /// on the root is an error.
+    /// on the root is an error. For plain values there is [`broadcast_in_place`](Self::broadcast_in_place).
+    ///
+    /// *Needs the feature `merge`.*
     ///
     /// ```no_run
     /// # use mpi_derive_core::prelude::*;
@@ -428,6 +438,8 @@ pub trait Collectives: Communicator {
 
     /// Moves each item to the rank that `destination` names. `T` is any type with serde's `Serialize`
     /// and `DeserializeOwned`; for plain items there is [`all_to_all_by`](Self::all_to_all_by).
+    ///
+    /// *Needs the feature `merge`.*
     ///
     /// Items that stay keep their order, and are not encoded. Arrivals follow them, by source rank
     /// and then in source order. `destination` is called once per item, before anything is sent.
@@ -634,7 +646,8 @@ pub trait Collectives: Communicator {
     /// Cuts the keys of all ranks' `items` into one range per rank, of equal weight. It moves nothing.
     ///
     /// No range outweighs the mean by more than the total weight of the heaviest key. If all weights
-    /// are 0, each item weighs 1. `key` and `weight` are called once per item.
+    /// are 0, each item weighs 1. `key` and `weight` are called once per item. Any rank can end up with no
+    /// items, rank 0 too.
     ///
     /// ```no_run
     /// # use mpi_derive_core::prelude::*;

@@ -112,6 +112,15 @@ pub mod manual {
     #[doc = include_str!("../manual/collectives.md")]
     pub mod collectives {}
 
+    #[doc = include_str!("../manual/routes.md")]
+    pub mod routes {}
+
+    #[doc = include_str!("../manual/communicators.md")]
+    pub mod communicators {}
+
+    #[doc = include_str!("../manual/generics.md")]
+    pub mod generics {}
+
     #[doc = include_str!("../manual/serde_values.md")]
     pub mod serde_values {}
 
@@ -132,6 +141,9 @@ pub mod manual {
 
     #[doc = include_str!("../manual/faults.md")]
     pub mod faults {}
+
+    #[doc = include_str!("../manual/limits.md")]
+    pub mod limits {}
 
     #[doc = include_str!("../manual/expansions.md")]
     pub mod expansions {}

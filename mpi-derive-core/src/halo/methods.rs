@@ -150,6 +150,8 @@ impl Halo {
 
     /// Replaces each ghost by a copy of its owner, through serde. So items may own memory.
     ///
+    /// *Needs the feature `merge`.*
+    ///
     /// # Errors
     ///
     /// As for any exchange. A rank that can't encode an item gets an `Encoding` error, as do its

@@ -9,7 +9,8 @@ use std::time::Duration;
 
 /// A type whose layout is known: a derived type, a primitive, or an array or tuple of them.
 ///
-/// A `Wire` type may leave fields out. [`Whole`] says that it does not.
+/// Write this bound in generic code that only changes values that exist. The manual says
+/// [how it differs](crate::manual::generics) from [`Whole`] and `Equivalence`.
 ///
 /// # Safety
 ///
@@ -30,6 +31,8 @@ pub unsafe trait Wire: Sized {
 }
 
 /// A [`Wire`] type that leaves nothing out, so that a received message is a whole value.
+///
+/// Write this bound in [generic code](crate::manual::generics) that receives new values.
 ///
 /// # Safety
 ///

@@ -24,7 +24,7 @@ impl<K> KeyRanges<K> {
     }
 
     /// The first key of each range but the first, ascending. If there are too few keys to go round,
-    /// the last ranks have no range.
+    /// the last ranks have no range, and rank 0's may have no item.
     #[must_use]
     pub fn bounds(&self) -> &[K] {
         &self.0

@@ -19,6 +19,8 @@ use std::hash::{BuildHasher, Hash};
 
 /// A map that [`merge_by_key`](crate::Collectives::merge_by_key) takes: a `HashMap` with any hasher,
 /// or a `BTreeMap`. Only this crate implements it.
+///
+/// *Needs the feature `merge`.*
 #[diagnostic::on_unimplemented(
     message = "`merge_by_key` can't take a `{Self}`",
     note = "it takes a `HashMap` or a `BTreeMap` whose keys and values have serde's traits, and whose values have `Reduce`; wrap a plain value, as in `Sum(count)`"

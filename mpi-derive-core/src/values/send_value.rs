@@ -18,6 +18,8 @@ use std::fmt::{self, Debug, Formatter};
 
 /// Sends values that own memory, to any rsmpi [`Destination`].
 ///
+/// *Needs the feature `merge`.*
+///
 /// A value is one message on the communicator itself, so it keeps its order among your other
 /// messages. Like rsmpi's `send`, `send_value` may wait for the receiver, so ranks that send to each
 /// other need [`immediate_send_value`](Self::immediate_send_value).
@@ -105,6 +107,8 @@ impl<D: Destination + ?Sized> SendValue for D {}
 
 /// A message on its way, from [`immediate_send_value`](SendValue::immediate_send_value).
 ///
+/// *Needs the feature `merge`.*
+///
 /// It owns its bytes, and may outlive its communicator. Dropping it waits, but under
 /// [`run`](crate::run) only [for a while](crate::manual::faults#one-ranks-failure). What is left, or
 /// forgotten, is completed at finalization.
@@ -132,6 +136,8 @@ impl Debug for Sending {
 }
 
 /// Receives what [`SendValue`] sends, from any rsmpi [`Source`]. Several threads may do so at once.
+///
+/// *Needs the feature `merge`.*
 ///
 /// # Errors
 ///
