@@ -4,8 +4,9 @@
 //! neighbour's message has shown that it is in this call too, so nothing borrowed waits for a rank that
 //! is elsewhere. They are received in place if every neighbour agrees, and into a buffer if that is not
 //! known yet. So an error changes no ghost, and no neighbour waits for another. A rank's own items go
-//! straight to their ghosts, last of all.
+//! straight to their ghosts, while the others travel.
 
+use super::indices::Indices;
 use super::item_codec::{Read, Write};
 use super::neighbours::{End, Neighbour, Neighbours};
 use super::peer::Peer;
@@ -16,6 +17,7 @@ use crate::sys::active::Active;
 use crate::sys::comm::Comm;
 use crate::sys::lack::Whom;
 use crate::sys::scope::Scope;
+use std::mem;
 use std::ops::Range;
 
 /// Up to here, one message and two copies take less time than two messages.
@@ -118,21 +120,20 @@ impl Neighbours {
                     .write(owned, codec, peer.packed.get_mut().get_mut());
             }
         }
-        // SAFETY: the items are dense, and only whole ones of neighbours that agree are received there.
+        // SAFETY: the items are dense, and only whole ones, of this rank or of neighbours that agree, go there.
         let room = unsafe { bytes_of_values(ghosts) };
         call.comm.scope(|scope| {
             self.send_runs(&call.comm, scope, &mut round.work, bytes_of(owned), C::SIZE);
-            self.receive_runs(&call.comm, scope, &mut round.work, room, C::SIZE);
+            let own = self.receive_runs(&call.comm, scope, &mut round.work, room, C::SIZE);
+            if let Some((items, room)) = own {
+                items.write(owned, codec, room);
+            }
         });
         Self::complete(&mut round, active);
 
         let matched = round.work.compare()?;
         for (other, peer) in self.list.iter().zip(&round.work.peers) {
-            if let Some(run) = own_run(&call.comm, other) {
-                // SAFETY: the codec is dense, so it writes a whole item over each of these ghosts.
-                let room = unsafe { bytes_of_values(&mut ghosts[run.clone()]) };
-                other.owned.write(owned, codec, room);
-            } else if peer.payload_len() == other.ghosts.len * C::SIZE {
+            if peer.payload_len() == other.ghosts.len * C::SIZE {
                 // SAFETY: the neighbour has this codec, and has sent one item per link.
                 unsafe { other.ghosts.read(matched, peer.payload(), codec, ghosts) };
             }
@@ -182,7 +183,8 @@ impl Neighbours {
         comm.active.note_meeting();
     }
 
-    /// Starts to receive the runs that are not yet on their way to a buffer.
+    /// Starts to receive the runs that are not yet on their way to a buffer. If all neighbours agree, gives
+    /// the items of any [`own_run`], and its room.
     fn receive_runs<'b>(
         &self,
         comm: &Comm,
@@ -190,7 +192,7 @@ impl Neighbours {
         round: &mut Round,
         mut ghosts: &'b mut Bytes,
         size: usize,
-    ) {
+    ) -> Option<(&Indices, &'b mut Bytes)> {
         let by_ghosts = self.by_ghosts.get_or_init(|| {
             let mut places = Vec::from_iter(0..self.list.len());
             places.sort_by_key(|index| self.list[*index].ghosts.iter().next());
@@ -201,19 +203,23 @@ impl Neighbours {
             .peers
             .iter()
             .all(|peer| peer.agrees_with(round.header));
+        let mut room_of = |place: &Range<usize>| {
+            let before = ghosts.split_off_mut(..(place.end - passed) * size);
+            let start = place.start - mem::replace(&mut passed, place.end);
+            &mut before.expect("the ghosts fit")[start * size..]
+        };
+        let mut own = None;
         for &index in by_ghosts {
             let other = &self.list[index];
-            if other.rank == comm.rank {
+            if let Some(place) = own_run(comm, other) {
+                own = do_all_agree.then(|| (&other.owned, room_of(place)));
                 continue;
             }
             with_listed_runs(round, index, other.ghosts.len * size, |peer, lens| {
                 let ([place], true) = (&other.ghosts.runs[..], do_all_agree) else {
                     return peer.receive_more(comm, tag, lens);
                 };
-                let before = ghosts.split_off_mut(..(place.end - passed) * size);
-                let mut room =
-                    &mut before.expect("the ghosts fit")[(place.start - passed) * size..];
-                passed = place.end;
+                let mut room = room_of(place);
                 for len in lens {
                     scope.receive(
                         other.rank,
@@ -224,5 +230,6 @@ impl Neighbours {
                 }
             });
         }
+        own
     }
 }
