@@ -165,8 +165,11 @@ impl Indices {
             );
             take(*index as usize, 1);
         }
-        self.scattered[later.len()..]
-            .iter()
-            .for_each(|index| take(*index as usize, 1));
+        // The compiler does not unroll this loop itself, whose body may be one move.
+        let (fours, rest) = self.scattered[later.len()..].as_chunks::<4>();
+        for four in fours {
+            four.iter().for_each(|index| take(*index as usize, 1));
+        }
+        rest.iter().for_each(|index| take(*index as usize, 1));
     }
 }
