@@ -11,6 +11,10 @@ unsafe extern "C" {
     fn free(block: *mut c_void);
 }
 
+/// We pack three quarters of it, and the peer sends it all.
+#[derive(PartialEq, Equivalence)]
+struct Skipping([f64; 3], #[mpi(skip)] u64);
+
 pub fn run(bench: &Bench) {
     for len in [100, 10_000, 100_000, 1_000_000, 10_000_000] {
         for (pattern, one_in) in [("at random", 1), ("1% leave", 50)] {
@@ -20,6 +24,9 @@ pub fn run(bench: &Bench) {
         broadcast(bench, "`u8`", len, |number| number as u8);
         broadcast(bench, "double", len, f64::from);
         broadcast(bench, "Padded", len, Padded::of);
+        broadcast(bench, "a skipped field", len, |n| {
+            Skipping([n.into(); 3], 0)
+        });
     }
 }
 
