@@ -278,18 +278,22 @@ fn a_mismatch_says_what_differs() {
 fn a_mismatch_on_long_links_changes_no_ghost() {
     on_ranks(&[2], |world| {
         const LEN: usize = 50_000;
-        let mut halo =
-            Halo::wanting(world, LEN, (0..LEN).map(|index| (1 - world.rank(), index))).unwrap();
-        let (mut ghosts, mut others) = (vec![0_u64; LEN], vec![0_i64; LEN]);
-        let result = match world.rank() {
-            0 => halo.update(&vec![1; LEN], &mut ghosts),
-            _ => halo.update(&vec![1; LEN], &mut others),
-        };
-        same_error(world, result, ErrorKind::TypeMismatch, &[]);
-        let short = halo.update(&vec![1; LEN - world.rank() as usize], &mut ghosts);
-        fails(short, ErrorKind::LengthMismatch, "rank 1 passes");
-        assert!(ghosts == [0; LEN] && others == [0; LEN]);
-        halo.update(&vec![1; LEN], &mut ghosts).unwrap();
-        assert!(ghosts == [1; LEN]);
+        // A rank's links to itself take a way of their own.
+        for own_links in [0, LEN / 2] {
+            let owner = |index: usize| world.rank() ^ i32::from(index >= own_links);
+            let mut halo =
+                Halo::wanting(world, LEN, (0..LEN).map(|index| (owner(index), index))).unwrap();
+            let (mut ghosts, mut others) = (vec![0_u64; LEN], vec![0_i64; LEN]);
+            let result = match world.rank() {
+                0 => halo.update(&vec![1; LEN], &mut ghosts),
+                _ => halo.update(&vec![1; LEN], &mut others),
+            };
+            same_error(world, result, ErrorKind::TypeMismatch, &[]);
+            let short = halo.update(&vec![1; LEN - world.rank() as usize], &mut ghosts);
+            fails(short, ErrorKind::LengthMismatch, "rank 1 passes");
+            assert!(ghosts == [0; LEN] && others == [0; LEN]);
+            halo.update(&vec![1; LEN], &mut ghosts).unwrap();
+            assert!(ghosts == [1; LEN]);
+        }
     });
 }
