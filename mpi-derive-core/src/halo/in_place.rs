@@ -41,7 +41,8 @@ fn own_run<'a>(comm: &Comm, other: &'a Neighbour) -> Option<&'a Range<usize>> {
     }
 }
 
-/// The runs in which the items for `other` go from where they are. None if they are so short that packing them is quicker.
+/// The runs in which the items for `other` go from where they are. None if they are so short that
+/// packing them is quicker.
 #[inline]
 fn long_runs(other: &Neighbour, size: usize) -> &[Range<usize>] {
     let most = MOST_RUNS.min(other.owned.len * size / (MOST_PACKED / 2));

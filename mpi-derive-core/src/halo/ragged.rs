@@ -49,14 +49,15 @@ impl Neighbours {
 
         let messages = (self.list.iter().zip(&round.work.peers))
             .map(|(other, peer)| peer.payload().split_at(other.ghosts.len * WORD));
-        let mut lens = Vec::with_capacity(self.ghost_count);
-        for (words, _) in messages.clone() {
+        let mut ghost_lens = Vec::with_capacity(self.ghost_count);
+        for word in messages
+            .clone()
+            .flat_map(|(words, _)| words.chunks_exact(WORD))
+        {
             // SAFETY: the neighbour is in `send_ragged` too, and has written a word for each link.
-            lens.extend(
-                (words.chunks_exact(WORD)).map(|word| unsafe { read_word(word, 0) } as usize),
-            );
+            ghost_lens.push(unsafe { read_word(word, 0) } as usize);
         }
-        let len = arrivals(&lens).map_err(|problem| problem.at(active.site))?;
+        let len = arrivals(&ghost_lens).map_err(|problem| problem.at(active.site))?;
         let receive = |mut room: &mut Bytes| {
             for (_, rows) in messages {
                 let part = room.split_off_mut(..rows.len());
@@ -65,10 +66,8 @@ impl Neighbours {
             }
         };
         // SAFETY: after its lengths, each neighbour has written as many `T`s as they add up to.
-        Ok((
-            unsafe { collect(Plain::WHOLE, matched, len, receive) },
-            lens,
-        ))
+        let arrived = unsafe { collect(Plain::WHOLE, matched, len, receive) };
+        Ok((arrived, ghost_lens))
     }
 }
 

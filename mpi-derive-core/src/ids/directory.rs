@@ -1,4 +1,5 @@
-//! `locate`, on an all-to-all to the keys' homes, and a route there and back. The ranks must agree on the type of the keys.
+//! `locate`, on an all-to-all to the keys' homes, and a route there and back. The ranks must agree on
+//! the type of the keys.
 
 use crate::check::call::Call;
 use crate::check::error::Error;
