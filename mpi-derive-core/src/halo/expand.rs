@@ -46,7 +46,7 @@ impl Neighbours {
             return Err(self.refuse(call, problem));
         }
 
-        let (mut round, mut codec) = (self.round.get(), Fields::<usize, AllFields>::NEW);
+        let mut codec = Fields::<usize, AllFields>::NEW;
         let len = |index: usize| WORD + self.list[index].owned.len * size_of::<usize>();
         let fill = |index: usize, payload: &mut Bytes| {
             active.count_bytes(payload.len() - WORD);
@@ -55,10 +55,9 @@ impl Neighbours {
                 .owned
                 .write(&lens, &mut codec, &mut payload[WORD..]);
         };
-        Self::send(&mut round, call, None, len, fill);
-        Self::complete(&mut round, active);
+        let (round, matched) = self.swap(call, len, fill)?;
 
-        let (matched, mut ghost_lens) = (round.work.compare()?, vec![0; self.ghost_count]);
+        let mut ghost_lens = vec![0; self.ghost_count];
         let messages = self.list.iter().zip(&round.work.peers);
         // SAFETY: the neighbour is in `expand` too, and has written a tag and one length per link.
         let peers = Vec::from_iter(messages.map(|(other, peer)| unsafe {

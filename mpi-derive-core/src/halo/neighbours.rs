@@ -7,6 +7,7 @@ use super::round::Round;
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::layout::bytes::Bytes;
+use crate::layout::plain::Matched;
 use crate::layout::wire::Wire;
 use crate::sys::abort::{if_combining, on_panic};
 use crate::sys::active::Active;
@@ -17,7 +18,7 @@ use crate::sys::site::Site;
 use mpi::Rank;
 use std::cell::OnceCell;
 use std::fmt::Display;
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard};
 
 /// One end of a link.
 #[derive(Clone, Copy)]
@@ -165,6 +166,22 @@ impl Neighbours {
     pub(super) fn complete(round: &mut Entry<Round>, active: &Active) {
         round.work.is_blocking = true;
         active.wait(|| round.is_done(active));
+    }
+
+    /// A whole exchange of the payloads that `len` and `fill` make, as in [`Round::start`]. If all the
+    /// neighbours agree, gives the round, which has theirs.
+    #[inline]
+    pub(super) fn swap(
+        &self,
+        call: Call,
+        len: impl Fn(usize) -> usize,
+        fill: impl FnMut(usize, &mut Bytes),
+    ) -> Result<(MutexGuard<'_, Entry<Round>>, Matched), Error> {
+        let mut round = self.round.get();
+        Self::send(&mut round, call, None, len, fill);
+        Self::complete(&mut round, call.comm.active);
+        let matched = round.work.compare()?;
+        Ok((round, matched))
     }
 
     /// A whole exchange in which this rank sends its `problem` in place of items. Gives that as an error.

@@ -2,15 +2,19 @@
 //!
 //! It is one exchange, as after an error in a first of two only some ranks would go on to the second.
 
-use super::item_codec::Copies;
+use super::item_codec::{Copies, Fields};
 use super::neighbours::Neighbours;
 use crate::check::counts::{arrivals, total};
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::items::parts::{Counted, collect, starts};
-use crate::layout::bytes::{Bytes, WORD, bytes_of, read_word, write_word};
+use crate::layout::bytes::{Bytes, bytes_of};
 use crate::layout::plain::Plain;
+use crate::layout::runs::AllFields;
 use crate::layout::wire::Whole;
 use crate::sys::active::Active;
+
+/// The bytes of an item's length in a message.
+const LEN: usize = size_of::<usize>();
 
 impl Neighbours {
     /// The ghosts must be in rank order, and there must be one of `lens` for each owned item unless
@@ -28,38 +32,33 @@ impl Neighbours {
         }
         let starts = starts(lens);
         let row = |item: usize| bytes_of(&values[starts[item]..][..lens[item]]);
+        let mut codec = Fields::<usize, AllFields>::NEW;
         let len = |index: usize| {
             let items = self.list[index].owned.iter();
-            items.map(|item| WORD + lens[item] * size_of::<T>()).sum()
+            items.map(|item| LEN + lens[item] * size_of::<T>()).sum()
         };
         let fill = |index: usize, payload: &mut Bytes| {
             active.count_bytes(payload.len());
             let items = &self.list[index].owned;
-            let mut end = items.len * WORD;
-            for (place, item) in items.iter().enumerate() {
-                write_word(payload, place, lens[item] as u64);
-                payload[end..][..row(item).len()].copy_from_slice(row(item));
-                end += row(item).len();
+            items.write(lens, &mut codec, payload);
+            let mut end = items.len * LEN;
+            for row in items.iter().map(row) {
+                payload[end..][..row.len()].copy_from_slice(row);
+                end += row.len();
             }
         };
-        let mut round = self.round.get();
-        Self::send(&mut round, call, None, len, fill);
-        Self::complete(&mut round, active);
-        let matched = round.work.compare()?;
+        let (round, matched) = self.swap(call, len, fill)?;
 
-        let messages = (self.list.iter().zip(&round.work.peers))
-            .map(|(other, peer)| peer.payload().split_at(other.ghosts.len * WORD));
-        let mut ghost_lens = Vec::with_capacity(self.ghost_count);
-        for word in messages
-            .clone()
-            .flat_map(|(words, _)| words.chunks_exact(WORD))
-        {
-            // SAFETY: the neighbour is in `send_ragged` too, and has written a word for each link.
-            ghost_lens.push(unsafe { read_word(word, 0) } as usize);
+        let messages = self.list.iter().zip(&round.work.peers);
+        let mut ghost_lens = vec![0; self.ghost_count];
+        for (other, peer) in messages.clone() {
+            // SAFETY: the neighbour is in `send_ragged` too, and has written one length per link.
+            unsafe { (other.ghosts).read(matched, peer.payload(), &mut codec, &mut ghost_lens) };
         }
         let len = arrivals(&ghost_lens).map_err(|problem| problem.at(active.site))?;
         let receive = |mut room: &mut Bytes| {
-            for (_, rows) in messages {
+            for (other, peer) in messages {
+                let rows = &peer.payload()[other.ghosts.len * LEN..];
                 let part = room.split_off_mut(..rows.len());
                 part.expect("the lengths cover the rows")
                     .copy_from_slice(rows);

@@ -41,10 +41,7 @@ impl Neighbours {
         active.count_bytes(sent.iter().map(Vec::len).sum());
         let fill =
             |index: usize, payload: &mut Bytes| payload.copy_from_slice(bytes_of(&sent[index]));
-        let mut round = self.round.get();
-        Self::send(&mut round, call, None, |index| sent[index].len(), fill);
-        Self::complete(&mut round, active);
-        round.work.compare()?;
+        let (round, _) = self.swap(call, |index| sent[index].len(), fill)?;
 
         let mut values = Vec::with_capacity(ghosts.len());
         for (other, peer) in self.list.iter().zip(&round.work.peers) {
