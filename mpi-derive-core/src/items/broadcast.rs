@@ -5,14 +5,12 @@
 
 use crate::check::call::Call;
 use crate::check::error::Error;
-use crate::check::payload::Payload;
+use crate::check::payload::{LONGEST_LIST, Payload};
 use crate::layout::bytes::{Buffer, Bytes, bytes_of_values, with_scratch};
 use crate::layout::plain::Matched;
 use crate::layout::runs::{AllFields, Copier};
 use crate::layout::wire::Wire;
 
-/// The most bytes that travel with the check.
-const MOST_CARRIED: usize = 16 << 10;
 /// The most bytes that are packed at once, unless one value has more.
 const MOST_PACKED: usize = 256 << 10;
 
@@ -27,7 +25,7 @@ pub(crate) fn broadcast<T: Wire>(call: Call<T>, values: &mut [T]) -> Result<(), 
         return call.agree(None).map(drop);
     }
 
-    let mut agreed = match bytes <= MOST_CARRIED {
+    let mut agreed = match bytes <= LONGEST_LIST {
         true => with_scratch(if is_root { bytes } else { 0 }, |packed| {
             pack(values, packed);
             call.check(call.open()?, None, Payload::ForAll(&[packed]))

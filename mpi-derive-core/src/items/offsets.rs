@@ -1,10 +1,10 @@
 //! `offsets`, which is nothing but the check with every rank's length.
 
+use super::parts::starts;
 use crate::check::call::Call;
 use crate::check::counts::{gather_lens, total};
 use crate::check::error::{Error, ErrorKind};
 use mpi::Rank;
-use std::iter;
 use std::ops::Range;
 
 /// Numbers the items of all ranks from 0, in rank order. It comes from
@@ -34,17 +34,17 @@ impl Offsets {
     pub fn even(total: usize, ranks: Rank) -> Self {
         assert!(ranks > 0, "can't share items among {ranks} ranks");
         let ranks = ranks as usize;
-        Self::of((0..ranks).map(|rank| total / ranks + usize::from(rank < total % ranks)))
+        let share = |rank: usize| total / ranks + usize::from(rank < total % ranks);
+        Self::of((0..ranks).map(share).collect())
     }
 
     /// The sum of the `lens` must fit a `usize`.
-    fn of(lens: impl Iterator<Item = usize>) -> Self {
-        let mut end = 0;
-        let bounds = Vec::from_iter(iter::once(0).chain(lens).map(|len| {
-            end += len;
-            end
-        }));
-        Self { bounds }
+    fn of(mut lens: Vec<usize>) -> Self {
+        // The total is where one more rank would start.
+        lens.push(0);
+        Self {
+            bounds: starts(&lens),
+        }
     }
 
     /// How many items all ranks have together.
@@ -96,5 +96,5 @@ pub(crate) fn offsets(call: Call<()>, len: usize) -> Result<Offsets, Error> {
         );
         return Err(call.error(ErrorKind::TooManyItems, problem));
     }
-    Ok(Offsets::of(lens.into_iter()))
+    Ok(Offsets::of(lens))
 }
