@@ -106,14 +106,18 @@ impl Comm<'_> {
         }
     }
 
+    /// As [`Self::broadcast_bytes`], for values of which any bytes are one.
+    fn overwrite<T: Pod>(&self, root: Rank, values: &mut [T]) {
+        // SAFETY: the root's bytes are those of `Pod` values too, and so are all initialised.
+        self.broadcast_bytes(root, unsafe { bytes_of_values(values) });
+    }
+
     /// Replaces `items` by those of `root`.
     pub(crate) fn broadcast<T: Pod>(&self, root: Rank, items: &mut Vec<T>) {
         let mut len = items.len();
-        // SAFETY: the bytes are overwritten by those of the root's length.
-        self.broadcast_bytes(root, unsafe { bytes_of_values(slice::from_mut(&mut len)) });
+        self.overwrite(root, slice::from_mut(&mut len));
         items.resize(len, T::zeroed());
-        // SAFETY: they are overwritten by as many of the root's items, and any bytes are a `Pod`.
-        self.broadcast_bytes(root, unsafe { bytes_of_values(items) });
+        self.overwrite(root, items);
     }
 
     /// The `text` of `root`.
