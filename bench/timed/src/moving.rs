@@ -7,7 +7,7 @@ use std::ffi::{c_int, c_void};
 use std::hint::black_box;
 
 unsafe extern "C" {
-    fn free(block: *mut c_void);
+    pub fn free(block: *mut c_void);
 }
 
 pub fn run(bench: &Bench) {

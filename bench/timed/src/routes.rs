@@ -1,15 +1,12 @@
 //! A route against C that packs by hand and knows its counts, and `broadcast_in_place` against `MPI_Bcast`.
 
+use crate::moving::free;
 use crate::timing::Bench;
 use crate::types::{Element, Padded};
 use mpi_derive_core::prelude::*;
 use std::cell::RefCell;
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::hint::black_box;
-
-unsafe extern "C" {
-    fn free(block: *mut c_void);
-}
 
 /// We pack three quarters of it, and the peer sends it all.
 #[derive(PartialEq, Equivalence)]
