@@ -12,6 +12,7 @@ use crate::sys::comm::Comm;
 use crate::sys::exit::as_job;
 use crate::sys::held::{complete_all, limit_the_wait_of_destructors};
 use crate::sys::lack::Whom;
+use crate::sys::ledger;
 use crate::sys::owned::Owned;
 use crate::sys::private::Private;
 use crate::sys::settings::say;
@@ -115,6 +116,7 @@ pub fn run_with_threading(
 #[track_caller]
 fn start(world: &SimpleCommunicator) -> Arc<Private> {
     let active = Active::enter(profile::START);
+    ledger::start();
     // A rank that has finished must not be the first to set the world up, as the others may never join.
     let call = Call::<()>::new(&active, world, None).and_then(|call| call.open().map(|_| call));
     let private = call.ok().and_then(|call| Private::duplicate(&call.comm));
@@ -127,9 +129,7 @@ fn start(world: &SimpleCommunicator) -> Arc<Private> {
 #[track_caller]
 fn finish(world: &SimpleCommunicator, private: &Private, failure: Option<String>) -> bool {
     let active = Active::enter(FINISHED);
-    let call = Call::<()>::new(&active, world, None)
-        .expect("the world is one group")
-        .anywhere();
+    let call = end_of_run(&active, world);
     let comm = private.comm(call.comm.active);
     let mut all_finished = Owned::barrier(&comm);
     // A rank that has failed only waits a little, as the others may be waiting for it.
@@ -151,7 +151,7 @@ fn finish(world: &SimpleCommunicator, private: &Private, failure: Option<String>
     let clean_up = Active::enter(FINISHED);
     if comm.on_all(failure.is_none()) {
         complete_all();
-        Owned::barrier(&comm).wait(&private.comm(&clean_up), Whom::All);
+        _ = end_of_run(&clean_up, world).agree(None);
     }
     deadlock::stop(&active);
 
@@ -161,6 +161,12 @@ fn finish(world: &SimpleCommunicator, private: &Private, failure: Option<String>
         abort("is in a job that has failed, and the job that spawned it may be waiting for it");
     }
     has_failed
+}
+
+/// The collective that ranks whose jobs have returned make together.
+fn end_of_run<'a>(active: &'a Active, world: &'a SimpleCommunicator) -> Call<'a, ()> {
+    let call = Call::new(active, world, None);
+    call.expect("the world is one group").anywhere()
 }
 
 fn describe(error: &dyn Error) -> String {

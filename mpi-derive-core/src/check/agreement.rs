@@ -104,7 +104,7 @@ pub(crate) fn all_ok<T>(call: Call<()>, result: Result<T, impl Display>) -> Resu
 #[cold]
 fn set_up(access: &mut Access, call: Call) -> Result<(), Error> {
     if !access.has_channel() {
-        envelope::meet(call)?;
+        envelope::meet(call, access)?;
     }
     let none_left = || call.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR);
     access.set_up(&call.comm).ok_or_else(none_left)
@@ -122,6 +122,8 @@ fn check<T>(
     let mut own = Header::of(call);
     own.notes |= if problem.is_some() { PROBLEM } else { 0 };
     own.notes |= if is_empty { NO_PAYLOAD } else { 0 };
+    let checks = access.checks();
+    checks.start();
     let all = match access.slots().filter(|slots| is_empty && slots.is_flat()) {
         Some(slots) => routes::headers_among_few(&call.comm, slots, own),
         None if call.comm.size == 1 => own,
@@ -132,6 +134,7 @@ fn check<T>(
             joining.header
         }
     };
+    checks.complete();
     match all.is_mismatch() || call.stray_root().is_some() || all.notes & PROBLEM != 0 {
         true => Err(refusal(access, call.erase(), all, problem)),
         false => Ok(all.notes & NO_PAYLOAD == 0),

@@ -15,14 +15,15 @@ use crate::layout::bytes::{Buffer, Bytes, read, write};
 use crate::layout::shape::RawDatatype;
 use crate::sys::abort::abort;
 use crate::sys::active::Active;
+use crate::sys::context::Access;
 use crate::sys::handles::callback::{Operator, create_operation};
 use crate::sys::handles::datatype::{OperationHandle, block};
-use crate::sys::members::Unborrowed;
+use crate::sys::members::Envelopes;
 use crate::sys::owned::Owned;
 use crate::sys::request::Requests;
 use crate::sys::site::Site;
 use std::slice;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 /// The most bytes of values.
 pub(crate) const ROOM: usize = 240;
@@ -33,7 +34,8 @@ pub(crate) const SIZE: usize = VALUES + size_of::<Identity>();
 /// An envelope on its way.
 pub(crate) struct Envelope {
     reduction: Owned<[Buffer; 2]>,
-    comm: Unborrowed,
+    /// Where it is counted, until it has come back.
+    series: Option<Arc<Envelopes>>,
     site: Site,
 }
 
@@ -42,10 +44,11 @@ impl Envelope {
     ///
     /// # Safety
     ///
-    /// The operation must [`join`] envelopes in rank order, and be sound on any other message of ours. The
-    /// envelope must be complete by the time that the communicator's attributes are deleted.
+    /// The operation must [`join`] envelopes in rank order, and be sound on any other message of ours. MPI
+    /// must keep the communicator until the envelope is complete.
     pub(crate) unsafe fn start(
         call: Call,
+        access: &mut Access,
         notes: u8,
         operation: OperationHandle,
         len: usize,
@@ -63,10 +66,14 @@ impl Envelope {
         pack(&mut sent.get_mut()[VALUES..][..len]);
         let (datatype, buffers) = (block(call.comm.active, SIZE), [sent, Buffer::new(SIZE)]);
         assert_eq!(datatype.1, SIZE);
+        let series = access.envelopes(&call.comm);
+        if let Some(series) = &series {
+            series.tally.start();
+        }
         Self {
             // SAFETY: `block` gives the size of its datatype, and the caller vouches for the operation.
             reduction: unsafe { Owned::all_reduce(&call.comm, datatype, operation, buffers, SIZE) },
-            comm: Unborrowed::of(&call.comm),
+            series,
             site: call.comm.active.site,
         }
     }
@@ -86,10 +93,20 @@ impl Envelope {
             cannot_recover(self.site, self.values().err());
         }
         if header.is_none() {
-            // SAFETY: the envelope is not complete, so by the promise to `start` its communicator is live.
-            unsafe { self.comm.awaits(active) };
+            self.awaits(active);
+        } else if let Some(series) = self.series.take() {
+            series.tally.complete();
         }
         header.is_some()
+    }
+
+    /// From within the condition of a wait: says that it is for this envelope.
+    #[inline]
+    pub(crate) fn awaits(&self, active: &Active) {
+        match &self.series {
+            Some(series) => series.awaits(active),
+            None => active.lacks(|lack| lack.may_end = true),
+        }
     }
 
     fn header(&self) -> Header {
@@ -112,7 +129,7 @@ impl Envelope {
 }
 
 /// Waits until every rank is in a blocking call on this communicator. Those may still differ.
-pub(super) fn meet(call: Call) -> Result<(), Error> {
+pub(super) fn meet(call: Call, access: &mut Access) -> Result<(), Error> {
     struct WithoutValues;
 
     impl Operator for WithoutValues {
@@ -133,7 +150,7 @@ pub(super) fn meet(call: Call) -> Result<(), Error> {
     let operation = *OPERATION.get_or_init(|| create_operation::<WithoutValues>(false));
     // SAFETY: the operation does nothing but join. If others have values, the result is a mismatch. We
     // wait for it while the communicator is borrowed.
-    let mut envelope = unsafe { Envelope::start(call, 0, operation, 0, |_| ()) };
+    let mut envelope = unsafe { Envelope::start(call, access, 0, operation, 0, |_| ()) };
     call.comm.active.wait(|| envelope.is_done(call.comm.active));
     match envelope.header().notes & IS_IMMEDIATE {
         0 => Ok(()),

@@ -22,6 +22,14 @@ pub(super) fn children(comm: &Comm) -> Range<Rank> {
     first_of(comm.rank)..first_of(comm.rank + 1)
 }
 
+/// Whether `rank` is `top`, or below it in the tree.
+pub(super) fn is_in_branch(top: Rank, mut rank: Rank) -> bool {
+    while rank > top {
+        rank = (rank - 1) / CHILDREN;
+    }
+    rank == top
+}
+
 #[derive(Default)]
 pub(super) struct Mail {
     outgoing: Vec<Owned<Vec<u8>>>,

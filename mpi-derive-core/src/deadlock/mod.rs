@@ -2,27 +2,32 @@
 //!
 //! 1. Rank 0 starts a *round*, by a question that goes down a tree of the world's ranks ([`mail`]).
 //! 2. A rank answers once its children have. If it has been in one wait since its last answer, and that
-//!    lacks a rank which has not come, it adds a [`Waiter`] to theirs. Otherwise its answer is [`GOING`].
+//!    wait needs a step of another rank's, it adds a [`Waiter`] to theirs. Otherwise its answer is [`GOING`].
 //!    So a round stays open for as long as any rank computes, or is in a call of rsmpi's.
-//! 3. If all are waiters, they were all in those waits when the last round ended, and none can send
-//!    anything new. The round is *quiet*, unless the [`table`] shows a message under way.
-//! 4. After a few quiet rounds in a row, what was sent before has been read. Rank 0 prints the table,
-//!    and later ends the job.
+//! 3. If all are waiters, they were all in those waits when the last round ended, and none can start
+//!    anything new. Rank 0 adds the queries of their needs to its next question, and each rank answers those
+//!    from its [`ledger`].
+//! 4. If all are still waiters, with the same needs, the counts give the [`verdict`]. It does not depend on
+//!    time: a message may be under way for hours.
+//! 5. While the verdict stays, rank 0 prints the [`table`], and later ends the job. It counts rounds for
+//!    that, and not seconds, as a suspended job wakes with much time gone.
 //!
-//! Rounds are counted, and not seconds, as a suspended job wakes with much time gone. No step blocks, so
-//! a wait that ends leaves its round open for a later one.
+//! No step blocks, so a wait that ends leaves its round open for a later one.
 
 #![forbid(unsafe_code)]
 
 mod mail;
 mod ranks;
 mod table;
+mod verdict;
 mod waiter;
+mod words;
 
 use crate::sys::abort::abort;
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
-use crate::sys::held::lack_of_all;
+use crate::sys::held::catch_up;
+use crate::sys::ledger::{self, Asked, Need, Query};
 use crate::sys::lineage;
 use crate::sys::private::Private;
 use crate::sys::settings::say;
@@ -30,20 +35,23 @@ use crate::sys::state::{IS_TEST, lock, take_movement};
 use crate::sys::wait::{Ask, WATCH};
 use mail::Mail;
 use mpi::{Rank, Threading};
+use std::collections::BTreeSet;
+use std::mem;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+use verdict::Verdict;
 use waiter::Waiter;
 
 /// The least time from the start of one round to that of the next.
 const PERIOD: Duration = Duration::from_secs(1);
-/// The quiet rounds after which the table is printed. They take longer than any wait that gives up by itself.
+/// The rounds in which nothing can move, after which the table is printed.
 const ROUNDS_TO_REPORT: u32 = 4;
 /// Those after which the job ends. With the second before the first, that is 30 seconds.
 const ROUNDS_TO_END: u32 = 29;
 
-/// What goes down the tree.
+/// What goes down the tree. A question is followed by its queries.
 const QUESTION: &str = "?";
 const STOP: &str = "stop";
 /// The answer of a branch in which some rank may get further.
@@ -59,11 +67,15 @@ struct Watch {
     has_stopped: bool,
     /// The rest is only for rank 0.
     next_round: Instant,
+    /// The needs of all ranks in the last round, if all were waiters.
+    last_needs: Vec<Need>,
+    /// How many rounds in a row have had those needs, with no message under way.
     quiet_rounds: u32,
     last_table: String,
 }
 
 struct Round {
+    queries: Vec<Query>,
     unheard: Range<Rank>,
     /// The waiters so far, as text. `None` once a rank is going.
     waiters: Option<String>,
@@ -81,6 +93,7 @@ pub(crate) fn start(active: &Active, private: Arc<Private>) {
         is_stopping: false,
         has_stopped: false,
         next_round: Instant::now(),
+        last_needs: Vec::new(),
         quiet_rounds: 0,
         last_table: String::new(),
     });
@@ -123,8 +136,13 @@ impl Watch {
             round.waiters = so_far.map(|waiters| waiters + &answer);
         }
         let has_moved = take_movement();
-        let waiters = self.round.take()?.waiters.filter(|_| !has_moved);
-        let waiters = waiters.and_then(|others| Some(others + &own_waiter(active, ask)?.to_text()));
+        let Round {
+            queries, waiters, ..
+        } = self.round.take()?;
+        let waiters = waiters.filter(|_| !has_moved).and_then(|others| {
+            let own = own_waiter(active, ask, &queries)?;
+            Some(others + &own.to_text())
+        });
         match mail::parent(&comm) {
             Some(parent) => (self.mail).send(&comm, parent, waiters.as_deref().unwrap_or(GOING)),
             None => self.judge(active, waiters.as_deref()),
@@ -134,18 +152,28 @@ impl Watch {
 
     /// Opens a round, or stops the watch, once the parent has. Rank 0 decides that.
     fn pass_on_question(&mut self, comm: &Comm) -> Option<()> {
-        self.has_stopped = match mail::parent(comm) {
-            Some(parent) => self.mail.receive(comm, parent)? == STOP,
-            None if self.is_stopping => true,
+        let question = match mail::parent(comm) {
+            Some(parent) => self.mail.receive(comm, parent)?,
+            None if self.is_stopping => STOP.to_owned(),
             None if Instant::now() < self.next_round => return None,
-            None => false,
+            None => {
+                let queries = BTreeSet::from_iter(self.last_needs.iter().map(|need| need.query));
+                format!("{QUESTION} {}", words::to_text(&queries))
+            }
         };
+        let (word, queries) = question.split_once(' ').unwrap_or((&question, ""));
+        let queries: Vec<Query> = words::from_text(queries);
+        self.has_stopped = word == STOP;
         self.next_round = Instant::now() + PERIOD;
         for child in mail::children(comm) {
-            let word = if self.has_stopped { STOP } else { QUESTION };
-            self.mail.send(comm, child, word);
+            let theirs = queries.iter().filter(|query| match query.asked {
+                Asked::One(rank) => mail::is_in_branch(child, rank),
+                Asked::Any | Asked::Each(_) => true,
+            });
+            (self.mail).send(comm, child, &format!("{word} {}", words::to_text(theirs)));
         }
         self.round = (!self.has_stopped).then(|| Round {
+            queries,
             unheard: mail::children(comm),
             waiters: Some(String::new()),
         });
@@ -154,38 +182,61 @@ impl Watch {
 
     /// Ends a round on rank 0.
     fn judge(&mut self, active: &Active, waiters: Option<&str>) {
-        let Some(table) = waiters.and_then(|text| table::of(&Waiter::all_in(text))) else {
-            self.quiet_rounds = 0;
-            return;
+        let waiters = Waiter::all_in(waiters.unwrap_or_default());
+        let needs = waiters.iter().flat_map(|waiter| &waiter.needs);
+        let asked_for = mem::replace(&mut self.last_needs, needs.copied().collect());
+        let verdict = match !waiters.is_empty() && asked_for == self.last_needs {
+            true => verdict::of(&waiters),
+            false => Verdict::UnderWay,
         };
-        self.quiet_rounds += 1;
+        if verdict == Verdict::UnderWay {
+            // If the next round shows a deadlock, this one has been its first.
+            self.quiet_rounds = 1;
+            return;
+        }
+        self.quiet_rounds = self.quiet_rounds.saturating_add(1);
         if self.quiet_rounds != ROUNDS_TO_REPORT && self.quiet_rounds != ROUNDS_TO_END {
             return;
         }
+        let (table, is_test) = (table::of(&waiters), IS_TEST.load(Relaxed));
         if active.library.threading == Threading::Multiple {
-            if table != self.last_table {
-                say(format_args!(
-                    "every rank waits for another, which is a deadlock unless another thread ends it\n{table}"
-                ));
-            }
-            self.last_table = table;
-            return;
+            return self.warn("another thread ends it", table);
+        }
+        if verdict == Verdict::Likely && !is_test {
+            return self.warn("the network is holding a message up", table);
         }
         if self.quiet_rounds == ROUNDS_TO_REPORT {
             say(format_args!(
                 "deadlock: every rank waits for another\n{table}"
             ));
         }
-        if self.quiet_rounds == ROUNDS_TO_END || IS_TEST.load(Relaxed) {
+        if self.quiet_rounds == ROUNDS_TO_END || is_test {
             abort("finds that no rank can go on");
         }
+    }
+
+    /// Prints the `table` of a job that goes on, as it is not deadlocked if the `doubt` is true.
+    fn warn(&mut self, doubt: &str, table: String) {
+        if table != self.last_table {
+            say(format_args!(
+                "every rank waits for another, which is a deadlock unless {doubt}\n{table}"
+            ));
+        }
+        self.last_table = table;
     }
 }
 
 /// `None` if this rank's wait may end though all the others wait too.
-fn own_waiter(active: &Active, ask: Ask) -> Option<Waiter> {
-    let mut lack = ask().filter(|lack| !lack.may_end)?;
-    let of_all = lack_of_all(active).filter(|lack| !lack.may_end)?;
-    lack.links.extend(of_all.links);
-    Waiter::new(active.library.world_rank, &active.place(), lack)
+fn own_waiter(active: &Active, ask: Ask, queries: &[Query]) -> Option<Waiter> {
+    ledger::is_counting().then_some(())?;
+    catch_up(active);
+    let rank = active.library.world_rank;
+    let mut waiter = Waiter::new(rank, &active.place(), ask()?)?;
+    for query in queries {
+        let is_for_another = matches!(query.asked, Asked::One(other) if other != rank);
+        if !is_for_another && let count @ 1.. = ledger::answer(query) {
+            waiter.answers.push((*query, count));
+        }
+    }
+    Some(waiter)
 }

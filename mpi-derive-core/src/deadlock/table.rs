@@ -4,7 +4,7 @@ use super::ranks;
 use super::waiter::Waiter;
 use crate::sys::site::MOST_LISTED;
 use mpi::Rank;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// Ranks that wait at one place, on one communicator.
 struct Row<'a> {
@@ -16,22 +16,10 @@ struct Row<'a> {
     awaited: Vec<Rank>,
 }
 
-/// `None` if the waiters show that messages are under way.
-pub(super) fn of(waiters: &[Waiter]) -> Option<String> {
-    // Once both ends of a halo's link have started an exchange, its messages only take time.
-    let mut links = BTreeSet::new();
-    let mut all_links = waiters.iter().flat_map(|waiter| &waiter.links);
-    all_links.all(|link| links.insert(link)).then_some(())?;
-
+pub(super) fn of(waiters: &[Waiter]) -> String {
     let mut rows = group(waiters);
-    // So does a collective that all the ranks of its communicator are in.
-    let is_complete =
-        |row: &Row| row.first.is_collective && row.first.is_exact && row.awaited.is_empty();
-    if rows.iter().any(is_complete) {
-        return None;
-    }
     rows.sort_by_key(|row| (row.ranks.len(), row.ranks[0]));
-    Some(text(&rows))
+    text(&rows)
 }
 
 fn group<'a>(waiters: &'a [Waiter]) -> Vec<Row<'a>> {
@@ -95,28 +83,45 @@ fn text(rows: &[Row]) -> String {
 mod tests {
     use super::*;
     use crate::sys::lack::{CommName, Lack, Whom};
+    use crate::sys::ledger::{Asked, Kind, Need, Query, Series};
+
+    /// The table does not show it.
+    const NEED: Need = Need {
+        query: Query {
+            asked: Asked::Any,
+            series: Series {
+                kind: Kind::Values,
+                comm: 0,
+                party: 0,
+                tag: 0,
+            },
+            is_for_receipt: false,
+        },
+        beyond: 0,
+    };
 
     fn in_collective(rank: Rank, place: &str, name: CommName, members: Vec<Rank>) -> Waiter {
         let lack = Lack {
             whom: Whom::All,
             name,
             members,
+            needs: vec![NEED],
             ..Lack::default()
         };
         Waiter::new(rank, place, lack).unwrap()
     }
 
-    fn in_update(rank: Rank, peer: Rank, link: u64) -> Waiter {
+    fn in_update(rank: Rank, peer: Rank) -> Waiter {
         let lack = Lack {
             peers: vec![peer, peer],
-            links: vec![link, link],
+            needs: vec![NEED],
             ..Lack::default()
         };
         Waiter::new(rank, "update", lack).unwrap()
     }
 
     /// The rows of the table of waiters that have travelled as text, with a bar between cells.
-    fn rows(waiters: impl IntoIterator<Item = Waiter>) -> Option<Vec<String>> {
+    fn rows(waiters: impl IntoIterator<Item = Waiter>) -> Vec<String> {
         let waiters = Vec::from_iter(waiters);
         let read = Waiter::all_in(&String::from_iter(waiters.iter().map(Waiter::to_text)));
         assert_eq!(read, waiters);
@@ -124,14 +129,14 @@ mod tests {
             let cells = line.split("  ").map(str::trim);
             Vec::from_iter(cells.filter(|cell| !cell.is_empty())).join("|")
         };
-        Some(of(&read)?.lines().skip(1).map(row).collect())
+        of(&read).lines().skip(1).map(row).collect()
     }
 
     #[test]
     fn ten_thousand_ranks_take_two_rows() {
         let in_sum = in_collective(0, "sum", CommName::WORLD, (0..10_000).collect());
         let waiters = (0..10_000).map(|rank| match rank {
-            4711 => in_update(rank, 4712, 1),
+            4711 => in_update(rank, 4712),
             _ => Waiter {
                 rank,
                 ..in_sum.clone()
@@ -141,7 +146,7 @@ mod tests {
             "rank 4711|update|the world|rank 4712",
             "ranks 0-4710, 4712-9999|sum|the world|rank 4711",
         ];
-        assert_eq!(rows(waiters).unwrap(), expected);
+        assert_eq!(rows(waiters), expected);
     }
 
     #[test]
@@ -151,14 +156,14 @@ mod tests {
             let name = CommName(2);
             match rank {
                 1..100 => in_collective(rank, "row", name, (0..100).collect()),
-                0 => in_update(0, 1, 1),
+                0 => in_update(0, 1),
                 _ => {
                     let column = (rank % 100..10_000).step_by(100);
                     in_collective(rank, "column", name, column.collect())
                 }
             }
         });
-        let rows = rows(waiters).unwrap();
+        let rows = rows(waiters);
         assert_eq!(rows.len(), 9);
         assert_eq!(rows[1], "ranks 1-99|row|ranks 0-99|rank 0");
         assert!(rows[2].starts_with("ranks 100, 200, 300, ") && rows[2].ends_with("more|rank 0"));
@@ -166,24 +171,9 @@ mod tests {
     }
 
     #[test]
-    fn messages_under_way_are_no_deadlock() {
-        assert_eq!(rows([in_update(0, 1, 7), in_update(1, 0, 7)]), None);
-        let on_two_halos = rows([in_update(0, 1, 7), in_update(1, 0, 8)]);
-        assert_eq!(
-            on_two_halos.unwrap(),
-            ["ranks 0, 1|update|the world|each other"]
-        );
-        let all_there = |rank| in_collective(rank, "sum", CommName(3), vec![0, 1]);
-        assert_eq!(rows([0, 1].map(all_there)), None);
-        let on_either = |rank| in_collective(rank, "sum", CommName::UNKNOWN, vec![0, 1]);
-        let unnamed = rows([0, 1].map(on_either));
-        assert_eq!(unnamed.unwrap(), ["ranks 0, 1|sum|ranks 0, 1|each other"]);
-    }
-
-    #[test]
     fn a_file_name_stays_in_its_cell() {
         let waiter = |rank, place| in_collective(rank, place, CommName::WORLD, vec![0, 1]);
-        let rows = rows([waiter(0, "a\n\0{b}\x1b"), waiter(1, "é")]).unwrap();
+        let rows = rows([waiter(0, "a\n\0{b}\x1b"), waiter(1, "é")]);
         assert_eq!(
             rows[0],
             "rank 0|a\u{fffd}\u{fffd}{b}\u{fffd}|the world|rank 1"

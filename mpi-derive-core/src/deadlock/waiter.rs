@@ -1,11 +1,12 @@
 //! What a rank that can't go on tells rank 0.
 
 use super::ranks;
+use super::words::{from_text, to_text};
 use crate::layout::fingerprint::digest;
 use crate::sys::lack::{CommName, Lack, Whom};
+use crate::sys::ledger::{Need, Query};
 use mpi::Rank;
 use std::fmt::Display;
-use std::str::FromStr;
 
 /// A rank names at most this many runs of awaited ranks, from its own on. Its group's others name the rest.
 const MOST_RUNS: usize = 64;
@@ -22,15 +23,22 @@ pub(super) struct Waiter {
     pub(super) identity: u64,
     /// Whether no other communicator has that.
     pub(super) is_exact: bool,
-    /// Whether the wait ends once all the communicator's ranks are in it.
-    pub(super) is_collective: bool,
+    /// This field and the next are those of the [`Lack`].
+    pub(super) handle: i32,
+    pub(super) may_be_buffered: bool,
     pub(super) awaited: Vec<[Rank; 2]>,
-    pub(super) links: Vec<u64>,
+    /// In order, and one for each query.
+    pub(super) needs: Vec<Need>,
+    /// This rank's counts for the queries of the round. Those that are 0 are left out.
+    pub(super) answers: Vec<(Query, u64)>,
 }
 
 impl Waiter {
-    /// `None` if it names nobody that it waits for.
+    /// `None` if the wait may end whatever the other ranks have done.
     pub(super) fn new(rank: Rank, place: &str, mut lack: Lack) -> Option<Self> {
+        if lack.may_end || lack.needs.is_empty() {
+            return None;
+        }
         let members = lack.members.iter().map(|member| *member as u64);
         let identity = match lack.name {
             CommName::WORLD => 0,
@@ -50,30 +58,35 @@ impl Waiter {
         awaited.dedup();
         let mut awaited = ranks::runs(awaited);
         awaited.truncate(MOST_RUNS);
-        lack.links.sort_unstable();
-        lack.links.dedup();
-        (!awaited.is_empty()).then(|| Self {
+        // Of two needs with one query, the one with the lower number is met first.
+        lack.needs.sort_unstable();
+        lack.needs.dedup_by_key(|need| need.query);
+        Some(Self {
             rank,
             place: place.replace(char::is_control, "\u{fffd}"),
             communicator,
             identity,
             is_exact: lack.name != CommName::UNKNOWN,
-            is_collective: lack.whom == Whom::All,
+            handle: lack.handle,
+            may_be_buffered: lack.may_be_buffered,
             awaited,
-            links: lack.links,
+            needs: lack.needs,
+            answers: Vec::new(),
         })
     }
 
     pub(super) fn to_text(&self) -> String {
-        let fields: [&dyn Display; 8] = [
+        let fields: [&dyn Display; 10] = [
             &self.rank,
             &self.place,
             &self.communicator,
             &self.identity,
             &self.is_exact,
-            &self.is_collective,
-            &spaced(self.awaited.as_flattened()),
-            &spaced(&self.links),
+            &self.handle,
+            &self.may_be_buffered,
+            &to_text(&self.awaited),
+            &to_text(&self.needs),
+            &to_text(&self.answers),
         ];
         fields.map(|field| format!("{field}{END}")).concat()
     }
@@ -88,19 +101,13 @@ impl Waiter {
                 communicator: fields.next()?.to_owned(),
                 identity: fields.next()?.parse().ok()?,
                 is_exact: fields.next()?.parse().ok()?,
-                is_collective: fields.next()?.parse().ok()?,
-                awaited: numbers(fields.next()?).as_chunks().0.to_vec(),
-                links: numbers(fields.next()?),
+                handle: fields.next()?.parse().ok()?,
+                may_be_buffered: fields.next()?.parse().ok()?,
+                awaited: from_text(fields.next()?),
+                needs: from_text(fields.next()?),
+                answers: from_text(fields.next()?),
             })
         };
         std::iter::from_fn(next).collect()
     }
-}
-
-fn spaced(numbers: &[impl Display]) -> String {
-    numbers.iter().map(|number| format!("{number} ")).collect()
-}
-
-fn numbers<T: FromStr>(text: &str) -> Vec<T> {
-    text.split_whitespace().flat_map(str::parse).collect()
 }

@@ -85,7 +85,7 @@ impl Neighbours {
         let (list, peers) = linked.unzip();
         let channel = address.as_ref().map(|address| address.channel.clone());
         EXCHANGES.make_room(active);
-        let round = EXCHANGES.hold(active, u64::MAX, Round::new(address, peers));
+        let round = EXCHANGES.hold(active, u64::MAX, Round::new(active, address, peers));
         // Without messages it is complete.
         round.get().is_done(active);
         Self {

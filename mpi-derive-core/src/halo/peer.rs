@@ -12,6 +12,7 @@ use crate::layout::bytes::{Buffer, Bytes, initialised, read, write};
 use crate::sys::comm::Comm;
 use crate::sys::handles::datatype::{block, block_size};
 use crate::sys::held::{PATIENCE, SENDS};
+use crate::sys::ledger::Tally;
 use crate::sys::owned::Owned;
 use crate::sys::request::LONGEST_MESSAGE;
 use bytemuck::{Pod, Zeroable};
@@ -48,6 +49,8 @@ pub(super) struct Peer {
     pub(super) tag: Tag,
     /// Whether it is on this node, as far as that is known.
     pub(super) is_near: bool,
+    /// Counts the exchanges with it, for the watch for deadlocks.
+    pub(super) tally: Tally,
     outgoing: Owned<Buffer>,
     /// Scattered items that are too many for the message of an `update`.
     pub(super) packed: Owned<Buffer>,
@@ -77,6 +80,7 @@ impl Peer {
             rank,
             tag,
             is_near,
+            tally: Tally::default(),
             packed: Owned::default(),
             outgoing: Owned::default(),
             outgoing_room: FIRST_ROOM,
@@ -91,11 +95,12 @@ impl Peer {
         }
     }
 
-    /// Posts the receive for its next message, on this rank's `tag`.
+    /// Starts an exchange, by posting the receive for its next message on this rank's `tag`.
     #[inline]
     pub(super) fn listen(&mut self, comm: &Comm, tag: Tag) {
         if self.rank != comm.rank {
             self.awaited = Awaited::Header;
+            self.tally.start();
             self.incoming.get_mut().reset(self.incoming_room);
             (self.incoming).receive(comm, self.rank, tag, 0, [self.incoming_room]);
         }
@@ -171,6 +176,7 @@ impl Peer {
                 break;
             }
             self.read_header();
+            self.tally.complete();
             let (room, end) = (self.incoming_room, self.payload.end);
             if end > room {
                 self.incoming_room = raised(room, end);
@@ -180,11 +186,11 @@ impl Peer {
                 self.awaited = Awaited::Body;
             }
         }
-        match self.awaited {
-            Awaited::Header => comm.awaits_link(tag, (self.rank, self.tag)),
-            Awaited::Body => comm.active.lacks(|lack| lack.may_end = true),
+        comm.active.lacks(|lack| match self.awaited {
+            Awaited::Header => lack.add(self.tally.need_of_peer(comm.active.library.world_rank)),
+            Awaited::Body => lack.may_end = true,
             Awaited::Nothing => {}
-        }
+        });
         !self.is_awaited()
     }
 
@@ -208,10 +214,7 @@ impl Peer {
     #[inline]
     pub(super) fn is_done(&mut self, comm: &Comm, tag: Tag, blocking: Option<Header>) -> bool {
         let is_sent = self.outgoing.is_done(comm.active);
-        if !is_sent {
-            comm.awaits_link(tag, (self.rank, self.tag));
-        }
-        if !self.has_arrived(comm, tag) || !self.incoming.is_done(comm.active) {
+        if !self.has_arrived(comm, tag) {
             return false;
         }
         // Only a neighbour in the same blocking call is sure to take a body. One that is between `forward`
@@ -232,7 +235,12 @@ impl Peer {
                 .leave();
             self.outgoing.get_mut().reset(self.outgoing_room);
         }
-        self.outgoing.is_free() && self.packed.is_done(comm.active)
+        let is_done = self.incoming.is_done(comm.active)
+            && self.outgoing.is_free()
+            && self.packed.is_done(comm.active);
+        // The neighbour has started this exchange, so the rest only takes time.
+        comm.active.lacks(|lack| lack.may_end |= !is_done);
+        is_done
     }
 
     /// Whether its message, which has arrived, goes with this rank's header, and both have items.

@@ -28,7 +28,13 @@ pub(super) struct Round {
 }
 
 impl Round {
-    pub(super) fn new(address: Option<Address>, peers: Vec<Peer>) -> Self {
+    pub(super) fn new(active: &Active, address: Option<Address>, mut peers: Vec<Peer>) -> Self {
+        if let Some(Address { channel, tag }) = &address {
+            let comm = channel.comm(active);
+            for peer in &mut peers {
+                peer.tally = comm.tally_of_link(*tag, (peer.rank, peer.tag));
+            }
+        }
         Self {
             address,
             peers,

@@ -103,7 +103,7 @@ fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Held<Flight>
     // Reductions only move within MPI's calls, and each that piles up slows those down.
     REDUCTIONS.test_newest(active);
     REDUCTIONS.make_room(active);
-    let access = Access::take(&call.comm);
+    let mut access = Access::take(&call.comm);
     let call = call.with_len(values.len()).with_shape(facts.shape);
     let has_batch = values.len() * facts.size > envelope::ROOM;
     let (carried, notes) = match has_batch {
@@ -117,6 +117,7 @@ fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Held<Flight>
     let envelope = unsafe {
         Envelope::start(
             call.erase(),
+            &mut access,
             notes,
             operation,
             carried.len() * facts.size,
@@ -141,6 +142,10 @@ impl Work for Flight {
         // The envelope has shown that every rank has started its batches.
         active.lacks(|lack| lack.may_end |= !is_done);
         is_done
+    }
+
+    fn awaits(&self, active: &Active) {
+        self.envelope.awaits(active);
     }
 
     fn first_requests(&mut self) -> Option<&mut Requests> {

@@ -98,6 +98,12 @@ impl Active {
         }
     }
 
+    /// Whether the condition of a wait is being asked what it [lacks](Self::lacks).
+    #[inline]
+    pub(crate) fn is_asked(&self) -> bool {
+        self.lack.borrow().is_some()
+    }
+
     /// Notes that all the ranks which this call needs have come to it. Its waits can then only be slow.
     #[inline]
     pub(crate) fn note_meeting(&self) {

@@ -34,6 +34,7 @@ impl<'a> Comm<'a> {
             active.group.set(Group {
                 lowest: library.world_rank,
                 name: CommName::UNKNOWN,
+                ..Group::default()
             });
         }
         if comm.size > 1 {

@@ -4,7 +4,9 @@ use super::abort::abort;
 use super::active::Active;
 use super::comm::Comm;
 use super::held::REDUCTIONS;
+use super::ledger::Tally;
 use super::library::{Stage, at_finalization, attribute, create_key, free_key, never_copy};
+use super::members::Envelopes;
 use super::private::{Address, Private};
 use super::shared_memory::node::Node;
 use super::shared_memory::slots::Slots;
@@ -47,6 +49,8 @@ struct State {
     is_kept: bool,
     /// The last channel, which halos may still hold.
     lent: Weak<Private>,
+    /// Made for the first envelope, and again once the channel has given the communicator a name.
+    envelopes: Option<Arc<Envelopes>>,
     kept: Kept,
 }
 
@@ -197,6 +201,9 @@ impl<'a> Access<'a> {
             state.lent = Arc::downgrade(&channel);
             state.channel = Some(channel);
             state.is_kept = has_room == 1;
+            if state.is_kept {
+                state.envelopes = None;
+            }
             if state.is_kept && !comm.is_world() {
                 state.next_try = state.calls + CALLS_FOR_SHARED_MEMORY;
             }
@@ -217,6 +224,23 @@ impl<'a> Access<'a> {
         if let Some(state) = self.state() {
             state.calls += calls + (bytes / BYTES_PER_CALL) as u64;
         }
+    }
+
+    /// Counts the checks on the channel.
+    #[inline]
+    pub(crate) fn checks(&mut self) -> Tally {
+        let channel = self.state().and_then(|state| state.channel.as_ref());
+        channel.map_or(Tally::default(), |channel| channel.group.checks)
+    }
+
+    /// Counts the envelopes on `comm`, which is the communicator that was taken.
+    pub(crate) fn envelopes(&mut self, comm: &Comm) -> Option<Arc<Envelopes>> {
+        let state = self.state()?;
+        if state.envelopes.is_none() {
+            let name = state.channel.as_ref().map(|channel| channel.group.name);
+            state.envelopes = Envelopes::on(comm, name);
+        }
+        state.envelopes.clone()
     }
 
     /// Tells this communicator from all others that the process has had.

@@ -6,7 +6,7 @@
 
 use super::abort::{if_combining, if_panicking};
 use super::active::Active;
-use super::lack::{Group, Lack};
+use super::lack::Group;
 use super::library::{Stage, at_finalization};
 use super::owned::Owned;
 use super::request::Requests;
@@ -14,7 +14,7 @@ use super::site::Site;
 use super::state::{is_finalized, lock};
 use super::wait::MEANWHILE;
 use std::cell::Cell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -31,6 +31,11 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 pub(crate) trait Work: Send + 'static {
     /// Takes the steps that need no waiting, and says whether all is complete.
     fn is_done(&mut self, active: &Active) -> bool;
+
+    /// From within the condition of a wait: says what the work [lacks](Active::lacks), without calling MPI.
+    fn awaits(&self, active: &Active) {
+        active.lacks(|lack| lack.may_end = true);
+    }
 
     /// Requests without which it is not, so that a sweep can test those of a whole list in one call.
     fn first_requests(&mut self) -> Option<&mut Requests> {
@@ -120,7 +125,10 @@ impl<W: Work + ?Sized> Entry<W> {
         let (start, from) = (Instant::now(), *lock(&PATIENT_FROM));
         if from.is_none_or(|from| from <= start) {
             let gives_up = || from.is_some() && start.elapsed() > PATIENCE;
-            active.wait(|| self.is_done(&active) || gives_up());
+            active.wait(|| {
+                active.lacks(|lack| lack.may_end |= from.is_some());
+                self.is_done(&active) || gives_up()
+            });
             if self.origin.is_some() {
                 *lock(&PATIENT_FROM) = Some(Instant::now() + PATIENCE);
             }
@@ -164,17 +172,10 @@ fn advance_exchanges(active: &Active) {
     }
 }
 
-/// What all the work lacks, which a wait may be queued behind. Some that has just ended counts as under way.
-pub(crate) fn lack_of_all(active: &Active) -> Option<Lack> {
-    active.ask(&mut || {
-        advance_exchanges(active);
-        for list in [&REDUCTIONS, &SENDS] {
-            let before = lock(&list.all).len();
-            let has_shrunk = before > 0 && list.sweep(active) < before;
-            active.lacks(|lack| lack.may_end |= has_shrunk);
-        }
-        false
-    })
+/// Completes the exchanges and reductions that can be, so that the ledger shows none of them as under way.
+pub(crate) fn catch_up(active: &Active) {
+    advance_exchanges(active);
+    REDUCTIONS.sweep(active);
 }
 
 /// Waits for all the work.
@@ -251,20 +252,22 @@ impl List {
                     (0..TESTS_WHEN_FULL).for_each(|_| self.test_newest(active));
                 }
                 len = self.sweep(active);
-                active.lacks(|lack| lack.may_end |= self.is_mixed());
+                self.awaits_any(active);
                 len < most
             });
             self.shortest.store(len, Relaxed);
         }
     }
 
-    /// Whether its newest work can't speak for the rest, which may need a process outside the world.
-    fn is_mixed(&self) -> bool {
-        let kind = |(context, entry): &(u64, Shared)| {
-            let mut entry = entry.try_lock().ok()?;
-            Some((*context, entry.work.first_requests()?.are_in_world()))
-        };
-        BTreeSet::from_iter(lock(&self.all).values().filter_map(kind)).len() > 1
+    /// From within the condition of a wait: says that it is for any of the work on the list.
+    fn awaits_any(&self, active: &Active) {
+        if active.is_asked() {
+            for (_, entry) in self.entries(|_, _| true) {
+                if let Ok(entry) = entry.try_lock() {
+                    entry.work.awaits(active);
+                }
+            }
+        }
     }
 
     /// Lets MPI make progress, if some work is listed.

@@ -1,8 +1,9 @@
 //! What a wait lacks. Its condition says so when it is asked, for the stall line and to find deadlocks.
 
+use super::ledger::{Need, Tally};
 use mpi::Rank;
 
-/// One answer. Ranks are numbered as in the world. One that names nobody is never taken for a deadlock.
+/// One answer. Ranks are numbered as in the world. One without `needs` is never taken for a deadlock.
 #[derive(Default)]
 pub(crate) struct Lack {
     /// The ranks with which a message is not complete.
@@ -11,10 +12,23 @@ pub(crate) struct Lack {
     pub(crate) name: CommName,
     /// The communicator's ranks. Empty if it may have been freed.
     pub(crate) members: Vec<Rank>,
-    /// A digest of each link of a halo on which a message is not complete. Both ends make the same.
-    pub(crate) links: Vec<u64>,
-    /// Whether a message is under way, or a process outside the world takes part.
+    /// What other ranks must have done for the wait to get further. Any one of these is enough.
+    pub(crate) needs: Vec<Need>,
+    /// Whether the wait may end whatever the ranks of the world do: all that it needs have come, a process
+    /// outside the world takes part, or it gives up by itself.
     pub(crate) may_end: bool,
+    /// Whether it is for a send that some networks complete without the receiver.
+    pub(crate) may_be_buffered: bool,
+    /// MPI's Fortran handle of a communicator without a name. It is mostly the same on all its ranks.
+    pub(crate) handle: i32,
+}
+
+impl Lack {
+    /// Adds a `need`. `None` is one that is not counted, and so may be met.
+    pub(crate) fn add(&mut self, need: Option<Need>) {
+        self.may_end |= need.is_none();
+        self.needs.extend(need);
+    }
 }
 
 /// Which ranks of its communicator a wait needs.
@@ -43,4 +57,6 @@ pub(crate) struct Group {
     /// The lowest of its ranks in the world, which tells the parts of a split apart.
     pub(crate) lowest: Rank,
     pub(crate) name: CommName,
+    /// Counts the checks on a channel whose ranks are all in the world.
+    pub(crate) checks: Tally,
 }

@@ -4,11 +4,13 @@ use super::active::Active;
 use super::comm::Comm;
 use super::handles::datatype::count;
 use super::lack::{CommName, Lack, Whom};
+use super::ledger::{self, Kind, Series, Tally, fold};
 use crate::layout::fingerprint::digest;
 use mpi::{Rank, Tag, ffi};
 use smallvec::{SmallVec, smallvec};
 use std::mem;
 use std::ops::Range;
+use std::sync::Arc;
 
 impl Comm<'_> {
     /// The world's number for `rank`, by which messages name it. `None` for a wildcard, and for a
@@ -64,53 +66,124 @@ impl Comm<'_> {
         }
         lack.whom = whom;
         lack.name = self.lineage().unwrap_or(lack.name);
-        // Any other channel's `in_world` may have another job's processes, by their own world's numbers.
-        let is_worlds = lack.name == CommName::WORLD && !self.in_world.is_empty();
-        lack.members = match is_worlds || self.is_world() {
-            true => (0..self.active.library.world_size).collect(),
-            false => self.translate(0..Rank::MAX).into_vec(),
-        };
+        lack.members = self.members(lack.name).to_vec(self.active);
         lack.may_end |= lack.members.iter().any(|rank| *rank < 0);
+        if whom == Whom::All {
+            lack.add(self.active.group.get().checks.need_of_each(self.len()));
+        }
     }
 
-    /// From within the condition of a wait: says that a message of a halo is not complete. Its link is
-    /// between this rank, which receives on `tag`, and the `other` end.
+    /// The ranks of this communicator, which has that `name`.
+    fn members(&self, name: CommName) -> Members {
+        // A channel's `in_world` is of no use, as it has another job's processes by their own world's numbers.
+        match name == CommName::WORLD || self.lineage().is_some() {
+            true => Members::World,
+            false => Members::Listed(self.translate(0..Rank::MAX).into_vec()),
+        }
+    }
+
+    /// Counts the checks on a channel with this communicator's ranks and that `name`.
+    pub(super) fn tally_of_checks(&self, name: CommName) -> Tally {
+        match ledger::is_counting() {
+            true => self.members(name).tally(Kind::Checks, name),
+            false => Tally::default(),
+        }
+    }
+
+    /// Counts the exchanges on a link of a halo on this channel. The link is between this rank, which
+    /// receives on `tag`, and the `other` end.
+    pub(crate) fn tally_of_link(&self, tag: Tag, other: (Rank, Tag)) -> Tally {
+        let group = self.active.group.get();
+        if !group.checks.is_counted() || other.0 == self.rank {
+            return Tally::default();
+        }
+        // Both ends take the tag of the lower rank, which no other live halo has there.
+        let (_, tag) = (self.rank, tag).min(other);
+        let channel = digest([group.lowest as u64, group.name.0]);
+        Tally::of(Series {
+            kind: Kind::Exchanges,
+            comm: 0,
+            party: self.in_world[other.0 as usize] as u64,
+            tag: fold(u64::from(fold(channel)) + tag as u64),
+        })
+    }
+
+    /// The folded name under which values on this communicator are counted. Unlike that of a channel, it
+    /// is the same at both ends whatever collectives they have made.
+    #[cfg(feature = "merge")]
     #[inline]
-    pub(crate) fn awaits_link(&self, tag: Tag, other: (Rank, Tag)) {
-        self.active.lacks(|lack| {
-            let (own, group) = ((self.rank, tag), self.active.group.get());
-            let (first, second) = (own.min(other), own.max(other));
-            let numbers = [group.lowest, first.0, first.1, second.0, second.1];
-            let words = numbers.map(|number| number as u64).into_iter();
-            lack.links.push(digest(words.chain([group.name.0])));
-        });
+    pub(crate) fn name_for_values(&self) -> u16 {
+        fold(self.lineage().unwrap_or(CommName::UNKNOWN).0)
     }
 }
 
-/// The communicator of a non-blocking collective, which outlasts the call.
-pub(crate) struct Unborrowed(ffi::MPI_Comm);
+/// A communicator's ranks, as the world numbers them.
+enum Members {
+    /// All of the world's, in their order.
+    World,
+    /// A process of another job has a negative number.
+    Listed(Vec<Rank>),
+}
 
-// SAFETY: a handle only names an object of MPI's, and using it takes an `Active`.
-unsafe impl Send for Unborrowed {}
-
-impl Unborrowed {
-    pub(crate) fn of(comm: &Comm) -> Self {
-        Self(comm.raw)
+impl Members {
+    fn to_vec(&self, active: &Active) -> Vec<Rank> {
+        match self {
+            Self::World => (0..active.library.world_size).collect(),
+            Self::Listed(ranks) => ranks.clone(),
+        }
     }
 
-    /// As [`Comm::awaits`], for all its ranks.
-    ///
-    /// # Safety
-    ///
-    /// MPI must not have finished deleting the communicator's attributes.
-    #[inline]
-    pub(crate) unsafe fn awaits(&self, active: &Active) {
-        // Its rank and size are not read.
-        let comm = Comm {
-            raw: self.0,
-            in_world: &[],
-            ..Comm::alone(active)
+    /// Counts the collectives among these ranks, unless one is a process of another job.
+    fn tally(&self, kind: Kind, name: CommName) -> Tally {
+        let party = match self {
+            Self::World => 0,
+            Self::Listed(ranks) if ranks.iter().any(|rank| *rank < 0) => return Tally::default(),
+            Self::Listed(ranks) => digest(ranks.iter().map(|rank| *rank as u64)),
         };
-        comm.awaits(Whom::All);
+        Tally::of(Series {
+            kind,
+            comm: fold(name.0),
+            party,
+            tag: 0,
+        })
+    }
+}
+
+/// The envelopes on a communicator of the user's. It has all that a wait for one must say, as the
+/// communicator may have been freed by then.
+pub(crate) struct Envelopes {
+    pub(crate) tally: Tally,
+    name: CommName,
+    members: Members,
+    size: usize,
+    handle: i32,
+}
+
+impl Envelopes {
+    /// `None` if nothing is counted. The communicator's channel, if it has one, has that `name`.
+    pub(super) fn on(comm: &Comm, name: Option<CommName>) -> Option<Arc<Self>> {
+        ledger::is_counting().then_some(())?;
+        let name = comm.lineage().or(name).unwrap_or(CommName::UNKNOWN);
+        let members = comm.members(name);
+        Some(Arc::new(Self {
+            tally: members.tally(Kind::Envelopes, name),
+            name,
+            members,
+            size: comm.len(),
+            // SAFETY: the communicator is live.
+            handle: unsafe { ffi::RSMPI_Comm_c2f(comm.raw) },
+        }))
+    }
+
+    /// From within the condition of a wait: says that it is for one of these envelopes.
+    pub(crate) fn awaits(&self, active: &Active) {
+        active.lacks(|lack| {
+            lack.add(self.tally.need_of_each(self.size));
+            // A wait for room among thousands of reductions names the communicator of the first.
+            if lack.members.is_empty() {
+                (lack.whom, lack.name, lack.handle) = (Whom::All, self.name, self.handle);
+                lack.members = self.members.to_vec(active);
+            }
+        });
     }
 }

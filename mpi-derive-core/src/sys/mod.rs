@@ -4,8 +4,8 @@
 //! A call of the user's starts with an [`Active`](active::Active), and gets a [`Comm`](comm::Comm). A
 //! collective then takes the communicator's [`context`], which has the [`private`] channel and the
 //! slots in [`shared_memory`]. Its messages are [requests](request), and it waits for them in [`wait`],
-//! which can ask for its [`lack`]. What goes on after the call has returned is [`held`]. Whatever ends the
-//! job is in [`abort`].
+//! which can ask for its [`lack`], in the counts of the [`ledger`]. What goes on after the call has returned
+//! is [`held`]. Whatever ends the job is in [`abort`].
 
 /// Makes an MPI call, and ends the job if it fails. MPI does that itself by default, but a host
 /// program such as mpi4py may have turned it off, and a failed call leaves garbage in its buffers.
@@ -24,6 +24,7 @@ pub(crate) mod exit;
 pub(crate) mod handles;
 pub(crate) mod held;
 pub(crate) mod lack;
+pub(crate) mod ledger;
 pub(crate) mod library;
 pub(crate) mod lineage;
 pub(crate) mod members;

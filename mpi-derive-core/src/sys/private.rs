@@ -38,7 +38,9 @@ impl Private {
     /// `MPI_Comm_dup` would run the callbacks of the user's attributes, and may copy hints that our
     /// messages break, such as `mpi_assert_allow_overtaking`.
     pub(crate) fn duplicate(parent: &Comm) -> Option<Self> {
-        Self::split(parent, 0)
+        let mut made = Self::split(parent, 0)?;
+        made.group.checks = parent.tally_of_checks(made.group.name);
+        Some(made)
     }
 
     /// The ranks on this node, in their order.
@@ -67,6 +69,7 @@ impl Private {
         made.group = Group {
             lowest: *made.in_world.iter().min()?,
             name: (parent.lineage()).unwrap_or(CommName(2 + u64::from(number as u32))),
+            ..Group::default()
         };
         Some(made)
     }

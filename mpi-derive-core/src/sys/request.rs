@@ -148,11 +148,6 @@ impl Requests {
         self.done > 0
     }
 
-    /// Whether each is a message between this rank and another of the world.
-    pub(super) fn are_in_world(&self) -> bool {
-        self.list.iter().all(|(_, peer)| peer.is_some())
-    }
-
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
         self.list.is_empty()

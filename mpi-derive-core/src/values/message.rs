@@ -1,7 +1,7 @@
 //! One serde value as one message, between two ranks on the user's own communicator.
 //!
-//! With a single message, senders and threads can't interleave, and wildcards work. It is [`MAGIC`], its
-//! length, the sender's [`Identity`] and the value, or else no identity and the sender's error.
+//! With a single message, senders and threads can't interleave, and wildcards work. It is [`MAGIC`], a
+//! [`Stamp`], the sender's [`Identity`] and the value, or else no identity and the sender's error.
 //!
 //! Past 1 GiB it is cut all the same, so threads take turns to start a send, and to receive.
 
@@ -11,12 +11,14 @@ use crate::check::identity::Identity;
 use crate::check::mismatch::TYPE;
 use crate::format::encoder::Encoder;
 use crate::format::read::decode;
-use crate::layout::bytes::WORD;
+use crate::sys::active::Active;
 use crate::sys::comm::Comm;
+use crate::sys::held::Work;
+use crate::sys::ledger::{self, ANY_TAG, Kind, Series, Tally, fold};
 use crate::sys::owned::Owned;
-use crate::sys::request::LONGEST_MESSAGE;
+use crate::sys::request::{LONGEST_MESSAGE, Requests};
 use crate::sys::state::lock;
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 use mpi::point_to_point::Status;
 use mpi::{Rank, Tag};
 use serde::Serialize;
@@ -26,7 +28,25 @@ use std::mem;
 use std::sync::Mutex;
 
 /// Tells our messages from any others.
-const MAGIC: &[u8] = b"\x8fmpi-derive\x03";
+const MAGIC: &[u8] = b"\x8fmpi-derive\x04";
+/// Every MPI sends a message of up to this many bytes without waiting for its receive.
+const ALWAYS_BUFFERED: usize = 1 << 10;
+/// By default, no MPI that we know of does so for more than this many.
+const MOST_BUFFERED: usize = 128 << 10;
+
+/// What is only written once a message is sent.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Stamp {
+    /// The bytes of the whole message.
+    len: u64,
+    /// Its number in its series of the ledger, or 0 if it is not counted.
+    number: u64,
+    /// As the world numbers it.
+    sender: Rank,
+}
+
+const STAMP: usize = size_of::<Stamp>();
 
 /// The identity goes after its length, and without the zeros at its end, as MPI only buffers short messages.
 fn heading(identity: &Identity) -> Vec<u8> {
@@ -37,7 +57,7 @@ fn heading(identity: &Identity) -> Vec<u8> {
         .map_or(0, |last| last + 1);
     [
         MAGIC,
-        &[0; WORD],
+        &[0; STAMP],
         &(len as u16).to_ne_bytes(),
         &bytes[..len],
     ]
@@ -48,7 +68,7 @@ fn heading(identity: &Identity) -> Vec<u8> {
 fn parse(message: &[u8]) -> Option<(Option<Identity>, usize)> {
     let (len, rest) = message
         .strip_prefix(MAGIC)?
-        .get(WORD..)?
+        .get(STAMP..)?
         .split_first_chunk()?;
     let (bytes, rest) = rest.split_at_checked(u16::from_ne_bytes(*len).into())?;
     let mut identity = Identity::zeroed();
@@ -105,30 +125,109 @@ pub(crate) fn read<T: DeserializeOwned>(
     })
 }
 
-/// Starts to send a `message` from [`write()`].
-pub(crate) fn send(comm: &Comm, to: Rank, tag: Tag, mut message: Vec<u8>) -> Owned<Vec<u8>> {
-    static TURN: Mutex<()> = Mutex::new(());
-    let len = (message.len() as u64).to_ne_bytes();
-    message[MAGIC.len()..][..WORD].copy_from_slice(&len);
-    let _turn = lock(&TURN);
-    Owned::sending(comm, to, tag, message)
+/// The ledger's counts of the values on `comm` with this `tag`, to and from the world's rank `peer`.
+#[inline]
+fn tally(comm: &Comm, peer: Rank, tag: Tag) -> Tally {
+    Tally::of(Series {
+        kind: Kind::Values,
+        comm: comm.name_for_values(),
+        party: peer as u64,
+        tag: fold(tag as u64),
+    })
+}
+
+/// A message on its way.
+pub(crate) struct Outgoing {
+    bytes: Owned<Vec<u8>>,
+    /// Where it is counted, unless its send never waits for the receive.
+    tally: Tally,
+    number: u64,
+    may_be_buffered: bool,
+}
+
+impl Outgoing {
+    /// Starts to send a `message` from [`write()`].
+    pub(crate) fn start(comm: &Comm, to: Rank, tag: Tag, mut message: Vec<u8>) -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        let (len, sender) = (message.len(), comm.active.library.world_rank);
+        let receiver = ledger::is_counting().then(|| comm.world_rank(to)).flatten();
+        let tally = receiver.map_or(Tally::default(), |receiver| tally(comm, receiver, tag));
+        let _turn = lock(&TURN);
+        let number = tally.start();
+        let stamp = Stamp {
+            len: len as u64,
+            number,
+            sender,
+        };
+        message[MAGIC.len()..][..STAMP].copy_from_slice(bytemuck::bytes_of(&stamp));
+        // No network can hold up a message from a rank to itself.
+        let travels = receiver != Some(sender);
+        Self {
+            bytes: Owned::sending(comm, to, tag, message),
+            tally: match travels && len <= ALWAYS_BUFFERED {
+                true => Tally::default(),
+                false => tally,
+            },
+            number,
+            may_be_buffered: travels && len <= MOST_BUFFERED,
+        }
+    }
+}
+
+impl Work for Outgoing {
+    #[inline]
+    fn is_done(&mut self, active: &Active) -> bool {
+        let is_done = Work::is_done(&mut self.bytes, active);
+        if !is_done {
+            self.awaits(active);
+        }
+        is_done
+    }
+
+    fn awaits(&self, active: &Active) {
+        active.lacks(|lack| {
+            lack.add((self.tally).need_of_send(active.library.world_rank, self.number));
+            lack.may_be_buffered |= self.may_be_buffered;
+        });
+    }
+
+    fn first_requests(&mut self) -> Option<&mut Requests> {
+        Some(self.bytes.requests())
+    }
 }
 
 /// The next message, if it has begun to arrive.
 pub(crate) fn try_receive(comm: &Comm, from: Rank, tag: Tag) -> Option<(Vec<u8>, Status)> {
     static TURN: Mutex<()> = Mutex::new(());
     let (_turn, mut message) = (lock(&TURN), Vec::new());
-    let status = comm.try_receive(from, tag, &mut message, 0)?;
-    let stated = message.strip_prefix(MAGIC).and_then(<[u8]>::first_chunk);
-    if let Some(&len) = stated.filter(|_| message.len() == LONGEST_MESSAGE) {
+    let Some(status) = comm.try_receive(from, tag, &mut message, 0) else {
+        comm.active.lacks(|lack| {
+            let tag = if tag < 0 { ANY_TAG } else { fold(tag as u64) };
+            let (own, source) = (comm.active.library.world_rank, comm.world_rank(from));
+            let need = ledger::need_of_receive(own, source, comm.name_for_values(), tag);
+            lack.needs.push(need);
+        });
+        return None;
+    };
+    let stamp = message
+        .strip_prefix(MAGIC)
+        .and_then(|rest| rest.get(..STAMP));
+    let Some(stamp) = stamp.map(bytemuck::pod_read_unaligned::<Stamp>) else {
+        return Some((message, status));
+    };
+    if message.len() == LONGEST_MESSAGE {
         comm.active.wait(|| {
             let end = message.len();
-            let is_whole = end as u64 >= u64::from_ne_bytes(len);
+            let is_whole = end as u64 >= stamp.len;
             if !is_whole {
+                comm.active.lacks(|lack| lack.may_end = true);
                 comm.try_receive(status.source_rank(), status.tag(), &mut message, end);
             }
             is_whole
         });
+    }
+    if stamp.number > 0 {
+        tally(comm, stamp.sender, status.tag()).receive(stamp.number);
     }
     Some((message, status))
 }

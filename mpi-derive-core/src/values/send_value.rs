@@ -1,13 +1,12 @@
 //! `send_value` and `receive_value`, on `MPI_Isend` and `MPI_Improbe`. Only two ranks take part.
 
-use super::message;
+use super::message::{self, Outgoing};
 use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
-use crate::sys::held::{Held, SENDS};
+use crate::sys::held::{Held, SENDS, Work};
 use crate::sys::lack::Whom;
-use crate::sys::owned::Owned;
 use crate::sys::probe::any_tag;
 use crate::sys::site::Site;
 use mpi::Tag;
@@ -57,7 +56,11 @@ pub trait SendValue: Destination {
         let comm = Comm::of(&active, self.as_communicator());
         let (message, outcome) = message::write(Call::among(comm), value);
         active.count_bytes(message.len());
-        message::send(&comm, self.destination_rank(), tag, message).wait(&comm, Whom::Peers);
+        let mut send = Outgoing::start(&comm, self.destination_rank(), tag, message);
+        active.wait(|| {
+            comm.awaits(Whom::Peers);
+            send.is_done(&active)
+        });
         outcome
     }
 
@@ -93,7 +96,7 @@ pub trait SendValue: Destination {
         let (message, outcome) = message::write(Call::among(comm), value);
         active.count_bytes(message.len());
         SENDS.make_room(&active);
-        let send = message::send(&comm, self.destination_rank(), tag, message);
+        let send = Outgoing::start(&comm, self.destination_rank(), tag, message);
         let held = SENDS.hold(&active, u64::MAX, send);
         if let Err(error) = outcome {
             held.leave();
@@ -113,7 +116,7 @@ impl<D: Destination + ?Sized> SendValue for D {}
 /// [`run`](crate::run) only [for a while](crate::manual::faults#one-ranks-failure). What is left, or
 /// forgotten, is completed at finalization.
 #[must_use = "dropping this waits until the message has gone, which may need the receiver"]
-pub struct Sending(Held<Owned<Vec<u8>>>);
+pub struct Sending(Held<Outgoing>);
 
 impl Sending {
     /// Whether [`wait`](Self::wait) would return at once. It also lets MPI make progress.

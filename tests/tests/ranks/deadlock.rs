@@ -3,12 +3,13 @@
 //! A comment at the end of a line gives it a name, by which `site!` finds it.
 
 use crate::common::{Outcome, stderr_of};
-use crate::sys::intercepted::with_slow_messages;
+use crate::sys::intercepted::{with_late_messages, with_slow_messages};
 use mpi::Threading;
 use mpi::topology::{Color, SimpleCommunicator};
 use mpi_derive_core::prelude::*;
 use mpi_derive_core::{run, run_with_threading};
 use mpi_derive_tests::{Job, site};
+use std::cell::Cell;
 use std::process::{Command, ExitCode};
 use std::thread::{self, sleep};
 use std::time::Duration;
@@ -29,7 +30,7 @@ fn rows(stderr: &str) -> Vec<String> {
 }
 
 /// Runs `job` as the attribute does, so that it ends with the table.
-fn deadlocks(on: Job, expected: &[String], job: fn(&SimpleCommunicator) -> Outcome) {
+pub fn deadlocks(on: Job, expected: &[String], job: fn(&SimpleCommunicator) -> Outcome) {
     if let Some(stderr) = on.fails(|| _ = mpi_derive_core::__private::run_test(job)) {
         // The attribute's own call of `run` is the site of its end.
         let without_site = |row: &String| match row.split_once("the end of `run` at ") {
@@ -41,7 +42,7 @@ fn deadlocks(on: Job, expected: &[String], job: fn(&SimpleCommunicator) -> Outco
     }
 }
 
-fn is_healthy(on: Job, job: impl FnOnce(&SimpleCommunicator) -> Outcome) {
+pub fn is_healthy(on: Job, job: impl FnOnce(&SimpleCommunicator) -> Outcome) {
     stderr_of(on, job).inspect(|stderr| assert!(!stderr.contains("mpi-derive"), "{stderr}"));
 }
 
@@ -213,6 +214,93 @@ fn a_send_that_is_left_for_nobody() {
 }
 
 #[test]
+fn values_that_no_receive_matches() {
+    let site = |name| site!("receive_value", name);
+    let expected = [
+        "rank 0|finished|the world|ranks 1, 2, 3".to_owned(),
+        format!("rank 1|{}|the world|rank 0", site("another tag")),
+        format!("rank 2|{}|the world|rank 0", site("another communicator")),
+        format!("rank 3|{}|the world|ranks 0, 1, 2", site("one too many")),
+    ];
+    deadlocks(Job::new(4), &expected, |world| {
+        let (first, comm) = (world.process_at_rank(0), world.duplicate());
+        // Each step has a tag and a halo of its own, and there are more of those than the ledger tells apart.
+        for step in 0..1100 {
+            let next = (world.rank() + 1) % 4;
+            let sending =
+                (world.process_at_rank(next)).immediate_send_value_with_tag(&step, step)?;
+            assert_eq!(
+                world.any_process().receive_value_with_tag::<i32>(step)?.0,
+                step
+            );
+            sending.wait();
+            Halo::offering(world, 1, [(next, 0)])?.update(&[1], &mut [0])?;
+        }
+        match world.rank() {
+            0 => {
+                world.process_at_rank(1).send_value_with_tag(&1, 100)?;
+                comm.process_at_rank(2).send_value(&1)?;
+                world.process_at_rank(3).send_value(&1)?;
+            }
+            1 => _ = first.receive_value_with_tag::<i32>(200)?, // another tag
+            2 => _ = first.receive_value::<i32>()?,             // another communicator
+            _ => loop {
+                world.any_process().receive_value::<i32>()?; // one too many
+            },
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_reduction_that_is_skipped_after_one_that_is_left() {
+    let site = site!("immediate_all_reduce", "skipped");
+    let expected = [
+        format!(
+            "rank 0|{}, which follows {site}|the world|rank 1",
+            site!("wait", "skipped")
+        ),
+        "rank 1|finished|the world|rank 0".to_owned(),
+    ];
+    deadlocks(Job::new(2), &expected, |world| {
+        std::mem::forget(world.immediate_all_reduce(&Sum(1))?);
+        if world.rank() == 0 {
+            world.immediate_all_reduce(&Sum(1))?.wait()?; // skipped
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn communicators_without_names_in_another_order() {
+    let site = site!("all_reduce", "nameless");
+    let expected = [format!("ranks 0, 1|{site}|ranks 0, 1|each other")];
+    deadlocks(Job::new(2), &expected, |world| {
+        let comms = [0; 2].map(|_| world.split_by_color(Color::with_value(0)).unwrap());
+        comms[world.rank() as usize].all_reduce(&Sum(1))?; // nameless
+        Ok(())
+    });
+}
+
+/// Over TCP, MPI sends such a value without its receiver, unless the link is slow or down.
+#[test]
+fn a_ring_of_sends_that_mpi_may_buffer_only_reports() {
+    let job = |world: &SimpleCommunicator| -> Outcome {
+        let other = world.process_at_rank(1 - world.rank());
+        other.send_value(&"x".repeat(100_000))?; // may be buffered
+        Ok(())
+    };
+    let on = Job::new(2).env("MPI_DERIVE_TIMEOUT_SECONDS", "33");
+    if let Some(stderr) = on.within(90).fails(|| _ = run(job)) {
+        let site = site!("send_value", "may be buffered");
+        let expected = [format!("ranks 0, 1|{site}|the world|each other")];
+        assert_eq!(rows(&stderr), expected);
+        assert!(stderr.contains("unless the network"), "{stderr}");
+        assert!(stderr.contains("MPI_DERIVE_TIMEOUT_SECONDS"), "{stderr}");
+    }
+}
+
+#[test]
 fn with_threads_it_only_reports() {
     let job = |world: &SimpleCommunicator| -> Outcome {
         let other = 1 - world.rank();
@@ -296,6 +384,75 @@ fn healthy_transfers_are_slow() {
             all_are_here()
         })?;
         assert!(ghosts.iter().all(|ghost| *ghost == 0.1));
+        Ok(())
+    });
+}
+
+#[test]
+fn healthy_messages_are_late() {
+    is_healthy(Job::new(2).without_shared_memory(), |world| {
+        let (rank, other) = (world.rank(), 1 - world.rank());
+        // Rank 0 is done with each at once, drops what it has used, and waits in the next call.
+        let late = |work: &dyn Fn() -> Outcome| -> Outcome {
+            match rank {
+                0 => work()?,
+                _ => with_late_messages(A_WHILE, work)?,
+            }
+            assert_eq!(world.all_reduce(&Sum(1))?, Sum(2));
+            Ok(())
+        };
+        let split = || world.split_by_color(Color::with_value(0)).unwrap();
+        late(&|| {
+            assert_eq!(world.all_reduce(&Sum(2))?, Sum(4));
+            Ok(())
+        })?;
+        late(&|| {
+            let comm = split();
+            assert_eq!(comm.immediate_all_reduce(&Sum(2))?.wait()?, Sum(4));
+            Ok(())
+        })?;
+        let halo = Cell::new(Some(Halo::offering(world, 1, [(other, 0)])?));
+        late(&|| {
+            let mut ghost = [-1];
+            halo.take().unwrap().update(&[rank], &mut ghost)?;
+            assert_eq!(ghost, [other]);
+            Ok(())
+        })?;
+        late(&|| {
+            let comm = split();
+            match rank {
+                0 => comm.process_at_rank(1).send_value_with_tag(&7, 5)?,
+                _ => assert_eq!(comm.any_process().receive_value::<i32>()?.0, 7),
+            }
+            Ok(())
+        })
+    });
+}
+
+#[test]
+fn healthy_values_queue_behind_many_sends() {
+    is_healthy(Job::new(2), |world| {
+        let (other, text) = (world.process_at_rank(1 - world.rank()), "x".repeat(9000));
+        if world.rank() == 0 {
+            mpi::request::scope(|scope| {
+                let start = |_| other.immediate_send_with_tag(scope, &7_u8, 1);
+                let requests = Vec::from_iter((0..200_000).map(start));
+                other.send_value_with_tag(&1, 2).unwrap();
+                requests.into_iter().for_each(|it| it.wait_without_status());
+            });
+            let start = |_| other.immediate_send_value_with_tag(&text, 1);
+            let sending: Vec<_> = (0..60_000).map(start).collect::<Result<_, _>>()?;
+            other.send_value_with_tag(&2, 2)?;
+            sending.into_iter().for_each(Sending::wait);
+        } else {
+            // So the sends queue up.
+            sleep(Duration::from_secs(1));
+            assert_eq!(other.receive_value_with_tag::<i32>(2)?.0, 1);
+            assert!((0..200_000).all(|_| other.receive_with_tag::<u8>(1).0 == 7));
+            sleep(Duration::from_secs(1));
+            assert_eq!(other.receive_value_with_tag::<i32>(2)?.0, 2);
+            assert!((0..60_000).all(|_| other.receive_value::<String>().unwrap().0 == text));
+        }
         Ok(())
     });
 }

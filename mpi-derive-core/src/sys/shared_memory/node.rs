@@ -42,7 +42,9 @@ impl Node {
     pub(in crate::sys) fn find(active: &Active, channel: &Arc<Private>) -> Option<Self> {
         let (comm, settings) = (channel.comm(active), &active.library.settings);
         // What follows blocks inside MPI, so all ranks must be here first.
+        channel.group.checks.start();
         Owned::barrier(&comm).wait(&comm, Whom::All);
+        channel.group.checks.complete();
         let [may, is_real] = comm.all_min(
             [
                 settings.shared_memory && LIVE.load(Relaxed) < MOST,

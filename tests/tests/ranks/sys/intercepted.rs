@@ -26,6 +26,9 @@ thread_local! {
     /// Long messages that seem to be under way, each until this time, if they are being slowed.
     static SLOWED: RefCell<Option<Vec<(MPI_Request, Instant)>>> = const { RefCell::new(None) };
     static SLOW_TIME: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+    static SLOW_FROM_BYTES: Cell<c_int> = const { Cell::new(0) };
+    /// Until then, no probe finds a message.
+    static HIDDEN_UNTIL: Cell<Option<Instant>> = const { Cell::new(None) };
     static INTERRUPTIONS: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -71,6 +74,15 @@ intercept! {
         RECEIVES.with_borrow_mut(|all| all.as_mut().map(|all| all.push(*request)));
         code
     }
+    MPI_Improbe = PMPI_Improbe(from: c_int, tag: c_int, comm: MPI_Comm, found: *mut c_int, message: *mut MPI_Message,
+        status: *mut MPI_Status) |real| {
+        if HIDDEN_UNTIL.get().is_some_and(|end| Instant::now() < end) {
+            let code = ffi::MPI_Iprobe(from, tag, comm, found, status);
+            *found = 0;
+            return code;
+        }
+        real()
+    }
     MPI_Imrecv = PMPI_Imrecv(bytes: *mut c_void, len: c_int, datatype: MPI_Datatype, message: *mut MPI_Message,
         request: *mut MPI_Request) |real| {
         let code = real();
@@ -115,6 +127,18 @@ intercept! {
 
 /// While `work` runs, each message of 100 KB or more takes this `time`.
 pub fn with_slow_messages<R>(time: Duration, work: impl FnOnce() -> R) -> R {
+    slowing(100_000, time, work)
+}
+
+/// While `work` runs, no value has begun to arrive for this `time`. An envelope, and the first message of
+/// a check or a link, take as long. The watch's own messages are too short to be held up.
+pub fn with_late_messages<R>(time: Duration, work: impl FnOnce() -> R) -> R {
+    HIDDEN_UNTIL.set(Some(Instant::now() + time));
+    slowing(800, time, work)
+}
+
+fn slowing<R>(from_bytes: c_int, time: Duration, work: impl FnOnce() -> R) -> R {
+    SLOW_FROM_BYTES.set(from_bytes);
     SLOW_TIME.set(time);
     SLOWED.set(Some(Vec::new()));
     let result = work();
@@ -130,7 +154,7 @@ fn slow_down(request: MPI_Request, len: c_int, datatype: MPI_Datatype) {
         // SAFETY: MPI has just taken this datatype, and only writes the size.
         unsafe { ffi::MPI_Type_size(datatype, &mut size) };
         all.retain(|(other, _)| *other != request);
-        if len * size >= 100_000 {
+        if len * size >= SLOW_FROM_BYTES.get() {
             all.push((request, Instant::now() + SLOW_TIME.get()));
         }
     });
