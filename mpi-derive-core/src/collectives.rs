@@ -743,6 +743,25 @@ pub trait Collectives: Communicator {
         Ok(grouped::all_to_all_by(call, require_plain(call)?, values, destination)?.0)
     }
 
+    /// Waits until every rank has come to this line (`MPI_Barrier`).
+    ///
+    /// It is compared and [watched](crate::manual::hangs) as any of our collectives is, so a rank that skips
+    /// it causes an error or a table. With rsmpi's `barrier`, the job hangs in silence.
+    ///
+    /// ```no_run
+    /// # use mpi_derive_core::prelude::*;
+    /// # let universe = mpi::initialize().unwrap();
+    /// # let world = universe.world();
+    /// world.checked_barrier()?;
+    /// let start = std::time::Instant::now();
+    /// # Ok::<(), mpi_derive_core::Error>(())
+    /// ```
+    #[track_caller]
+    fn checked_barrier(&self) -> Result<(), Error> {
+        let active = Active::enter("`checked_barrier`");
+        Call::<()>::new(&active, self, None)?.agree(None).map(drop)
+    }
+
     /// This rank's value, if every rank has one. If any has an `Err`, all get an error of kind
     /// `Failed`, with the lowest such rank and its text, so that they can handle it together.
     ///

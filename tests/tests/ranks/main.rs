@@ -22,6 +22,7 @@ mod interop {
 }
 
 mod check {
+    pub mod barrier;
     pub mod disagreements;
     pub mod sites;
 }

@@ -136,6 +136,7 @@ fn moves(comm: &SimpleCommunicator, rng: &mut Rng) {
             comm.broadcast_in_place(root, &mut values).unwrap();
             assert!(values == of(root));
             assert_eq!(comm.offsets(own.len()).unwrap().counts(), lens);
+            assert_eq!(comm.checked_barrier(), Ok(()));
         }
         10 => {
             let mut route = Route::new(comm, own.iter().map(to)).unwrap();
