@@ -18,6 +18,7 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread;
 use std::time::{Duration, Instant};
 
 /// A list that is shorter than this is not swept.
@@ -48,6 +49,8 @@ pub(crate) struct Entry<W: ?Sized> {
     origin: Option<Site>,
     /// That call's group.
     group: Group,
+    /// Whether that call was in a destructor during a panic, which the user may yet catch.
+    was_unwinding: bool,
     pub(crate) work: W,
 }
 
@@ -68,6 +71,7 @@ impl<W: Work + ?Sized> Entry<W> {
     #[inline]
     pub(crate) fn begin(&mut self, active: &Active) {
         (self.origin, self.group) = (Some(active.site), active.group.get());
+        self.was_unwinding = thread::panicking();
     }
 
     #[inline]
@@ -117,11 +121,11 @@ impl<W: Work + ?Sized> Entry<W> {
         let Some(active) = self.clean_up().filter(|active| !self.is_done(active)) else {
             return true;
         };
-        // The other ranks may be waiting for something else that this one will now never do.
-        if_panicking(format_args!(
-            "during {}",
-            active.origin.unwrap_or(active.site)
-        ));
+        // After a new panic, the other ranks may be waiting for something else that this one will never do.
+        if !self.was_unwinding {
+            let origin = active.origin.unwrap_or(active.site);
+            if_panicking(format_args!("during {origin}"));
+        }
         let (start, from) = (Instant::now(), *lock(&PATIENT_FROM));
         if from.is_none_or(|from| from <= start) {
             let gives_up = || from.is_some() && start.elapsed() > PATIENCE;
@@ -290,6 +294,7 @@ impl List {
         let entry = Arc::new(Mutex::new(Entry {
             origin,
             group,
+            was_unwinding: thread::panicking(),
             work,
         }));
         let id = NEXT.fetch_add(1, Relaxed);

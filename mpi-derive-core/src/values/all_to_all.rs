@@ -127,49 +127,49 @@ impl Parcels {
     ) -> Result<(), Error> {
         let comm = call.comm;
         let (mut agreed, counts) = swap_counts(call, &self.counts, self.problem)?;
-        let mut outbox = Outbox::new(agreed.access.channel());
-        for rank in comm.in_turn() {
-            let encoder = self.encoders[rank as usize].take();
-            if let Some(pieces) = encoder.map(|encoder| encoder.finish(true)) {
-                comm.active.count_bytes(pieces.iter().map(Vec::len).sum());
-                outbox.push(rank, pieces);
-            }
-        }
-
-        recipient.expect(&counts);
         let mut first_problem = None;
-        let mut open_parcel = |outbox: &mut Outbox, source: Rank| {
-            let count = counts[source as usize];
-            if count > 0 {
-                let pieces: Source = &mut |piece| outbox.receive(source, piece);
-                let outcome = decode(pieces, |decoder| {
-                    (0..count).try_for_each(|_| {
-                        let item = I::read(decoder)?;
-                        decoder
-                            .deepest()
-                            .with_room(|| recipient.accept(source, item));
-                        Ok(())
-                    })
-                });
-                first_problem = first_problem
-                    .take()
-                    .or_else(|| problem::<I::Named>("decode", &outcome.err()?));
-            }
-        };
-        match order {
-            Order::ByRank => (0..comm.size).for_each(|source| open_parcel(&mut outbox, source)),
-            Order::Outward => {
-                for pair in outward(comm.rank, comm.size) {
-                    pair.into_iter()
-                        .flatten()
-                        .for_each(|source| open_parcel(&mut outbox, source));
-                    pair.into_iter()
-                        .flatten()
-                        .for_each(|rank| outbox.finish(rank));
+        Outbox::with(agreed.access.channel(), |outbox| {
+            for rank in comm.in_turn() {
+                let encoder = self.encoders[rank as usize].take();
+                if let Some(pieces) = encoder.map(|encoder| encoder.finish(true)) {
+                    comm.active.count_bytes(pieces.iter().map(Vec::len).sum());
+                    outbox.push(rank, pieces);
                 }
             }
-        }
-        drop(outbox);
+
+            recipient.expect(&counts);
+            let mut open_parcel = |outbox: &mut Outbox, source: Rank| {
+                let count = counts[source as usize];
+                if count > 0 {
+                    let pieces: Source = &mut |piece| outbox.receive(source, piece);
+                    let outcome = decode(pieces, |decoder| {
+                        (0..count).try_for_each(|_| {
+                            let item = I::read(decoder)?;
+                            decoder
+                                .deepest()
+                                .with_room(|| recipient.accept(source, item));
+                            Ok(())
+                        })
+                    });
+                    first_problem = first_problem
+                        .take()
+                        .or_else(|| problem::<I::Named>("decode", &outcome.err()?));
+                }
+            };
+            match order {
+                Order::ByRank => (0..comm.size).for_each(|source| open_parcel(outbox, source)),
+                Order::Outward => {
+                    for pair in outward(comm.rank, comm.size) {
+                        pair.into_iter()
+                            .flatten()
+                            .for_each(|source| open_parcel(outbox, source));
+                        pair.into_iter()
+                            .flatten()
+                            .for_each(|rank| outbox.finish(rank));
+                    }
+                }
+            }
+        });
         agreed.share(first_problem)
     }
 }

@@ -36,7 +36,7 @@ fn send<T: Serialize + DeserializeOwned>(
     if is_missing || comm.size == 1 {
         let missing = || Problem::new(ErrorKind::MissingValue, "is the root, but passes `None`");
         let (mut agreed, _) = call.agree_with_bytes(is_missing.then(missing), &[])?;
-        own = own.tried(&mut Outbox::new(agreed.access.channel()));
+        own = Outbox::with(agreed.access.channel(), |outbox| own.tried(outbox));
         return own.conclude(&mut agreed, true);
     }
     // Only the first piece shows whether the value is short, so the check waits for that.
@@ -52,7 +52,9 @@ fn send<T: Serialize + DeserializeOwned>(
             checked.get_or_insert_with(|| call.agree_with_bytes(None, offered))
             && mem::take(carried).is_empty()
         {
-            Outbox::new(agreed.access.channel()).pass(&children, piece);
+            Outbox::with(agreed.access.channel(), |outbox| {
+                outbox.pass(&children, piece)
+            });
         }
     }));
     own.conclude(&mut checked.expect("there is always a last piece")?.0, true)
@@ -62,7 +64,9 @@ fn receive<T: Serialize + DeserializeOwned>(call: Call<T>) -> Result<Option<T>, 
     let (mut agreed, mut carried) = call.agree_with_bytes(None, &[])?;
     let (parent, children) = downward(call.comm.rank, call.comm.size, call.root.unwrap_or(0));
     let value = match carried.is_empty() {
-        true => Holding::receive(&mut Outbox::new(agreed.access.channel()), parent, &children),
+        true => Outbox::with(agreed.access.channel(), |outbox| {
+            Holding::receive(outbox, parent, &children)
+        }),
         false => Holding::decode(&mut |piece| *piece = mem::take(&mut carried)),
     };
     value.conclude(&mut agreed, true)

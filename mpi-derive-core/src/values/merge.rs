@@ -8,6 +8,7 @@ use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind};
 use crate::reduce::by::Rule;
 use crate::reduce::nested::{Own, Reduce, facts, take_result};
+use mpi::Rank;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -68,16 +69,23 @@ struct Merger<T, F> {
 fn merge<T: Serialize + DeserializeOwned>(
     agreed: &mut Agreed<T>,
     value: T,
-    mut merger: Merger<T, impl FnMut(&mut T, T)>,
+    merger: Merger<T, impl FnMut(&mut T, T)>,
 ) -> Result<Option<T>, Error> {
-    let (comm, root, is_wanted) = (
-        agreed.call.comm,
-        agreed.call.root,
-        agreed.call.gets_result(),
-    );
-    let mut own = Holding::new(Some(value));
-    let mut outbox = Outbox::new(agreed.access.channel());
+    let (call, own) = (agreed.call, Holding::new(Some(value)));
+    let own = Outbox::with(agreed.access.channel(), |outbox| {
+        take_steps(outbox, call.root, own, merger)
+    });
+    own.conclude(agreed, call.gets_result())
+}
 
+/// This rank's sends, receives and combinations in a merge. Gives what it holds after those.
+fn take_steps<T: Serialize + DeserializeOwned>(
+    outbox: &mut Outbox,
+    root: Option<Rank>,
+    mut own: Holding<T>,
+    mut merger: Merger<T, impl FnMut(&mut T, T)>,
+) -> Holding<T> {
+    let comm = outbox.comm;
     // Computing the result everywhere saves decoding it at the end. Only a commutative operation
     // promises that ranks which apply it on their own agree.
     let is_everywhere = root.is_none() && merger.commutative && merger.take_result.is_none();
@@ -88,20 +96,17 @@ fn merge<T: Serialize + DeserializeOwned>(
         _ => {}
     }
     if let None | Some(Step::Combine(_)) = steps.first() {
-        own = own.tried(&mut outbox);
+        own = own.tried(outbox);
     }
     for step in steps {
         match step {
-            Step::Send(rank) => own.send(&mut outbox, &[rank]),
+            Step::Send(rank) => own.send(outbox, &[rank]),
             Step::Combine(rank) => {
-                own = own.join(
-                    Holding::receive(&mut outbox, rank, &[]),
-                    &mut merger.combine,
-                )
+                own = own.join(Holding::receive(outbox, rank, &[]), &mut merger.combine)
             }
-            Step::Take(rank) => own = merger.take(own, || Holding::receive(&mut outbox, rank, &[])),
+            Step::Take(rank) => own = merger.take(own, || Holding::receive(outbox, rank, &[])),
             Step::Swap(rank) => {
-                let other = own.swap(&mut outbox, rank);
+                let other = own.swap(outbox, rank);
                 let (earlier, later) = if comm.rank < rank {
                     (own, other)
                 } else {
@@ -114,12 +119,11 @@ fn merge<T: Serialize + DeserializeOwned>(
     if root.is_none() && !is_everywhere && comm.size > 1 {
         let (parent, children) = downward(comm.rank, comm.size, 0);
         match comm.rank {
-            0 => own.send(&mut outbox, &children),
-            _ => own = merger.take(own, || Holding::receive(&mut outbox, parent, &children)),
+            0 => own.send(outbox, &children),
+            _ => own = merger.take(own, || Holding::receive(outbox, parent, &children)),
         }
     }
-    drop(outbox);
-    own.conclude(agreed, is_wanted)
+    own
 }
 
 impl<T: Serialize + DeserializeOwned, F> Merger<T, F> {

@@ -9,8 +9,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 /// The most pieces that are under way to one rank.
 const WINDOW: usize = 8;
 
-/// Every wait here keeps all pieces moving, so no order of waits can deadlock. Dropping it waits until
-/// they have gone.
+/// Every wait here keeps all pieces moving, so no order of waits can deadlock. Only [`Outbox::with`] makes
+/// one.
 pub(super) struct Outbox<'a> {
     pub(super) comm: Comm<'a>,
     queues: BTreeMap<Rank, Queue>,
@@ -40,12 +40,20 @@ impl Queue {
 }
 
 impl<'a> Outbox<'a> {
-    pub(super) fn new(comm: Comm<'a>) -> Self {
-        Self {
+    /// Runs `work`, and then waits until all its pieces have gone. A panic in `work` skips that wait, as it
+    /// is about to end the job, and the other ranks may never take the pieces.
+    #[inline]
+    pub(super) fn with<R>(comm: Comm<'a>, work: impl FnOnce(&mut Self) -> R) -> R {
+        let mut outbox = Self {
             comm,
             queues: BTreeMap::new(),
             backlog: BTreeSet::new(),
+        };
+        let result = work(&mut outbox);
+        while let Some(&rank) = outbox.queues.keys().next() {
+            outbox.finish(rank);
         }
+        result
     }
 
     /// Adds `pieces` for the rank `to`, which may be this one. It does not wait.
@@ -116,19 +124,5 @@ impl<'a> Outbox<'a> {
     pub(super) fn finish(&mut self, rank: Rank) {
         self.drain(rank, 0);
         self.queues.remove(&rank);
-    }
-}
-
-impl Drop for Outbox<'_> {
-    fn drop(&mut self) {
-        // A panic is about to end the job, and the other ranks may never take the pieces.
-        while let Some(&rank) = self
-            .queues
-            .keys()
-            .next()
-            .filter(|_| !std::thread::panicking())
-        {
-            self.finish(rank);
-        }
     }
 }

@@ -244,6 +244,37 @@ fn a_caught_panic_may_unwind_slowly_and_interrupts_nothing() {
 }
 
 #[test]
+fn a_destructor_may_communicate_during_a_panic_that_is_caught() {
+    struct Tidy<'a>(&'a SimpleCommunicator);
+
+    impl Drop for Tidy<'_> {
+        fn drop(&mut self) {
+            let (world, rank) = (self.0, self.0.rank());
+            let text = |rank: i32| rank.to_string().repeat(5_000_000);
+            let mut items = Vec::from_iter((rank == 0).then(|| text(0)));
+            world.migrate(&mut items, |_| 1).unwrap();
+            assert!(items == Vec::from_iter((rank == 1).then(|| text(0))));
+            assert!(world.broadcast_from(0, Some(text(rank))).unwrap() == text(0));
+            assert!(world.all_merge(Concat(text(rank))).unwrap().0 == text(0) + &text(1));
+
+            // Rank 0 drops a handle before rank 1 has joined.
+            thread::sleep(Duration::from_millis(200 * rank as u64));
+            drop(world.immediate_all_reduce(&Sum(1)).unwrap());
+        }
+    }
+
+    stderr_of(Job::new(2).within(60), |world| {
+        let tidily = || {
+            let _tidy = Tidy(world);
+            panic!("caught")
+        };
+        assert!(std::panic::catch_unwind(tidily).is_err());
+        assert_eq!(world.all_reduce(&Sum(1))?, Sum(2));
+        Ok(())
+    });
+}
+
+#[test]
 fn all_ok_gives_the_lowest_ranks_error() {
     on_ranks(&[1, 4], |world| {
         let (rank, first) = (world.rank(), world.size() / 2);
