@@ -309,7 +309,7 @@ pub trait Collectives: Communicator {
         let active = Active::enter("`all_reduce_deep`");
         let call = Call::new(&active, self, None)?;
         let plain = Parts::PLAIN;
-        deep::all_reduce_deep(call, call.guard(|| Parts::of(value, plain)))
+        deep::all_reduce_deep(call, call.comm.guard(|| Parts::of(value, plain)))
     }
 
     /// Combines values whose size differs from rank to rank, and gives every rank the result.

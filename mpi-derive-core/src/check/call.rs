@@ -5,15 +5,11 @@ use crate::layout::fingerprint::{digest, fingerprint, mix};
 use crate::sys::abort::Name;
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
+use crate::sys::stack::with_room_for;
 use mpi::Rank;
 use mpi::topology::Communicator;
 use std::fmt::Display;
 use std::marker::PhantomData;
-
-/// Values of more bytes than this get a stack for that many copies, and the spare bytes.
-const LARGEST_ON_USERS_STACK: usize = 16 << 10;
-const COPIES: usize = 64;
-const SPARE_STACK: usize = 8 << 20;
 
 /// A call on values of `T`, which the ranks have not yet compared. Without a `T`, it is the same call in
 /// code that is compiled once for all types.
@@ -147,15 +143,10 @@ impl<'a, T> Call<'a, T> {
     }
 
     /// Runs the call. If it panics while other ranks wait for this one, the job ends.
-    ///
-    /// In a debug build every move of a value is a copy on the stack, and a sort makes dozens. So a call
-    /// on large values gets a stack of its own.
+    /// A call on large values gets a [stack](with_room_for) of its own.
     #[inline]
     pub(crate) fn guard<R>(&self, work: impl FnOnce() -> R) -> R {
-        match size_of::<T>() {
-            ..=LARGEST_ON_USERS_STACK => self.comm.guard(work),
-            size => stacker::grow(SPARE_STACK + COPIES * size, || self.comm.guard(work)),
-        }
+        with_room_for::<T, R>(|| self.comm.guard(work))
     }
 
     /// Whether this rank is the root, or there is none.

@@ -39,6 +39,7 @@ pub(crate) mod scope;
 pub(crate) mod settings;
 pub(crate) mod shared_memory;
 pub(crate) mod site;
+pub(crate) mod stack;
 pub(crate) mod state;
 pub(crate) mod tags;
 pub(crate) mod team;

@@ -180,3 +180,18 @@ fn two_pointers_of_one_type_are_two_rules() {
         assert_eq!(ends, Ends(0, 2, vec![3]));
     });
 }
+
+#[test]
+fn a_boxed_array_of_half_a_gibibyte() {
+    const LEN: usize = 1 << 26;
+    mpi_derive_tests::Job::new(2).on_world(|world| {
+        let mut values: Box<[f64; LEN]> = vec![0.0; LEN].try_into().unwrap();
+        (values[0], values[LEN - 1]) = (0.5, f64::from(world.rank()));
+        world.all_reduce_deep(Sum::from_mut(&mut *values)).unwrap();
+        assert_eq!([values[0], values[1], values[LEN - 1]], [1.0, 0.0, 1.0]);
+
+        // A call that may move its values gets a stack, but no larger one than the machine can have.
+        let none: &[[f64; LEN]] = &[];
+        assert_eq!(world.all_to_all_by(none, |_| 0).unwrap().1, [0, 0]);
+    });
+}
