@@ -11,7 +11,7 @@ use crate::check::mismatch;
 use crate::layout::bytes::{Buffer, Bytes, initialised, read, write};
 use crate::sys::comm::Comm;
 use crate::sys::handles::datatype::{block, block_size};
-use crate::sys::held::{PATIENCE, SENDS};
+use crate::sys::held::SENDS;
 use crate::sys::ledger::Tally;
 use crate::sys::owned::Owned;
 use crate::sys::request::LONGEST_MESSAGE;
@@ -19,12 +19,15 @@ use bytemuck::{Pod, Zeroable};
 use mpi::{Rank, Tag};
 use std::mem;
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 const FIRST_ROOM: usize = 2 << 10;
 /// Within a node, Open MPI has the kernel fetch a contiguous message of these many bytes, which takes up
 /// to twice as long as its own two copies of one that is not contiguous.
 const QUICKER_AS_BLOCK: Range<usize> = 4 << 10..30 << 10;
+/// How long a neighbour gets to take a body: this, and the time that the body needs on a slow network.
+const TIME_TO_ANSWER: Duration = Duration::from_millis(1);
+const NANOSECONDS_PER_BYTE: u64 = 4;
 
 /// Follows the header if the neighbour does not know this call yet, or if there is a body.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -55,7 +58,8 @@ pub(super) struct Peer {
     /// Scattered items that are too many for the message of an `update`.
     pub(super) packed: Owned<Buffer>,
     outgoing_room: usize,
-    has_sent_body: bool,
+    /// The bytes of the last message that did not fit that room.
+    body_len: usize,
     /// Since when that body is all that the exchange has been waiting for.
     untaken_since: Option<Instant>,
     incoming: Owned<Buffer>,
@@ -84,7 +88,7 @@ impl Peer {
             packed: Owned::default(),
             outgoing: Owned::default(),
             outgoing_room: FIRST_ROOM,
-            has_sent_body: false,
+            body_len: 0,
             untaken_since: None,
             incoming: Owned::default(),
             incoming_room: FIRST_ROOM,
@@ -145,14 +149,14 @@ impl Peer {
         write(message.get_mut(), &header);
         fill(&mut message.get_mut()[start..]);
 
-        self.has_sent_body = start + len > room;
+        self.body_len = (start + len).saturating_sub(room);
         self.untaken_since = None;
         self.outgoing_room = raised(room, start + len);
         let may_be_block = self.is_near && !comm.active.library.is_mpich;
         let is_block = |len: usize| may_be_block && QUICKER_AS_BLOCK.contains(&len);
         if self.rank == comm.rank {
             return self.read_header();
-        } else if is_block(start + len) && !self.has_sent_body {
+        } else if is_block(start + len) && self.body_len == 0 {
             self.outgoing.send_as_block(comm, self.rank, self.tag);
         } else {
             self.outgoing.send(comm, self.rank, self.tag, room);
@@ -220,14 +224,10 @@ impl Peer {
         // Only a neighbour in the same blocking call is sure to take a body. One that is between `forward`
         // and `wait` does so in any wait of ours, but may be in a call of rsmpi's that needs this rank.
         if !is_sent
-            && self.has_sent_body
+            && self.body_len > 0
             && self.outgoing.requests().is_past_first()
             && blocking.is_none_or(|own| own.digest != self.header.digest)
-            && self
-                .untaken_since
-                .get_or_insert_with(Instant::now)
-                .elapsed()
-                > PATIENCE
+            && self.is_body_overdue()
         {
             SENDS.make_room(comm.active);
             SENDS
@@ -241,6 +241,14 @@ impl Peer {
         // The neighbour has started this exchange, so the rest only takes time.
         comm.active.lacks(|lack| lack.may_end |= !is_done);
         is_done
+    }
+
+    /// Whether a neighbour that is waiting for the body would have taken it by now. One that is left to later
+    /// MPI calls still arrives, but over TCP not while this rank computes.
+    fn is_body_overdue(&mut self) -> bool {
+        let transfer = Duration::from_nanos(self.body_len as u64 * NANOSECONDS_PER_BYTE);
+        let since = self.untaken_since.get_or_insert_with(Instant::now);
+        since.elapsed() > TIME_TO_ANSWER + transfer
     }
 
     /// Whether its message, which has arrived, goes with this rank's header, and both have items.

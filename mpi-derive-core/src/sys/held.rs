@@ -25,8 +25,8 @@ use std::time::{Duration, Instant};
 const FEW: usize = 4;
 /// MPI may complete just one request in a call, which is too little to sweep a full list for.
 const TESTS_WHEN_FULL: usize = 128;
-/// How long to wait for a rank that may itself be waiting for this one, before leaving the work on its list.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
+/// How long a destructor waits for a rank that may itself be waiting for this one, before it leaves the work.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Some [`Owned`] buffers, and what is to be done with them.
 pub(crate) trait Work: Send + 'static {

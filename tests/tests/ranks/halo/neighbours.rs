@@ -123,6 +123,28 @@ fn a_long_exchange_ends_before_the_neighbour_waits_for_it() {
     });
 }
 
+/// A stall of two seconds in each step would take this past the time limit of its launch.
+#[test]
+fn a_new_halo_in_every_step_does_not_wait_for_a_neighbour_in_a_barrier() {
+    for job in [Job::new(2), Job::new(2).over_tcp()] {
+        job.on_world(|world| {
+            let (rank, other) = (world.rank(), 1 - world.rank());
+            for step in 0..200 {
+                let links = (0..10_000).map(|index| (other, index));
+                let mut halo = Halo::offering(world, 10_000, links).unwrap();
+                let of = |rank: i32| vec![f64::from(2 * step + rank); 10_000];
+                let mut ghosts = vec![-1.0; 10_000];
+                let exchange = halo.forward(&of(rank), |item| *item).unwrap();
+                (rank == 1).then(|| world.barrier());
+                let set = |ghost: &mut f64, item| *ghost = item;
+                exchange.wait(&mut ghosts, set).unwrap();
+                (rank == 0).then(|| world.barrier());
+                assert!(ghosts == of(other));
+            }
+        });
+    }
+}
+
 fn pair(world: &SimpleCommunicator) -> Halo {
     Halo::offering(world, 1, [(1 - world.rank(), 0)]).unwrap()
 }
