@@ -17,7 +17,7 @@ pub use crate::reduce::nested::Reduce;
 pub use crate::reduce::rule;
 pub use crate::reduce::whole::{With, function};
 pub use crate::testing::job::{Ended, Running};
-pub use crate::testing::launcher::{Library, mpirun};
+pub use crate::testing::launcher::{Library, launch_by, mpirun};
 pub use crate::testing::{Body, Verdict, run_test, test, this_test};
 pub use mpi::datatype::{DatatypeRef, Equivalence};
 pub use std::clone::Clone;

@@ -12,16 +12,19 @@ use crate::sys::comm::Comm;
 use crate::sys::exit::as_job;
 use crate::sys::held::{complete_all, limit_the_wait_of_destructors};
 use crate::sys::lack::Whom;
+use crate::sys::launch::wrong_launcher;
 use crate::sys::ledger;
 use crate::sys::owned::Owned;
 use crate::sys::private::Private;
 use crate::sys::settings::say;
+use crate::sys::state::{IS_TEST, settings};
 use crate::sys::wait::staggered;
 use mpi::Threading;
-use mpi::topology::SimpleCommunicator;
+use mpi::topology::{Communicator, SimpleCommunicator};
 use std::error::Error;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{iter, thread};
@@ -43,6 +46,9 @@ const MOST_PRINTED: usize = 8;
 /// Once a rank's job has returned `Ok`, any blocking collective on the world gives the others
 /// [`RankFinished`](crate::ErrorKind::RankFinished). If every rank waits for another in a call of this
 /// crate, or has finished, a [table](crate::manual::hangs) says where, and the job ends after 30 seconds.
+///
+/// It fails without calling `job` if [another MPI's launcher](crate::manual::clusters#the-wrong-launcher) has
+/// made each process a world of its own.
 ///
 /// ```no_run
 /// use mpi_derive_core::prelude::*;
@@ -88,12 +94,8 @@ pub fn run_with_threading(
     let private = start(&world);
     hook_if_nothing_unwinds();
     limit_the_wait_of_destructors();
-    let attempt = || match provided >= level {
-        true => job(&world).err().map(|error| describe(&*error)),
-        false => Some(format!(
-            "the job needs `Threading::{level:?}`, but MPI provides `{provided:?}`"
-        )),
-    };
+    let refusal = refusal(&world, level, provided);
+    let attempt = || refusal.or_else(|| job(&world).err().map(|error| describe(&*error)));
     // The panic is caught before it drops the `Universe`, which can block ahead of finalization.
     let failure = as_job(|| on_panic("the job", None, attempt));
     if !finish(&world, &private, failure) {
@@ -123,6 +125,18 @@ fn start(world: &SimpleCommunicator) -> Arc<Private> {
     let private = Arc::new(private.unwrap_or_else(|| abort("could not duplicate the world")));
     deadlock::start(&active, private.clone());
     private
+}
+
+/// Why a job that needs this threading `level` must not start.
+fn refusal(world: &SimpleCommunicator, level: Threading, provided: Threading) -> Option<String> {
+    if provided < level {
+        return Some(format!(
+            "the job needs `Threading::{level:?}`, but MPI provides `{provided:?}`"
+        ));
+    }
+    // A test knows how many ranks it has asked for, and has advice of its own.
+    let is_checked = settings().is_some_and(|it| it.check_launcher) && !IS_TEST.load(Relaxed);
+    (is_checked && world.size() == 1).then(wrong_launcher)?
 }
 
 /// Waits for the other ranks, prints the profile and the failures, and says whether there was any.

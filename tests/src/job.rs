@@ -1,6 +1,6 @@
 //! The settings of one launch.
 
-use mpi_derive_core::__private::{Ended, Library, Running, mpirun};
+use mpi_derive_core::__private::{Ended, Library, Running, launch_by, mpirun};
 use std::ffi::{OsStr, OsString};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -11,6 +11,8 @@ pub struct Job {
     pub(crate) ranks: usize,
     pub(crate) limit: Option<Duration>,
     env: Vec<(String, OsString)>,
+    /// Empty for that of the linked MPI.
+    launcher: Vec<OsString>,
     wrapper: Vec<OsString>,
     may_leak: bool,
 }
@@ -45,6 +47,7 @@ impl Job {
             ranks,
             limit: None,
             env: Vec::new(),
+            launcher: Vec::new(),
             wrapper: Vec::new(),
             may_leak: false,
         }
@@ -70,6 +73,12 @@ impl Job {
             r#"[ "${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}}" = {rank} ] && export {variables}; exec "$@""#
         );
         self.under(&["sh", "-c", &script, "sh"])
+    }
+
+    /// Uses this launcher with its arguments, and not that of the linked MPI.
+    pub fn launched_by(mut self, words: &[&str]) -> Self {
+        self.launcher = words.iter().map(OsString::from).collect();
+        self
     }
 
     /// Puts these words before the program on the launcher's command line.
@@ -149,7 +158,10 @@ impl Job {
     }
 
     pub(crate) fn start(&self, program: &[impl AsRef<OsStr>]) -> Running {
-        let mut command = mpirun(self.ranks);
+        let mut command = match self.launcher.is_empty() {
+            true => mpirun(self.ranks),
+            false => launch_by(&self.launcher, self.ranks),
+        };
         command.args(&self.wrapper).args(program);
         command.envs(self.env.iter().map(|(name, value)| (name, value)));
         Running::start(command)

@@ -24,6 +24,7 @@ pub(crate) mod exit;
 pub(crate) mod handles;
 pub(crate) mod held;
 pub(crate) mod lack;
+pub(crate) mod launch;
 pub(crate) mod ledger;
 pub(crate) mod library;
 pub(crate) mod lineage;

@@ -11,6 +11,7 @@ pub(crate) struct Settings {
     pub(crate) stall: Option<Duration>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) check_sites: bool,
+    pub(crate) check_launcher: bool,
     pub(crate) profile: bool,
     /// For tests: splits a real node. The world's rank `r` is on the node named by letter `r`, round and round.
     pub(crate) test_node: Option<u8>,
@@ -34,6 +35,7 @@ impl Settings {
             stall: seconds("MPI_DERIVE_STALL_SECONDS", 600),
             timeout: seconds("MPI_DERIVE_TIMEOUT_SECONDS", 0),
             check_sites: switch("MPI_DERIVE_CHECK_SITES", true),
+            check_launcher: switch("MPI_DERIVE_CHECK_LAUNCHER", true),
             profile: switch("MPI_DERIVE_PROFILE", false),
             test_node: variable(rank, "MPI_DERIVE_TEST_NODES", "letters", node),
         }

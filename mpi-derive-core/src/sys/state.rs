@@ -37,6 +37,11 @@ pub(crate) fn take_movement() -> bool {
     HAS_MOVED.swap(false, Ordering::Relaxed)
 }
 
+/// `None` before our first use of MPI.
+pub(crate) fn settings() -> Option<&'static Settings> {
+    LIBRARY.get().map(|library| &library.settings)
+}
+
 /// The number by which messages name this rank.
 pub(crate) fn world_rank() -> Rank {
     LIBRARY.get().map_or(0, |library| library.world_rank)

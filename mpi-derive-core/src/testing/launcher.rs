@@ -84,6 +84,11 @@ pub fn mpirun(ranks: usize) -> Command {
             Err(advice) => panic!("{advice}"),
         }
     };
+    launch_by(&words, ranks)
+}
+
+/// As [`mpirun`], for these `words` of a launcher and its arguments.
+pub fn launch_by(words: &[OsString], ranks: usize) -> Command {
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).args(["-n", &ranks.to_string()]);
     command.envs(SETTINGS);

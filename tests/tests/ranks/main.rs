@@ -8,6 +8,7 @@ mod run;
 mod sys {
     pub mod environment;
     pub mod intercepted;
+    pub mod launchers;
     pub mod lifetimes;
     pub mod other_systems;
     pub mod panics;
