@@ -13,11 +13,12 @@ use std::ffi::{CStr, c_int};
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
 use std::time::Duration;
-use std::{process, thread};
 
 /// That of a Rust panic.
 const EXIT_CODE: c_int = 101;
+const FORWARDING: Duration = Duration::from_millis(200);
 
 /// `MPI_Abort` may call `exit`, which is then not the user's.
 pub(super) static IS_ABORTING: AtomicBool = AtomicBool::new(false);
@@ -26,17 +27,35 @@ pub(super) static IS_ABORTING: AtomicBool = AtomicBool::new(false);
 /// Slurm, by default, lets the others run on when one rank exits.
 #[cold]
 pub(crate) fn abort(what: impl Display) -> ! {
+    abort_with(EXIT_CODE, what)
+}
+
+/// As [`abort`], with this exit `status`.
+#[cold]
+pub(super) fn abort_with(status: c_int, what: impl Display) -> ! {
     IS_ABORTING.store(true, Relaxed);
     let rank = world_rank();
     say(format_args!(
         "rank {rank} {what}\nmpi-derive: ending the job"
     ));
     // A launcher that learns of the end first drops the output that it has not forwarded.
-    thread::sleep(Duration::from_millis(200));
+    thread::sleep(FORWARDING);
     // SAFETY: we only get here while MPI is running. The call only talks to the launcher, and both
     // libraries take it from any thread.
-    unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, EXIT_CODE) };
-    process::abort()
+    unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, status) };
+    // MPICH 5 and MVAPICH 4 return once they have told the launcher.
+    leave(status)
+}
+
+/// Ends this process at once. `exit` would run handlers that may be running already, and `abort` dumps core.
+pub(super) fn leave(status: c_int) -> ! {
+    #[cfg(unix)]
+    // SAFETY: the process ends.
+    unsafe {
+        libc::_exit(status)
+    }
+    #[cfg(not(unix))]
+    std::process::exit(status)
 }
 
 #[inline]

@@ -1,14 +1,18 @@
-//! Ending the job as a failure when a rank calls `exit(0)` while others may be waiting for it.
+//! Ending the job as a failure when a rank calls `exit` while others may be waiting for it.
 //!
-//! MPICH's launcher would stop those, and then report the status of the one that left.
+//! After `exit(0)`, MPICH's launcher would stop those ranks, and then report success. After any other
+//! status, Slurm's would leave them waiting.
 
-use super::abort::{IS_ABORTING, abort};
-use super::settings::say;
-use super::state::{CALLS, IS_TEST, LIBRARY, is_finalized, world_rank};
+use super::abort::{IS_ABORTING, abort, abort_with, leave};
+use super::state::{CALLS, IS_TEST, LIBRARY, is_finalized};
 use std::ffi::{c_int, c_void};
-use std::process;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+use std::{process, thread};
+
+/// How long `MPI_Abort` may take in a process that is exiting.
+const TIME_TO_ABORT: Duration = Duration::from_secs(3);
 
 static IS_IN_JOB: AtomicBool = AtomicBool::new(false);
 /// The id of this process, which a forked child does not have.
@@ -22,8 +26,7 @@ pub(crate) fn as_job<R>(job: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Starts to watch, at the first call. Only glibc tells a handler the status, which we must leave alone
-/// unless it is 0.
+/// Starts to watch, at the first call. Only glibc tells a handler the status.
 pub(super) fn watch() {
     PROCESS.get_or_init(|| {
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -49,20 +52,31 @@ extern "C" fn exiting(status: c_int, _: *mut c_void) {
     if !is_own || is_finalized() || IS_ABORTING.load(Relaxed) {
         return;
     }
-    if IS_TEST.load(Relaxed) {
-        let (rank, what) = (world_rank(), "in the middle of the test");
-        match status {
-            0 => abort(format_args!("exits with status 0 {what}")),
-            // This may be MPI's own way out, and the launcher ends the other ranks anyway.
-            _ => say(format_args!(
-                "rank {rank} exits with status {status} {what}"
-            )),
-        }
-    } else if status == 0 && has_others {
+    let is_test = IS_TEST.load(Relaxed);
+    if status != 0 && (has_others || is_test) {
+        // This may be MPI's own way out, during which it holds a lock that `MPI_Abort` needs.
+        _ = thread::Builder::new().spawn(move || {
+            thread::sleep(TIME_TO_ABORT);
+            leave(status)
+        });
+        flush_c_streams();
+        abort_with(status, format_args!("exits with status {status}"));
+    } else if is_test {
+        abort("exits with status 0 in the middle of the test");
+    } else if has_others {
         if CALLS.load(Relaxed) > 0 {
             abort("exits in the middle of a call; return from the call first");
         } else if IS_IN_JOB.load(Relaxed) {
             abort("exits in the middle of `run`; return `Ok(())` from the job instead");
         }
     }
+}
+
+/// `exit` would do that after its handlers, but ours does not return.
+fn flush_c_streams() {
+    #[cfg(unix)]
+    // SAFETY: a null pointer stands for all streams.
+    unsafe {
+        libc::fflush(std::ptr::null_mut())
+    };
 }

@@ -1,10 +1,12 @@
 //! A job under the wrong launcher, and the ways to fail that some launchers would not notice.
 
 use crate::common::*;
+use crate::sys::other_systems::ABORT_RETURNS;
 use mpi_derive_core::prelude::*;
 use mpi_derive_core::run;
 use mpi_derive_tests::{Job, Library};
 use std::process::{self, ExitCode};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Gives the standard error of a job that `run` must refuse.
 fn refused(on: Job) -> Option<String> {
@@ -56,4 +58,41 @@ fn so_is_a_plain_srun_unless_the_user_means_it() {
             Ok(())
         });
     }
+}
+
+#[cfg(target_env = "gnu")]
+#[test]
+fn an_exit_with_a_status_ends_the_job_through_mpi() {
+    let job = |world: &mpi::topology::SimpleCommunicator| -> Outcome {
+        (world.rank() == 1).then(|| process::exit(3));
+        Ok(())
+    };
+    if let Some(stderr) = Job::new(2).fails(|| _ = run(job)) {
+        for phrase in ["rank 1 exits with status 3", "MPI_Abort with 3"] {
+            assert!(stderr.contains(phrase), "{stderr}");
+        }
+    }
+    // The user's own `MPI_Abort` may call `exit` too.
+    let stderr = Job::new(2).fails(|| {
+        _ = mpi_derive_core::run_with_threading(mpi::Threading::Multiple, |world| {
+            (world.rank() == 1).then(|| world.abort(4));
+            Ok(())
+        });
+    });
+    stderr.inspect(|stderr| assert!(!stderr.contains("ssertion"), "{stderr}"));
+}
+
+#[test]
+fn an_abort_that_returns_dumps_no_core() {
+    let shell = [
+        "sh",
+        "-c",
+        r#"shift 2; "$@"; echo "status $?" >&2; exit 1"#,
+        "sh",
+    ];
+    let stderr = Job::new(1).launched_by(&shell).fails(|| {
+        ABORT_RETURNS.store(true, Relaxed);
+        _ = run(|_| panic!("lost"));
+    });
+    stderr.inspect(|stderr| assert!(stderr.contains("status 101"), "{stderr}"));
 }

@@ -112,6 +112,9 @@ fn reduce_scatter_only_combines_neighbouring_runs() {
     }
 }
 
+/// Makes `MPI_Abort` return, as that of MPICH 5 does.
+pub static ABORT_RETURNS: AtomicBool = AtomicBool::new(false);
+
 /// Reports the call, through MPI's profiling interface.
 #[unsafe(no_mangle)]
 extern "C" fn MPI_Abort(comm: ffi::MPI_Comm, code: c_int) -> c_int {
@@ -123,6 +126,9 @@ extern "C" fn MPI_Abort(comm: ffi::MPI_Comm, code: c_int) -> c_int {
     // SAFETY: the line has that many bytes. `eprintln!` would need a lock that a test may hold.
     unsafe { libc::write(2, line.as_ptr().cast(), line.len()) };
     thread::sleep(std::time::Duration::from_millis(100));
+    if ABORT_RETURNS.load(Relaxed) {
+        return 0;
+    }
     // SAFETY: the arguments are the caller's.
     unsafe { PMPI_Abort(comm, code) }
 }
