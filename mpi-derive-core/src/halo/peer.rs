@@ -11,7 +11,7 @@ use crate::check::mismatch;
 use crate::layout::bytes::{Buffer, Bytes, initialised, read, write};
 use crate::sys::comm::Comm;
 use crate::sys::handles::datatype::{block, block_size};
-use crate::sys::held::SENDS;
+use crate::sys::held::BODIES;
 use crate::sys::ledger::Tally;
 use crate::sys::owned::Owned;
 use crate::sys::request::LONGEST_MESSAGE;
@@ -229,8 +229,8 @@ impl Peer {
             && blocking.is_none_or(|own| own.digest != self.header.digest)
             && self.is_body_overdue()
         {
-            SENDS.make_room(comm.active);
-            SENDS
+            BODIES.make_room(comm.active);
+            BODIES
                 .hold(comm.active, u64::MAX, mem::take(&mut self.outgoing))
                 .leave();
             self.outgoing.get_mut().reset(self.outgoing_room);

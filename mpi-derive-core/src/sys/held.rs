@@ -158,12 +158,15 @@ pub(crate) struct List {
     most: Option<usize>,
     /// Its least length since the last sweep.
     shortest: AtomicUsize,
-    /// By age, each with the id of its communicator's context.
+    next_id: AtomicU64,
+    /// By id, and so by age, each with the id of its communicator's context.
     all: Mutex<BTreeMap<u64, (u64, Shared)>>,
 }
 
 pub(crate) static REDUCTIONS: List = List::new(Some(8192));
 pub(crate) static SENDS: List = List::new(Some(65_536));
+/// Long messages of halos, which a neighbour did not take during their exchange.
+pub(crate) static BODIES: List = List::new(Some(8192));
 pub(crate) static EXCHANGES: List = List::new(None);
 
 /// A neighbour may be waiting for this rank to take the body of an exchange that it has not waited for yet.
@@ -184,7 +187,7 @@ pub(crate) fn catch_up(active: &Active) {
 
 /// Waits for all the work.
 pub(crate) fn complete_all() {
-    for list in [&REDUCTIONS, &EXCHANGES, &SENDS] {
+    for list in [&REDUCTIONS, &EXCHANGES, &BODIES, &SENDS] {
         list.complete(|_| true);
     }
 }
@@ -194,6 +197,7 @@ impl List {
         Self {
             most,
             shortest: AtomicUsize::new(0),
+            next_id: AtomicU64::new(0),
             all: Mutex::new(BTreeMap::new()),
         }
     }
@@ -252,15 +256,37 @@ impl List {
         let shortest = self.shortest.fetch_min(len, Relaxed);
         if len >= (2 * shortest).clamp(FEW, most) {
             active.wait_long(&mut || {
-                if len >= most {
-                    (0..TESTS_WHEN_FULL).for_each(|_| self.test_newest(active));
-                }
-                len = self.sweep(active);
-                self.awaits_any(active);
+                len = match len >= most {
+                    true => self.sweep_when_full(active),
+                    false => self.sweep(active),
+                };
                 len < most
             });
             self.shortest.store(len, Relaxed);
         }
+    }
+
+    /// Waits until no work with an id below `oldest` is left, or else less than a `few` of any age.
+    #[cfg(feature = "merge")]
+    pub(super) fn wait_for_older(&self, active: &Active, oldest: u64, few: usize) {
+        let is_clear = || {
+            let all = lock(&self.all);
+            all.len() < few || all.range(..oldest).next().is_none()
+        };
+        if !is_clear() {
+            active.wait_long(&mut || {
+                self.sweep_when_full(active);
+                is_clear()
+            });
+        }
+    }
+
+    /// The poll of a wait for room: lets MPI make much progress, and then does as [`Self::sweep`].
+    fn sweep_when_full(&self, active: &Active) -> usize {
+        (0..TESTS_WHEN_FULL).for_each(|_| self.test_newest(active));
+        let len = self.sweep(active);
+        self.awaits_any(active);
+        len
     }
 
     /// From within the condition of a wait: says that it is for any of the work on the list.
@@ -285,9 +311,25 @@ impl List {
         }
     }
 
+    /// An id for new work, which need not be put on the list.
+    #[inline]
+    pub(crate) fn new_id(&self) -> u64 {
+        self.next_id.fetch_add(1, Relaxed)
+    }
+
     /// Adds `work` that this call has started, on the communicator whose context has this id.
     pub(crate) fn hold<W: Work>(&'static self, active: &Active, context: u64, work: W) -> Held<W> {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
+        self.hold_as(self.new_id(), active, context, work)
+    }
+
+    /// As [`Self::hold`], for work that has its `id` already.
+    pub(crate) fn hold_as<W: Work>(
+        &'static self,
+        id: u64,
+        active: &Active,
+        context: u64,
+        work: W,
+    ) -> Held<W> {
         at_finalization(Stage::Work, complete_all);
         MEANWHILE.get_or_init(|| advance_exchanges);
         let (origin, group) = (Some(active.site), active.group.get());
@@ -297,7 +339,6 @@ impl List {
             was_unwinding: thread::panicking(),
             work,
         }));
-        let id = NEXT.fetch_add(1, Relaxed);
         lock(&self.all).insert(id, (context, entry.clone()));
         Held {
             id,

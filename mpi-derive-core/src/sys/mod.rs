@@ -29,6 +29,8 @@ pub(crate) mod ledger;
 pub(crate) mod library;
 pub(crate) mod lineage;
 pub(crate) mod members;
+#[cfg(feature = "merge")]
+pub(crate) mod order;
 pub(crate) mod owned;
 pub(crate) mod point_to_point;
 pub(crate) mod private;

@@ -15,6 +15,7 @@ use crate::sys::active::Active;
 use crate::sys::comm::Comm;
 use crate::sys::held::Work;
 use crate::sys::ledger::{self, ANY_TAG, Kind, Series, Tally, fold};
+use crate::sys::order;
 use crate::sys::owned::Owned;
 use crate::sys::request::{LONGEST_MESSAGE, Requests};
 use crate::sys::state::lock;
@@ -138,6 +139,8 @@ fn tally(comm: &Comm, peer: Rank, tag: Tag) -> Tally {
 
 /// A message on its way.
 pub(crate) struct Outgoing {
+    /// For the list of sends.
+    pub(crate) id: u64,
     bytes: Owned<Vec<u8>>,
     /// Where it is counted, unless its send never waits for the receive.
     tally: Tally,
@@ -149,6 +152,7 @@ impl Outgoing {
     /// Starts to send a `message` from [`write()`].
     pub(crate) fn start(comm: &Comm, to: Rank, tag: Tag, mut message: Vec<u8>) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
+        let id = order::before_send(comm.active);
         let (len, sender) = (message.len(), comm.active.library.world_rank);
         let receiver = ledger::is_counting().then(|| comm.world_rank(to)).flatten();
         let tally = receiver.map_or(Tally::default(), |receiver| tally(comm, receiver, tag));
@@ -160,10 +164,13 @@ impl Outgoing {
             sender,
         };
         message[MAGIC.len()..][..STAMP].copy_from_slice(bytemuck::bytes_of(&stamp));
+        let mut bytes = Owned::sending(comm, to, tag, message);
+        order::after_send(comm.active, id, &mut bytes);
         // No network can hold up a message from a rank to itself.
         let travels = receiver != Some(sender);
         Self {
-            bytes: Owned::sending(comm, to, tag, message),
+            id,
+            bytes,
             tally: match travels && len <= ALWAYS_BUFFERED {
                 true => Tally::default(),
                 false => tally,

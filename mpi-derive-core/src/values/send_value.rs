@@ -97,7 +97,7 @@ pub trait SendValue: Destination {
         active.count_bytes(message.len());
         SENDS.make_room(&active);
         let send = Outgoing::start(&comm, self.destination_rank(), tag, message);
-        let held = SENDS.hold(&active, u64::MAX, send);
+        let held = SENDS.hold_as(send.id, &active, u64::MAX, send);
         if let Err(error) = outcome {
             held.leave();
             return Err(error);

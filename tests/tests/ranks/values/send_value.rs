@@ -8,6 +8,8 @@ use mpi_derive_core::prelude::*;
 use mpi_derive_tests::{Job, RANK_COUNTS, on_ranks};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
+use std::thread;
+use std::time::Duration;
 
 pub fn round_a_ring(world: &SimpleCommunicator, len: usize) {
     let beside = |step: i32| (world.rank() + step).rem_euclid(world.size());
@@ -122,6 +124,40 @@ fn only_sends_in_flight_count_towards_the_limit() {
                 assert_eq!(other.receive_value_with_tag::<u32>(0).unwrap().0, number);
             }
             assert!(other.receive_value::<Vec<u8>>().unwrap().0 == long);
+        }
+    });
+}
+
+/// While the receiver sleeps, Open MPI runs out of room and queues the sends. Short ones then pass that queue.
+#[test]
+fn values_keep_their_order_behind_a_backlog() {
+    Job::new(2).on_world(|world| {
+        let (other, nap) = (
+            world.process_at_rank(1 - world.rank()),
+            Duration::from_millis(500),
+        );
+        for (long, is_blocking) in [(2000, false), (2000, true), (60_000, false)] {
+            let value = |number: u32| (number, "x".repeat(if number < long { 9000 } else { 0 }));
+            world.barrier();
+            if world.rank() == 0 {
+                let start = |number| other.immediate_send_value(&value(number)).unwrap();
+                let mut sending = Vec::from_iter((0..long).map(start));
+                thread::sleep(2 * nap);
+                for number in long..long + 80_000 {
+                    match is_blocking {
+                        true => other.send_value(&value(number)).unwrap(),
+                        false => sending.push(start(number)),
+                    }
+                }
+            } else {
+                thread::sleep(nap);
+                for number in 0..long + 80_000 {
+                    assert_eq!(
+                        other.receive_value::<(u32, String)>().unwrap().0,
+                        value(number)
+                    );
+                }
+            }
         }
     });
 }
