@@ -17,7 +17,7 @@ use crate::sys::ledger;
 use crate::sys::owned::Owned;
 use crate::sys::private::Private;
 use crate::sys::settings::say;
-use crate::sys::state::{IS_TEST, settings};
+use crate::sys::state::{IS_TEST, is_deadlocked, settings};
 use crate::sys::wait::staggered;
 use mpi::Threading;
 use mpi::topology::{Communicator, SimpleCommunicator};
@@ -98,6 +98,9 @@ pub fn run_with_threading(
     let attempt = || refusal.or_else(|| job(&world).err().map(|error| describe(&*error)));
     // The panic is caught before it drops the `Universe`, which can block ahead of finalization.
     let failure = as_job(|| on_panic("the job", None, attempt));
+    if let Some(failure) = failure.as_ref().filter(|_| is_deadlocked()) {
+        abort(format_args!("failed: {failure}"));
+    }
     if !finish(&world, &private, failure) {
         return ExitCode::SUCCESS;
     }

@@ -11,6 +11,8 @@
 //!    time: a message may be under way for hours.
 //! 5. While the verdict stays, rank 0 prints the [`table`], and later ends the job. It counts rounds for
 //!    that, and not seconds, as a suspended job wakes with much time gone.
+//! 6. A rank that waits in a communicator's destructor may have an error on its way to `run`. So before the
+//!    end, rank 0 sends [`GIVE_UP`], and leaves such ranks a moment to print their errors.
 //!
 //! No step blocks, so a wait that ends leaves its round open for a later one.
 
@@ -40,6 +42,7 @@ use std::mem;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
+use std::thread;
 use std::time::{Duration, Instant};
 use verdict::Verdict;
 use waiter::Waiter;
@@ -50,10 +53,13 @@ const PERIOD: Duration = Duration::from_secs(1);
 const ROUNDS_TO_REPORT: u32 = 4;
 /// Those after which the job ends. With the second before the first, that is 30 seconds.
 const ROUNDS_TO_END: u32 = 29;
+/// How long the ranks get to print their errors, once they have been told to give up.
+const LAST_WORDS: Duration = Duration::from_secs(3);
 
 /// What goes down the tree. A question is followed by its queries.
 const QUESTION: &str = "?";
 const STOP: &str = "stop";
+const GIVE_UP: &str = "give-up";
 /// The answer of a branch in which some rank may get further.
 const GOING: &str = "going";
 
@@ -67,6 +73,7 @@ struct Watch {
     has_stopped: bool,
     /// The rest is only for rank 0.
     next_round: Instant,
+    is_giving_up: bool,
     /// The needs of all ranks in the last round, if all were waiters.
     last_needs: Vec<Need>,
     /// How many rounds in a row have had those needs, with no message under way.
@@ -93,6 +100,7 @@ pub(crate) fn start(active: &Active, private: Arc<Private>) {
         is_stopping: false,
         has_stopped: false,
         next_round: Instant::now(),
+        is_giving_up: false,
         last_needs: Vec::new(),
         quiet_rounds: 0,
         last_table: String::new(),
@@ -155,6 +163,7 @@ impl Watch {
         let question = match mail::parent(comm) {
             Some(parent) => self.mail.receive(comm, parent)?,
             None if self.is_stopping => STOP.to_owned(),
+            None if self.is_giving_up => GIVE_UP.to_owned(),
             None if Instant::now() < self.next_round => return None,
             None => {
                 let queries = BTreeSet::from_iter(self.last_needs.iter().map(|need| need.query));
@@ -163,7 +172,10 @@ impl Watch {
         };
         let (word, queries) = question.split_once(' ').unwrap_or((&question, ""));
         let queries: Vec<Query> = words::from_text(queries);
-        self.has_stopped = word == STOP;
+        self.has_stopped = word != QUESTION;
+        if word == GIVE_UP {
+            comm.active.note_deadlock();
+        }
         self.next_round = Instant::now() + PERIOD;
         for child in mail::children(comm) {
             let theirs = queries.iter().filter(|query| match query.asked {
@@ -211,8 +223,21 @@ impl Watch {
             ));
         }
         if self.quiet_rounds == ROUNDS_TO_END || is_test {
-            abort("finds that no rank can go on");
+            self.end_the_job(waiters.iter().any(|waiter| waiter.is_in_destructor));
         }
+    }
+
+    fn end_the_job(&mut self, may_hide_an_error: bool) {
+        let end = || abort("finds that no rank can go on");
+        if !may_hide_an_error {
+            end();
+        }
+        // This rank may itself go back to the user's code, so only another thread can keep the time.
+        thread::spawn(move || {
+            thread::sleep(LAST_WORDS);
+            end()
+        });
+        self.is_giving_up = true;
     }
 
     /// Prints the `table` of a job that goes on, as it is not deadlocked if the `doubt` is true.

@@ -23,9 +23,10 @@ pub(super) struct Waiter {
     pub(super) identity: u64,
     /// Whether no other communicator has that.
     pub(super) is_exact: bool,
-    /// This field and the next are those of the [`Lack`].
+    /// This field and the next two are those of the [`Lack`].
     pub(super) handle: i32,
     pub(super) may_be_buffered: bool,
+    pub(super) is_in_destructor: bool,
     pub(super) awaited: Vec<[Rank; 2]>,
     /// In order, and one for each query.
     pub(super) needs: Vec<Need>,
@@ -69,6 +70,7 @@ impl Waiter {
             is_exact: lack.name != CommName::UNKNOWN,
             handle: lack.handle,
             may_be_buffered: lack.may_be_buffered,
+            is_in_destructor: lack.is_in_destructor,
             awaited,
             needs: lack.needs,
             answers: Vec::new(),
@@ -76,7 +78,7 @@ impl Waiter {
     }
 
     pub(super) fn to_text(&self) -> String {
-        let fields: [&dyn Display; 10] = [
+        let fields: [&dyn Display; 11] = [
             &self.rank,
             &self.place,
             &self.communicator,
@@ -84,6 +86,7 @@ impl Waiter {
             &self.is_exact,
             &self.handle,
             &self.may_be_buffered,
+            &self.is_in_destructor,
             &to_text(&self.awaited),
             &to_text(&self.needs),
             &to_text(&self.answers),
@@ -103,6 +106,7 @@ impl Waiter {
                 is_exact: fields.next()?.parse().ok()?,
                 handle: fields.next()?.parse().ok()?,
                 may_be_buffered: fields.next()?.parse().ok()?,
+                is_in_destructor: fields.next()?.parse().ok()?,
                 awaited: from_text(fields.next()?),
                 needs: from_text(fields.next()?),
                 answers: from_text(fields.next()?),

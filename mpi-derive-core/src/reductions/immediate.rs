@@ -113,7 +113,7 @@ fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Held<Flight>
     let operation = OnBlocks::<T>::operation(active.site, Header::of(&call), false);
     let pack = |room: &mut Bytes| Reducer::OWN.pack(carried, room);
     // SAFETY: the operation joins envelopes, and only combines values of its own type. It is held on
-    // the list that is completed when the communicator's context, an attribute, is deleted.
+    // the list that keeps or outwaits the communicator, when its context is deleted.
     let envelope = unsafe {
         Envelope::start(
             call.erase(),

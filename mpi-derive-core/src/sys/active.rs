@@ -4,7 +4,7 @@ use super::abort::abort;
 use super::lack::{Group, Lack};
 use super::profile::{self, Usage};
 use super::site::Site;
-use super::state::{CALLS, Library, is_finalized, note_movement};
+use super::state::{CALLS, IS_DEADLOCKED, Library, is_deadlocked, is_finalized, note_movement};
 use super::{exit, library};
 use crate::layout::fingerprint::digest_of_text;
 use mpi::Threading;
@@ -98,6 +98,13 @@ impl Active {
         }
     }
 
+    /// Notes that the job is deadlocked and about to be ended. Destructors stop waiting, and this thread's
+    /// next call never returns, so that it starts nothing for which other ranks wait.
+    pub(crate) fn note_deadlock(&self) {
+        IS_DEADLOCKED.store(true, Relaxed);
+        ADMITTED.set(None);
+    }
+
     /// Whether the condition of a wait is being asked what it [lacks](Self::lacks).
     #[inline]
     pub(crate) fn is_asked(&self) -> bool {
@@ -166,6 +173,9 @@ fn count_calls(library: &Library, change: isize) -> usize {
 #[cold]
 #[track_caller]
 fn admit(what: &str) -> &'static Library {
+    while is_deadlocked() {
+        std::thread::park();
+    }
     let library = library::admit(what, Threading::Serialized);
     exit::watch();
     ADMITTED.set(Some(library));

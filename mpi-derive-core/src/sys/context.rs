@@ -8,6 +8,7 @@ use super::ledger::Tally;
 use super::library::{Stage, at_finalization, attribute, create_key, free_key, never_copy};
 use super::members::Envelopes;
 use super::private::{Address, Private};
+use super::reference::Reference;
 use super::shared_memory::node::Node;
 use super::shared_memory::slots::Slots;
 use super::state::{LIBRARY, lock};
@@ -109,10 +110,16 @@ impl Context {
 /// # Safety
 ///
 /// Only MPI may call this, to hand back an attribute under [`KEY`].
-unsafe extern "C" fn on_free(_: MPI_Comm, _: c_int, boxed: *mut c_void, _: *mut c_void) -> c_int {
+unsafe extern "C" fn on_free(
+    comm: MPI_Comm,
+    _: c_int,
+    boxed: *mut c_void,
+    _: *mut c_void,
+) -> c_int {
     // SAFETY: MPI hands the box back once.
     let context = unsafe { Box::from_raw(boxed.cast::<Context>()) };
-    REDUCTIONS.complete(|id| id == context.id);
+    // SAFETY: a communicator is live while its attributes are deleted, on the thread that frees it.
+    REDUCTIONS.before_free(context.id, || unsafe { Reference::to(comm) });
     // With threads, MPICH may be freeing a request under a lock, and any call of MPI's can fail on that.
     if LIBRARY
         .get()

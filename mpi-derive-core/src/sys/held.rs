@@ -1,17 +1,18 @@
 //! Work that goes on after its call has returned, and whose handle the user may drop or forget.
 //!
 //! It is on a list until it is complete. What is left is completed at finalization, as MPICH hangs the
-//! other ranks on a request that never is. Reductions are also completed before their communicator is
-//! freed, on which Open MPI would crash.
+//! other ranks on a request that never is. A reduction must not outlive its communicator either, on which
+//! Open MPI would crash.
 
 use super::abort::{if_combining, if_panicking};
 use super::active::Active;
 use super::lack::Group;
 use super::library::{Stage, at_finalization};
 use super::owned::Owned;
+use super::reference::Reference;
 use super::request::Requests;
 use super::site::Site;
-use super::state::{is_finalized, lock};
+use super::state::{is_deadlocked, is_finalized, lock};
 use super::wait::MEANWHILE;
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -51,6 +52,8 @@ pub(crate) struct Entry<W: ?Sized> {
     group: Group,
     /// Whether that call was in a destructor during a panic, which the user may yet catch.
     was_unwinding: bool,
+    /// To the work's communicator, if the user has freed that.
+    reference: Option<Reference>,
     pub(crate) work: W,
 }
 
@@ -76,8 +79,9 @@ impl<W: Work + ?Sized> Entry<W> {
 
     #[inline]
     pub(crate) fn is_done(&mut self, active: &Active) -> bool {
-        self.origin
-            .take_if(|_| polling(|| self.work.is_done(active)));
+        if self.origin.is_some() && polling(|| self.work.is_done(active)) {
+            (self.origin, self.reference) = (None, None);
+        }
         self.origin.is_none()
     }
 
@@ -93,6 +97,10 @@ impl<W: Work + ?Sized> Entry<W> {
     /// As [`Self::resume`]. A destructor or a callback has no line of the user's, so it takes that of the start.
     #[inline]
     fn clean_up(&self) -> Option<Active> {
+        // In a job that is being ended, destructors must let the user's error get to `run`.
+        if is_deadlocked() {
+            return None;
+        }
         let what = "the clean-up of the call";
         self.resume(Site {
             what,
@@ -188,7 +196,7 @@ pub(crate) fn catch_up(active: &Active) {
 /// Waits for all the work.
 pub(crate) fn complete_all() {
     for list in [&REDUCTIONS, &EXCHANGES, &BODIES, &SENDS] {
-        list.complete(|_| true);
+        list.complete();
     }
 }
 
@@ -213,16 +221,34 @@ impl List {
             .collect()
     }
 
-    /// Completes the work whose context is `wanted`.
-    pub(super) fn complete(&self, wanted: impl Fn(u64) -> bool) {
+    /// Waits for all the work on the list.
+    fn complete(&self) {
+        for (_, entry) in self.entries(|_, _| true) {
+            let mut entry = lock(&entry);
+            if let Some(active) = entry.clean_up() {
+                active.wait(|| entry.is_done(&active));
+            }
+        }
+    }
+
+    /// Makes it safe to free the communicator with this `context`. Its unfinished work gets a `reference` to it,
+    /// or else is waited for. That wait only gives up in a deadlock, in which the work can't get any further.
+    pub(super) fn before_free(&self, context: u64, reference: impl Fn() -> Option<Reference>) {
         // MPICH holds a communicator itself, and frees it from within the test of its last request.
         if IS_POLLING.get() {
             return;
         }
-        for (_, entry) in self.entries(|context, _| wanted(context)) {
+        for (_, entry) in self.entries(|other, _| other == context) {
             let mut entry = lock(&entry);
-            if let Some(active) = entry.clean_up() {
-                active.wait(|| entry.is_done(&active));
+            let Some(active) = entry.clean_up().filter(|active| !entry.is_done(active)) else {
+                continue;
+            };
+            entry.reference = reference();
+            if entry.reference.is_none() {
+                active.wait(|| {
+                    active.lacks(|lack| lack.is_in_destructor = true);
+                    is_deadlocked() || entry.is_done(&active)
+                });
             }
         }
     }
@@ -337,6 +363,7 @@ impl List {
             origin,
             group,
             was_unwinding: thread::panicking(),
+            reference: None,
             work,
         }));
         lock(&self.all).insert(id, (context, entry.clone()));

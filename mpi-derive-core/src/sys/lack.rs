@@ -19,6 +19,8 @@ pub(crate) struct Lack {
     pub(crate) may_end: bool,
     /// Whether it is for a send that some networks complete without the receiver.
     pub(crate) may_be_buffered: bool,
+    /// Whether it is in the destructor of a communicator, and so may be holding up an error of the user's.
+    pub(crate) is_in_destructor: bool,
     /// MPI's Fortran handle of a communicator without a name. It is mostly the same on all its ranks.
     pub(crate) handle: i32,
 }

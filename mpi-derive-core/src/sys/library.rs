@@ -95,6 +95,10 @@ fn is_mpich() -> bool {
     (["MPICH", "MVAPICH", "Intel(R) MPI"].iter()).any(|name| version.contains(name))
 }
 
+pub(crate) fn is_open_mpi() -> bool {
+    library_version().is_ok_and(|version| version.contains("Open MPI"))
+}
+
 fn highest_tag() -> Tag {
     // SAFETY: the value of this attribute is the address of an `int` that MPI keeps.
     let highest = unsafe { attribute::<Tag>(ffi::RSMPI_COMM_WORLD, ffi::MPI_TAG_UB as c_int) };

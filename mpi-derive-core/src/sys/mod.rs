@@ -37,6 +37,7 @@ pub(crate) mod private;
 #[cfg(feature = "merge")]
 pub(crate) mod probe;
 pub(crate) mod profile;
+mod reference;
 pub(crate) mod request;
 pub(crate) mod scope;
 pub(crate) mod settings;

@@ -81,6 +81,32 @@ fn an_error_gets_past_the_handles_that_are_live() {
     });
 }
 
+#[test]
+fn an_error_gets_past_a_communicator_with_a_reduction_under_way() {
+    fn job(world: &SimpleCommunicator, elsewhere: fn(&SimpleCommunicator)) -> Outcome {
+        let (_pending, comm);
+        comm = world.duplicate();
+        if world.rank() == 1 {
+            _pending = comm.immediate_all_reduce(&Sum(1))?;
+            Err("left early")?;
+        }
+        elsewhere(world);
+        Ok(())
+    }
+
+    let (phrases, in_ours) = (
+        ["rank 1 failed: left early"],
+        |world: &SimpleCommunicator| _ = world.all_reduce(&Sum(1)),
+    );
+    run_fails(Job::new(2), &phrases, |world| job(world, in_ours));
+    run_fails(Job::new(2), &phrases, |world| job(world, |it| it.barrier()));
+    // Under UCX nothing keeps the communicator, so its destructor waits until the deadlock is proven.
+    let stderr = Job::new(3).over_ucx().fails(|| {
+        _ = mpi_derive_core::__private::run_test(|world| job(world, in_ours));
+    });
+    stderr.inspect(|stderr| assert!(stderr.contains(phrases[0]), "{stderr}"));
+}
+
 #[cfg(target_env = "gnu")]
 #[test]
 fn an_exit_from_the_job_is_a_failure() {

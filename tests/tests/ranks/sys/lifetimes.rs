@@ -45,6 +45,25 @@ fn a_handle_outlives_its_communicator_under_ucx() {
     });
 }
 
+#[test]
+fn a_communicator_goes_before_the_other_rank_has_started_its_reduction() {
+    for job in [Job::new(2), Job::new(2).over_ucx()] {
+        job.on_world(|world| {
+            for len in [1, 1000, 50_000] {
+                let comm = world.duplicate();
+                std::thread::sleep(std::time::Duration::from_millis(100 * world.rank() as u64));
+                let start = |_| comm.immediate_all_reduce_vec(Affine::many(world.rank(), len));
+                let all = [0; 2].map(start);
+                drop(comm);
+                let _reuses_the_memory = vec![0xff_u8; 1 << 10];
+                for pending in all {
+                    assert!(pending.unwrap().wait().unwrap() == Affine::folded(0..2, 0, len));
+                }
+            }
+        });
+    }
+}
+
 /// MPICH 4.3 runs the communicator's callbacks from within the last request, under a lock.
 #[test]
 fn a_communicator_with_shared_memory_goes_while_a_request_is_open() {

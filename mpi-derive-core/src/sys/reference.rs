@@ -1,0 +1,73 @@
+//! Keeping a communicator alive after the user has freed it.
+//!
+//! Open MPI crashes if a communicator goes during an `MPI_Iallreduce` on it. Waiting for the reduction instead
+//! holds up a `?` that drops the communicator, for ranks that may never come.
+
+use super::library::is_open_mpi;
+use mpi::ffi::{self, MPI_Comm, MPI_Request};
+use std::ptr;
+use std::sync::OnceLock;
+
+/// A persistent send that is never started, which holds a reference to its communicator.
+pub(super) struct Reference(MPI_Request);
+
+// SAFETY: a handle only names an object of MPI's. It is freed in a call that completes the reduction.
+unsafe impl Send for Reference {}
+
+impl Reference {
+    /// `None` where such a request would not keep the communicator, as under UCX.
+    ///
+    /// # Safety
+    ///
+    /// `comm` must be live, and this thread allowed to call MPI.
+    pub(super) unsafe fn to(comm: MPI_Comm) -> Option<Self> {
+        static WORKS: OnceLock<bool> = OnceLock::new();
+        // SAFETY: the caller vouches for the thread, and for the communicator.
+        unsafe { (*WORKS.get_or_init(|| is_open_mpi() && works())).then(|| Self::new(comm)) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::to`].
+    unsafe fn new(comm: MPI_Comm) -> Self {
+        // SAFETY: the communicator is live and has a rank 0. The send has no bytes, and is never started.
+        unsafe {
+            let (mut request, byte) = (ffi::RSMPI_REQUEST_NULL, ffi::RSMPI_UINT8_T);
+            call!(MPI_Send_init(
+                ptr::null(),
+                0,
+                byte,
+                0,
+                0,
+                comm,
+                &mut request
+            ));
+            Self(request)
+        }
+    }
+}
+
+impl Drop for Reference {
+    fn drop(&mut self) {
+        // SAFETY: the request is ours. Finalization completes all reductions, and so drops this, first.
+        unsafe { call!(MPI_Request_free(&mut self.0)) };
+    }
+}
+
+/// Tries a reference on a communicator of our own. Open MPI keeps a communicator in its table of Fortran
+/// handles until it is really gone.
+///
+/// # Safety
+///
+/// The library must be Open MPI, and this thread allowed to call it.
+unsafe fn works() -> bool {
+    // SAFETY: the communicator is only used until it is freed. After that, its handle is only compared. For a
+    // number that is not in its table, Open MPI gives a null pointer.
+    unsafe {
+        let mut comm = ffi::RSMPI_COMM_NULL;
+        call!(MPI_Comm_split(ffi::RSMPI_COMM_SELF, 0, 0, &mut comm));
+        let (before, number, _reference) = (comm, ffi::RSMPI_Comm_c2f(comm), Reference::new(comm));
+        call!(MPI_Comm_free(&mut comm));
+        ffi::RSMPI_Comm_f2c(number) == before
+    }
+}
