@@ -22,7 +22,8 @@ const TIMEOUT: &str = "timeout";
 const DERIVE_CRATE: &str = "derive_crate";
 const DEFAULT_SECONDS: u32 = 60;
 /// The attributes that the harness reads, which go on each test.
-const FOR_HARNESS: [&str; 2] = ["ignore", "should_panic"];
+const FOR_HARNESS: [&str; 2] = ["ignore", SHOULD_PANIC];
+const SHOULD_PANIC: &str = "should_panic";
 
 const USAGE: &str = "write `#[mpi_derive_core::test(ranks = [1, 2, 5])]`";
 const PARAMETER: &str =
@@ -191,6 +192,7 @@ fn emit(arguments: Arguments, mut function: ItemFn) -> TokenStream {
     let is_for_harness =
         |attribute: &mut Attribute| FOR_HARNESS.iter().any(|word| is_named(attribute, word));
     let for_harness = Vec::from_iter(function.attrs.extract_if(.., is_for_harness));
+    let should_panic = (for_harness.iter()).any(|attribute| is_named(attribute, SHOULD_PANIC));
 
     // The types are checked once, in a constant, whose errors point at the user's own.
     let (name, signature) = (&function.sig.ident, &function.sig);
@@ -216,7 +218,7 @@ fn emit(arguments: Arguments, mut function: ItemFn) -> TokenStream {
             plural,
             span = near(name.span())
         );
-        let call = quote_spanned!(name.span()=> __test(#ranks, #seconds, #body));
+        let call = quote_spanned!(name.span()=> __test(#ranks, #seconds, #should_panic, #body));
         quote! {
             #[::core::prelude::v1::test]
             #(#for_harness)*

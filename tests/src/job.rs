@@ -159,12 +159,12 @@ impl Job {
 
     pub(crate) fn start(&self, program: &[impl AsRef<OsStr>]) -> Running {
         let mut command = match self.launcher.is_empty() {
-            true => mpirun(self.ranks),
+            true => mpirun(self.ranks).unwrap_or_else(|advice| panic!("{advice}")),
             false => launch_by(&self.launcher, self.ranks),
         };
         command.args(&self.wrapper).args(program);
         command.envs(self.env.iter().map(|(name, value)| (name, value)));
-        Running::start(command)
+        Running::start(command).unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// Waits for the end of the job. Panics if that takes longer than `limit`.

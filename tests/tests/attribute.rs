@@ -57,50 +57,62 @@ fn a_panic(world: &SimpleCommunicator) {
     world.barrier();
 }
 
-#[mpi_derive_core::test(ranks = [1, 2])]
-#[should_panic(expected = "rank 0 failed: no input")]
-fn an_error(world: &SimpleCommunicator) -> Result<(), String> {
-    (world.rank() > 0)
-        .then_some(())
-        .ok_or("no input".to_owned())
-}
+/// Other tests run these. None has a rank that panics, so each must fail.
+mod failing {
+    use super::*;
 
-#[cfg(target_env = "gnu")]
-#[mpi_derive_core::test(ranks = [1, 2])]
-#[should_panic(expected = "rank 0 exits with status 0")]
-fn an_exit(world: &SimpleCommunicator) {
-    (world.rank() == 0).then(|| process::exit(0));
-}
+    #[mpi_derive_core::test(ranks = [1, 2])]
+    #[ignore]
+    fn an_error(world: &SimpleCommunicator) -> Result<(), String> {
+        (world.rank() > 0)
+            .then_some(())
+            .ok_or("no input".to_owned())
+    }
 
-#[cfg(target_env = "gnu")]
-#[mpi_derive_core::test(ranks = [2])]
-#[should_panic(expected = "rank 1 exits with status 3")]
-fn an_exit_with_a_status(world: &SimpleCommunicator) {
-    (world.rank() == 1).then(|| process::exit(3));
-}
+    #[mpi_derive_core::test(ranks = [2])]
+    #[ignore]
+    #[should_panic]
+    fn an_error_for_a_panic(_: &SimpleCommunicator) -> Result<(), String> {
+        Err("rank 0 panicked long ago".to_owned())
+    }
 
-#[mpi_derive_core::test(ranks = [1])]
-#[should_panic(expected = "the 1-rank job")]
-fn an_exit_that_nothing_sees(_: &SimpleCommunicator) {
-    // SAFETY: the process ends.
-    unsafe { libc::_exit(0) }
-}
+    #[mpi_derive_core::test(ranks = [1, 2])]
+    #[ignore]
+    fn an_exit(world: &SimpleCommunicator) {
+        (world.rank() == 0).then(|| process::exit(0));
+    }
 
-#[mpi_derive_core::test(ranks = [2], timeout = 20)]
-#[should_panic(expected = "each other\nmpi-derive: rank 0 finds")]
-fn a_deadlock(world: &SimpleCommunicator) {
-    _ = world.any_process().receive_value::<u8>();
-}
+    #[mpi_derive_core::test(ranks = [2])]
+    #[ignore]
+    #[should_panic]
+    fn a_status(world: &SimpleCommunicator) {
+        (world.rank() == 1).then(|| process::exit(3));
+    }
 
-#[mpi_derive_core::test(ranks = [2], timeout = 6)]
-#[ignore = "another test runs it"]
-#[should_panic(expected = "time limit of 6 s")]
-fn hangs(world: &SimpleCommunicator) {
-    // SAFETY: no handler runs.
-    unsafe { libc::signal(libc::SIGTERM, libc::SIG_IGN) };
-    println!("process {}", process::id());
-    (world.rank() == 1).then(|| thread::sleep(Duration::MAX));
-    _ = world.all_reduce(&Sum(1));
+    #[mpi_derive_core::test(ranks = [1])]
+    #[ignore]
+    fn an_end_that_nothing_sees(_: &SimpleCommunicator) {
+        // SAFETY: the process ends.
+        unsafe { libc::_exit(0) }
+    }
+
+    #[mpi_derive_core::test(ranks = [2], timeout = 20)]
+    #[ignore]
+    #[should_panic]
+    fn a_deadlock(world: &SimpleCommunicator) {
+        _ = world.any_process().receive_value::<u8>();
+    }
+
+    #[mpi_derive_core::test(ranks = [2], timeout = 6)]
+    #[ignore]
+    #[should_panic(expected = "time limit")]
+    fn hangs(world: &SimpleCommunicator) {
+        // SAFETY: no handler runs.
+        unsafe { libc::signal(libc::SIGTERM, libc::SIG_IGN) };
+        println!("process {}", process::id());
+        (world.rank() == 1).then(|| thread::sleep(Duration::MAX));
+        _ = world.all_reduce(&Sum(1));
+    }
 }
 
 /// Whether this file's tests pass with these `arguments` and `variables`, and all that they print.
@@ -120,11 +132,11 @@ fn each_count_is_a_test() {
     let (_, list) = harness(&["--list", "--format=terse", "totals"], &[]);
     let names = ["1_rank", "2_ranks", "5_ranks"].map(|end| format!("totals_on_{end}: test\n"));
     assert_eq!(list, names.concat());
-    let (_, ignored) = harness(&["--list", "--format=terse", "--ignored"], &[]);
-    assert_eq!(
-        ignored,
-        "hangs_on_2_ranks: test\nignored_on_2_ranks: test\n"
+    let (_, ignored) = harness(
+        &["--list", "--format=terse", "--ignored", "--skip=failing"],
+        &[],
     );
+    assert_eq!(ignored, "ignored_on_2_ranks: test\n");
 }
 
 #[test]
@@ -158,6 +170,25 @@ fn a_failure_shows_the_ranks_message() {
     assert_eq!(failure.matches(&place).count(), 2, "{text}");
 }
 
+#[test]
+fn only_a_ranks_panic_satisfies_should_panic() {
+    let fails_with = |test: &str, phrase: &str| {
+        let (passes, text) = harness(&[test, "--ignored"], &[]);
+        assert!(!passes && text.contains("0 passed"), "{text}");
+        assert!(text.contains(phrase), "{text}");
+    };
+    fails_with("an_error_on", "rank 0 failed: no input");
+    fails_with("an_error_for_a_panic", "only a panic on a rank");
+    fails_with("an_end_that_nothing_sees", "the 1-rank job");
+    fails_with("a_deadlock", "each other\nmpi-derive: rank 0 finds");
+    if cfg!(target_env = "gnu") {
+        fails_with("an_exit", "rank 0 exits with status 0");
+        fails_with("a_status", "rank 1 exits with status 3");
+    }
+    let (passes, text) = harness(&["a_status", "--ignored"], &[("MPIRUN", "no-such-mpirun")]);
+    assert!(!passes && text.contains("could not start"), "{text}");
+}
+
 /// As under nextest.
 #[test]
 fn processes_run_side_by_side() {
@@ -173,7 +204,9 @@ fn processes_run_side_by_side() {
 fn a_hang_ends_at_the_limit_and_leaves_no_process() {
     let (passes, text) = harness(&["hangs_on", "--ignored", "--nocapture"], &[]);
     assert!(
-        passes && text.contains("rank 0 waits in `all_reduce`"),
+        !passes
+            && text.contains("time limit of 6 s")
+            && text.contains("rank 0 waits in `all_reduce`"),
         "{text}"
     );
     let ids = Vec::from_iter(

@@ -34,9 +34,8 @@ pub struct Ended {
 }
 
 impl Running {
-    /// Panics if the launcher does not start.
-    #[track_caller]
-    pub fn start(mut command: Command) -> Self {
+    /// The error says why the launcher did not start.
+    pub fn start(mut command: Command) -> Result<Self, String> {
         static JOBS: AtomicUsize = AtomicUsize::new(0);
         // Jobs of Open MPI 4 that start at once race to make and remove one directory.
         let name = format!(
@@ -48,19 +47,16 @@ impl Running {
         command.env("OMPI_MCA_orte_tmpdir_base", &session);
         command.stdin(Stdio::null());
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = match command.spawn() {
-            Ok(child) => child,
-            Err(error) => {
-                let launcher = command.get_program().display();
-                panic!("could not start `{launcher}`: {error}; {}", advice())
-            }
-        };
+        let mut child = command.spawn().map_err(|error| {
+            let launcher = command.get_program().display();
+            format!("could not start `{launcher}`: {error}; {}", advice())
+        })?;
         let outputs = [collect(child.stdout.take()), collect(child.stderr.take())];
-        Self {
+        Ok(Self {
             child,
             outputs,
             session,
-        }
+        })
     }
 
     /// Whether the launcher is.

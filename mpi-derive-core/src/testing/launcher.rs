@@ -69,9 +69,9 @@ impl Library {
     }
 }
 
-/// The command for that many `ranks`, to which the program is still to be added. Panics if there is no launcher.
-#[track_caller]
-pub fn mpirun(ranks: usize) -> Command {
+/// The command for that many `ranks`, to which the program is still to be added. The error says that
+/// there is no launcher.
+pub fn mpirun(ranks: usize) -> Result<Command, String> {
     static FOUND: OnceLock<Result<String, String>> = OnceLock::new();
     let chosen = env::var("MPIRUN").unwrap_or_default();
     let words: Vec<OsString> = if Path::new(&chosen).is_file() {
@@ -79,12 +79,10 @@ pub fn mpirun(ranks: usize) -> Command {
     } else if !chosen.trim().is_empty() {
         chosen.split_whitespace().map(OsString::from).collect()
     } else {
-        match FOUND.get_or_init(|| Library::linked().find_launcher()) {
-            Ok(launcher) => vec![launcher.into()],
-            Err(advice) => panic!("{advice}"),
-        }
+        let found = FOUND.get_or_init(|| Library::linked().find_launcher());
+        vec![found.clone()?.into()]
     };
-    launch_by(&words, ranks)
+    Ok(launch_by(&words, ranks))
 }
 
 /// As [`mpirun`], for these `words` of a launcher and its arguments.

@@ -59,13 +59,34 @@ impl<E: Into<Box<dyn Error>>> Verdict for Result<(), E> {
 pub type Body = fn(&SimpleCommunicator) -> Result<(), Box<dyn Error>>;
 
 /// Runs `body` on that many `ranks`, and panics unless all finish it in time.
+///
+/// The harness passes a test that `should_panic` on any panic of ours. So such a test only panics if a rank
+/// has, and after any other failure returns, which the harness reports.
 #[track_caller]
-pub fn test(ranks: u16, seconds: u32, body: Body) {
+pub fn test(ranks: u16, seconds: u32, should_panic: bool, body: Body) {
     let (ranks, limit) = (usize::from(ranks), Duration::from_secs(seconds.into()));
     if env::args_os().any(|argument| argument == AS_RANK) {
         be_a_rank(ranks, limit, body);
     }
-    let mut command = launcher::mpirun(ranks);
+    match launch(ranks, limit) {
+        Ok(()) => {}
+        Err(Failure::Other(text)) if should_panic => {
+            eprintln!("only a panic on a rank satisfies `#[should_panic]`, but {text}");
+        }
+        Err(Failure::Panic(text) | Failure::Other(text)) => panic!("{text}"),
+    }
+}
+
+/// Why a test has failed, with the ranks' standard error.
+enum Failure {
+    /// A rank has panicked.
+    Panic(String),
+    Other(String),
+}
+
+/// Runs this thread's test on that many `ranks`, and prints their output.
+fn launch(ranks: usize, limit: Duration) -> Result<(), Failure> {
+    let mut command = launcher::mpirun(ranks).map_err(Failure::Other)?;
     command.args(this_test()).arg(AS_RANK);
     // Open MPI would bind the ranks of all the tests that run at once to the first cores.
     command.env("OMPI_MCA_hwloc_base_binding_policy", "none");
@@ -79,19 +100,39 @@ pub fn test(ranks: u16, seconds: u32, body: Body) {
         status,
         stdout,
         stderr,
-    } = Running::start(command).finish(limit);
+    } = Running::start(command)
+        .map_err(Failure::Other)?
+        .finish(limit);
     drop(cores);
 
     print!("{}", stdout.replace(PREAMBLE, "").replace(FINISHED, ""));
     let failure = match status {
-        None => format!("was ended at its time limit of {seconds} s; `timeout = ..` sets that"),
+        None => {
+            let seconds = limit.as_secs();
+            format!("was ended at its time limit of {seconds} s; `timeout = ..` sets that")
+        }
         Some(status) if !status.success() => format!("failed, with {status}"),
         Some(_) if stdout.matches(FINISHED).count() != ranks => {
             "ended before every rank had finished the test".to_owned()
         }
-        Some(_) => return eprint!("{stderr}"),
+        Some(_) => {
+            eprint!("{stderr}");
+            return Ok(());
+        }
     };
-    panic!("the {ranks}-rank job {failure}\n{stderr}")
+    let text = format!("the {ranks}-rank job {failure}\n{stderr}");
+    match status.is_some() && reports_a_panic(&stderr) {
+        true => Err(Failure::Panic(text)),
+        false => Err(Failure::Other(text)),
+    }
+}
+
+/// Whether `stderr` has the line with which a rank ends the job after its panic.
+fn reports_a_panic(stderr: &str) -> bool {
+    stderr.split("mpi-derive: rank ").skip(1).any(|rest| {
+        let after_rank = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        after_rank.starts_with(" panicked ")
+    })
 }
 
 fn be_a_rank(ranks: usize, limit: Duration, body: Body) -> ! {
