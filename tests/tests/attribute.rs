@@ -57,6 +57,23 @@ fn a_panic(world: &SimpleCommunicator) {
     world.barrier();
 }
 
+/// Another test runs these, one after the other in one process.
+mod beside {
+    use super::*;
+
+    #[test]
+    #[ignore]
+    fn a_plain_test_initializes() {
+        std::mem::forget(mpi::initialize().unwrap());
+    }
+
+    #[mpi_derive_core::test(ranks = [2])]
+    #[ignore]
+    fn ours(world: &SimpleCommunicator) {
+        assert_eq!(world.all_reduce(&Sum(1)), Ok(Sum(2)));
+    }
+}
+
 /// Other tests run these. None has a rank that panics, so each must fail.
 mod failing {
     use super::*;
@@ -132,10 +149,7 @@ fn each_count_is_a_test() {
     let (_, list) = harness(&["--list", "--format=terse", "totals"], &[]);
     let names = ["1_rank", "2_ranks", "5_ranks"].map(|end| format!("totals_on_{end}: test\n"));
     assert_eq!(list, names.concat());
-    let (_, ignored) = harness(
-        &["--list", "--format=terse", "--ignored", "--skip=failing"],
-        &[],
-    );
+    let (_, ignored) = harness(&["--list", "--format=terse", "--ignored", "--skip=::"], &[]);
     assert_eq!(ignored, "ignored_on_2_ranks: test\n");
 }
 
@@ -236,9 +250,8 @@ fn a_missing_or_wrong_launcher_says_what_to_install() {
         "could not start `no-such-mpirun`",
     );
     // As that of another MPI does, it starts a rank that knows of no other.
-    let script = env!("CARGO_TARGET_TMPDIR").to_owned() + "/alone";
-    fs::write(&script, r#"shift 2; exec "$@""#).unwrap();
-    fails_with(&[("MPIRUN", &format!("sh {script}"))], "size 1, and not 2");
+    let launcher = launcher_script("alone", r#"shift 2; exec "$@""#);
+    fails_with(&[("MPIRUN", &launcher)], "size 1, and not 2");
     // A launcher beside the compiler of the build is found without the `PATH`.
     if option_env!("MPICC").is_none_or(|compiler| !compiler.contains('/')) {
         fails_with(
@@ -246,4 +259,29 @@ fn a_missing_or_wrong_launcher_says_what_to_install() {
             "is not on the PATH",
         );
     }
+}
+
+#[test]
+fn a_plain_test_may_have_initialized_mpi() {
+    let (passes, text) = harness(&["beside::", "--ignored", "--test-threads=1"], &[]);
+    assert!(passes && text.contains("2 passed"), "{text}");
+}
+
+/// A value for `MPIRUN` that runs these `lines` of a shell, in which `$launcher` is that of the linked MPI.
+fn launcher_script(name: &str, lines: &str) -> String {
+    let script = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
+    let launcher = mpi_derive_core::__private::mpirun(1).unwrap();
+    let launcher = launcher.get_program().display();
+    fs::write(&script, format!("launcher='{launcher}'\n{lines}")).unwrap();
+    format!("sh {script}")
+}
+
+#[test]
+fn settings_reach_ranks_that_get_no_variables() {
+    // Slurm's own variables are for the launcher, which must be allowed to share the cores of a step.
+    let lines = r#"[ "$SLURM_OVERLAP$SLURM_OVERCOMMIT" = 11 ] && unset MPI_DERIVE_PROFILE && exec "$launcher" "$@""#;
+    let launcher = launcher_script("no-variables", lines);
+    let variables = [("MPIRUN", &*launcher), ("MPI_DERIVE_PROFILE", "1")];
+    let (passes, text) = harness(&["totals_on_2", "--nocapture"], &variables);
+    assert!(passes && text.contains("profile of 2 ranks"), "{text}");
 }

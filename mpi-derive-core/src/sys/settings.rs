@@ -1,10 +1,15 @@
 //! The environment variables, which are read once.
 
 use mpi::Rank;
+use std::collections::BTreeMap;
 use std::env;
 use std::fmt::Display;
 use std::io::Write;
+use std::sync::OnceLock;
 use std::time::Duration;
+
+/// Values for the variables that this process does not have. A test's ranks get them as arguments.
+pub(crate) static UNLESS_SET: OnceLock<BTreeMap<String, String>> = OnceLock::new();
 
 pub(crate) struct Settings {
     pub(crate) shared_memory: bool,
@@ -48,7 +53,8 @@ fn variable<T>(
     wanted: &str,
     parse: impl Fn(&str) -> Option<T>,
 ) -> Option<T> {
-    let text = env::var_os(name).filter(|text| !text.is_empty())?;
+    let given = || Some(UNLESS_SET.get()?.get(name)?.into());
+    let text = (env::var_os(name).or_else(given)).filter(|text| !text.is_empty())?;
     let value = text.to_str().and_then(parse);
     if value.is_none() {
         say(format_args!(

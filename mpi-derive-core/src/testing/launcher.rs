@@ -1,20 +1,43 @@
 //! Finding the `mpirun` of the linked MPI. That of another would start unconnected single ranks.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
 /// They let Open MPI 4 and 5 run as root, and with more ranks than cores. MPICH needs no leave. They are
 /// variables and not flags, so that any launcher takes them.
-const SETTINGS: [(&str, &str); 5] = [
+const SETTINGS: [(&str, &str); 7] = [
     ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
     ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
     ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
     ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
     // It would wait a second for each signal to the ranks of a job that has failed.
     ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
+    // Within a step of Slurm's, the launcher's own `srun` would wait for that step's cores, and refuse more ranks.
+    ("SLURM_OVERLAP", "1"),
+    ("SLURM_OVERCOMMIT", "1"),
+];
+
+/// The starts of the variables that Open MPI 4 sets in a process which initializes it without a launcher, as
+/// a plain test beside ours may. An `mpirun` that inherits them exits with 1, in silence.
+const SET_BY_INITIALIZING: [&str; 15] = [
+    "OMPI_APP_CTX_NUM_PROCS",
+    "OMPI_MCA_ess=",
+    "OMPI_MCA_orte_ess_",
+    "OMPI_MCA_orte_launch=",
+    "OMPI_MCA_orte_precondition_transports",
+    "ORTE_SCHIZO_DETECTION",
+    "PMIX_BFROP_",
+    "PMIX_DSTORE_",
+    "PMIX_GDS_MODULE",
+    "PMIX_HOSTNAME",
+    "PMIX_NAMESPACE",
+    "PMIX_RANK",
+    "PMIX_SECURITY_MODE",
+    "PMIX_SERVER_",
+    "PMIX_VERSION",
 ];
 
 /// An MPI implementation.
@@ -47,14 +70,21 @@ impl Library {
         }
     }
 
-    /// Looks beside the `MPICC` of the build, under Debian's name, and under the plain names.
-    fn find_launcher(self) -> Result<String, String> {
-        let [name, ending, package] = self.names();
-        let compiler = option_env!("MPICC").and_then(|path| path.rsplit_once("mpicc"));
+    /// The names to try: beside the `compiler` of the build, the plain ones, and Debian's. That comes last, as
+    /// it would pass for the launcher of a loaded module, which only has the plain names.
+    fn launchers(self, compiler: Option<&str>) -> impl Iterator<Item = String> {
+        let compiler = compiler.and_then(|path| path.rsplit_once("mpicc"));
         let beside = compiler.map(|(directory, end)| format!("{directory}mpirun{end}"));
-        let others = [&format!("mpirun.{ending}"), "mpirun", "mpiexec"].map(str::to_owned);
+        let [_, ending, _] = self.names();
+        let others = ["mpirun", "mpiexec", &format!("mpirun.{ending}")].map(str::to_owned);
+        beside.into_iter().chain(others)
+    }
+
+    /// The first of the [names](Self::launchers) that is a launcher of this library.
+    fn find_launcher(self, compiler: Option<&str>) -> Result<String, String> {
+        let [name, _, package] = self.names();
         let belongs = |launcher: &String| {
-            let mut command = Command::new(launcher);
+            let mut command = command_for(launcher.as_ref());
             let output = command.arg("--version").stdin(Stdio::null()).output();
             output.is_ok_and(|output| {
                 let version = [output.stdout, output.stderr].concat();
@@ -62,7 +92,7 @@ impl Library {
                     && Self::named_in(&String::from_utf8_lossy(&version)) == self
             })
         };
-        beside.into_iter().chain(others).find(belongs).ok_or(format!(
+        self.launchers(compiler).find(belongs).ok_or(format!(
             "this test is linked against {name}, but its `mpirun` is not on the PATH; install it (on \
              Debian or Ubuntu: `apt install {package}`), load its module, or set MPIRUN to its path"
         ))
@@ -79,7 +109,7 @@ pub fn mpirun(ranks: usize) -> Result<Command, String> {
     } else if !chosen.trim().is_empty() {
         chosen.split_whitespace().map(OsString::from).collect()
     } else {
-        let found = FOUND.get_or_init(|| Library::linked().find_launcher());
+        let found = FOUND.get_or_init(|| Library::linked().find_launcher(option_env!("MPICC")));
         vec![found.clone()?.into()]
     };
     Ok(launch_by(&words, ranks))
@@ -87,9 +117,20 @@ pub fn mpirun(ranks: usize) -> Result<Command, String> {
 
 /// As [`mpirun`], for these `words` of a launcher and its arguments.
 pub fn launch_by(words: &[OsString], ranks: usize) -> Command {
-    let mut command = Command::new(&words[0]);
+    let mut command = command_for(&words[0]);
     command.args(&words[1..]).args(["-n", &ranks.to_string()]);
     command.envs(SETTINGS);
+    command
+}
+
+/// A command with a copy of this process's variables, so that another thread can't add any before it starts.
+fn command_for(launcher: &OsStr) -> Command {
+    let is_users = |(name, _): &(OsString, OsString)| {
+        let assignment = format!("{}=", name.display());
+        !(SET_BY_INITIALIZING.iter()).any(|start| assignment.starts_with(start))
+    };
+    let mut command = Command::new(launcher);
+    command.env_clear().envs(env::vars_os().filter(is_users));
     command
 }
 
@@ -104,4 +145,16 @@ pub(super) fn advice() -> String {
 /// The error of a rank whose world has this `size`.
 pub(super) fn wrong_size(size: usize, wanted: usize) -> String {
     format!("the world has size {size}, and not {wanted}; {}", advice())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_modules_launcher_comes_before_debians() {
+        let names = |compiler| Vec::from_iter(Library::Mpich.launchers(compiler));
+        assert_eq!(names(None), ["mpirun", "mpiexec", "mpirun.mpich"]);
+        assert_eq!(names(Some("/opt/bin/mpicc"))[0], "/opt/bin/mpirun");
+    }
 }

@@ -10,6 +10,7 @@ pub(crate) mod job;
 pub(crate) mod launcher;
 
 use crate::run::run;
+use crate::sys::settings::UNLESS_SET;
 use crate::sys::state::{IS_TEST, lock};
 use job::{Ended, Running};
 use mpi::topology::{Communicator, SimpleCommunicator};
@@ -20,10 +21,14 @@ use std::process::{self, ExitCode};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
-use std::{env, thread};
+use std::{env, iter, thread};
 
 /// The harness takes it, and no test has that name. Unlike a variable, it gets to every node and no further.
 const AS_RANK: &str = "--skip=as-a-rank";
+/// The same for a variable that starts with [`OURS`], whose name and value follow. Open MPI would not pass
+/// the variable itself to other nodes.
+const VARIABLE: &str = "--skip=variable:";
+const OURS: &str = "MPI_DERIVE_";
 const FINISHED: &str = "[mpi-derive: a rank has finished]\n";
 /// What the harness prints on each rank.
 const PREAMBLE: &str = "\nrunning 1 test\n";
@@ -88,13 +93,15 @@ enum Failure {
 fn launch(ranks: usize, limit: Duration) -> Result<(), Failure> {
     let mut command = launcher::mpirun(ranks).map_err(Failure::Other)?;
     command.args(this_test()).arg(AS_RANK);
+    for (name, value) in env::vars_os() {
+        let assignment = format!("{}={}", name.display(), value.display());
+        if assignment.starts_with(OURS) {
+            command.arg(format!("{VARIABLE}{assignment}"));
+        }
+    }
     // Open MPI would bind the ranks of all the tests that run at once to the first cores.
     command.env("OMPI_MCA_hwloc_base_binding_policy", "none");
     command.env("PRTE_MCA_hwloc_default_binding_policy", "none");
-    if env::var_os(STALL).is_none() {
-        // So a test that hangs says where.
-        command.env(STALL, (limit / 2).as_secs_f64().to_string());
-    }
     let cores = Cores::take(ranks);
     let Ended {
         status,
@@ -140,6 +147,13 @@ fn be_a_rank(ranks: usize, limit: Duration, body: Body) -> ! {
         thread::sleep(limit + ORPHAN);
         process::abort()
     });
+    // Half of the limit is the default for the stall line, so that a test that hangs says where.
+    let stall = (STALL.to_owned(), (limit / 2).as_secs_f64().to_string());
+    let variables = env::args_os().filter_map(|argument| {
+        let (name, value) = argument.to_str()?.strip_prefix(VARIABLE)?.split_once('=')?;
+        Some((name.to_owned(), value.to_owned()))
+    });
+    UNLESS_SET.get_or_init(|| iter::once(stall).chain(variables).collect());
     let code = run_test(|world| match world.size() as usize {
         size if size == ranks => body(world),
         size => Err(launcher::wrong_size(size, ranks).into()),
