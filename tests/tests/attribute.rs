@@ -130,6 +130,14 @@ mod failing {
         (world.rank() == 1).then(|| thread::sleep(Duration::MAX));
         _ = world.all_reduce(&Sum(1));
     }
+
+    #[mpi_derive_core::test(ranks = [2])]
+    #[ignore]
+    fn is_interrupted(_: &SimpleCommunicator) {
+        let folder = env::var("RANKS").unwrap();
+        fs::write(format!("{folder}/{}", process::id()), "").unwrap();
+        thread::sleep(Duration::MAX);
+    }
 }
 
 /// Whether this file's tests pass with these `arguments` and `variables`, and all that they print.
@@ -229,10 +237,65 @@ fn a_hang_ends_at_the_limit_and_leaves_no_process() {
     );
     let ids = Vec::from_iter(ids.into_iter().flat_map(str::parse::<u32>));
     assert_eq!(ids.len(), 2, "{text}");
-    for id in ids {
-        // That of a process which has ended is empty, until it is reaped.
-        let command = fs::read(format!("/proc/{id}/cmdline"));
-        assert!(command.unwrap_or_default().is_empty(), "{id} in {text}");
+    assert!(ids.into_iter().all(has_ended), "{text}");
+}
+
+#[cfg(target_os = "linux")]
+fn has_ended(process: u32) -> bool {
+    // That of a process which has ended is empty, until it is reaped.
+    let command = fs::read(format!("/proc/{process}/cmdline"));
+    command.unwrap_or_default().is_empty()
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_signal_to_the_test_leaves_no_process_and_no_folder() {
+    use std::os::unix::process::CommandExt;
+
+    /// The ranks would end themselves after a minute.
+    fn soon(condition: impl Fn() -> bool) -> bool {
+        (0..400).any(|_| {
+            thread::sleep(Duration::from_millis(50));
+            condition()
+        })
+    }
+
+    let names = |folder: &str| {
+        let entries = fs::read_dir(folder).unwrap();
+        Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()))
+    };
+    // As Intel MPI's `mpirun` does, this script stays between the test and the launcher.
+    let script = launcher_script("in-between", r#""$launcher" "$@"; exit"#);
+    for (signal, launcher) in [
+        (libc::SIGTERM, ""),
+        (libc::SIGINT, ""),
+        (libc::SIGKILL, &script),
+    ] {
+        let [ranks, temporary] = ["ranks", "temporary"].map(|name| {
+            let folder = env::temp_dir().join(format!("{name}-{}", process::id()));
+            fs::create_dir(&folder).unwrap();
+            folder.display().to_string()
+        });
+        let mut test = Command::new(env::current_exe().unwrap())
+            .args(["is_interrupted", "--ignored"])
+            .envs([
+                ("RANKS", &*ranks),
+                ("TMPDIR", &temporary),
+                ("MPIRUN", launcher),
+            ])
+            .stdout(process::Stdio::null())
+            .process_group(0)
+            .spawn()
+            .unwrap();
+        assert!(soon(|| names(&ranks).len() == 2));
+        // SAFETY: the group is that of our own child, as it would be a terminal's.
+        unsafe { libc::kill(-(test.id() as i32), signal) };
+        assert!(!test.wait().unwrap().success());
+        let ids = Vec::from_iter(names(&ranks).iter().map(|id| id.parse::<u32>().unwrap()));
+        assert!(soon(|| ids.iter().copied().all(has_ended)), "{signal}");
+        assert!(soon(|| names(&temporary).is_empty()), "{signal}");
+        fs::remove_dir_all(ranks).unwrap();
+        fs::remove_dir(temporary).unwrap();
     }
 }
 

@@ -1,18 +1,16 @@
 //! One run of the launcher, with its output and a time limit.
 
+use super::janitor::Janitor;
 use super::launcher::advice;
 use crate::sys::state::lock;
 use std::io::Read;
-use std::path::PathBuf;
 use std::process::{self, Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, thread};
 
-/// How long a launcher gets to end its ranks, before it is killed.
-const GRACE: Duration = Duration::from_secs(3);
-/// How long its ranks then get to notice that, or to end themselves.
+/// How long the ranks get to notice that their launcher has ended, or to end themselves.
 const LAST_GRACE: Duration = Duration::from_secs(5);
 
 /// A job that has been started.
@@ -20,7 +18,7 @@ pub struct Running {
     child: Child,
     /// Each is shared with the thread that fills it, until its pipe closes.
     outputs: [Arc<Mutex<Vec<u8>>>; 2],
-    session: PathBuf,
+    janitor: Janitor,
 }
 
 /// How a job ended.
@@ -37,17 +35,18 @@ impl Running {
     /// The error says why the launcher did not start.
     pub fn start(mut command: Command) -> Result<Self, String> {
         static JOBS: AtomicUsize = AtomicUsize::new(0);
-        // Jobs of Open MPI 4 that start at once race to make and remove one directory.
+        // Jobs of Open MPI 4 that start at once race to make and remove one directory. Given one of its
+        // own, each job removes that on every host, unless it is killed.
         let name = format!(
             "mpi-derive-{}-{}",
             process::id(),
             JOBS.fetch_add(1, Relaxed)
         );
         let session = env::temp_dir().join(name);
-        command.env("OMPI_MCA_orte_tmpdir_base", &session);
+        command.env("OMPI_MCA_orte_top_session_dir", &session);
         command.stdin(Stdio::null());
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().map_err(|error| {
+        let (janitor, mut child) = Janitor::start(&mut command, &session).map_err(|error| {
             let launcher = command.get_program().display();
             format!("could not start `{launcher}`: {error}; {}", advice())
         })?;
@@ -55,11 +54,11 @@ impl Running {
         Ok(Self {
             child,
             outputs,
-            session,
+            janitor,
         })
     }
 
-    /// Whether the launcher is.
+    /// Whether the launcher is still running.
     pub fn is_running(&mut self) -> bool {
         matches!(self.child.try_wait(), Ok(None))
     }
@@ -67,18 +66,10 @@ impl Running {
     /// Waits for the end of the job, and ends it after `limit`.
     pub fn finish(mut self, limit: Duration) -> Ended {
         let is_in_time = holds_within(limit, || !self.is_running());
-        if !is_in_time {
-            // On `SIGTERM`, which `std` can't send, a launcher takes its ranks with it.
-            let script = format!("kill {}", self.child.id());
-            _ = Command::new("/bin/sh").args(["-c", &script]).status();
-            if !holds_within(GRACE, || !self.is_running()) {
-                _ = self.child.kill();
-            }
-        }
+        self.janitor.end_the_job();
         let status = self.child.wait().ok().filter(|_| is_in_time);
         let is_closed = |output: &Arc<_>| Arc::strong_count(output) == 1;
         holds_within(LAST_GRACE, || self.outputs.iter().all(is_closed));
-        _ = fs::remove_dir_all(&self.session);
         let text = |output: Arc<Mutex<Vec<u8>>>| String::from_utf8_lossy(&lock(&output)).into();
         let [stdout, stderr] = self.outputs.map(text);
         Ended {

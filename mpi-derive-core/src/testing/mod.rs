@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod janitor;
 pub(crate) mod job;
 pub(crate) mod launcher;
 
