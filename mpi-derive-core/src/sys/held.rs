@@ -279,7 +279,9 @@ impl List {
     /// If it is full, waits until some of it is complete.
     pub(crate) fn make_room(&self, active: &Active) {
         let (mut len, most) = (lock(&self.all).len(), self.most.unwrap_or(usize::MAX));
-        let shortest = self.shortest.fetch_min(len, Relaxed);
+        // Threads that race here only change when the next sweep is.
+        let shortest = self.shortest.load(Relaxed);
+        self.shortest.store(shortest.min(len), Relaxed);
         if len >= (2 * shortest).clamp(FEW, most) {
             active.wait_long(&mut || {
                 len = match len >= most {

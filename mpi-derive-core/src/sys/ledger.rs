@@ -220,6 +220,24 @@ impl Tally {
     }
 }
 
+/// The tally that was used last, which saves a search under the ledger's lock for a run of values.
+#[cfg(feature = "merge")]
+pub(crate) struct Recent(Tally);
+
+#[cfg(feature = "merge")]
+impl Recent {
+    pub(crate) const NONE: Self = Self(Tally(None));
+
+    /// As [`Tally::of`].
+    #[inline]
+    pub(crate) fn tally(&mut self, series: Series) -> Tally {
+        if self.0.0.is_none_or(|counts| counts.series != series) {
+            self.0 = Tally::of(series);
+        }
+        self.0
+    }
+}
+
 fn find_or_add(series: Series) -> &'static Counts {
     let mut ledger = lock(&LEDGER);
     if ledger.len() == MOST_SERIES {

@@ -7,6 +7,7 @@
 
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
+use crate::check::header::HEADER;
 use crate::check::identity::Identity;
 use crate::check::mismatch::TYPE;
 use crate::format::encoder::Encoder;
@@ -14,7 +15,7 @@ use crate::format::read::decode;
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
 use crate::sys::held::Work;
-use crate::sys::ledger::{self, ANY_TAG, Kind, Series, Tally, fold};
+use crate::sys::ledger::{self, ANY_TAG, Kind, Recent, Series, Tally, fold};
 use crate::sys::order;
 use crate::sys::owned::Owned;
 use crate::sys::request::{LONGEST_MESSAGE, Requests};
@@ -48,21 +49,33 @@ struct Stamp {
 }
 
 const STAMP: usize = size_of::<Stamp>();
+/// Room for the heading and a short value, which saves the encoder from growing the buffer.
+const FIRST_CAPACITY: usize = 512;
 
-/// The identity goes after its length, and without the zeros at its end, as MPI only buffers short messages.
+/// The identity goes after its length. It leaves out the header at its start, which only checks read, and
+/// the zeros at its end, as MPI only buffers short messages.
 fn heading(identity: &Identity) -> Vec<u8> {
-    let bytes = bytemuck::bytes_of(identity);
-    let len = bytes
+    let bytes = &bytemuck::bytes_of(identity)[HEADER..];
+    // A search of all the zeros byte by byte would show in the time of a short send.
+    let words: &[u64] = bytemuck::cast_slice(bytes);
+    let words = &words[..words
         .iter()
-        .rposition(|byte| *byte != 0)
-        .map_or(0, |last| last + 1);
-    [
+        .rposition(|word| *word != 0)
+        .map_or(0, |last| last + 1)];
+    let last = bytes[..size_of_val(words)]
+        .iter()
+        .rposition(|byte| *byte != 0);
+    let len = last.map_or(0, |last| last + 1);
+    let mut heading = Vec::with_capacity(FIRST_CAPACITY);
+    for part in [
         MAGIC,
         &[0; STAMP],
         &(len as u16).to_ne_bytes(),
         &bytes[..len],
-    ]
-    .concat()
+    ] {
+        heading.extend_from_slice(part);
+    }
+    heading
 }
 
 /// The identity in a `message`, if it has one, and where the rest starts. `None` if it is not ours.
@@ -73,7 +86,8 @@ fn parse(message: &[u8]) -> Option<(Option<Identity>, usize)> {
         .split_first_chunk()?;
     let (bytes, rest) = rest.split_at_checked(u16::from_ne_bytes(*len).into())?;
     let mut identity = Identity::zeroed();
-    (bytemuck::bytes_of_mut(&mut identity).get_mut(..bytes.len())?).copy_from_slice(bytes);
+    (bytemuck::bytes_of_mut(&mut identity)[HEADER..].get_mut(..bytes.len())?)
+        .copy_from_slice(bytes);
     Some((
         (!bytes.is_empty()).then_some(identity),
         message.len() - rest.len(),
@@ -126,15 +140,15 @@ pub(crate) fn read<T: DeserializeOwned>(
     })
 }
 
-/// The ledger's counts of the values on `comm` with this `tag`, to and from the world's rank `peer`.
+/// The series of the values on `comm` with this `tag`, to and from the world's rank `peer`.
 #[inline]
-fn tally(comm: &Comm, peer: Rank, tag: Tag) -> Tally {
-    Tally::of(Series {
+fn series(comm: &Comm, peer: Rank, tag: Tag) -> Series {
+    Series {
         kind: Kind::Values,
         comm: comm.name_for_values(),
         party: peer as u64,
         tag: fold(tag as u64),
-    })
+    }
 }
 
 /// A message on its way.
@@ -151,12 +165,12 @@ pub(crate) struct Outgoing {
 impl Outgoing {
     /// Starts to send a `message` from [`write()`].
     pub(crate) fn start(comm: &Comm, to: Rank, tag: Tag, mut message: Vec<u8>) -> Self {
-        static TURN: Mutex<()> = Mutex::new(());
+        static TURN: Mutex<Recent> = Mutex::new(Recent::NONE);
         let id = order::before_send(comm.active);
         let (len, sender) = (message.len(), comm.active.library.world_rank);
         let receiver = ledger::is_counting().then(|| comm.world_rank(to)).flatten();
-        let tally = receiver.map_or(Tally::default(), |receiver| tally(comm, receiver, tag));
-        let _turn = lock(&TURN);
+        let mut turn = lock(&TURN);
+        let tally = receiver.map_or(Tally::default(), |it| turn.tally(series(comm, it, tag)));
         let number = tally.start();
         let stamp = Stamp {
             len: len as u64,
@@ -205,8 +219,8 @@ impl Work for Outgoing {
 
 /// The next message, if it has begun to arrive.
 pub(crate) fn try_receive(comm: &Comm, from: Rank, tag: Tag) -> Option<(Vec<u8>, Status)> {
-    static TURN: Mutex<()> = Mutex::new(());
-    let (_turn, mut message) = (lock(&TURN), Vec::new());
+    static TURN: Mutex<Recent> = Mutex::new(Recent::NONE);
+    let (mut turn, mut message) = (lock(&TURN), Vec::new());
     let Some(status) = comm.try_receive(from, tag, &mut message, 0) else {
         comm.active.lacks(|lack| {
             let tag = if tag < 0 { ANY_TAG } else { fold(tag as u64) };
@@ -234,7 +248,8 @@ pub(crate) fn try_receive(comm: &Comm, from: Rank, tag: Tag) -> Option<(Vec<u8>,
         });
     }
     if stamp.number > 0 {
-        tally(comm, stamp.sender, status.tag()).receive(stamp.number);
+        turn.tally(series(comm, stamp.sender, status.tag()))
+            .receive(stamp.number);
     }
     Some((message, status))
 }
