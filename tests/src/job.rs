@@ -13,6 +13,8 @@ pub struct Job {
     env: Vec<(String, OsString)>,
     /// Empty for that of the linked MPI.
     launcher: Vec<OsString>,
+    /// As `--host` takes them.
+    hosts: Option<String>,
     wrapper: Vec<OsString>,
     may_leak: bool,
 }
@@ -48,8 +50,22 @@ impl Job {
             limit: None,
             env: Vec::new(),
             launcher: Vec::new(),
+            hosts: None,
             wrapper: Vec::new(),
             may_leak: false,
+        }
+    }
+
+    /// A job of Open MPI's with that many ranks on each of the hosts that `scripts/on-hosts` has made.
+    pub fn on_hosts(ranks: &[usize]) -> Self {
+        assert!(
+            Self::is_rank() || std::env::var_os("HOST_SHELL").is_some(),
+            "this test needs the hosts of `scripts/test --hosts`"
+        );
+        let hosts = (ranks.iter().enumerate()).map(|(host, ranks)| format!("host{host}:{ranks}"));
+        Self {
+            hosts: Some(Vec::from_iter(hosts).join(",")),
+            ..Self::new(ranks.iter().sum())
         }
     }
 
@@ -162,6 +178,10 @@ impl Job {
             true => mpirun(self.ranks).unwrap_or_else(|advice| panic!("{advice}")),
             false => launch_by(&self.launcher, self.ranks),
         };
+        if let Some(hosts) = &self.hosts {
+            command.args(["--host", hosts]);
+            command.args(self.env.iter().flat_map(|(name, _)| ["-x", name]));
+        }
         command.args(&self.wrapper).args(program);
         command.envs(self.env.iter().map(|(name, value)| (name, value)));
         Running::start(command).unwrap_or_else(|error| panic!("{error}"))

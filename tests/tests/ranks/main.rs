@@ -69,6 +69,12 @@ mod sort {
     pub mod sorting;
 }
 
+/// On four hosts, which `scripts/test --hosts` makes.
+mod hosts {
+    pub mod failures;
+    pub mod healthy;
+}
+
 /// What must hold of every call.
 mod all_calls {
     pub mod large;

@@ -14,7 +14,7 @@ use std::time::Duration;
 use std::{fmt, io, mem, thread};
 
 /// Runs a job under `run` that must fail, with each of `phrases` once in its standard error.
-fn run_fails(on: Job, phrases: &[&str], job: impl FnOnce(&SimpleCommunicator) -> Outcome) {
+pub fn run_fails(on: Job, phrases: &[&str], job: impl FnOnce(&SimpleCommunicator) -> Outcome) {
     let exit = || {
         if run(job) != ExitCode::SUCCESS {
             std::process::exit(1);

@@ -278,7 +278,7 @@ fn starts<'a>(comm: &'a SimpleCommunicator, rng: &mut Rng, tag: i32) -> Later<'a
     }
 }
 
-fn mixes(world: &SimpleCommunicator, seed: u64, rounds: i32) {
+pub fn mixes(world: &SimpleCommunicator, seed: u64, rounds: i32) {
     let split = |color: i32, key: i32| {
         let comm = world.split_by_color_with_key(Color::with_value(color), key);
         comm.unwrap()
