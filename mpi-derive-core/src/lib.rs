@@ -69,6 +69,8 @@ pub use mpi_derive_macros::Equivalence;
 pub use mpi_derive_macros::Reduce;
 /// The manual has [a test against a serial result](manual::testing).
 ///
+/// It works in unit tests and integration tests. **In a doc test the function is never run**, as with `#[test]`.
+///
 pub use mpi_derive_macros::test;
 pub use reduce::nested::Reduce;
 pub use reduce::{laws, rule};
@@ -135,6 +137,9 @@ pub mod manual {
 
     #[doc = include_str!("../manual/testing.md")]
     pub mod testing {}
+
+    #[doc = include_str!("../manual/clusters.md")]
+    pub mod clusters {}
 
     #[doc = include_str!("../manual/hangs.md")]
     pub mod hangs {}
