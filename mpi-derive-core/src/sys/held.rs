@@ -309,12 +309,26 @@ impl List {
         }
     }
 
-    /// The poll of a wait for room: lets MPI make much progress, and then does as [`Self::sweep`].
+    /// The poll of a wait for room, which gives the length that is left. Work tends to be complete in its
+    /// order, so the whole list is only swept if none of the oldest is.
     fn sweep_when_full(&self, active: &Active) -> usize {
-        (0..TESTS_WHEN_FULL).for_each(|_| self.test_newest(active));
-        let len = self.sweep(active);
+        let oldest: Vec<_> = (lock(&self.all).iter().take(TESTS_WHEN_FULL))
+            .map(|(id, (_, entry))| (*id, entry.clone()))
+            .collect();
+        let mut has_shrunk = false;
+        for (id, entry) in oldest {
+            if entry
+                .try_lock()
+                .is_ok_and(|mut entry| entry.is_done(active))
+            {
+                has_shrunk |= lock(&self.all).remove(&id).is_some();
+            }
+        }
+        if !has_shrunk {
+            self.sweep(active);
+        }
         self.awaits_any(active);
-        len
+        lock(&self.all).len()
     }
 
     /// From within the condition of a wait: says that it is for any of the work on the list.
