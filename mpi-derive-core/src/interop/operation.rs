@@ -49,8 +49,9 @@ pub fn operation<T: Reduce + Wire>() -> ReduceOperation {
     let create = || {
         // SAFETY: the datatype is live.
         let span = unsafe { true_span(datatype.0) };
-        // Open MPI's commutative algorithms overrun their buffers when the data starts past 0.
-        let commutative = commutative && (span.start == 0 || library.is_mpich);
+        // Open MPI's and Intel MPI's commutative algorithms overrun their buffers when the data starts past 0.
+        let is_safe = span.start == 0 || (library.is_mpich && !library.is_intel);
+        let commutative = commutative && is_safe;
         Cached {
             op: create_operation::<OnStructs<T>>(commutative),
             datatype,

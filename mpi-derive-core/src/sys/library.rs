@@ -11,6 +11,8 @@ use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
+const INTEL: &str = "Intel(R) MPI";
+
 /// The library, for making the datatype or operation `what`. That happens at the first use, where
 /// the user can't be expected to serialize calls, so this asks for more than a collective does.
 #[track_caller]
@@ -67,7 +69,8 @@ fn start() -> Library {
         settings: Settings::read(world_rank),
         world_rank,
         world_size,
-        is_mpich: is_mpich(),
+        is_mpich: ["MPICH", "MVAPICH", INTEL].into_iter().any(is_named),
+        is_intel: is_named(INTEL),
         highest_tag: highest_tag(),
     }
 }
@@ -90,13 +93,12 @@ fn stay_loaded() {
 
 /// Asks the library that is loaded. A build script could see another than rsmpi's did, as cargo
 /// does not rebuild rsmpi when `MPICC` changes.
-fn is_mpich() -> bool {
-    let version = library_version().unwrap_or_default();
-    (["MPICH", "MVAPICH", "Intel(R) MPI"].iter()).any(|name| version.contains(name))
+fn is_named(name: &str) -> bool {
+    library_version().is_ok_and(|version| version.contains(name))
 }
 
 pub(crate) fn is_open_mpi() -> bool {
-    library_version().is_ok_and(|version| version.contains("Open MPI"))
+    is_named("Open MPI")
 }
 
 fn highest_tag() -> Tag {

@@ -11,6 +11,8 @@ pub(crate) struct Library {
     /// Whether it is known to be MPICH, or built on it. That only spares us workarounds for Open MPI,
     /// which are right on any library.
     pub(crate) is_mpich: bool,
+    /// Whether it is Intel MPI, which is built on MPICH but has bugs of its own.
+    pub(crate) is_intel: bool,
     pub(crate) threading: Threading,
     pub(super) highest_tag: Tag,
     pub(crate) settings: Settings,
