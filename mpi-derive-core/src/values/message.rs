@@ -33,7 +33,7 @@ use std::sync::Mutex;
 const MAGIC: &[u8] = b"\x8fmpi-derive\x04";
 /// Every MPI sends a message of up to this many bytes without waiting for its receive.
 const ALWAYS_BUFFERED: usize = 1 << 10;
-/// By default, no MPI that we know of does so for more than this many.
+/// By default, no MPI that we know of does so over a network for more than this many.
 const MOST_BUFFERED: usize = 128 << 10;
 
 /// What is only written once a message is sent.

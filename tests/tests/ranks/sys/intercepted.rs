@@ -356,5 +356,7 @@ fn starting_a_send_does_not_test_the_others() {
             assert!(other.receive_value::<String>().unwrap().0 == text);
         }
         drop(sending);
+        // MPICH 5 can leave a sender waiting if its receiver goes straight on to finalize.
+        world.barrier();
     });
 }

@@ -37,9 +37,9 @@ fn another_mpis_launcher_is_refused() {
         Library::Mpich => "mpirun.openmpi",
     };
     if let Some(stderr) = refused(Job::new(3).launched_by(&[other])) {
-        for phrase in ["has started 3 processes", "MPI_DERIVE_CHECK_LAUNCHER=0"] {
-            assert!(stderr.contains(phrase), "{stderr}");
-        }
+        // MPICH 5 refuses by itself.
+        let phrases = ["has started 3 processes", "unsupported PMI version"];
+        assert!(phrases.iter().any(|it| stderr.contains(it)), "{stderr}");
     }
 }
 
@@ -47,7 +47,10 @@ fn another_mpis_launcher_is_refused() {
 fn so_is_a_plain_srun_unless_the_user_means_it() {
     let in_step = |job: Job| job.env("SLURM_STEP_NUM_TASKS", "3");
     if let Some(stderr) = refused(in_step(alone())) {
-        for phrase in linked().into_iter().chain(["`srun` has started 3"]) {
+        for phrase in linked()
+            .into_iter()
+            .chain(["`srun` has started 3", "CHECK_LAUNCHER=0"])
+        {
             assert!(stderr.contains(phrase), "{stderr}");
         }
     }
