@@ -33,7 +33,7 @@ use std::sync::Mutex;
 const MAGIC: &[u8] = b"\x8fmpi-derive\x04";
 /// Every MPI sends a message of up to this many bytes without waiting for its receive.
 const ALWAYS_BUFFERED: usize = 1 << 10;
-/// By default, no MPI that we know of does so over a network for more than this many.
+/// By default, only Intel MPI does so for more than this many, and within a node it has no limit.
 const MOST_BUFFERED: usize = 128 << 10;
 
 /// What is only written once a message is sent.
@@ -190,7 +190,7 @@ impl Outgoing {
                 false => tally,
             },
             number,
-            may_be_buffered: travels && len <= MOST_BUFFERED,
+            may_be_buffered: travels && (len <= MOST_BUFFERED || comm.active.library.is_intel),
         }
     }
 }
