@@ -301,6 +301,29 @@ fn a_ring_of_sends_that_mpi_may_buffer_only_reports() {
 }
 
 #[test]
+fn a_full_ledger_gives_no_verdict() {
+    let job = |world: &SimpleCommunicator| -> Outcome {
+        // Each pair of a communicator and a tag is a series. Some of the communicators share their names.
+        for _ in 0..400 {
+            let comm = world.duplicate();
+            for tag in 0..1021 {
+                let own = comm.this_process();
+                let sending = own.immediate_send_value_with_tag(&tag, tag)?;
+                assert_eq!(own.receive_value::<i32>()?.0, tag);
+                sending.wait();
+            }
+        }
+        world.this_process().receive_value::<i32>()?;
+        Ok(())
+    };
+    let on = Job::new(1).env("MPI_DERIVE_TIMEOUT_SECONDS", "7");
+    if let Some(stderr) = on.within(120).fails(|| _ = run(job)) {
+        assert!(stderr.contains("MPI_DERIVE_TIMEOUT_SECONDS"), "{stderr}");
+        assert!(!stderr.contains("every rank waits"), "{stderr}");
+    }
+}
+
+#[test]
 fn with_threads_it_only_reports() {
     let job = |world: &SimpleCommunicator| -> Outcome {
         let other = 1 - world.rank();
