@@ -129,8 +129,12 @@ fn check<T: Model + Reduce + Wire>(world: &SimpleCommunicator) {
     world.all_reduce_in_place(&mut reduced).unwrap();
     assert_eq!(reduced, each(&own, &fold, T::reduced));
 
-    world.all_reduce_into(&view(&own), &mut view_mut(&mut received), operation::<T>());
-    assert_eq!(each(&own, &received, T::reduced), reduced);
+    // Intel MPI divides by the size of the datatype.
+    let is_intel = mpi::environment::library_version().is_ok_and(|it| it.contains("Intel"));
+    if T::PAYLOAD > 0 || !is_intel {
+        world.all_reduce_into(&view(&own), &mut view_mut(&mut received), operation::<T>());
+        assert_eq!(each(&own, &received, T::reduced), reduced);
+    }
 
     let mut combined = own[0];
     combined.combine(&own[1]);
