@@ -11,7 +11,6 @@ use crate::sys::active::Active;
 use crate::sys::comm::Comm;
 use crate::sys::exit::as_job;
 use crate::sys::held::{complete_all, limit_the_wait_of_destructors};
-use crate::sys::lack::Whom;
 use crate::sys::launch::wrong_launcher;
 use crate::sys::ledger;
 use crate::sys::owned::Owned;
@@ -161,7 +160,7 @@ fn finish(world: &SimpleCommunicator, private: &Private, failure: Option<String>
     }
     // Each call that other ranks still make meets one of these, and gets `RankFinished`.
     while call.agree(None).is_err() {}
-    all_finished.wait(&comm, Whom::All);
+    all_finished.wait(&comm);
 
     // What the jobs have left unfinished may deadlock, which nobody would notice in finalization. This
     // is a call of its own, as the ranks of the last have met.

@@ -30,16 +30,7 @@ impl<B: Default> Owned<B> {
         self.requests.is_done(active)
     }
 
-    /// Waits for requests on `comm`, which need these of its ranks.
-    #[inline]
-    pub(crate) fn wait(&mut self, comm: &Comm, whom: Whom) {
-        comm.active.wait(|| {
-            comm.awaits(whom);
-            self.is_done(comm.active)
-        });
-    }
-
-    /// Whether that is known already.
+    /// Whether no request is pending. It does not call MPI.
     #[inline]
     pub(crate) fn is_free(&self) -> bool {
         self.requests.is_empty()
@@ -85,6 +76,14 @@ impl Owned<()> {
             call!(MPI_Ibarrier(comm.raw, request))
         });
         barrier
+    }
+
+    /// Waits for the barrier, which was started on `comm`.
+    pub(crate) fn wait(&mut self, comm: &Comm) {
+        comm.active.wait(|| {
+            comm.awaits(Whom::All);
+            self.is_done(comm.active)
+        });
     }
 }
 

@@ -3,7 +3,6 @@
 use super::mapping;
 use super::slots::{SLOT, Slots};
 use crate::sys::active::Active;
-use crate::sys::lack::Whom;
 use crate::sys::owned::Owned;
 use crate::sys::private::Private;
 use crate::sys::team::Team;
@@ -43,7 +42,7 @@ impl Node {
         let (comm, settings) = (channel.comm(active), &active.library.settings);
         // What follows blocks inside MPI, so all ranks must be here first.
         channel.group.checks.start();
-        Owned::barrier(&comm).wait(&comm, Whom::All);
+        Owned::barrier(&comm).wait(&comm);
         channel.group.checks.complete();
         let [may, is_real] = comm.all_min(
             [
