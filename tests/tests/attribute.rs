@@ -250,15 +250,9 @@ fn has_ended(process: u32) -> bool {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_signal_to_the_test_leaves_no_process_and_no_folder() {
+    // `soon` gives up long before the ranks would end themselves, which is after a minute.
+    use mpi_derive_tests::soon;
     use std::os::unix::process::CommandExt;
-
-    /// The ranks would end themselves after a minute.
-    fn soon(condition: impl Fn() -> bool) -> bool {
-        (0..400).any(|_| {
-            thread::sleep(Duration::from_millis(50));
-            condition()
-        })
-    }
 
     let names = |folder: &str| {
         let entries = fs::read_dir(folder).unwrap();

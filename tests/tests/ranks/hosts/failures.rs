@@ -4,7 +4,7 @@ use crate::deadlock::deadlocks;
 use crate::run::run_fails;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{Job, site};
+use mpi_derive_tests::{Job, site, soon};
 use std::process::{self, Command, Stdio};
 use std::time::Duration;
 use std::{env, thread};
@@ -17,14 +17,6 @@ fn on_each_host(script: &str) -> String {
         String::from_utf8(output.unwrap().stdout).unwrap()
     };
     (0..4).map(output).collect()
-}
-
-/// Whether the `condition` holds within 20 seconds.
-fn soon(condition: impl Fn() -> bool) -> bool {
-    (0..100).any(|_| {
-        thread::sleep(Duration::from_millis(200));
-        condition()
-    })
 }
 
 #[track_caller]
