@@ -11,9 +11,9 @@ pub struct Job {
     pub(crate) ranks: usize,
     pub(crate) limit: Option<Duration>,
     env: Vec<(String, OsString)>,
-    /// Empty for that of the linked MPI.
+    /// The launcher and its arguments. Empty for the launcher of the linked MPI.
     launcher: Vec<OsString>,
-    /// As `--host` takes them.
+    /// The hosts and their ranks, as `--host` takes them.
     hosts: Option<String>,
     wrapper: Vec<OsString>,
     may_leak: bool,

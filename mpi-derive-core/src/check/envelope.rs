@@ -34,7 +34,7 @@ pub(crate) const SIZE: usize = VALUES + size_of::<Identity>();
 /// An envelope on its way.
 pub(crate) struct Envelope {
     reduction: Owned<[Buffer; 2]>,
-    /// Where it is counted, until it has come back.
+    /// Where the envelope is counted. `None` once it has come back, or if nothing is counted.
     series: Option<Arc<Envelopes>>,
     site: Site,
 }

@@ -23,7 +23,7 @@ pub(super) struct Waiter {
     pub(super) identity: u64,
     /// Whether no other communicator has that.
     pub(super) is_exact: bool,
-    /// This field and the next two are those of the [`Lack`].
+    /// This field and the next two are copied from the [`Lack`], which describes them.
     pub(super) handle: i32,
     pub(super) may_be_buffered: bool,
     pub(super) is_in_destructor: bool,

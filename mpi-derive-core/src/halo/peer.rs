@@ -25,7 +25,7 @@ const FIRST_ROOM: usize = 2 << 10;
 /// Within a node, Open MPI has the kernel fetch a contiguous message of these many bytes, which takes up
 /// to twice as long as its own two copies of one that is not contiguous.
 const QUICKER_AS_BLOCK: Range<usize> = 4 << 10..30 << 10;
-/// How long a neighbour gets to take a body: this, and the time that the body needs on a slow network.
+/// How long a neighbour gets to take a body: `TIME_TO_ANSWER`, plus the body's time on a slow network.
 const TIME_TO_ANSWER: Duration = Duration::from_millis(1);
 const NANOSECONDS_PER_BYTE: u64 = 4;
 
@@ -52,13 +52,13 @@ pub(super) struct Peer {
     pub(super) tag: Tag,
     /// Whether it is on this node, as far as that is known.
     pub(super) is_near: bool,
-    /// Counts the exchanges with it, for the watch for deadlocks.
+    /// Counts the exchanges with this neighbour, for the watch for deadlocks.
     pub(super) tally: Tally,
     outgoing: Owned<Buffer>,
     /// Scattered items that are too many for the message of an `update`.
     pub(super) packed: Owned<Buffer>,
     outgoing_room: usize,
-    /// The bytes of the last message that did not fit that room.
+    /// The bytes of the last message that did not fit `outgoing_room`.
     body_len: usize,
     /// Since when that body is all that the exchange has been waiting for.
     untaken_since: Option<Instant>,

@@ -112,8 +112,8 @@ fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Held<Flight>
     };
     let operation = OnBlocks::<T>::operation(active.site, Header::of(&call), false);
     let pack = |room: &mut Bytes| Reducer::OWN.pack(carried, room);
-    // SAFETY: the operation joins envelopes, and only combines values of its own type. It is held on
-    // the list that keeps or outwaits the communicator, when its context is deleted.
+    // SAFETY: the operation joins envelopes, and only combines values of its own type. The envelope goes
+    // on `REDUCTIONS`, which on the user's free either keeps the communicator alive or waits for the envelope.
     let envelope = unsafe {
         Envelope::start(
             call.erase(),

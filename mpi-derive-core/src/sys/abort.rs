@@ -18,6 +18,7 @@ use std::time::Duration;
 
 /// That of a Rust panic.
 const EXIT_CODE: c_int = 101;
+/// The time that the launcher gets to forward a rank's last output.
 const FORWARDING: Duration = Duration::from_millis(200);
 
 /// `MPI_Abort` may call `exit`, which is then not the user's.

@@ -54,7 +54,7 @@ extern "C" fn exiting(status: c_int, _: *mut c_void) {
     }
     let is_test = IS_TEST.load(Relaxed);
     if status != 0 && (has_others || is_test) {
-        // This may be MPI's own way out, during which it holds a lock that `MPI_Abort` needs.
+        // MPI itself may have called `exit`, while it holds a lock that `MPI_Abort` needs. So limit the time.
         _ = thread::Builder::new().spawn(move || {
             thread::sleep(TIME_TO_ABORT);
             leave(status)
@@ -72,7 +72,7 @@ extern "C" fn exiting(status: c_int, _: *mut c_void) {
     }
 }
 
-/// `exit` would do that after its handlers, but ours does not return.
+/// `exit` would flush C's streams after its handlers, but our handler does not return.
 fn flush_c_streams() {
     #[cfg(unix)]
     // SAFETY: a null pointer stands for all streams.

@@ -50,9 +50,9 @@ pub(crate) struct Entry<W: ?Sized> {
     origin: Option<Site>,
     /// That call's group.
     group: Group,
-    /// Whether that call was in a destructor during a panic, which the user may yet catch.
+    /// Whether the call that started the work was in a destructor during a panic, which the user may yet catch.
     was_unwinding: bool,
-    /// To the work's communicator, if the user has freed that.
+    /// Keeps the work's communicator alive, if the user has freed it.
     reference: Option<Reference>,
     pub(crate) work: W,
 }

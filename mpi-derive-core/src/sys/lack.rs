@@ -17,11 +17,12 @@ pub(crate) struct Lack {
     /// Whether the wait may end whatever the ranks of the world do: all that it needs have come, a process
     /// outside the world takes part, or it gives up by itself.
     pub(crate) may_end: bool,
-    /// Whether it is for a send that some networks complete without the receiver.
+    /// Whether the wait is for a send that some networks complete without the receiver.
     pub(crate) may_be_buffered: bool,
-    /// Whether it is in the destructor of a communicator, and so may be holding up an error of the user's.
+    /// Whether the wait is in the destructor of a communicator, and so may be holding up an error of the user's.
     pub(crate) is_in_destructor: bool,
-    /// MPI's Fortran handle of a communicator without a name. It is mostly the same on all its ranks.
+    /// For an envelope, the Fortran handle of its communicator. A communicator mostly has the same handle on
+    /// all its ranks, which helps to tell apart those without a name.
     pub(crate) handle: i32,
 }
 

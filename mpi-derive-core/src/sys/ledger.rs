@@ -20,7 +20,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 const FOLDS: u64 = 1021;
 /// The most series of one process, which take about 25 MB.
 const MOST_SERIES: usize = 1 << 18;
-/// In place of a folded tag, it stands for all tags.
+/// Stands for all tags, where a series would have a folded one.
 pub(crate) const ANY_TAG: u16 = u16::MAX;
 
 /// Shortens the name of a communicator, or a tag, for a [`Series`].
@@ -66,9 +66,9 @@ pub(crate) enum Asked {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Query {
     pub(crate) asked: Asked,
-    /// As the ranks that are asked know it.
+    /// The series under the key that the asked ranks have for it. For two ranks, its party is the one that asks.
     pub(crate) series: Series,
-    /// Whether it is for the number of the newest value received, and not for the steps started.
+    /// Whether the query is for the number of the newest value received, and not for the steps started.
     pub(crate) is_for_receipt: bool,
 }
 
@@ -90,7 +90,7 @@ struct Counts {
 static LEDGER: Mutex<BTreeMap<Series, &'static Counts>> = Mutex::new(BTreeMap::new());
 static IS_COUNTING: AtomicBool = AtomicBool::new(false);
 
-/// Every rank must do this before its first call.
+/// Starts to count. Every rank must do so before its first call.
 pub(crate) fn start() {
     IS_COUNTING.store(true, Relaxed);
 }
@@ -157,7 +157,7 @@ impl Tally {
         self.0.is_some()
     }
 
-    /// Counts a step as started, and gives its number. That is 0 if nothing is counted.
+    /// Counts a step as started, and gives the step's number, or 0 if nothing is counted.
     #[inline]
     pub(crate) fn start(self) -> u64 {
         self.0.map_or(0, |counts| increment(&counts.started))

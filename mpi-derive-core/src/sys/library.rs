@@ -91,7 +91,9 @@ fn stay_loaded() {
     }
 }
 
-/// Asks the library that is loaded. A build script could see another than rsmpi's did, as cargo
+/// Whether the version of the loaded library has this `name`.
+///
+/// A build script could see another than rsmpi's did, as cargo
 /// does not rebuild rsmpi when `MPICC` changes.
 fn is_named(name: &str) -> bool {
     library_version().is_ok_and(|version| version.contains(name))

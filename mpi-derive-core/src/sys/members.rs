@@ -108,7 +108,7 @@ impl Comm<'_> {
         })
     }
 
-    /// The folded name under which values on this communicator are counted. Unlike that of a channel, it
+    /// The folded name under which values on this communicator are counted. Unlike a channel's name, this one
     /// is the same at both ends whatever collectives they have made.
     #[cfg(feature = "merge")]
     #[inline]
@@ -149,8 +149,8 @@ impl Members {
     }
 }
 
-/// The envelopes on a communicator of the user's. It has all that a wait for one must say, as the
-/// communicator may have been freed by then.
+/// The envelopes on a communicator of the user's. It keeps what a wait for an envelope reports, as the
+/// communicator may have been freed before that wait.
 pub(crate) struct Envelopes {
     pub(crate) tally: Tally,
     name: CommName,

@@ -1,6 +1,6 @@
 //! Keeping Open MPI from delivering values out of order.
 //!
-//! It numbers the messages to a rank in 16 bits. A send for which it has no room waits in a queue, which only
+//! Open MPI numbers the messages to a rank in 16 bits. A send for which it has no room waits in a queue, which only
 //! moves when MPI makes progress. Short sends that find room later pass that queue, and make no progress. Once
 //! 65,536 have followed a queued one, the receiver takes the newest in its place.
 //!
@@ -21,7 +21,7 @@ const SENDS_PER_CHECK: u64 = 128;
 const STEPS: usize = 16;
 /// From this many sends in flight on, the queue may be long.
 const MANY: usize = 4096;
-/// The most sends that may then follow one that is in flight.
+/// The most sends that may follow one that is still in flight, while [`MANY`] are.
 const OLDEST: u64 = 61_440;
 
 #[inline]
@@ -29,7 +29,7 @@ fn is_checked(active: &Active, id: u64) -> bool {
     id.is_multiple_of(SENDS_PER_CHECK) && !active.library.is_mpich
 }
 
-/// Gives the id of the next send of a value, once that may start.
+/// Gives the id of the next send of a value, once that send may start.
 #[inline]
 pub(crate) fn before_send(active: &Active) -> u64 {
     let id = SENDS.new_id();

@@ -15,7 +15,7 @@ pub(super) struct Reference(MPI_Request);
 unsafe impl Send for Reference {}
 
 impl Reference {
-    /// `None` where such a request would not keep the communicator, as under UCX.
+    /// `None` where a persistent send would not keep the communicator, as under UCX.
     ///
     /// # Safety
     ///

@@ -1,7 +1,7 @@
 //! A stack for calls on large values. In a debug build every move of a value is a copy on the stack, and a
 //! sort makes dozens.
 
-/// Values of more bytes than this get a stack for that many copies, and the spare bytes.
+/// Values of more bytes than this get a stack of their own, for [`COPIES`] values and [`SPARE`] bytes.
 const LARGEST_ON_USERS_STACK: usize = 16 << 10;
 const COPIES: usize = 64;
 const SPARE: usize = 8 << 20;
@@ -11,7 +11,7 @@ const SPARE: usize = 8 << 20;
 pub(crate) fn with_room_for<T, R>(work: impl FnOnce() -> R) -> R {
     match size_of::<T>() {
         ..=LARGEST_ON_USERS_STACK => work(),
-        // Only the pages that are used cost memory, but Linux refuses a mapping that is larger than all of it.
+        // Only the pages that are used cost memory, but Linux refuses a mapping that is larger than the machine's memory.
         size => stacker::grow(SPARE + size.saturating_mul(COPIES).min(memory() / 2), work),
     }
 }

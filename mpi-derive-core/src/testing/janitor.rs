@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-/// It reads the id of the launcher's process group, and gets the folder as an argument. On `SIGTERM` a launcher
+/// The janitor's script. It reads the id of the launcher's process group, and gets the folder as an argument. On `SIGTERM` a launcher
 /// takes its ranks with it, for which it gets three seconds. The whole group gets the signal, as Intel MPI's
 /// `mpirun` is a script that would not pass it on.
 const SCRIPT: &str = r#"
@@ -40,7 +40,7 @@ impl Janitor {
         Ok((janitor, job))
     }
 
-    /// Has it end whatever is left of the job. The caller must then wait for the launcher.
+    /// Closes the pipe, so that the janitor ends whatever is left of the job. The caller must then wait for the launcher.
     pub(super) fn end_the_job(&mut self) {
         self.0.stdin = None;
     }
@@ -48,7 +48,7 @@ impl Janitor {
 
 impl Drop for Janitor {
     fn drop(&mut self) {
-        // This closes the pipe first.
+        // `wait` closes the pipe first.
         _ = self.0.wait();
     }
 }

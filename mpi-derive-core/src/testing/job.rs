@@ -35,8 +35,8 @@ impl Running {
     /// The error says why the launcher did not start.
     pub fn start(mut command: Command) -> Result<Self, String> {
         static JOBS: AtomicUsize = AtomicUsize::new(0);
-        // Jobs of Open MPI 4 that start at once race to make and remove one directory. Given one of its
-        // own, each job removes that on every host, unless it is killed.
+        // Jobs of Open MPI 4 that start at once race to make and remove one directory. Given a directory of its
+        // own, each job removes it on every host, unless it is killed.
         let name = format!(
             "mpi-derive-{}-{}",
             process::id(),

@@ -70,7 +70,7 @@ impl Library {
         }
     }
 
-    /// The names to try: beside the `compiler` of the build, the plain ones, and Debian's. That comes last, as
+    /// The names to try: beside the `compiler` of the build, the plain ones, and Debian's. Debian's comes last, as
     /// it would pass for the launcher of a loaded module, which only has the plain names.
     fn launchers(self, compiler: Option<&str>) -> impl Iterator<Item = String> {
         let compiler = compiler.and_then(|path| path.rsplit_once("mpicc"));

@@ -26,7 +26,8 @@ use std::{env, iter, thread};
 
 /// The harness takes it, and no test has that name. Unlike a variable, it gets to every node and no further.
 const AS_RANK: &str = "--skip=as-a-rank";
-/// The same for a variable that starts with [`OURS`], whose name and value follow. Open MPI would not pass
+/// Starts an argument that carries the name and the value of a variable which starts with [`OURS`].
+/// Open MPI would not pass
 /// the variable itself to other nodes.
 const VARIABLE: &str = "--skip=variable:";
 const OURS: &str = "MPI_DERIVE_";

@@ -33,7 +33,7 @@ use std::sync::Mutex;
 const MAGIC: &[u8] = b"\x8fmpi-derive\x04";
 /// Every MPI sends a message of up to this many bytes without waiting for its receive.
 const ALWAYS_BUFFERED: usize = 1 << 10;
-/// By default, only Intel MPI does so for more than this many, and within a node it has no limit.
+/// By default, only Intel MPI sends more bytes than this without waiting for the receive, and within a node it has no limit.
 const MOST_BUFFERED: usize = 128 << 10;
 
 /// What is only written once a message is sent.
@@ -42,9 +42,9 @@ const MOST_BUFFERED: usize = 128 << 10;
 struct Stamp {
     /// The bytes of the whole message.
     len: u64,
-    /// Its number in its series of the ledger, or 0 if it is not counted.
+    /// The message's number in its series of the ledger, or 0 if it is not counted.
     number: u64,
-    /// As the world numbers it.
+    /// The sending rank, as the world numbers it.
     sender: Rank,
 }
 
@@ -153,10 +153,10 @@ fn series(comm: &Comm, peer: Rank, tag: Tag) -> Series {
 
 /// A message on its way.
 pub(crate) struct Outgoing {
-    /// For the list of sends.
+    /// The message's id on the list of sends, which gives its age.
     pub(crate) id: u64,
     bytes: Owned<Vec<u8>>,
-    /// Where it is counted, unless its send never waits for the receive.
+    /// Where the message is counted, unless its send never waits for the receive.
     tally: Tally,
     number: u64,
     may_be_buffered: bool,
