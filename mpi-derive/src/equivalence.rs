@@ -92,7 +92,7 @@ impl Describer<'_> {
     /// rsmpi's `Equivalence`.
     fn composite(&mut self, ty: &Type) -> TokenStream {
         match types::bare(ty) {
-            _ if types::is_number(types::element(ty)) => quote!(<#ty as __mpi::Wire>::__SHAPE),
+            _ if self.is_numbers(ty) => self.leaf(ty),
             Type::Array(array) => {
                 let element = self.composite(&array.elem);
                 quote!(__mpi::Shape::array::<#ty>(&#element))
@@ -127,12 +127,13 @@ impl Describer<'_> {
         }
         let probe = quote!(__mpi::Probe::<#ty>::SOURCE);
         if !is_generic {
-            let method = if self.input.is_enum() {
-                quote!(whole)
+            let shape = if self.input.is_enum() {
+                quote!(#probe.whole::<#ty, _>())
+            } else if self.is_numbers(ty) {
+                quote!(<#ty as __mpi::Wire>::__SHAPE)
             } else {
-                quote!(shape)
+                quote!(#probe.shape::<#ty, _>())
             };
-            let shape = quote!(#probe.#method::<#ty, _>());
             self.concrete_shapes.push(shape.clone());
             shape
         } else if self.is_equivalent(ty) {
@@ -152,6 +153,12 @@ impl Describer<'_> {
             self.whole_bounds.push(quote!(#ty: __mpi::Whole));
             quote!(<#ty as __mpi::Wire>::__SHAPE)
         }
+    }
+
+    /// Whether `ty` is spelt as a number or an array of them. Such a field compiles faster without a probe,
+    /// but gets all the checks of any other, as `f64` can be an alias of a partial type.
+    fn is_numbers(&self, ty: &Type) -> bool {
+        types::is_number(types::element(ty)) && !self.params.is_generic(ty)
     }
 
     /// Whether the type's own `Equivalence` bounds are enough to describe `ty`.

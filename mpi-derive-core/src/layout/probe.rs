@@ -233,12 +233,17 @@ impl Shape {
 pub struct Fact<const HOLDS: bool>;
 
 /// Holds for `Fact<true>`: `T` skips no field, and none of its concrete fields is partial.
+///
+/// # Safety
+///
+/// A derived type is [`Whole`] wherever this holds, so it must not hold for `Fact<false>`.
 #[diagnostic::on_unimplemented(
     message = "`{T}` leaves a field out, or holds a type that does, so MPI can't build one from a message",
     label = "is partial",
     note = "a type with `#[mpi(skip)]` at any depth goes to rsmpi as `view(&slice)`, and is received into existing values with `receive_into(&mut view_mut(&mut slice))`"
 )]
-pub trait NothingSkippedIn<T> {}
+pub unsafe trait NothingSkippedIn<T> {}
 
+// SAFETY: this is `Fact<true>`.
 #[diagnostic::do_not_recommend]
-impl<T> NothingSkippedIn<T> for Fact<true> {}
+unsafe impl<T> NothingSkippedIn<T> for Fact<true> {}
