@@ -3,6 +3,7 @@
 pub use crate::interop::datatype::datatype;
 pub use crate::interop::view::{View, ViewMut};
 pub use crate::layout::bytes::swap;
+pub use crate::layout::confirm::{any_value, has_type};
 pub use crate::layout::plain::NotKnownPlain;
 pub use crate::layout::probe::{Fact, NothingSkippedIn, Otherwise, Part, Pod, Probe, Rsmpi};
 pub use crate::layout::runs::Selection;
@@ -11,7 +12,7 @@ pub use crate::layout::wire::{Whole, Wire};
 pub use crate::reduce::by::{ForField, Rule, Visitor};
 pub use crate::reduce::containers::Each;
 pub use crate::reduce::derived::{AsDerived, Derived, Makes, Recursive, combined, keep_unaligned};
-pub use crate::reduce::facts::Facts;
+pub use crate::reduce::facts::{Facts, Field};
 pub use crate::reduce::fallback::{Items, NoOffer, Offer, WithoutRule};
 pub use crate::reduce::nested::Reduce;
 pub use crate::reduce::rule;

@@ -2,9 +2,10 @@
 
 use crate::attr::{self, Mpi, Place};
 use crate::errors::{Errors, near};
+use std::ops::Range;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, Data, DeriveInput, Fields, Index, Member, Type};
+use syn::{Attribute, Data, DeriveInput, Fields, Ident, Index, Member, Type};
 
 pub struct Input<'a> {
     pub item: &'a DeriveInput,
@@ -13,6 +14,14 @@ pub struct Input<'a> {
     pub repr: Vec<String>,
     /// A struct's fields, or those of all the variants of an enum.
     pub fields: Vec<Field<'a>>,
+    /// Empty unless the type is an enum.
+    pub variants: Vec<Variant<'a>>,
+}
+
+pub struct Variant<'a> {
+    pub name: &'a Ident,
+    /// The places of the variant's fields in [`Input::fields`].
+    pub fields: Range<usize>,
 }
 
 pub struct Field<'a> {
@@ -28,13 +37,19 @@ pub struct Field<'a> {
 impl<'a> Input<'a> {
     pub fn parse(item: &'a DeriveInput, errors: &mut Errors) -> Self {
         let mpi = Mpi::parse(&item.attrs, Place::of(item), errors);
+        let mut variants = Vec::new();
         let fields = match &item.data {
             Data::Struct(data) => parse_fields(&data.fields, Place::Field, errors),
             Data::Enum(data) => {
                 let mut fields = Vec::new();
                 for variant in &data.variants {
                     Mpi::parse(&variant.attrs, Place::Variant, errors);
+                    let first = fields.len();
                     fields.extend(parse_fields(&variant.fields, Place::VariantField, errors));
+                    variants.push(Variant {
+                        name: &variant.ident,
+                        fields: first..fields.len(),
+                    });
                 }
                 fields
             }
@@ -53,7 +68,12 @@ impl<'a> Input<'a> {
             mpi,
             repr,
             fields,
+            variants,
         }
+    }
+
+    pub fn is_union(&self) -> bool {
+        matches!(self.item.data, Data::Union(_))
     }
 
     pub fn is_enum(&self) -> bool {

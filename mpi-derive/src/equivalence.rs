@@ -4,7 +4,7 @@ use crate::ast::{Field, Input, name_of};
 use crate::emit::{self, impl_header};
 use crate::errors::{Errors, near};
 use crate::generics::{Params, without_lifetimes};
-use crate::{types, valid, view};
+use crate::{confirm, types, valid, view};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{DeriveInput, Index, Type};
@@ -175,7 +175,7 @@ impl Describer<'_> {
 
     fn impls(&self, shape: &TokenStream) -> TokenStream {
         let input = self.input;
-        let checks = &self.checks;
+        let (confirmation, checks) = (confirm::fields(input), &self.checks);
         let wire = impl_header(input, &quote!(__mpi::Wire), &self.wire_bounds);
         // A partial type gets these impls too, under a false condition whose error has our advice.
         // The binder keeps that condition from failing the definition itself.
@@ -193,7 +193,7 @@ impl Describer<'_> {
         quote! {
             #[automatically_derived]
             unsafe #wire {
-                const __SHAPE: __mpi::Shape = { #(#checks)* #shape };
+                const __SHAPE: __mpi::Shape = { #confirmation #(#checks)* #shape };
             }
             #whole
             #part

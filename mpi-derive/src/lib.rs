@@ -1,13 +1,14 @@
 //! The macros of `mpi-derive-core`, which re-exports and documents them.
 //!
 //! Each derive parses its input into a model (`ast`, `attr`), checks it (`valid`) and emits a
-//! line for each field (`equivalence`, `reduce`). `resolve` finds the library's rule for a field.
-//! The attribute for tests is `on_ranks`.
+//! line for each field (`equivalence`, `reduce`). `resolve` finds the library's rule for a field,
+//! and `confirm` has the compiler check the list of fields. The attribute for tests is `on_ranks`.
 
 #![forbid(unsafe_code)]
 
 mod ast;
 mod attr;
+mod confirm;
 mod emit;
 mod equivalence;
 mod errors;

@@ -6,7 +6,7 @@ use crate::emit::{self, impl_header};
 use crate::errors::Errors;
 use crate::resolve::{Resolver, apply};
 use crate::rule::{self, Rule, Stated};
-use crate::{types, valid};
+use crate::{confirm, types, valid};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{DeriveInput, ExprPath, Index};
@@ -98,8 +98,9 @@ impl Lines {
 
         let (name, plain) = (name(input, field), plain(field, rule));
         let (index, unserialized) = (Index::from(index), unserialized(input, field));
+        let own_name = name_of(&field.member);
         self.facts
-            .extend(quote!((#index, #by::FACTS #plain #unserialized),));
+            .extend(quote!(__mpi::Field::new(#index, #own_name, #by::FACTS #plain #unserialized),));
         self.walk
             .extend(quote!(#by::visit(__visitor, #name, __mpi::offset_of!(Self, #member));));
     }
@@ -164,6 +165,7 @@ impl Lines {
         let reduce = impl_header(input, &quote!(__mpi::Reduce), &resolver.bounds);
         let derived = impl_header(input, &quote!(__mpi::Derived), &resolver.bounds);
         let (checks, helpers) = (&resolver.checks, resolver.helpers());
+        let confirmation = confirm::fields(input);
         quote! {
             #[automatically_derived]
             #reduce {
@@ -176,7 +178,7 @@ impl Lines {
             #helpers
             #[automatically_derived]
             unsafe #derived {
-                const FACTS: __mpi::Facts = #facts;
+                const FACTS: __mpi::Facts = { #confirmation #facts };
                 #combine_owned
                 #keep_skipped
                 #walk

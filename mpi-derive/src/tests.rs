@@ -18,6 +18,7 @@ fn essentials(code: &str) -> String {
     code.replace(",)", ")")
         .replace(",]", "]")
         .replace(",{", "{")
+        .replace(",}", "}")
         .replace("where{", "{")
 }
 

@@ -1,6 +1,7 @@
 //! Where a type's bytes are. Nothing here calls MPI.
 
 pub(crate) mod bytes;
+pub(crate) mod confirm;
 pub(crate) mod fingerprint;
 mod other_crates;
 pub(crate) mod picture;

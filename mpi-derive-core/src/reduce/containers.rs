@@ -2,7 +2,7 @@
 
 use super::by::{Listing, Rule, Sequence, Strip, Visitor, facts_of};
 use super::collections::expected_new;
-use super::facts::{Facts, PlainParts};
+use super::facts::{Facts, Field, PlainParts};
 use super::flat::combine_each;
 use super::nested::Reduce;
 use super::rule;
@@ -206,7 +206,7 @@ macro_rules! tuple {
     ($($part:ident $rule:ident $index:tt)+) => {
         // SAFETY: the facts and the walk have the tuple's fields, in order.
         unsafe impl<$($part, $rule: Rule<$part>),+> Rule<($($part,)+)> for ($($rule,)+) {
-            const FACTS: Facts = Facts::fields::<($($part,)+)>(&[$(($index, $rule::FACTS)),+], false);
+            const FACTS: Facts = Facts::fields::<($($part,)+)>(&[$(Field::new($index, stringify!($index), $rule::FACTS)),+], false);
 
             #[inline]
             fn combine(self, value: &mut ($($part,)+), later: &($($part,)+)) {

@@ -1,7 +1,7 @@
 //! What is known at compile time of a rule on a type.
 
 use crate::layout::runs::spanning;
-use crate::layout::shape::{Kind, Shape};
+use crate::layout::shape::{Kind, Member, Shape};
 use std::ops::Range;
 
 /// The constants of a [`Rule`](super::by::Rule). Those of a struct follow from its fields'.
@@ -51,8 +51,45 @@ impl PlainParts {
 pub(crate) enum Parts {
     None,
     Elements(&'static Facts),
-    /// Each with its place among all the declared fields, skipped ones included.
-    Fields(&'static [(usize, Facts)]),
+    Fields(&'static [Field]),
+}
+
+/// A field of a struct or a tuple, which has a rule.
+#[derive(Clone, Copy)]
+pub struct Field {
+    /// Its place among all the declared fields, skipped ones included.
+    index: usize,
+    name: &'static str,
+    facts: Facts,
+}
+
+impl Field {
+    /// The field `name`, which is declared at this `index`.
+    pub const fn new(index: usize, name: &'static str, facts: Facts) -> Self {
+        Self { index, name, facts }
+    }
+
+    /// The same field among the `members` of its struct's shape. That shape comes from another derive, which
+    /// may have seen the fields in another order.
+    const fn among<'a>(&self, members: &'a [Member]) -> &'a Member {
+        assert!(
+            is_same_text(members[self.index].name, self.name),
+            "an attribute macro between `derive(Equivalence)` and `derive(Reduce)` has reordered \
+             the fields; move that attribute above both derives"
+        );
+        &members[self.index]
+    }
+}
+
+/// `==` on strings, which is not `const`.
+const fn is_same_text(a: &str, b: &str) -> bool {
+    let mut rests = (a.as_bytes(), b.as_bytes());
+    while let ([x, xs @ ..], [y, ys @ ..]) = rests
+        && *x == *y
+    {
+        rests = (xs, ys);
+    }
+    matches!(rests, ([], []))
 }
 
 /// A rule on a row of numbers, with their type erased. `flat.rs` has the loop.
@@ -84,17 +121,10 @@ pub(crate) enum Target {
 impl Flat {
     /// The loop that both have, if any.
     const fn common(a: Option<&'static Self>, b: Option<&'static Self>) -> Option<&'static Self> {
-        let (Some(a), Some(b)) = (a, b) else {
-            return None;
-        };
-        // `==` on strings is not `const`.
-        let mut names = (a.name.as_bytes(), b.name.as_bytes());
-        while let ([x, xs @ ..], [y, ys @ ..]) = names
-            && *x == *y
-        {
-            names = (xs, ys);
+        match (a, b) {
+            (Some(a), Some(b)) if is_same_text(a.name, b.name) => Some(a),
+            _ => None,
         }
-        if let ([], []) = names { Some(a) } else { None }
     }
 }
 
@@ -116,7 +146,7 @@ impl Facts {
     }
 
     /// Of the struct or tuple `T`. `skips` says that some field is not in `fields`.
-    pub const fn fields<T>(mut fields: &'static [(usize, Self)], skips: bool) -> Self {
+    pub const fn fields<T>(mut fields: &'static [Field], skips: bool) -> Self {
         let mut all = Self {
             packed: 0,
             complete: !skips,
@@ -126,13 +156,13 @@ impl Facts {
                 PlainParts::All
             },
             flat: match fields {
-                [(_, first), ..] => first.flat,
+                [first, ..] => first.facts.flat,
                 [] => None,
             },
             parts: Parts::Fields(fields),
             ..Self::leaf::<T>(true, false)
         };
-        while let [(_, field), later @ ..] = fields {
+        while let [Field { facts: field, .. }, later @ ..] = fields {
             all.commutative &= field.commutative;
             all.packed += field.packed;
             all.complete &= field.complete;
@@ -230,15 +260,15 @@ impl Facts {
 
     /// From the start of the first reduced field to the end of the last, in a type of this `shape`.
     pub(crate) const fn span(&self, shape: &Shape) -> Range<usize> {
-        let (Parts::Fields(mut fields @ [(first, _), ..]), Kind::Struct { members, .. }) =
+        let (Parts::Fields(mut fields @ [first, ..]), Kind::Struct { members, .. }) =
             (self.parts, shape.kind)
         else {
             return 0..self.size;
         };
-        let mut span = members[*first].offset..0;
-        while let [(index, field), later @ ..] = fields {
-            let start = members[*index].offset;
-            span = spanning(span, start..start + field.size);
+        let mut span = first.among(members).offset..0;
+        while let [field, later @ ..] = fields {
+            let start = field.among(members).offset;
+            span = spanning(span, start..start + field.facts.size);
             fields = later;
         }
         span
@@ -252,8 +282,8 @@ impl Facts {
                 facts.require_plain_in(element)
             }
             (Parts::Fields(mut fields), Kind::Struct { members, .. }) => {
-                while let [(index, field), later @ ..] = fields {
-                    field.require_plain_in(&members[*index].shape);
+                while let [field, later @ ..] = fields {
+                    field.facts.require_plain_in(&field.among(members).shape);
                     fields = later;
                 }
             }

@@ -8,3 +8,9 @@ pub fn pack(_: TokenStream, item: TokenStream) -> TokenStream {
     let repr = "#[repr(C, packed)]".parse().expect("an attribute");
     TokenStream::from_iter([repr, item])
 }
+
+/// Replaces the item by the attribute's argument, which a derive above this attribute never sees.
+#[proc_macro_attribute]
+pub fn replace(new: TokenStream, _: TokenStream) -> TokenStream {
+    new
+}
