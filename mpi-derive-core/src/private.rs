@@ -30,3 +30,8 @@ pub use std::primitive::{bool as Bool, usize as Index};
 pub mod by {
     pub use crate::reduce::by::*;
 }
+
+/// The traits that the derives implement. The macros' `impl_header` needs a path of three segments.
+pub mod traits {
+    pub use super::{Derived, Equivalence, Makes, Part, Reduce, Whole, Wire};
+}

@@ -20,6 +20,7 @@ pub struct Input<'a> {
 
 pub struct Variant<'a> {
     pub name: &'a Ident,
+    pub attrs: &'a [Attribute],
     /// The places of the variant's fields in [`Input::fields`].
     pub fields: Range<usize>,
 }
@@ -48,6 +49,7 @@ impl<'a> Input<'a> {
                     fields.extend(parse_fields(&variant.fields, Place::VariantField, errors));
                     variants.push(Variant {
                         name: &variant.ident,
+                        attrs: &variant.attrs,
                         fields: first..fields.len(),
                     });
                 }

@@ -1,6 +1,7 @@
 //! What the generated code of the macros has in common.
 
 use crate::ast::Input;
+use crate::lints;
 use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::Path;
@@ -16,7 +17,9 @@ pub fn private(derive_crate: Option<&Path>) -> TokenStream {
 /// Puts `items` in an anonymous constant, where the library is `__mpi`.
 pub fn scoped(input: &Input, items: &TokenStream) -> TokenStream {
     let private = private(input.mpi.derive_crate.as_ref());
+    let allowed = lints::allowed(input);
     quote! {
+        #allowed
         const _: () = {
             use #private as __mpi;
             use __mpi::{NoOffer as _, NotKnownPlain as _, Otherwise as _, WithoutRule as _};
@@ -41,7 +44,7 @@ pub fn where_clause(input: &Input, bounds: &[TokenStream]) -> TokenStream {
     quote!(where #(#own,)* #(#bounds,)*)
 }
 
-/// `impl<...> Trait for Type<...> where ...`, up to the opening brace.
+/// `impl<...> Trait for Type<...> where ...`, up to the opening brace. `implemented` is the trait's name in the library.
 pub fn impl_header(
     input: &Input,
     implemented: &TokenStream,
@@ -50,10 +53,13 @@ pub fn impl_header(
     let name = &input.item.ident;
     let (params, arguments, _) = input.item.generics.split_for_impl();
     let clause = where_clause(input, bounds);
-    // If the trait's path looks generated, the compiler advises implementing the trait by hand.
+    // If the trait's path starts and ends in generated code, the compiler advises implementing the trait by hand.
+    // If no segment is generated, it warns of `unused_qualifications` wherever the trait is imported too.
+    let traits = quote!(traits);
     let implemented = implemented.clone().into_iter().map(|mut token| {
         token.set_span(name.span());
         token
     });
-    quote!(impl #params #(#implemented)* for #name #arguments #clause)
+    let path = quote_spanned!(name.span()=> __mpi::#traits::#(#implemented)*);
+    quote!(impl #params #path for #name #arguments #clause)
 }

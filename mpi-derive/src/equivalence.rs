@@ -176,12 +176,12 @@ impl Describer<'_> {
     fn impls(&self, shape: &TokenStream) -> TokenStream {
         let input = self.input;
         let (confirmation, checks) = (confirm::fields(input), &self.checks);
-        let wire = impl_header(input, &quote!(__mpi::Wire), &self.wire_bounds);
+        let wire = impl_header(input, &quote!(Wire), &self.wire_bounds);
         // A partial type gets these impls too, under a false condition whose error has our advice.
         // The binder keeps that condition from failing the definition itself.
         let equivalence = impl_header(
             input,
-            &quote!(__mpi::Equivalence),
+            &quote!(Equivalence),
             &[quote!(for<'__x> Self: __mpi::Whole)],
         );
         let skips = input
@@ -209,7 +209,7 @@ impl Describer<'_> {
     }
 
     fn part_impl(&self) -> TokenStream {
-        let part = impl_header(self.input, &quote!(__mpi::Part), &self.wire_bounds);
+        let part = impl_header(self.input, &quote!(Part), &self.wire_bounds);
         quote! {
             #[automatically_derived]
             unsafe #part {
@@ -228,7 +228,7 @@ impl Describer<'_> {
         };
         let concrete = quote!(for<'__x> __mpi::Fact<{ !#skips && __mpi::Shape::all_whole(&[#shapes]) }>: __mpi::NothingSkippedIn<Self>);
         let bounds = [&self.wire_bounds[..], &self.whole_bounds, &[concrete]].concat();
-        let whole = impl_header(self.input, &quote!(__mpi::Whole), &bounds);
+        let whole = impl_header(self.input, &quote!(Whole), &bounds);
         quote! {
             #[automatically_derived]
             unsafe #whole {}

@@ -13,6 +13,7 @@ mod emit;
 mod equivalence;
 mod errors;
 mod generics;
+mod lints;
 mod on_ranks;
 mod reduce;
 mod resolve;

@@ -162,8 +162,8 @@ impl Lines {
                 unsafe fn walk(__visitor: &mut impl __mpi::Visitor) { unsafe { #walk } }
             }
         });
-        let reduce = impl_header(input, &quote!(__mpi::Reduce), &resolver.bounds);
-        let derived = impl_header(input, &quote!(__mpi::Derived), &resolver.bounds);
+        let reduce = impl_header(input, &quote!(Reduce), &resolver.bounds);
+        let derived = impl_header(input, &quote!(Derived), &resolver.bounds);
         let (checks, helpers) = (&resolver.checks, resolver.helpers());
         let confirmation = confirm::fields(input);
         quote! {

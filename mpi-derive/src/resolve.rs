@@ -118,7 +118,7 @@ impl<'a> Resolver<'a> {
     /// Gives a name to the rule that `body` makes.
     fn helper(&mut self, ty: &Type, body: &TokenStream) -> TokenStream {
         let number = Literal::usize_unsuffixed(self.helpers.len());
-        let name = quote!(__mpi::Makes<#ty, #number>);
+        let name = quote!(Makes<#ty, #number>);
         let rule = across(ty, quote!(impl __mpi::Rule<#ty>), near);
         let function = quote!(#[inline(always)] fn __rule() -> #rule { #body });
         self.helpers.push((name, function));

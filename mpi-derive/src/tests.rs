@@ -8,6 +8,7 @@ fn essentials(code: &str) -> String {
         "#[automatically_derived]",
         "#[inline]",
         "#[inline(always)]",
+        "__mpi::traits::",
         "__mpi::",
         "__",
     ];

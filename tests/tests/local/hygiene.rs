@@ -90,3 +90,48 @@ fn compiles_and_works() {
     assert!(all.with == Kind::Heavy(1) && all.min == Kind::Light);
     assert_eq!(mpi_derive_core::layout::<Everything<u8, 1>>().payload(), 8);
 }
+
+/// With the prelude, our paths to its traits are longer than they need be.
+#[allow(dead_code)]
+mod beside_the_prelude {
+    use mpi_derive_core::prelude::*;
+
+    #[derive(Equivalence, Reduce)]
+    #[mpi(view(Old(old)))]
+    struct Fields<T> {
+        #[deprecated]
+        #[reduce(sum)]
+        old: f64,
+        #[expect(unused_qualifications)]
+        #[reduce(max)]
+        long: std::option::Option<T>,
+        #[mpi(skip)]
+        never: std::convert::Infallible,
+        #[reduce(skip)]
+        after: u8,
+    }
+
+    #[deprecated]
+    #[derive(Equivalence, Reduce)]
+    #[mpi(view(First(0)))]
+    struct Retired(#[reduce(sum)] f64);
+
+    #[derive(Equivalence, Reduce)]
+    struct Holder(#[expect(deprecated)] Retired);
+
+    #[derive(Equivalence)]
+    enum Variants {
+        #[deprecated]
+        Old,
+        New(#[deprecated] u8),
+    }
+
+    /// An `allow` of ours would be an error here.
+    #[forbid(deprecated, unused_qualifications, unreachable_code)]
+    mod strict {
+        use mpi_derive_core::prelude::*;
+
+        #[derive(Equivalence, Reduce)]
+        struct Plain(#[reduce(sum)] f64, Max<u8>);
+    }
+}
