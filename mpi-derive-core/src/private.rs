@@ -24,7 +24,7 @@ pub use mpi::datatype::{DatatypeRef, Equivalence};
 pub use std::clone::Clone;
 pub use std::marker::Copy;
 pub use std::mem::{offset_of, size_of};
-pub use std::primitive::{bool as Bool, usize as Index};
+pub use std::primitive::{self, bool as Bool, usize as Index};
 
 /// The rules as types.
 pub mod by {

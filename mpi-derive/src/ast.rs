@@ -5,7 +5,7 @@ use crate::errors::{Errors, near};
 use std::ops::Range;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, Data, DeriveInput, Fields, Ident, Index, Member, Type};
+use syn::{Attribute, Data, DeriveInput, Expr, Fields, Ident, Index, Member, Type};
 
 pub struct Input<'a> {
     pub item: &'a DeriveInput,
@@ -21,6 +21,7 @@ pub struct Input<'a> {
 pub struct Variant<'a> {
     pub name: &'a Ident,
     pub attrs: &'a [Attribute],
+    pub discriminant: Option<&'a Expr>,
     /// The places of the variant's fields in [`Input::fields`].
     pub fields: Range<usize>,
 }
@@ -50,6 +51,7 @@ impl<'a> Input<'a> {
                     variants.push(Variant {
                         name: &variant.ident,
                         attrs: &variant.attrs,
+                        discriminant: variant.discriminant.as_ref().map(|(_, value)| value),
                         fields: first..fields.len(),
                     });
                 }

@@ -1,12 +1,12 @@
 //! Emits `#[derive(Equivalence)]`: a `Shape` for `Wire`, and the impls that follow from it.
 
-use crate::ast::{Field, Input, name_of};
+use crate::ast::{Field, Input, Variant, name_of};
 use crate::emit::{self, impl_header};
 use crate::errors::{Errors, near};
 use crate::generics::{Params, without_lifetimes};
 use crate::{confirm, types, valid, view};
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::{DeriveInput, Index, Type};
 
 pub fn derive(item: &DeriveInput) -> TokenStream {
@@ -52,10 +52,12 @@ impl Describer<'_> {
                 .repr
                 .iter()
                 .any(|word| word == "C" || word.starts_with('i'));
-            quote!(__mpi::Shape::discriminant::<Self>(#signed))
+            let declaring = declaring(input);
+            quote!(__mpi::Shape::discriminant::<Self>(#signed) #declaring)
         } else if input.is_enum() {
             let shapes = fields.map(|field| self.field(field));
-            quote!(__mpi::Shape::variants::<Self>(&[#(#shapes),*]))
+            let declaring = declaring(input);
+            quote!(__mpi::Shape::variants::<Self>(&[#(#shapes),*]) #declaring)
         } else {
             let members = fields.map(|field| {
                 let (member, name, shape) =
@@ -234,6 +236,25 @@ impl Describer<'_> {
             unsafe #whole {}
         }
     }
+}
+
+/// Tells an enum's shape what gives its bytes their meaning: the variants in order, and their discriminants.
+fn declaring(input: &Input) -> TokenStream {
+    let describe = |variant: &Variant| {
+        let fields = &input.fields[variant.fields.clone()];
+        let names = Vec::from_iter(fields.iter().map(|field| name_of(&field.member)));
+        let equals = variant.discriminant.map_or("", |_| "=");
+        format!("{}({}){equals}", variant.name, names.join(","))
+    };
+    let names = String::from_iter(input.variants.iter().map(describe));
+    // A cast of the variants themselves would not compile for an enum that has data or a destructor.
+    let integer = (input.repr.iter()).find(|word| word.starts_with(['i', 'u']));
+    let integer = format_ident!("{}", integer.map_or("isize", String::as_str));
+    let values = (input.variants.iter()).filter_map(|variant| variant.discriminant);
+    quote!(.declaring(#names, &[#({
+        let __value: __mpi::primitive::#integer = #values;
+        __value as __mpi::primitive::u128
+    }),*]))
 }
 
 /// The contents of a standard wrapper that the library can describe around a foreign type.

@@ -39,9 +39,12 @@ pub fn derive(item: &DeriveInput) -> TokenStream {
         }
     }
     let facts = match &on_type {
-        Stated::Rule(_, Rule::With { path, commutative }) => {
+        Stated::Rule(_, rule @ Rule::With { path, commutative }) => {
             let covered = rules.iter().filter(|(_, rule)| rule.is_none());
-            lines.whole_value(&input, path, *commutative, covered.map(|(field, _)| *field))
+            let facts =
+                lines.whole_value(&input, path, *commutative, covered.map(|(field, _)| *field));
+            let text = rule.text();
+            quote!(#facts.named(#text))
         }
         _ => {
             let (facts, skips) = (&lines.facts, lines.skips);
@@ -98,9 +101,9 @@ impl Lines {
 
         let (name, plain) = (name(input, field), plain(field, rule));
         let (index, unserialized) = (Index::from(index), unserialized(input, field));
-        let own_name = name_of(&field.member);
+        let (own_name, text) = (name_of(&field.member), rule.text());
         self.facts
-            .extend(quote!(__mpi::Field::new(#index, #own_name, #by::FACTS #plain #unserialized),));
+            .extend(quote!(__mpi::Field::new(#index, #own_name, #by::FACTS.named(#text) #plain #unserialized),));
         self.walk
             .extend(quote!(#by::visit(__visitor, #name, __mpi::offset_of!(Self, #member));));
     }

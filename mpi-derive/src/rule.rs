@@ -2,6 +2,7 @@
 
 use crate::errors::{Errors, suggest};
 use crate::syntax::{MPI_WORDS, TRAIT_RULES, error, for_each_item, reduce_words, set_once};
+use quote::ToTokens;
 use syn::parse::ParseStream;
 use syn::{Attribute, ExprPath, Ident, Token};
 
@@ -89,4 +90,17 @@ fn parse_rule(word: &Ident, rest: ParseStream) -> syn::Result<Rule> {
             ));
         }
     })
+}
+
+impl Rule {
+    /// The rule as it is written, by which ranks notice different builds of a type.
+    pub fn text(&self) -> String {
+        match self {
+            Self::Trait(word) => (*word).to_owned(),
+            Self::First => "first".to_owned(),
+            Self::Last => "last".to_owned(),
+            Self::With { path, .. } => format!("with = {}", path.to_token_stream()),
+            Self::Skip => "skip".to_owned(),
+        }
+    }
 }

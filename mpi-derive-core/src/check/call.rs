@@ -19,7 +19,7 @@ pub(crate) struct Call<'a, T = SomeType> {
     /// That of a named view of the type, which the fingerprint then covers.
     pub(super) view_name: Option<Name>,
     fingerprint: u64,
-    /// A digest of the type's fields, which tells two builds of it apart.
+    /// A digest of the type's fields, variants and rules, which tells two builds of it apart.
     shape: u64,
     pub(crate) root: Option<Rank>,
     pub(crate) counts: &'a [usize],

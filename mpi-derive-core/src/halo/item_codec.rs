@@ -24,6 +24,8 @@ pub(crate) unsafe trait Codec {
     /// Whether an item is the same in a message as in memory, and reading only copies it.
     const IS_DENSE: bool = false;
     const SIZE: usize;
+    /// By this, neighbours notice different builds of the type.
+    const DIGEST: u64 = Self::Item::__SHAPE.digest();
     /// The bytes of an item among which it reads or writes, as far as that is known.
     const TOUCHED: Range<usize> = 0..usize::MAX;
 }
@@ -131,6 +133,7 @@ unsafe impl<T: Reduce + Wire> Codec for Reduced<T> {
     type Item = T;
     type View = ();
     const SIZE: usize = Reducer::<T>::OWN.facts().size;
+    const DIGEST: u64 = Reducer::<T>::OWN.facts().shape;
     const TOUCHED: Range<usize> = facts::<T>().span(&T::__SHAPE);
 }
 

@@ -8,7 +8,6 @@ use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::layout::bytes::Bytes;
 use crate::layout::plain::Matched;
-use crate::layout::wire::Wire;
 use crate::sys::abort::{if_combining, on_panic};
 use crate::sys::active::Active;
 use crate::sys::comm::Comm;
@@ -110,9 +109,8 @@ impl Neighbours {
     /// The user's call with the codec `C`.
     #[inline(always)]
     pub(super) fn call_with<'a, C: Codec>(&'a self, active: &'a Active) -> Call<'a> {
-        let shape = const { <C::Item as Wire>::__SHAPE.digest() };
         self.call::<C::Item>(active)
-            .with_shape(shape)
+            .with_shape(C::DIGEST)
             .through::<C::View>()
             .erase()
     }

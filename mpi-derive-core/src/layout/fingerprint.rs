@@ -21,6 +21,15 @@ pub(crate) const fn mix(hash: u64, word: u64) -> u64 {
     mixed ^ mixed >> 29
 }
 
+/// Adds a name or another short `text` to a hash, at compile time.
+pub(crate) const fn mix_text(mut hash: u64, text: &str) -> u64 {
+    let mut rest = text.as_bytes();
+    while let [letter, later @ ..] = rest {
+        (hash, rest) = ((hash ^ *letter as u64).wrapping_mul(ODD), later);
+    }
+    mix(hash, text.len() as u64)
+}
+
 /// A hash of `words`.
 #[inline]
 pub(crate) fn digest(words: impl IntoIterator<Item = u64>) -> u64 {

@@ -1,6 +1,6 @@
 //! The compile-time description of a type's bytes.
 
-use super::fingerprint::mix;
+use super::fingerprint::{mix, mix_text};
 use mpi::datatype::{DatatypeRef, Equivalence};
 use mpi::raw::AsRaw;
 
@@ -17,6 +17,8 @@ pub struct Shape {
     pub(crate) holds: Holds,
     /// One of MPI's own numbers, of which its built-in operations only make valid values.
     pub(crate) is_number: bool,
+    /// For an enum, a hash of its variants, which `kind` does not show. Otherwise 0.
+    variants: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -135,6 +137,7 @@ impl Shape {
             kind,
             holds,
             is_number: false,
+            variants: 0,
         }
     }
 
@@ -164,7 +167,10 @@ impl Shape {
 
     /// The same bytes under the name of the transparent wrapper `T`.
     pub(crate) const fn wrapped<T>(self) -> Self {
-        Self::new::<T>(self.kind, self.payload, self.holds)
+        Self {
+            variants: self.variants,
+            ..Self::new::<T>(self.kind, self.payload, self.holds)
+        }
     }
 
     /// A field with `#[mpi(skip)]`.
@@ -245,17 +251,34 @@ impl Shape {
 
     /// The enum `T` with these fields in its variants. It travels as bytes, because only the
     /// compiler knows where its tag is.
-    pub const fn variants<T>(fields: &[Self]) -> Self {
+    pub const fn variants<T>(mut fields: &[Self]) -> Self {
         let holds = Self::hold(fields);
         assert!(
             !holds.owner,
             "an enum or `Option` is sent as bytes, which would duplicate what a field that only has \
              rsmpi's `Equivalence` and needs `Drop` owns; leave it out with `#[mpi(skip)]`"
         );
-        Self::new::<T>(Kind::Basic(Basic::BYTE), size_of::<T>(), holds)
+        let mut shape = Self::new::<T>(Kind::Basic(Basic::BYTE), size_of::<T>(), holds);
+        while let [field, later @ ..] = fields {
+            (shape.variants, fields) = (mix(shape.variants, field.digest()), later);
+        }
+        shape
     }
 
-    /// A hash of every field's name, offset and kind, by which ranks notice different builds of a type.
+    /// Adds to the digest of an enum the `names` of its variants and their fields, and those
+    /// `discriminants` that are written out.
+    #[must_use]
+    pub const fn declaring(mut self, names: &str, mut discriminants: &[u128]) -> Self {
+        self.variants = mix_text(self.variants, names);
+        while let [first, later @ ..] = discriminants {
+            self.variants = mix(mix(self.variants, *first as u64), (*first >> 64) as u64);
+            discriminants = later;
+        }
+        self
+    }
+
+    /// A hash of every field's name, offset and kind, and of every variant. By it ranks notice different
+    /// builds of a type.
     pub(crate) const fn digest(&self) -> u64 {
         let kind = match self.kind {
             Kind::Skipped => 0,
@@ -269,16 +292,13 @@ impl Shape {
                 let mut hash = 6;
                 while let [member, later @ ..] = members {
                     hash = mix(mix(hash, member.offset as u64), member.shape.digest());
-                    let mut name = member.name.as_bytes();
-                    while let [letter, rest @ ..] = name {
-                        (hash, name) = (hash.rotate_left(7) ^ *letter as u64, rest);
-                    }
+                    hash = mix_text(hash, member.name);
                     members = later;
                 }
                 hash
             }
         };
-        mix(kind, self.size as u64)
+        mix(mix(kind, self.size as u64), self.variants)
     }
 
     /// Whether none of `shapes` leaves anything out.

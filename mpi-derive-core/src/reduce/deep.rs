@@ -10,6 +10,7 @@ use super::nested::{Own, Reduce, facts};
 use super::operand::{Erased, Operand, Store};
 use super::reducer::Reducer;
 use crate::layout::bytes::Bytes;
+use crate::layout::fingerprint::mix;
 use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -73,6 +74,7 @@ impl<'a, T: Reduce> Parts<'a, T> {
             let mut outcome = Ok(());
             let mut borrower = |mut erased: Erased| {
                 erased.facts.type_name = type_name::<T>;
+                erased.facts.shape = mix(erased.facts.shape, const { facts::<T>().digest });
                 outcome = reduce(Operand::of(erased));
             };
             // SAFETY: the strips are this group's, in a value that is borrowed mutably.

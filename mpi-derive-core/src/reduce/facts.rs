@@ -1,5 +1,6 @@
 //! What is known at compile time of a rule on a type.
 
+use crate::layout::fingerprint::{mix, mix_text};
 use crate::layout::runs::spanning;
 use crate::layout::shape::{Kind, Member, Shape};
 use std::ops::Range;
@@ -24,6 +25,8 @@ pub struct Facts {
     /// A field, at any depth, that has a rule although serde skips it.
     pub(crate) unserialized: Option<&'static str>,
     pub(crate) parts: Parts,
+    /// A hash of each field's name and rule, at any depth. By it ranks notice different builds of a type.
+    pub(crate) digest: u64,
 }
 
 /// How much of a value is known to be plain data, which can travel as bytes.
@@ -142,6 +145,7 @@ impl Facts {
             flat: None,
             unserialized: None,
             parts: Parts::None,
+            digest: commutative as u64,
         }
     }
 
@@ -162,7 +166,9 @@ impl Facts {
             parts: Parts::Fields(fields),
             ..Self::leaf::<T>(true, false)
         };
-        while let [Field { facts: field, .. }, later @ ..] = fields {
+        while let [next, later @ ..] = fields {
+            let field = &next.facts;
+            all.digest = mix(mix_text(all.digest, next.name), field.digest);
             all.commutative &= field.commutative;
             all.packed += field.packed;
             all.complete &= field.complete;
@@ -193,6 +199,7 @@ impl Facts {
     pub(super) const fn container<T>(item: Self) -> Self {
         Self {
             unserialized: item.unserialized,
+            digest: item.digest,
             ..Self::leaf::<T>(item.commutative, !item.complete)
         }
     }
@@ -216,6 +223,13 @@ impl Facts {
             Some(_) => self.plain = PlainParts::Leaves,
             None => {}
         }
+        self
+    }
+
+    /// Adds to the digest the `rule` as its attribute has it, such as `sum`.
+    #[must_use]
+    pub const fn named(mut self, rule: &str) -> Self {
+        self.digest = mix_text(self.digest, rule);
         self
     }
 

@@ -3,10 +3,11 @@
 use super::by::Rule;
 use super::facts::{Float, Target};
 use super::flat::vectorized;
-use super::nested::{Own, Reduce};
+use super::nested::{Own, Reduce, facts};
 use super::packing::{Place, combine, copy, for_pairs};
 use super::whole::Function;
 use crate::layout::bytes::{Bytes, bytes_of_values};
+use crate::layout::fingerprint::mix;
 use crate::layout::plain::Plain;
 use crate::layout::wire::Wire;
 use std::marker::PhantomData;
@@ -17,7 +18,7 @@ use std::ptr;
 #[derive(Clone, Copy)]
 pub(crate) struct PackedFacts {
     pub(crate) size: usize,
-    /// A digest of the type's shape.
+    /// A digest of the type's shape and rules.
     pub(crate) shape: u64,
     pub(crate) commutative: bool,
     /// Set if it is nothing but floats to sum. Of MPI's built-in operations only this one is right
@@ -58,7 +59,7 @@ impl<T: Reduce + Wire> Reducer<T> {
     pub(crate) const OWN: Self = {
         <Own as Rule<T>>::FACTS.require_plain_in(&T::__SHAPE);
         // SAFETY: that has just been checked.
-        unsafe { Self::new(Own, T::__SHAPE.digest()) }
+        unsafe { Self::new(Own, mix(T::__SHAPE.digest(), facts::<T>().digest)) }
     };
 }
 

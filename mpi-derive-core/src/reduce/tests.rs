@@ -10,6 +10,7 @@ use super::reducer::{Combiner, Reducer};
 use crate::layout::bytes::Bytes;
 use crate::layout::plain::{Matched, Plain};
 use crate::{Equivalence, Reduce, Sum, Wire};
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::mem::MaybeUninit;
 
@@ -252,4 +253,38 @@ fn parts_inside_sequences() {
         Ok::<(), ()>(())
     });
     assert_eq!((combining, vec![own]), (Ok(()), expected));
+}
+
+#[test]
+fn the_digest_changes_with_each_rule() {
+    #[derive(Clone, Reduce)]
+    struct Least(#[reduce(min)] u8);
+    #[derive(Clone, Reduce)]
+    struct Most(#[reduce(max)] u8);
+
+    macro_rules! digests {
+        ($($item:item)+) => {
+            [$({
+                #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Reduce)]
+                $item
+                facts::<Type>().digest
+            }),+]
+        };
+    }
+
+    let mut all = Vec::from(digests! {
+        struct Type(#[reduce(sum)] u8, #[reduce(max)] u8);
+        struct Type(#[reduce(max)] u8, #[reduce(sum)] u8);
+        struct Type(#[reduce(first)] u8, #[reduce(skip)] u8);
+        struct Type(#[reduce(skip)] u8, #[reduce(first)] u8);
+        struct Type(#[reduce(last)] u8, #[reduce(skip)] u8);
+        struct Type(#[reduce(with = Ord::min)] u8);
+        struct Type(#[reduce(with = Ord::max)] u8);
+        struct Type(#[reduce(with = Ord::max, commutative)] u8);
+        #[reduce(with = Ord::min)] struct Type(u8);
+        #[reduce(with = Ord::max)] struct Type(u8);
+    });
+    all.push(facts::<Vec<[(Option<Least>,); 2]>>().digest);
+    all.push(facts::<Vec<[(Option<Most>,); 2]>>().digest);
+    assert_eq!(BTreeSet::from_iter(&all).len(), all.len(), "{all:x?}");
 }

@@ -17,6 +17,7 @@ pub(crate) fn by_rules<T: Reduce + Serialize + DeserializeOwned>(
     call: Call<T>,
     value: T,
 ) -> Result<Option<T>, Error> {
+    let call = call.with_shape(facts::<T>().digest);
     require_serialized::<T, _>(call)?;
     let merger = Merger {
         combine: |value: &mut T, mut later: T| Own.combine_owned(value, &mut later),

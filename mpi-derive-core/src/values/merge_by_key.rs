@@ -54,6 +54,7 @@ pub(crate) fn merge_by_key<M: Table>(
     map: &mut M,
     mut owner: impl FnMut(&M::Key) -> Rank,
 ) -> Result<(), Error> {
+    let call = call.with_shape(facts::<M::Value>().digest);
     require_serialized::<M::Value, _>(call)?;
     call.guard(|| {
         let mut parcels = Parcels::new(call.comm.len());
