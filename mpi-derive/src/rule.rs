@@ -1,7 +1,8 @@
 //! The `#[reduce(...)]` attributes.
 
-use crate::errors::{Errors, suggest};
-use crate::syntax::{MPI_WORDS, TRAIT_RULES, error, for_each_item, reduce_words, set_once};
+use crate::advice;
+use crate::errors::Errors;
+use crate::syntax::{MPI_WORDS, TRAIT_RULES, error, for_each_item, set_once};
 use quote::ToTokens;
 use syn::parse::ParseStream;
 use syn::{Attribute, ExprPath, Ident, Token};
@@ -86,7 +87,7 @@ fn parse_rule(word: &Ident, rest: ParseStream) -> syn::Result<Rule> {
         _ => {
             return Err(error(
                 word,
-                format!("unknown rule `{name}`; {}", suggest(&name, &reduce_words())),
+                format!("unknown rule `{name}`; {}", advice::for_rule(&name)),
             ));
         }
     })

@@ -9,6 +9,10 @@ struct Step {
     speed: f64,
     #[reduce(average)]
     heat: f64,
+    #[reduce(add)]
+    cells: u64,
+    #[reduce(nand)]
+    valid: bool,
     #[mpi(skp)]
     name: String,
 }
