@@ -15,6 +15,7 @@ pub use crate::reduce::derived::{AsDerived, Derived, Makes, Recursive, combined,
 pub use crate::reduce::facts::{Facts, Field};
 pub use crate::reduce::fallback::{Items, NoOffer, Offer, WithoutRule};
 pub use crate::reduce::nested::Reduce;
+pub use crate::reduce::optional::NotOptional;
 pub use crate::reduce::rule;
 pub use crate::reduce::whole::{With, function};
 pub use crate::testing::job::{Ended, Running};

@@ -50,14 +50,29 @@ impl<'a> Resolver<'a> {
             }
             Rule::Last => {
                 self.bound_if_generic(ty, &quote!(__mpi::Clone));
+                self.refuse_options(ty);
                 by_marker(ty, "Last")
             }
-            Rule::First => by_marker(ty, "First"),
+            Rule::First => {
+                self.refuse_options(ty);
+                by_marker(ty, "First")
+            }
         };
         if self.input.has_repr("packed") || field.mpi.unsafe_bytes.is_some() {
             self.bound_if_generic(ty, &quote!(__mpi::Copy));
         }
         Some(path)
+    }
+
+    /// Has the compiler refuse `ty` if it is an `Option` under any name, or holds one where the other rules reach.
+    fn refuse_options(&mut self, ty: &Type) {
+        for leaf in types::leaves(ty) {
+            match types::contents(leaf) {
+                Some(inner) if !types::is_option(leaf) => self.refuse_options(inner),
+                _ if types::is_number(leaf) => {}
+                _ => (self.checks).extend(quote!(__mpi::Probe::<#leaf>::refuse_option::<#leaf>();)),
+            }
+        }
     }
 
     fn by_trait(&mut self, ty: &Type, word: &str) -> TokenStream {

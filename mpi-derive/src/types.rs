@@ -78,6 +78,10 @@ pub fn is_number(ty: &Type) -> bool {
     matches!(bare(ty), Type::Path(path) if NUMBERS.iter().any(|name| path.path.is_ident(name)))
 }
 
+pub fn is_option(ty: &Type) -> bool {
+    argument(ty, &["Option"], 0).is_some()
+}
+
 pub fn is_phantom(ty: &Type) -> bool {
     argument(ty, &["PhantomData"], 0).is_some()
 }

@@ -39,6 +39,7 @@ pub mod laws;
 pub(crate) mod nested;
 mod numbers;
 pub(crate) mod operand;
+pub(crate) mod optional;
 mod other_crates;
 pub(crate) mod packing;
 pub(crate) mod reducer;

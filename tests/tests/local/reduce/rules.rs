@@ -267,3 +267,28 @@ fn a_function_may_have_the_name_of_one_of_ours() {
 
     concrete!(with = Inner::combine, false, Inner: Inner(1), Inner(2) => Inner(2));
 }
+
+#[test]
+fn the_two_meanings_of_first_on_an_option() {
+    #[derive(Clone, Debug, PartialEq, Reduce)]
+    struct Search(
+        Option<First<u8>>,
+        First<Option<u8>>,
+        Option<Last<u8>>,
+        Last<Option<u8>>,
+    );
+
+    let of = |hit: Option<u8>| Search(hit.map(First), First(hit), hit.map(Last), Last(hit));
+    assert_eq!(
+        [None, Some(42), Some(7), None]
+            .map(of)
+            .into_iter()
+            .reduce(combined),
+        Some(Search(
+            Some(First(42)),
+            First(None),
+            Some(Last(7)),
+            Last(None)
+        ))
+    );
+}

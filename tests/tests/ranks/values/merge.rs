@@ -25,8 +25,8 @@ struct Report {
     seen: HashSet<i32>,
     #[reduce(union)]
     sorted: Option<BTreeSet<i32>>,
-    #[reduce(first)]
-    first: Option<Option<i32>>,
+    #[reduce(nested)]
+    first: First<Option<Option<i32>>>,
     #[reduce(last)]
     last: String,
     fixed: (Sum<u128>, ExactSum, ArgMin<i32, i32>),
@@ -55,7 +55,7 @@ fn report(rank: i32) -> Report {
         lists: [(rank % 2 == 0, vec![rank; 2])].into(),
         seen: [rank / 2].into(),
         sorted: (rank > 1).then(|| [rank, 0].into()),
-        first: Some(None),
+        first: First(Some(None)),
         last: rank.to_string(),
         fixed: (
             Sum(u128::MAX / 7),
