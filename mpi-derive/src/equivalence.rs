@@ -76,15 +76,16 @@ impl Describer<'_> {
 
     fn field(&mut self, field: &Field) -> TokenStream {
         let ty = field.ty;
+        let with_integer = quote!(.with_integer(__mpi::Probe::<#ty>::IS_EQ));
         if field.mpi.skip.is_some() {
             quote!(__mpi::Shape::skipped::<#ty>())
         } else if field.mpi.pod.is_some() {
             let element = types::element(ty);
             self.bound_if_generic(element, &quote!(__mpi::Pod));
-            quote!(__mpi::Shape::pod::<#ty>())
+            quote!(__mpi::Shape::pod::<#ty>() #with_integer)
         } else if let Some(word) = &field.mpi.unsafe_bytes {
             self.bound_if_generic(ty, &quote!(__mpi::Copy));
-            emit::vouched_for(word, &quote!(__mpi::Shape::bytes::<#ty>()))
+            emit::vouched_for(word, &quote!(__mpi::Shape::bytes::<#ty>() #with_integer))
         } else {
             self.composite(ty)
         }

@@ -160,6 +160,8 @@ pub fn without_lifetimes(tokens: TokenStream, item: &DeriveInput) -> TokenStream
             {
                 Ident::new("static", name.span()).into()
             }
+            // `Self` would bring the lifetimes along.
+            TokenTree::Ident(name) if name == "Self" => item.ident.clone().into(),
             TokenTree::Group(group) => {
                 let mut copy =
                     Group::new(group.delimiter(), without_lifetimes(group.stream(), item));

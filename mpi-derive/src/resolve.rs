@@ -3,7 +3,7 @@
 use crate::ast::{Field, Input};
 use crate::emit::impl_header;
 use crate::errors::near;
-use crate::generics::Params;
+use crate::generics::{Params, without_lifetimes};
 use crate::rule::Rule;
 use crate::types;
 use proc_macro2::{Literal, Span, TokenStream};
@@ -113,10 +113,12 @@ impl<'a> Resolver<'a> {
                 return native;
             }
         };
+        let probe = without_lifetimes(quote!(__mpi::Probe::<#inner>), self.input.item);
+        let may_wrap = quote!({ #probe::HAS_INTEGER || #probe::IS_EQ });
         // The last choice fails, with the advice of the rule's trait.
         let operator = operators.iter().rev().fold(by, |next, name| {
             let name = format_ident!("{name}");
-            quote!(__mpi::Offer::<#inner>::#name(#next))
+            quote!(__mpi::Offer::<#inner, #may_wrap>::#name(#next))
         });
         let fallback = (0..depth).fold(operator, |rule, _| quote!(__mpi::Each(#rule)));
         let own = format_ident!("{word}_or");

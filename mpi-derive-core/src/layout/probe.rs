@@ -21,6 +21,10 @@ pub trait Otherwise {
     const SOURCE: Rsmpi = Rsmpi;
     /// Where the type keeps its data.
     const STORAGE: Unknown = Unknown;
+    /// Whether the type's shape has an integer.
+    const HAS_INTEGER: bool = false;
+    /// Whether the type is `Eq`. Of a type whose fields we can't see, that tells integers from floats.
+    const IS_EQ: bool = false;
 }
 
 impl<T: ?Sized> Otherwise for Probe<T> {}
@@ -28,6 +32,13 @@ impl<T: ?Sized> Otherwise for Probe<T> {}
 impl<T: Wire> Probe<T> {
     /// We describe the type.
     pub const SOURCE: Ours = Ours;
+    /// Whether the type's shape has an integer.
+    pub const HAS_INTEGER: bool = T::__SHAPE.holds.integer;
+}
+
+impl<T: Eq> Probe<T> {
+    /// The type is `Eq`.
+    pub const IS_EQ: bool = true;
 }
 
 /// The source of a `Wire` type's shape. Its methods mirror those of [`Rsmpi`].

@@ -70,6 +70,8 @@ pub(crate) struct Holds {
     pub(crate) foreign: bool,
     /// A foreign type that needs `Drop`, and so may own memory that its datatype leaves out.
     pub(crate) owner: bool,
+    /// An integer that is not meant to wrap, which an operator on the type may overflow in silence.
+    pub(crate) integer: bool,
 }
 
 impl Holds {
@@ -77,6 +79,7 @@ impl Holds {
         skipped: false,
         foreign: false,
         owner: false,
+        integer: false,
     };
 
     const fn and(self, other: Self) -> Self {
@@ -84,6 +87,7 @@ impl Holds {
             skipped: self.skipped || other.skipped,
             foreign: self.foreign || other.foreign,
             owner: self.owner || other.owner,
+            integer: self.integer || other.integer,
         }
     }
 }
@@ -158,9 +162,9 @@ impl Shape {
             borrower(datatype.as_raw());
         }
         let holds = Holds {
-            skipped: false,
             foreign: true,
             owner: std::mem::needs_drop::<T>(),
+            ..Holds::NOTHING
         };
         Self::new::<T>(Kind::Foreign(lend::<T>), size_of::<T>(), holds)
     }
@@ -171,6 +175,13 @@ impl Shape {
             variants: self.variants,
             ..Self::new::<T>(self.kind, self.payload, self.holds)
         }
+    }
+
+    /// Says whether the type holds an integer that is not meant to wrap.
+    #[must_use]
+    pub const fn with_integer(mut self, has_integer: bool) -> Self {
+        self.holds.integer = has_integer;
+        self
     }
 
     /// A field with `#[mpi(skip)]`.

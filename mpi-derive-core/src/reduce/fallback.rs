@@ -3,15 +3,18 @@
 //! As in [`layout::probe`](crate::layout::probe), an inherent item shadows a trait's. Generic fields
 //! never come here: under `T: AddAssign`, an integer would miss its check for overflow. `min` and `max`
 //! have no fallback, as `Ord` compares a value as a whole, where the rules go part by part.
+//!
+//! Nor does a type that may hold integers fall back, as its operator wraps in a release build.
 
 use super::by::Rule;
+use super::facts::Facts;
 use super::rule::{Prod, Sum};
 use super::whole::function;
 use std::marker::PhantomData;
 use std::ops::{AddAssign, MulAssign};
 
 /// Offers rules for `T`. Each function gives its own if the type has what that needs, and else its argument.
-pub struct Offer<T>(PhantomData<T>);
+pub struct Offer<T, const MAY_WRAP: bool = false>(PhantomData<T>);
 
 macro_rules! offers {
     ($($name:ident if [$($bounds:tt)+] => $rule:expr;)+) => {
@@ -24,19 +27,46 @@ macro_rules! offers {
             }
         )+}
 
-        $(impl<T> Offer<T> where $($bounds)+ {
+        $(impl<T> Offer<T, false> where $($bounds)+ {
             /// This choice.
             #[inline(always)]
             pub fn $name<R>(_next: R) -> impl Rule<T> {
                 $rule
             }
+        }
+
+        impl<T> Offer<T, true> where $($bounds)+ {
+            /// The error of a type that has this choice, but may wrap.
+            pub fn $name<R>(_next: R) -> MayWrap {
+                MayWrap
+            }
         })+
     };
 }
 
-impl<T> NoOffer for Offer<T> {}
+impl<T, const MAY_WRAP: bool> NoOffer for Offer<T, MAY_WRAP> {}
 
-// Nothing says that an operator is commutative: `+=` joins a `Cow<str>`, and `*=` multiplies matrices.
+/// Stands for the operator of a type that may hold integers. It is a rule of no type.
+#[derive(Clone, Copy)]
+pub struct MayWrap;
+
+// SAFETY: no type has the bound.
+unsafe impl<T: ChecksOverflow> Rule<T> for MayWrap {
+    const FACTS: Facts = Facts::leaf::<T>(false, false);
+
+    fn combine(self, _: &mut T, _: &T) {}
+}
+
+/// No type has this trait.
+#[diagnostic::on_unimplemented(
+    message = "`sum` and `prod` don't use the operator of `{Self}`, as it could overflow in silence",
+    label = "has an integer field, or is `Eq` as integer types are",
+    note = "for your own type, derive `Reduce` with a rule on its fields, and use `nested`; for an integer vector, use an array, as in `[i32; 3]`; both are checked for overflow",
+    note = "if the operator can't overflow or is meant to wrap, name it: `#[reduce(with = std::ops::Add::add)]` for a `Copy` type, or else a `fn(&mut T, &T)` of your own"
+)]
+pub trait ChecksOverflow {}
+
+// Nothing says that an operator is commutative: `+=` may join lists, and `*=` multiplies matrices.
 offers! {
     sum_or if [T: Sum] => T::__rule();
     prod_or if [T: Prod] => T::__rule();

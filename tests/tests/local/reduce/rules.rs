@@ -3,7 +3,6 @@
 use crate::{combined, panic_of};
 use mpi_derive_core::prelude::*;
 use num_complex::Complex;
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::marker::PhantomData;
 use std::num::Wrapping;
@@ -92,8 +91,27 @@ fn reach_into_containers() {
 
 #[test]
 fn foreign_types_fall_back_on_their_operators() {
-    concrete!(sum, false, Cow<'static, str>: "a".into(), "b".into() => "ab");
-    concrete!(sum, false, [glam::IVec2; 1]: [glam::IVec2::X], [glam::IVec2::Y] => [glam::IVec2::ONE]);
+    /// Its integer is meant to wrap, and its other fields only travel as integers.
+    #[derive(Clone, Copy, Debug, PartialEq, Equivalence)]
+    struct Load(#[mpi(pod)] glam::Vec2, Wrapping<u8>, half::f16, Duration);
+
+    impl std::ops::AddAssign for Load {
+        fn add_assign(&mut self, later: Self) {
+            (self.0, self.1) = (self.0 + later.0, self.1 + later.1);
+        }
+    }
+
+    let load = |x, hash| {
+        Load(
+            glam::Vec2::splat(x),
+            Wrapping(hash),
+            half::f16::ONE,
+            Duration::ZERO,
+        )
+    };
+    concrete!(sum, false, Load: load(1.0, 255), load(2.0, 2) => load(3.0, 1));
+    concrete!(sum, false, [glam::Vec2; 1]: [glam::Vec2::X], [glam::Vec2::Y] => [glam::Vec2::ONE]);
+    concrete!(with = std::ops::Add::add, false, glam::IVec2: glam::IVec2::X, glam::IVec2::Y => glam::IVec2::ONE);
 
     let [one, two, three] = [1, 2, 3].map(Duration::from_secs);
     concrete!(sum, true, Duration: one, two => three);
@@ -101,10 +119,10 @@ fn foreign_types_fall_back_on_their_operators() {
     concrete!(max, false, [Duration; 2]: [one, three], [two, one] => [two, three]);
     concrete!(sum, true, BTreeMap<u8, Vec<Duration>>: [(1, vec![one])].into(), [(1, vec![two])].into() => [(1, vec![three])].into());
     let (a, b) = (
-        nalgebra::Matrix2::new(1, 2, 3, 4),
-        nalgebra::Matrix2::new(0, 1, 1, 0),
+        nalgebra::Matrix2::new(1.0, 2.0, 3.0, 4.0),
+        nalgebra::Matrix2::new(0.0, 1.0, 1.0, 0.0),
     );
-    concrete!(prod, false, nalgebra::Matrix2<i32>: a, b => a * b);
+    concrete!(prod, false, nalgebra::Matrix2<f64>: a, b => a * b);
 }
 
 #[test]
@@ -234,16 +252,17 @@ fn arrays_of_different_shapes_are_refused() {
 
     /// Our feature has no rule for this type, so it falls back on `+=`, as all do without the feature.
     #[derive(Reduce)]
-    struct Shared(#[reduce(sum)] ArcArray2<i32>);
+    struct Shared(#[reduce(sum)] ArcArray2<f64>);
 
     let (grid, row) = (array![[1, 2], [3, 4]], array![[1, 1]]);
+    let shared = |array: &Array2<i32>| array.mapv(f64::from).into_shared();
     let flipped = grid.clone().reversed_axes();
     both!(sum, true, Array2<i32>: grid.clone(), flipped.clone() => array![[2, 5], [5, 8]]);
-    concrete!(sum, false, ArcArray2<i32>: grid.to_shared(), grid.to_shared() => &grid * 2);
+    concrete!(sum, false, ArcArray2<f64>: shared(&grid), shared(&grid) => shared(&(&grid * 2)));
     for message in [
         panic_of(|| combined(Sum(grid.clone()), Sum(row.clone()))),
         panic_of(|| combined(Max(grid.clone()), Max(array![[1, 1, 1, 1]]))),
-        panic_of(|| combined(Shared(grid.to_shared()), Shared(row.to_shared()))),
+        panic_of(|| combined(Shared(shared(&grid)), Shared(shared(&row)))),
     ] {
         assert!(message.contains("shapes differ"), "{message}");
     }
