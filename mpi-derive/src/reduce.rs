@@ -34,7 +34,11 @@ pub fn derive(item: &DeriveInput) -> TokenStream {
     for (index, (field, rule)) in rules.iter().enumerate() {
         let Some(rule) = rule else { continue };
         match resolver.resolve(field, rule) {
-            Some(by) => lines.reduce(&input, index, field, rule, &by),
+            Some(by) => {
+                lines.reduce(&input, field, rule, &by);
+                let beside = resolver.beside_itself(field.ty, rule);
+                lines.describe(&input, index, field, rule, &quote!(#by::FACTS #beside));
+            }
             None => lines.skip(&input, field),
         }
     }
@@ -71,14 +75,7 @@ struct Lines {
 
 impl Lines {
     /// `#[reduce(sum)] dt: f64` becomes `<by::Sum as ForField<f64>>::combine(&mut self.dt, &__later.dt);`.
-    fn reduce(
-        &mut self,
-        input: &Input,
-        index: usize,
-        field: &Field,
-        rule: &Rule,
-        by: &TokenStream,
-    ) {
+    fn reduce(&mut self, input: &Input, field: &Field, rule: &Rule, by: &TokenStream) {
         let (member, ty) = (field.member.to_token_stream(), field.ty);
         // We can miss that a struct is packed, as when a later macro adds that. The compiler can't, and
         // refuses a reference that may be unaligned.
@@ -98,14 +95,25 @@ impl Lines {
         if matches!(rule, Rule::Trait("nested")) {
             self.keep(input, field, &quote!(#by::keep_skipped));
         }
-
-        let (name, plain) = (name(input, field), plain(field, rule));
-        let (index, unserialized) = (Index::from(index), unserialized(input, field));
-        let (own_name, text) = (name_of(&field.member), rule.text());
-        self.facts
-            .extend(quote!(__mpi::Field::new(#index, #own_name, #by::FACTS.named(#text) #plain #unserialized),));
+        let name = name(input, field);
         self.walk
             .extend(quote!(#by::visit(__visitor, #name, __mpi::offset_of!(Self, #member));));
+    }
+
+    /// Adds the field at this `index` to the struct's facts. `of_rule` is the facts of the field's rule.
+    fn describe(
+        &mut self,
+        input: &Input,
+        index: usize,
+        field: &Field,
+        rule: &Rule,
+        of_rule: &TokenStream,
+    ) {
+        let (index, name, text) = (Index::from(index), name_of(&field.member), rule.text());
+        let (plain, unserialized) = (plain(field, rule), unserialized(input, field));
+        let facts = quote!(#of_rule.named(#text) #plain #unserialized);
+        self.facts
+            .extend(quote!(__mpi::Field::new(#index, #name, #facts),));
     }
 
     fn skip(&mut self, input: &Input, field: &Field) {

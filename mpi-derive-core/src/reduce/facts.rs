@@ -233,6 +233,16 @@ impl Facts {
         self
     }
 
+    /// Adds what a merge must know of a `part` that lies beside the struct itself in a recursive field.
+    #[must_use]
+    pub const fn holding(mut self, part: Self) -> Self {
+        self.digest = mix(self.digest, part.digest);
+        if self.unserialized.is_none() {
+            self.unserialized = part.unserialized;
+        }
+        self
+    }
+
     /// Notes that serde skips the field `name`, of this size, which loses whatever is reduced of it.
     #[must_use]
     pub const fn unserialized(mut self, name: &'static str, size: usize) -> Self {

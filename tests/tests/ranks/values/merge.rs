@@ -1,7 +1,7 @@
 //! `all_merge` and `merge_to`.
 
 use crate::common::*;
-use mpi_derive_core::ErrorKind::Encoding;
+use mpi_derive_core::ErrorKind::{Encoding, Unsupported};
 use mpi_derive_core::prelude::*;
 use mpi_derive_tests::{RANK_COUNTS, on_ranks};
 use serde::de::Error as _;
@@ -309,5 +309,35 @@ fn a_tree() {
                 vec![("solve", node(6, vec![("a", leaf(2)), ("b", leaf(1))]))]
             )
         );
+    });
+}
+
+#[test]
+fn a_field_that_serde_skips_is_found_beside_the_struct_itself() {
+    #[derive(Clone, Debug, Reduce, Serialize, Deserialize)]
+    struct Edge {
+        #[reduce(sum)]
+        #[serde(skip)]
+        flow: u64,
+    }
+
+    #[derive(Clone, Debug, Reduce, Serialize, Deserialize)]
+    struct Node(Vec<(Self, Edge)>);
+
+    #[derive(Clone, Debug, Reduce, Serialize, Deserialize)]
+    struct Generic<E: Reduce + Clone>(BTreeMap<u8, (Vec<Generic<E>>, Option<[E; 2]>)>);
+
+    on_ranks(&[1, 2], |world| {
+        let tree = Node(vec![(Node(vec![]), Edge { flow: 1 })]);
+        let results = [
+            world.all_merge(tree).map(drop),
+            world.all_merge(Generic::<Edge>(BTreeMap::new())).map(drop),
+        ];
+        for result in results {
+            same_error(world, result, Unsupported, &["`Edge::flow`"]);
+        }
+        let leaf = (vec![], Some([Sum(1); 2]));
+        let merged = world.all_merge(Generic([(0, leaf)].into())).unwrap();
+        assert_eq!(merged.0[&0].1, Some([Sum(world.size()); 2]));
     });
 }
