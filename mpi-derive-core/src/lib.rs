@@ -76,6 +76,7 @@ pub use reduce::nested::Reduce;
 pub use reduce::{laws, rule};
 pub use reducers::arg::{ArgMax, ArgMin};
 pub use reducers::exact_sum::ExactSum;
+pub use reducers::identity::Identity;
 pub use reducers::moments::Moments;
 pub use reducers::wrappers::*;
 
@@ -91,9 +92,9 @@ pub mod prelude {
     for_each_rule!(wrapper);
     #[doc(no_inline)]
     pub use crate::{
-        ArgMax, ArgMin, Collectives, Equivalence, ExactSum, Exchange, First, Halo, KeyRanges, Last,
-        Layout, Moments, Offsets, Pending, Reduce, ReduceOperation, Route, View, ViewMut, Whole,
-        Wire, laws, layout, mpi, operation, rule, view, view_mut,
+        ArgMax, ArgMin, Collectives, Equivalence, ExactSum, Exchange, First, Halo, Identity,
+        KeyRanges, Last, Layout, Moments, Offsets, Pending, Reduce, ReduceOperation, Route, View,
+        ViewMut, Whole, Wire, laws, layout, mpi, operation, rule, view, view_mut,
     };
     #[cfg(feature = "merge")]
     #[doc(no_inline)]

@@ -18,10 +18,12 @@ pub use crate::reduce::nested::Reduce;
 pub use crate::reduce::optional::NotOptional;
 pub use crate::reduce::rule;
 pub use crate::reduce::whole::{With, function};
+pub use crate::reducers::identity::{Identity, NoSum, Supplies, Zero};
 pub use crate::testing::job::{Ended, Running};
 pub use crate::testing::launcher::{Library, launch_by, mpirun};
 pub use crate::testing::{Body, Verdict, run_test, test, this_test};
 pub use mpi::datatype::{DatatypeRef, Equivalence};
+pub use std::array::from_fn;
 pub use std::clone::Clone;
 pub use std::marker::Copy;
 pub use std::mem::{offset_of, size_of};
@@ -30,9 +32,10 @@ pub use std::primitive::{self, bool as Bool, usize as Index};
 /// The rules as types.
 pub mod by {
     pub use crate::reduce::by::*;
+    pub use crate::reducers::identity::Skip;
 }
 
 /// The traits that the derives implement. The macros' `impl_header` needs a path of three segments.
 pub mod traits {
-    pub use super::{Derived, Equivalence, Makes, Part, Reduce, Whole, Wire};
+    pub use super::{Derived, Equivalence, Identity, Makes, Part, Reduce, Whole, Wire};
 }

@@ -1,7 +1,7 @@
 //! The macros of `mpi-derive-core`, which re-exports and documents them.
 //!
 //! Each derive parses its input into a model (`ast`, `attr`), checks it (`valid`) and emits a
-//! line for each field (`equivalence`, `reduce`). `resolve` finds the library's rule for a field,
+//! line for each field (`equivalence`, `reduce`, `identity`). `resolve` finds the library's rule for a field,
 //! and `confirm` has the compiler check the list of fields. The attribute for tests is `on_ranks`.
 
 #![forbid(unsafe_code)]
@@ -14,6 +14,7 @@ mod emit;
 mod equivalence;
 mod errors;
 mod generics;
+mod identity;
 mod lints;
 mod on_ranks;
 mod reduce;

@@ -4,7 +4,7 @@ use crate::ast::{Field, Input};
 use crate::emit::impl_header;
 use crate::errors::near;
 use crate::generics::{Params, without_lifetimes};
-use crate::rule::Rule;
+use crate::rule::{self, Rule};
 use crate::types;
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -51,11 +51,11 @@ impl<'a> Resolver<'a> {
             Rule::Last => {
                 self.bound_if_generic(ty, &quote!(__mpi::Clone));
                 self.refuse_options(ty);
-                by_marker(ty, "Last")
+                by_marker(ty, "last")
             }
             Rule::First => {
                 self.refuse_options(ty);
-                by_marker(ty, "First")
+                by_marker(ty, "first")
             }
         };
         if self.input.has_repr("packed") || field.mpi.unsafe_bytes.is_some() {
@@ -71,7 +71,7 @@ impl<'a> Resolver<'a> {
             return TokenStream::new();
         }
         let parts = self.params.beside_itself(ty).into_iter();
-        let rules = parts.map(|part| by_marker(part, "Nested"));
+        let rules = parts.map(|part| by_marker(part, "nested"));
         quote!(#(.holding(#rules::FACTS))*)
     }
 
@@ -87,8 +87,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn by_trait(&mut self, ty: &Type, word: &str) -> TokenStream {
-        let name = format!("{}{}", word[..1].to_uppercase(), &word[1..]);
-        let (marker, native) = (format_ident!("{name}"), by_marker(ty, &name));
+        let (marker, native) = (rule::marker(word), by_marker(ty, word));
         if self.params.is_recursive(ty) {
             self.bound_if_generic(&syn::parse_quote!(Self), &quote!(__mpi::Clone));
             let in_sequences = word != "concat" && types::has_only_sequences(ty);
@@ -175,8 +174,8 @@ pub fn apply(ty: &TokenStream, path: &ExprPath) -> TokenStream {
 
 /// The marker stands where the user's `ty` does. So the compiler finds the same error at the same place in
 /// each line that has it, and reports it once.
-fn by_marker(ty: &Type, name: &str) -> TokenStream {
-    let marker = format_ident!("{name}");
+fn by_marker(ty: &Type, word: &str) -> TokenStream {
+    let marker = rule::marker(word);
     let marker = across(ty, quote!(__mpi::by::#marker), |span| span);
     quote!(<#marker as __mpi::ForField<#ty>>)
 }

@@ -3,7 +3,7 @@
 use crate::advice;
 use crate::errors::Errors;
 use crate::syntax::{MPI_WORDS, TRAIT_RULES, error, for_each_item, set_once};
-use quote::ToTokens;
+use quote::{ToTokens, format_ident};
 use syn::parse::ParseStream;
 use syn::{Attribute, ExprPath, Ident, Token};
 
@@ -104,4 +104,9 @@ impl Rule {
             Self::Skip => "skip".to_owned(),
         }
     }
+}
+
+/// The library's name for the rule `word`, as a marker and as a trait: `Sum` for `sum`.
+pub fn marker(word: &str) -> Ident {
+    format_ident!("{}{}", word[..1].to_uppercase(), &word[1..])
 }

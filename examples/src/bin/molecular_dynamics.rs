@@ -18,7 +18,7 @@ struct Config {
     steps: usize,
 }
 
-#[derive(Clone, Default, Equivalence, Reduce)]
+#[derive(Clone, Equivalence, Reduce)]
 #[mpi(view(Position(id, pos)))]
 #[reduce(skip)]
 struct Atom {
@@ -29,7 +29,7 @@ struct Atom {
     force: [f64; 3],
 }
 
-#[derive(Clone, Default, Equivalence, Reduce)]
+#[derive(Clone, Equivalence, Reduce)]
 struct Step {
     energy: ExactSum,
     speed: Moments,
@@ -115,7 +115,7 @@ fn interact(config: &Config, a: &mut Atom, b: &mut Atom) -> Option<f64> {
 
 /// Gives the potential energy of the pairs that this rank computes.
 fn compute_forces(config: &Config, mut atoms: &mut [Atom], ghosts: &mut [Atom]) -> ExactSum {
-    let mut energy = ExactSum::default();
+    let mut energy = ExactSum::identity();
     atoms.iter_mut().for_each(|atom| atom.force = [0.0; 3]);
     while let Some(atom) = atoms.split_off_first_mut() {
         // Both owners of a pair across a border see it, and the one with the lower id computes it.
@@ -163,7 +163,7 @@ fn main() -> ExitCode {
                     .map(move |(to, shift)| (to, index, shift))
             });
             let (mut halo, shifts) = Halo::offering_with(world, atoms.len(), near_borders)?;
-            let mut ghosts = vec![Atom::default(); halo.ghost_count()];
+            let mut ghosts = vec![Atom::identity(); halo.ghost_count()];
             halo.update_view(Position, &atoms, &mut ghosts)?;
             ghosts
                 .iter_mut()
@@ -174,7 +174,7 @@ fn main() -> ExitCode {
             halo.reduce(&mut atoms, &ghosts)?;
             let mut step = Step {
                 energy,
-                ..Step::default()
+                ..Step::identity()
             };
             advance(&config, &mut atoms, &mut step);
             last = Some(world.all_reduce(&step)?);

@@ -29,7 +29,7 @@ use std::marker::PhantomData;
 ///
 /// ```no_run
 /// # use mpi_derive_core::prelude::*;
-/// #[derive(Clone, Default, Equivalence, Reduce)]
+/// #[derive(Clone, Equivalence, Reduce)]
 /// #[mpi(view(Position(pos)))]
 /// struct Atom {
 ///     #[reduce(skip)] pos: [f64; 3],
@@ -37,11 +37,11 @@ use std::marker::PhantomData;
 /// }
 ///
 /// # let universe = mpi::initialize().unwrap();
-/// # let (world, mut atoms) = (universe.world(), vec![Atom::default(); 8]);
+/// # let (world, mut atoms) = (universe.world(), vec![Atom::identity(); 8]);
 /// // Our last atom is a ghost on the next rank.
 /// let next = (world.rank() + 1) % world.size();
 /// let mut halo = Halo::offering(&world, atoms.len(), [(next, atoms.len() - 1)])?;
-/// let mut ghosts = vec![Atom::default(); halo.ghost_count()];
+/// let mut ghosts = vec![Atom::identity(); halo.ghost_count()];
 /// halo.update_view(Position, &atoms, &mut ghosts)?;
 /// // Add forces to atoms and ghosts here.
 /// halo.reduce(&mut atoms, &ghosts)?;

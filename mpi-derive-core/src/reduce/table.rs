@@ -6,7 +6,7 @@
 /// - `reaches`: the containers that it goes into, besides `Option`s and maps (`containers.rs`).
 /// - `combines`: the result for each list of types, which is commutative (`numbers.rs`). `Known` marks
 ///   them as plain data, and `Number` as having a loop in `flat.rs` too.
-/// - `identity`: the wrapper's `Default` for each list of types, unless it is their own (`reducers/`).
+/// - `identity`: the value that changes nothing, for each list of types, unless it is their `Default` (`reducers/`).
 macro_rules! for_each_rule {
     ($then:ident) => {
         for_each_rule!($then: i8, i16, i32, u8, u16, u32; i64, i128, isize, u64, u128, usize);

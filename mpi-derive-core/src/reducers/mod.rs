@@ -2,6 +2,7 @@
 
 pub(crate) mod arg;
 pub(crate) mod exact_sum;
-mod identity;
+pub(crate) mod identity;
 pub(crate) mod moments;
+mod neutral;
 pub(crate) mod wrappers;

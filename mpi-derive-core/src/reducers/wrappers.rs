@@ -1,6 +1,6 @@
 //! Each rule as a type.
 
-use super::identity::Identity;
+use super::neutral::Neutral;
 use crate::reduce::by;
 use mpi_derive_macros::{Equivalence, Reduce};
 use std::ptr;
@@ -11,7 +11,7 @@ macro_rules! wrapper {
         wrapper!($name $rule, default Default, T::default);
     };
     ($(#[$doc:meta])* $name:ident $rule:ident { $($row:tt)+ }) => {
-        wrapper!($name $rule, default Identity<by::$name>, T::identity);
+        wrapper!($name $rule, default Neutral<by::$name>, T::neutral);
     };
     ($name:ident $rule:ident $(, default $bound:path, $default:path)?) => {
         #[doc = concat!("A value that combines as a `#[reduce(", stringify!($rule), ")]` field does.")]

@@ -12,6 +12,7 @@ mod reduce {
 
 mod reducers {
     mod exact_sum;
+    mod identity;
     mod ready_made;
 }
 

@@ -32,7 +32,7 @@ fn iterate(world: &SimpleCommunicator, vertices: &Vertices) -> Result<Vec<f64>, 
     let mut shares = vec![0.0; len + halo.ghost_count()];
     for _ in 0..MOST_STEPS {
         // The scores of vertices without edges go to all. An `ExactSum` is the same on any ranks.
-        let mut stranded = ExactSum::default();
+        let mut stranded = ExactSum::identity();
         for (vertex, score) in scores.iter().enumerate() {
             match vertices.out_degrees[vertex] {
                 0 => stranded += *score,
@@ -45,7 +45,7 @@ fn iterate(world: &SimpleCommunicator, vertices: &Vertices) -> Result<Vec<f64>, 
 
         // A vertex's sources are in the order of the input, so their sum is the same on any rank.
         let mut incoming = sources.iter().map(|source| shares[*source]);
-        let mut change = ExactSum::default();
+        let mut change = ExactSum::identity();
         for (score, degree) in scores.iter_mut().zip(&vertices.in_degrees) {
             let next = base + DAMPING * incoming.by_ref().take(*degree).sum::<f64>();
             change += (next - *score).abs();
