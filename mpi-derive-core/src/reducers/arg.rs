@@ -14,6 +14,7 @@ macro_rules! args {
         /// the smaller index. On a rank that has no candidate, use `None` in an `Option` of this type.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Equivalence)]
         #[cfg_attr(feature = "merge", derive(serde::Serialize, serde::Deserialize))]
+        #[must_use = "a reduction returns its result, and leaves its argument as it was"]
         pub struct $name<V, I> {
             /// What is compared.
             pub value: V,

@@ -22,6 +22,7 @@ use mpi_derive_macros::Equivalence;
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Equivalence)]
 #[cfg_attr(feature = "merge", derive(serde::Serialize, serde::Deserialize))]
+#[must_use = "a reduction returns its result, and leaves its argument as it was"]
 pub struct Moments {
     count: u64,
     /// The mean, rounded. The next field holds what the rounding left out, so that an update rounds

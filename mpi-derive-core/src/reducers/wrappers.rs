@@ -21,6 +21,7 @@ macro_rules! wrapper {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Equivalence, Reduce)]
         #[cfg_attr(feature = "merge", derive(serde::Serialize, serde::Deserialize))]
         #[repr(transparent)]
+        #[must_use = "a reduction returns its result, and leaves its argument as it was"]
         pub struct $name<T>(#[reduce($rule)] pub T);
 
         $(impl<T: $bound> Default for $name<T> {

@@ -53,7 +53,7 @@ fn an_exchange_beside_a_reduction_ends_the_job_by_default() {
         if world.rank() == 1 {
             halo.update(&[1], &mut [0])?; // alone
         }
-        world.all_reduce(&Sum(1))?; // the others
+        _ = world.all_reduce(&Sum(1))?; // the others
         Ok(())
     };
     if let Some(stderr) = Job::new(3).within(90).fails(|| _ = run(job)) {
@@ -82,7 +82,7 @@ fn communicators_in_another_order() {
                 comms.reverse();
             }
             for comm in &comms {
-                comm.all_reduce(&Sum(1))?; // visit
+                _ = comm.all_reduce(&Sum(1))?; // visit
             }
         }
         Ok(())
@@ -265,7 +265,7 @@ fn a_reduction_that_is_skipped_after_one_that_is_left() {
     deadlocks(Job::new(2), &expected, |world| {
         std::mem::forget(world.immediate_all_reduce(&Sum(1))?);
         if world.rank() == 0 {
-            world.immediate_all_reduce(&Sum(1))?.wait()?; // skipped
+            _ = world.immediate_all_reduce(&Sum(1))?.wait()?; // skipped
         }
         Ok(())
     });
@@ -277,7 +277,7 @@ fn communicators_without_names_in_another_order() {
     let expected = [format!("ranks 0, 1|{site}|ranks 0, 1|each other")];
     deadlocks(Job::new(2), &expected, |world| {
         let comms = [0; 2].map(|_| world.split_by_color(Color::with_value(0)).unwrap());
-        comms[world.rank() as usize].all_reduce(&Sum(1))?; // nameless
+        _ = comms[world.rank() as usize].all_reduce(&Sum(1))?; // nameless
         Ok(())
     });
 }

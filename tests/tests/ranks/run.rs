@@ -55,7 +55,7 @@ fn one_ranks_error_ends_the_job() {
             if world.rank() == 1 {
                 std::fs::read_to_string("missing").map_err(NoInput)?;
             }
-            world.all_reduce(&Sum(1))?;
+            _ = world.all_reduce(&Sum(1))?;
             Ok(())
         },
     );
@@ -70,7 +70,7 @@ fn an_error_gets_past_the_handles_that_are_live() {
             let _pending = world.immediate_all_reduce(&Sum(1))?;
             Err("left early")?;
         }
-        world.all_reduce(&Sum(1))?;
+        _ = world.all_reduce(&Sum(1))?;
         Ok(())
     });
     // No rank is left to receive, so MPI can't be finalized.
@@ -115,7 +115,7 @@ fn an_exit_from_the_job_is_a_failure() {
         &["rank 1 exits in the middle of `run`"],
         |world| {
             (world.rank() == 1).then(|| std::process::exit(0));
-            world.all_reduce(&Sum(1))?;
+            _ = world.all_reduce(&Sum(1))?;
             Ok(())
         },
     );

@@ -59,7 +59,8 @@ fn one_of_each(comm: &SimpleCommunicator) {
     let mut values = Partial::many(comm.rank(), 8);
     comm.all_reduce(&values[0]).unwrap();
     comm.exclusive_scan(&values[0]).unwrap();
-    comm.immediate_all_reduce(&ExactSum::default())
+    _ = comm
+        .immediate_all_reduce(&ExactSum::default())
         .unwrap()
         .wait()
         .unwrap();
@@ -68,7 +69,7 @@ fn one_of_each(comm: &SimpleCommunicator) {
     comm.reduce_scatter(&values, &[3, 5]).unwrap();
     comm.all_concat(&[Hand::default()]).unwrap();
     comm.redistribute(&[0, 1], |rank| *rank).unwrap();
-    comm.all_merge(Sum(vec![1])).unwrap();
+    _ = comm.all_merge(Sum(vec![1])).unwrap();
     comm.scan_in_place(&mut values[comm.rank() as usize..])
         .unwrap_err();
 }
@@ -118,7 +119,7 @@ fn one_value_allocates_nothing() {
                 .0
                 .unwrap()
         };
-        reduce();
+        _ = reduce();
         let before = ALLOCATIONS.get();
         assert_eq!(reduce().0.n, 0);
         assert_eq!(ALLOCATIONS.get(), before);

@@ -206,7 +206,7 @@ fn a_rank_that_waits_keeps_its_sends_moving() {
     ] {
         job.on_world(|world| {
             let long = vec![7_u8; 32 << 20];
-            world.all_reduce(&Sum(1)).unwrap();
+            _ = world.all_reduce(&Sum(1)).unwrap();
             mpi::request::scope(|scope| {
                 let sending = (world.rank() == 0)
                     .then(|| world.process_at_rank(1).immediate_send(scope, &long));
@@ -240,7 +240,7 @@ pub fn mappings() -> Vec<usize> {
 fn it_is_small_has_no_name_and_goes_with_its_communicator() {
     Job::new(3).on_world(|world| {
         let comm = world.duplicate();
-        comm.all_reduce(&Sum(1)).unwrap();
+        _ = comm.all_reduce(&Sum(1)).unwrap();
         assert!(mappings().is_empty());
         comm.all_reduce_in_place(&mut vec![Sum(0.0); 100_000])
             .unwrap();

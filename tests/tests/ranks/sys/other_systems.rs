@@ -20,7 +20,7 @@ fn a_pending_message_does_not_stop_progress() {
         .env("MPIR_CVAR_NOLOCAL", "0");
     job.on_world(|world| {
         let (long, alone) = (vec![7_u8; 32 << 20], SimpleCommunicator::self_comm());
-        world.all_reduce(&Sum(1)).unwrap();
+        _ = world.all_reduce(&Sum(1)).unwrap();
         let tags = || {
             (0..8)
                 .chain(32_760..=32_767)
@@ -143,7 +143,7 @@ fn a_failure_reaches_mpi_abort() {
     for fail in failures {
         let stderr = Job::new(2).fails(|| {
             let universe = mpi::initialize().unwrap();
-            universe.world().all_reduce(&Sum(1)).unwrap();
+            _ = universe.world().all_reduce(&Sum(1)).unwrap();
             (universe.world().rank() == 1).then(|| fail(&universe.world()));
             universe.world().barrier();
         });

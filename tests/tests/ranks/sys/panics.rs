@@ -122,7 +122,7 @@ fn outside_a_collective() {
         trip();
     });
     ends_the_job(place, |world| {
-        world.all_reduce(&Sum(1)).unwrap();
+        _ = world.all_reduce(&Sum(1)).unwrap();
         trip();
     });
     ends_the_job("during `immediate_all_reduce`", |world| {

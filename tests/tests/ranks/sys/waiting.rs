@@ -119,7 +119,7 @@ fn the_timeout_needs_no_lock_on_the_standard_error() {
             sleep(Duration::MAX);
         });
         is_locked.recv().unwrap();
-        world.all_reduce(&Sum(1)).unwrap();
+        _ = world.all_reduce(&Sum(1)).unwrap();
         if world.rank() == 0 {
             _ = world.scan(&Sum(1)); // locked
         }
@@ -139,7 +139,7 @@ fn a_stall_line_names_ranks_as_the_world_does() {
     times_out(Job::new(3), &lines, |world| {
         let color = Color::with_value(0);
         let comm = world.split_by_color_with_key(color, -world.rank()).unwrap();
-        comm.all_reduce(&Sum(1)).unwrap();
+        _ = comm.all_reduce(&Sum(1)).unwrap();
         match world.rank() {
             0 => drop(comm.scan(&Sum(1))),                            // reversed
             1 => drop(comm.process_at_rank(0).receive_value::<u8>()), // first
