@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt::Debug;
 use std::marker::PhantomData;
 use std::num::Wrapping;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 #[track_caller]
 fn changes_nothing<T: Reduce + Identity + Clone + Debug + PartialEq>(value: T) {
@@ -45,7 +45,9 @@ fn of_every_rule() {
         #[reduce(union)]
         seen: BTreeSet<u8>,
         #[reduce(nested)]
-        nested: (Min<u8>, [Moments; 1], ExactSum, Option<ArgMax<u8, u8>>),
+        nested: (Min<u8>, [Moments; 1], ExactSum),
+        #[reduce(nested)]
+        peak: Option<ArgMax<u8, u8>>,
     }
 
     let peak = Some(ArgMax { value: 0, index: 9 });
@@ -66,10 +68,10 @@ fn of_every_rule() {
         seen: [4].into(),
         nested: (
             Min(255),
-            [[2.0].into_iter().collect()],
-            [0.1].into_iter().collect(),
-            peak,
+            [Moments::from_iter([2.0])],
+            ExactSum::from_iter([0.1]),
         ),
+        peak,
     });
     changes_nothing([(Prod(3), vec![Max(-1)]), (Prod(4), vec![])]);
 }
@@ -117,11 +119,10 @@ fn skipped_fields_take_their_default() {
 #[test]
 fn a_type_without_one_compiles_and_may_have_its_own() {
     #[derive(Reduce)]
-    struct Lacking(
-        #[reduce(skip)] std::fs::File,
-        ArgMin<f64, u8>,
-        #[reduce(max)] std::num::NonZero<u8>,
-    );
+    struct Lacking(#[reduce(skip)] Instant, ArgMin<u8, u8>);
+
+    let lacking = |value| Lacking(Instant::now(), ArgMin { value, index: 0 });
+    assert_eq!(combined(lacking(2), lacking(1)).1.value, 1);
 
     #[derive(Clone, Debug, PartialEq, Reduce)]
     struct Least(#[reduce(with = std::cmp::min)] (u8, u8));
