@@ -77,16 +77,6 @@ impl Params {
             .any(|leaf| is_own(leaf) || within(leaf))
     }
 
-    /// The parts of `ty` that don't hold the type being derived, such as `Edge` in `Vec<(Self, Edge)>`.
-    pub fn beside_itself<'a>(&self, ty: &'a Type) -> Vec<&'a Type> {
-        let of_leaf = |leaf: &'a Type| match types::contents(leaf) {
-            _ if !self.is_recursive(leaf) => vec![leaf],
-            Some(inner) => self.beside_itself(inner),
-            None => Vec::new(),
-        };
-        types::leaves(ty).into_iter().flat_map(of_leaf).collect()
-    }
-
     /// Whether the type bounds `ty` by `Wire` or `Whole`.
     pub fn says_wire(&self, ty: &Type) -> bool {
         self.says(&spelling(ty), "Wire") || self.says(&spelling(ty), "Whole")

@@ -36,8 +36,7 @@ pub fn derive(item: &DeriveInput) -> TokenStream {
         match resolver.resolve(field, rule) {
             Some(by) => {
                 lines.reduce(&input, field, rule, &by);
-                let beside = resolver.beside_itself(field.ty, rule);
-                lines.describe(&input, index, field, rule, &quote!(#by::FACTS #beside));
+                lines.describe(&input, index, field, rule, &by);
             }
             None => lines.skip(&input, field),
         }
@@ -104,18 +103,18 @@ impl Lines {
             .extend(quote!(#by::visit(__visitor, #name, __mpi::offset_of!(Self, #member));));
     }
 
-    /// Adds the field at this `index` to the struct's facts. `of_rule` is the facts of the field's rule.
+    /// Adds the field at this `index` to the struct's facts.
     fn describe(
         &mut self,
         input: &Input,
         index: usize,
         field: &Field,
         rule: &Rule,
-        of_rule: &TokenStream,
+        by: &TokenStream,
     ) {
         let (index, name, text) = (Index::from(index), name_of(&field.member), rule.text());
         let (plain, unserialized) = (plain(field, rule), unserialized(input, field));
-        let facts = quote!(#of_rule.named(#text) #plain #unserialized);
+        let facts = quote!(#by::FACTS.named(#text) #plain #unserialized);
         self.facts
             .extend(quote!(__mpi::Field::new(#index, #name, #facts),));
     }

@@ -64,17 +64,6 @@ impl<'a> Resolver<'a> {
         Some(path)
     }
 
-    /// Tells the facts of a `nested` field that holds its own struct about its other parts, which the rule
-    /// `Recursive` hides along with the struct.
-    pub fn beside_itself(&self, ty: &Type, rule: &Rule) -> TokenStream {
-        if !matches!(rule, Rule::Trait("nested")) || !self.params.is_recursive(ty) {
-            return TokenStream::new();
-        }
-        let parts = self.params.beside_itself(ty).into_iter();
-        let rules = parts.map(|part| by_marker(part, "nested"));
-        quote!(#(.holding(#rules::FACTS))*)
-    }
-
     /// Has the compiler refuse `ty` if it is an `Option` under any name, or holds one where the other rules reach.
     fn refuse_options(&mut self, ty: &Type) {
         for leaf in types::leaves(ty) {

@@ -70,7 +70,7 @@ fn keep_in_each<'a, T: 'a, R: Rule<T>>(
 
 // SAFETY: it is a leaf, which holds nothing but a `T` and a tag.
 unsafe impl<T: Clone, R: Rule<T>> Rule<Option<T>> for Each<R> {
-    const FACTS: Facts = Facts::container::<Option<T>>(R::FACTS).knowing(match R::FACTS.plain {
+    const FACTS: Facts = Facts::container::<Option<T>>(&R::FACTS).knowing(match R::FACTS.plain {
         PlainParts::All => Some(0),
         _ => None,
     });
@@ -103,7 +103,7 @@ macro_rules! sequences {
     ($($ty:ty),+) => {$(
         // SAFETY: the facts and the walk are those of a sequence.
         unsafe impl<T: Clone, R: Rule<T>> Rule<$ty> for Each<R> {
-            const FACTS: Facts = Facts::sequence::<$ty>(R::FACTS);
+            const FACTS: Facts = Facts::sequence::<$ty>(&R::FACTS);
 
             fn combine(self, value: &mut $ty, later: &$ty) {
                 combine_each(self.0, value, later);
@@ -156,7 +156,7 @@ macro_rules! map {
     ([$($params:tt)*] $ty:ty, $module:ident, $make_room:expr, |$later:ident| $entries:expr) => {
         // SAFETY: it is a leaf, and not plain.
         unsafe impl<T: Clone, R: Rule<T>, $($params)*> Rule<$ty> for Each<R> {
-            const FACTS: Facts = Facts::container::<$ty>(R::FACTS);
+            const FACTS: Facts = Facts::container::<$ty>(&R::FACTS);
 
             fn combine(self, value: &mut $ty, later: &$ty) {
                 $make_room(value, later);

@@ -70,11 +70,12 @@ impl<'a, T: Reduce> Parts<'a, T> {
         &mut self,
         mut reduce: impl FnMut(Operand<T>) -> Result<(), E>,
     ) -> Result<(), E> {
+        let rules = facts::<T>().through_recursive_fields().digest;
         self.found.groups.iter().try_for_each(|group| {
             let mut outcome = Ok(());
             let mut borrower = |mut erased: Erased| {
                 erased.facts.type_name = type_name::<T>;
-                erased.facts.shape = mix(erased.facts.shape, const { facts::<T>().digest });
+                erased.facts.shape = mix(erased.facts.shape, rules);
                 outcome = reduce(Operand::of(erased));
             };
             // SAFETY: the strips are this group's, in a value that is borrowed mutably.

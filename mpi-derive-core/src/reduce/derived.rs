@@ -1,7 +1,7 @@
 //! What `#[derive(Reduce)]` implements beside `Reduce`, and the helpers that its lines call.
 
 use super::by::{ForField, Made, Rule, Visitor};
-use super::facts::{Facts, PlainParts};
+use super::facts::{Contents, Facts, PlainParts};
 use super::nested::Reduce;
 use crate::layout::bytes::with_room_for_two;
 
@@ -92,6 +92,7 @@ unsafe impl<T, R: Rule<T>, const IN_SEQUENCES: bool> Rule<T> for Recursive<R, IN
             PlainParts::Unknown
         },
         depth: 1,
+        contents: Contents::Recursive(|| (typeid::of::<(T, R)>(), const { &R::FACTS })),
         ..Facts::leaf::<T>(false, true)
     };
 

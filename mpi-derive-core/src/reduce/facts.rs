@@ -3,6 +3,7 @@
 use crate::layout::fingerprint::{mix, mix_text};
 use crate::layout::runs::spanning;
 use crate::layout::shape::{Kind, Member, Shape};
+use std::any::TypeId;
 use std::ops::Range;
 
 /// The constants of a [`Rule`](super::by::Rule). Those of a struct follow from its fields'.
@@ -27,6 +28,18 @@ pub struct Facts {
     pub(crate) parts: Parts,
     /// A hash of each field's name and rule, at any depth. By it ranks notice different builds of a type.
     pub(crate) digest: u64,
+    pub(super) contents: Contents,
+}
+
+/// The facts of what a leaf holds.
+#[derive(Clone, Copy)]
+pub(super) enum Contents {
+    None,
+    /// Of a container's items.
+    Items(&'static Facts),
+    /// Of a field that holds its own struct, with the type of its rule. No constant can read these facts, as
+    /// they depend on the struct's.
+    Recursive(fn() -> (TypeId, &'static Facts)),
 }
 
 /// How much of a value is known to be plain data, which can travel as bytes.
@@ -146,6 +159,7 @@ impl Facts {
             unserialized: None,
             parts: Parts::None,
             digest: commutative as u64,
+            contents: Contents::None,
         }
     }
 
@@ -191,21 +205,23 @@ impl Facts {
             size: len * element.size,
             packed: len * element.packed,
             parts: Parts::Elements(element),
+            contents: Contents::None,
             ..*element
         }
     }
 
     /// Of the container `T`, which is combined whole.
-    pub(super) const fn container<T>(item: Self) -> Self {
+    pub(super) const fn container<T>(item: &'static Self) -> Self {
         Self {
             unserialized: item.unserialized,
             digest: item.digest,
+            contents: Contents::Items(item),
             ..Self::leaf::<T>(item.commutative, !item.complete)
         }
     }
 
     /// Of the [`Sequence`](super::by::Sequence) `T`.
-    pub(super) const fn sequence<T>(element: Self) -> Self {
+    pub(super) const fn sequence<T>(element: &'static Self) -> Self {
         Self {
             plain: element.plain.at_most(PlainParts::Leaves),
             depth: element.depth + 1,
@@ -233,21 +249,39 @@ impl Facts {
         self
     }
 
-    /// Adds what a merge must know of a `part` that lies beside the struct itself in a recursive field.
-    #[must_use]
-    pub const fn holding(mut self, part: Self) -> Self {
-        self.digest = mix(self.digest, part.digest);
-        if self.unserialized.is_none() {
-            self.unserialized = part.unserialized;
-        }
-        self
-    }
-
     /// Notes that serde skips the field `name`, of this size, which loses whatever is reduced of it.
     #[must_use]
     pub const fn unserialized(mut self, name: &'static str, size: usize) -> Self {
         if size > 0 && self.packed > 0 {
             self.unserialized = Some(name);
+        }
+        self
+    }
+
+    /// These facts, with `digest` and `unserialized` covering what recursive fields hold too, such as the
+    /// `Edge` of a `Vec<(Self, Edge)>`.
+    pub(crate) fn through_recursive_fields(mut self) -> Self {
+        let (mut unvisited, mut seen) = (Vec::new(), Vec::new());
+        // The facts of a recursive field are never complete.
+        unvisited.extend((!self.complete).then_some(self));
+        while let Some(facts) = unvisited.pop() {
+            match (facts.parts, facts.contents) {
+                (Parts::Fields(fields), _) => {
+                    let all = fields.iter().map(|field| field.facts);
+                    unvisited.extend(all.filter(|field| !field.complete));
+                }
+                (Parts::Elements(item), _) | (_, Contents::Items(item)) => unvisited.push(*item),
+                (_, Contents::Recursive(read)) => {
+                    let (id, hidden) = read();
+                    if !seen.contains(&id) {
+                        seen.push(id);
+                        unvisited.push(*hidden);
+                        self.digest = mix(self.digest, hidden.digest);
+                        self.unserialized = self.unserialized.or(hidden.unserialized);
+                    }
+                }
+                (Parts::None, Contents::None) => {}
+            }
         }
         self
     }

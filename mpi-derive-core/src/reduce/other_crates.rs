@@ -136,7 +136,7 @@ mod nalgebra {
     where
         VecStorage<T, Rows, Columns>: RawStorageMut<T, Rows, Columns>,
     {
-        const FACTS: Facts = Facts::sequence::<Dynamic<T, Rows, Columns>>(R::FACTS);
+        const FACTS: Facts = Facts::sequence::<Dynamic<T, Rows, Columns>>(&R::FACTS);
 
         fn combine(self, value: &mut Dynamic<T, Rows, Columns>, later: &Dynamic<T, Rows, Columns>) {
             assert_eq!(value.shape(), later.shape(), "the matrices' shapes differ");
@@ -192,7 +192,7 @@ mod ndarray {
 
     // SAFETY: the facts and the walk are those of a sequence.
     unsafe impl<T, R: Rule<T>, D: Dimension> Rule<Array<T, D>> for Each<R> {
-        const FACTS: Facts = Facts::sequence::<Array<T, D>>(R::FACTS);
+        const FACTS: Facts = Facts::sequence::<Array<T, D>>(&R::FACTS);
 
         fn combine(self, value: &mut Array<T, D>, later: &Array<T, D>) {
             assert_eq!(value.shape(), later.shape(), "the arrays' shapes differ");

@@ -9,7 +9,7 @@ use super::packing::{Place, combine, copy};
 use super::reducer::{Combiner, Reducer};
 use crate::layout::bytes::Bytes;
 use crate::layout::plain::{Matched, Plain};
-use crate::{Equivalence, Reduce, Sum, Wire};
+use crate::{Equivalence, Max, Min, Reduce, Sum, Wire};
 use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::mem::MaybeUninit;
@@ -287,4 +287,20 @@ fn the_digest_changes_with_each_rule() {
     all.push(facts::<Vec<[(Option<Least>,); 2]>>().digest);
     all.push(facts::<Vec<[(Option<Most>,); 2]>>().digest);
     assert_eq!(BTreeSet::from_iter(&all).len(), all.len(), "{all:x?}");
+}
+
+#[test]
+fn the_facts_of_a_recursive_field_are_found_at_run_time() {
+    #[derive(Clone, Reduce)]
+    struct Tree<E: Reduce + Clone>(#[reduce(sum)] u8, [Vec<(Self, E)>; 1]);
+
+    let [least, most] = [
+        facts::<Option<Tree<Min<u8>>>>(),
+        facts::<Option<Tree<Max<u8>>>>(),
+    ];
+    assert_eq!(least.digest, most.digest);
+    assert_ne!(
+        least.through_recursive_fields().digest,
+        most.through_recursive_fields().digest
+    );
 }

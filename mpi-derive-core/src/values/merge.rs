@@ -17,8 +17,7 @@ pub(crate) fn by_rules<T: Reduce + Serialize + DeserializeOwned>(
     call: Call<T>,
     value: T,
 ) -> Result<Option<T>, Error> {
-    let call = call.with_shape(facts::<T>().digest);
-    require_serialized::<T, _>(call)?;
+    let call = with_rules_of::<T, _>(call)?;
     let merger = Merger {
         combine: |value: &mut T, mut later: T| Own.combine_owned(value, &mut later),
         commutative: T::COMMUTATIVE,
@@ -40,11 +39,13 @@ pub(crate) fn by_closure<T: Serialize + DeserializeOwned>(
     call.guard(|| merge(&mut call.agree(None)?, value, merger))
 }
 
-/// Refuses a `T` with a field that has a rule but would arrive as its default. The call is still
-/// checked, as other ranks may be making another.
-pub(crate) fn require_serialized<T: Reduce, C>(call: Call<C>) -> Result<(), Error> {
-    let Some(field) = facts::<T>().unserialized else {
-        return Ok(());
+/// Gives the call that also compares the rules of `T`. Refuses a `T` with a field that has a rule but would
+/// arrive as its default. The call is then still checked, as other ranks may be making another.
+pub(crate) fn with_rules_of<T: Reduce, C>(call: Call<C>) -> Result<Call<C>, Error> {
+    let facts = facts::<T>().through_recursive_fields();
+    let call = call.with_shape(facts.digest);
+    let Some(field) = facts.unserialized else {
+        return Ok(call);
     };
     call.agree(None)?;
     Err(unserialized(&call.erase(), field))

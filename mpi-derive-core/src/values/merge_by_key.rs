@@ -4,7 +4,7 @@
 //! leaves that as it was.
 
 use super::all_to_all::{MapEntry, Order, Parcels, Recipient};
-use super::merge::require_serialized;
+use super::merge::with_rules_of;
 use super::shards::Shards;
 use crate::check::call::Call;
 use crate::check::error::Error;
@@ -54,8 +54,7 @@ pub(crate) fn merge_by_key<M: Table>(
     map: &mut M,
     mut owner: impl FnMut(&M::Key) -> Rank,
 ) -> Result<(), Error> {
-    let call = call.with_shape(facts::<M::Value>().digest);
-    require_serialized::<M::Value, _>(call)?;
+    let call = with_rules_of::<M::Value, _>(call)?;
     call.guard(|| {
         let mut parcels = Parcels::new(call.comm.len());
         for (number, (key, value)) in map.entries().enumerate() {

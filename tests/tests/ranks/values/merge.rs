@@ -319,6 +319,7 @@ fn a_field_that_serde_skips_is_found_beside_the_struct_itself() {
         #[reduce(sum)]
         #[serde(skip)]
         flow: u64,
+        shortcuts: Vec<Node>,
     }
 
     #[derive(Clone, Debug, Reduce, Serialize, Deserialize)]
@@ -329,7 +330,13 @@ fn a_field_that_serde_skips_is_found_beside_the_struct_itself() {
     struct Generic<E: Reduce + Clone>(BTreeMap<u8, (Vec<Generic<E>>, Option<[E; 2]>)>);
 
     on_ranks(&[1, 2], |world| {
-        let tree = Node(vec![(Node(vec![]), Edge { flow: 1 })]);
+        let tree = Node(vec![(
+            Node(vec![]),
+            Edge {
+                flow: 1,
+                shortcuts: vec![],
+            },
+        )]);
         let results = [
             world.all_merge(tree).map(drop),
             world.all_merge(Generic::<Edge>(BTreeMap::new())).map(drop),
