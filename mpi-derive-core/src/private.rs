@@ -11,7 +11,9 @@ pub use crate::layout::shape::{Member, Shape};
 pub use crate::layout::wire::{Whole, Wire};
 pub use crate::reduce::by::{ForField, Rule, Visitor};
 pub use crate::reduce::containers::Each;
-pub use crate::reduce::derived::{AsDerived, Derived, Makes, Recursive, combined, keep_unaligned};
+pub use crate::reduce::derived::{
+    AsDerived, Derived, Makes, NoCycle, Recursive, combined, keep_unaligned,
+};
 pub use crate::reduce::facts::{Facts, Field};
 pub use crate::reduce::fallback::{Items, NoOffer, Offer, WithoutRule};
 pub use crate::reduce::nested::Reduce;

@@ -22,7 +22,7 @@ pub fn scoped(input: &Input, items: &TokenStream) -> TokenStream {
         #allowed
         const _: () = {
             use #private as __mpi;
-            use __mpi::{NoOffer as _, NoSum as _, NotKnownPlain as _, NotOptional as _, Otherwise as _, WithoutRule as _};
+            use __mpi::{NoCycle as _, NoOffer as _, NoSum as _, NotKnownPlain as _, NotOptional as _, Otherwise as _, WithoutRule as _};
             #items
         };
     }

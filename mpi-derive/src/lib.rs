@@ -10,6 +10,7 @@ mod advice;
 mod ast;
 mod attr;
 mod confirm;
+mod cycles;
 mod emit;
 mod equivalence;
 mod errors;

@@ -6,7 +6,7 @@ use crate::emit::{self, impl_header};
 use crate::errors::Errors;
 use crate::resolve::{Resolver, apply};
 use crate::rule::{self, Rule, Stated};
-use crate::{confirm, identity, types, valid};
+use crate::{confirm, cycles, identity, types, valid};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{DeriveInput, ExprPath, Index};
@@ -57,8 +57,9 @@ pub fn derive(item: &DeriveInput) -> TokenStream {
     let is_whole_value = matches!(on_type, Stated::Rule(_, Rule::With { .. }));
     let has_fields = !input.is_enum() && !input.is_union() && !is_whole_value;
     let identity = has_fields.then(|| identity::emit(&input, &rules)).flatten();
-    let impls = lines.into_impls(&input, &facts, &resolver);
-    let impls = emit::scoped(&input, &quote!(#impls #identity));
+    let (guard, check) = cycles::guard(&input, &rules);
+    let impls = lines.into_impls(&input, &quote!(#check #facts), &resolver);
+    let impls = emit::scoped(&input, &quote!(#guard #impls #identity));
     let errors = errors.into_tokens();
     quote!(#errors #impls)
 }

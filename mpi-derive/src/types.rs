@@ -55,6 +55,12 @@ pub fn contents(ty: &Type) -> Option<&Type> {
     }
 }
 
+/// The types inside tuples and such containers, of any depth.
+pub fn innermost(ty: &Type) -> Vec<&Type> {
+    let of_leaf = |leaf| contents(leaf).map_or(vec![leaf], innermost);
+    leaves(ty).into_iter().flat_map(of_leaf).collect()
+}
+
 /// The element of a `Vec` or a boxed slice.
 fn sequence_element(ty: &Type) -> Option<&Type> {
     match argument(ty, &["Box"], 0).map(bare) {

@@ -120,6 +120,15 @@ unsafe impl<T, R: Rule<T>, const IN_SEQUENCES: bool> Rule<T> for Recursive<R, IN
     }
 }
 
+/// Ends the chain of constants by which the compiler finds structs that hold each other. A derived struct with
+/// a `nested` field has an inherent constant of this name, which shadows the trait's.
+pub trait NoCycle {
+    /// The name is all that the compiler's error about a cycle shows.
+    const __STRUCTS_HOLD_EACH_OTHER_SO_COMBINE_ONE_FIELD_BY_A_WITH_FUNCTION: usize = 0;
+}
+
+impl<T: ?Sized> NoCycle for T {}
+
 /// `Copy`, with advice for the fields of a packed struct.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` must be `Copy` to be reduced inside a packed struct",

@@ -311,3 +311,15 @@ fn the_two_meanings_of_first_on_an_option() {
         ))
     );
 }
+
+#[test]
+fn structs_may_hold_each_other_if_one_field_has_a_function() {
+    #[derive(Clone, Debug, PartialEq, Reduce)]
+    struct Folder(#[reduce(sum)] u8, Vec<Archive>);
+
+    #[derive(Clone, Debug, PartialEq, Reduce)]
+    struct Archive(#[reduce(with = Reduce::combine)] Vec<Folder>);
+
+    let of = |files| Folder(files, vec![Archive(vec![Folder(files, vec![])])]);
+    assert_eq!(combined(of(1), of(2)), of(3));
+}
