@@ -42,8 +42,8 @@ fn check_no_pointer(ty: &Type, errors: &mut Errors) {
     {
         errors.at(
             pointer,
-            "an address means nothing on another rank; leave this field out with `#[mpi(skip)]`, \
-             or own the data and reduce it with `all_merge`",
+            "an address means nothing on another rank; own the data and use `all_reduce_deep`, \
+             `all_merge` or `migrate`, or keep this field on its rank with `#[mpi(skip)]`",
         );
     }
 }

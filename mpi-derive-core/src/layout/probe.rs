@@ -101,9 +101,10 @@ impl Rsmpi {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` can't be part of an MPI datatype; if it is your own type, add `#[derive(Equivalence)]` to it",
     label = "nothing says where its bytes are",
-    note = "a type inside an `Option` may skip nothing",
+    note = "data of varying size (`Vec`, `String`, `Box`, maps) has no datatype, and needs no `Equivalence`: remove that derive, and reduce with `all_reduce_deep`, or derive serde's traits and use `all_merge` or `migrate`",
+    note = "only if the field is meant to stay on its rank, unsent and unreduced, add `#[mpi(skip)]`",
     note = "for another crate's type, turn on our feature for it (`nalgebra`, `half`, `uom`, `complex`), or mark the field `#[mpi(pod)]` if it is `bytemuck::Pod`, or `#[mpi(unsafe(bytes))]` if it is `Copy` and holds no pointer",
-    note = "data of varying size (`Vec`, `String`, `Box`, maps) has no datatype: leave it out with `#[mpi(skip)]`, or use `all_reduce_deep`, `all_merge` or `migrate`, which need no `Equivalence`"
+    note = "a type inside an `Option` may skip nothing"
 )]
 pub unsafe trait Foreign<M> {
     /// The description of `Self`.
@@ -251,6 +252,7 @@ pub struct Fact<const HOLDS: bool>;
 #[diagnostic::on_unimplemented(
     message = "`{T}` leaves a field out, or holds a type that does, so MPI can't build one from a message",
     label = "is partial",
+    note = "to gather or move such values, derive serde's traits, and use `all_merge` or `merge_to` of `Concat(items)`, `migrate` or `broadcast_from`",
     note = "a type with `#[mpi(skip)]` at any depth goes to rsmpi as `view(&slice)`, and is received into existing values with `receive_into(&mut view_mut(&mut slice))`"
 )]
 pub unsafe trait NothingSkippedIn<T> {}

@@ -42,7 +42,7 @@ pub unsafe trait Wire: Sized {
     label = "not `Whole`, so MPI can't build one from a message",
     note = "if `{Self}` only has rsmpi's `Equivalence`, add that bound to the generic struct that holds it, as in `struct Extent<P: Equivalence>`",
     note = "a type with `#[mpi(skip)]` at any depth goes to rsmpi as `view(&slice)`, and is received into existing values with `receive_into(&mut view_mut(&mut slice))`",
-    note = "values that own memory (`String`, `Vec`) travel through serde, with `broadcast_from`, `migrate`, `update_values` or `all_merge_with`",
+    note = "values that own memory (`String`, `Vec`) travel through serde, with `broadcast_from`, `migrate`, `update_values`, or `all_merge` of `Concat(items)` to gather them",
     note = "in generic code, add the bound `Whole`"
 )]
 pub unsafe trait Whole: Wire {}

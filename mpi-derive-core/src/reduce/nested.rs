@@ -33,7 +33,8 @@ use crate::layout::bytes::swap;
     message = "`{Self}` has no rule for combining two values",
     label = "needs a rule",
     note = "on a field, name one, as in `#[reduce(sum)]`, or keep each rank's own value with `#[reduce(skip)]`",
-    note = "on your own type, derive `Reduce`; for a plain value, wrap it, as in `Sum(x)` or `Max(x)`"
+    note = "on your own type, derive `Reduce`; for a plain value, wrap it, as in `Sum(x)` or `Max(x)`",
+    note = "for a slice or a `Vec` of plain values, borrow it as a reducer, as in `all_reduce_in_place(Sum::from_mut_slice(&mut vec))`"
 )]
 pub trait Reduce: Sized {
     /// Whether swapping the operands of [`combine`](Self::combine) gives the same bits.
