@@ -173,3 +173,38 @@ fn the_digest_changes_with_all_that_gives_bytes_their_meaning() {
     );
     assert_eq!(first, again);
 }
+
+#[test]
+fn a_run_is_joined_with_the_one_before_it_or_after_it() {
+    // Rust puts `b` first, so `b` is joined with a run that lies after it.
+    #[derive(Debug, PartialEq, Equivalence)]
+    struct Reordered {
+        a: u16,
+        b: f64,
+        #[mpi(skip)]
+        c: u8,
+    }
+
+    #[derive(Debug, PartialEq, Equivalence)]
+    #[mpi(view(Forward(1, 2), Backward(2, 1)))]
+    #[repr(C)]
+    struct Row(u8, u8, u8, u8);
+
+    let reordered = |a: u16, c| Reordered {
+        a,
+        b: f64::from(a) / 3.0,
+        c,
+    };
+    assert_eq!(
+        copied::<_, AllFields>(&reordered(1, 1), reordered(2, 2)),
+        reordered(1, 2)
+    );
+    assert_eq!(Copier::<Reordered, AllFields>::SPAN, 0..10);
+
+    let (from, to) = (Row(1, 2, 3, 4), || Row(9, 9, 9, 9));
+    assert_eq!(copied::<_, Selected<Forward>>(&from, to()), Row(9, 2, 3, 9));
+    assert_eq!(
+        copied::<_, Selected<Backward>>(&from, to()),
+        Row(9, 2, 3, 9)
+    );
+}
