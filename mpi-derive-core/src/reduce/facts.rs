@@ -224,7 +224,7 @@ impl Facts {
     pub(super) const fn sequence<T>(element: &'static Self) -> Self {
         Self {
             plain: element.plain.at_most(PlainParts::Leaves),
-            depth: element.depth + 1,
+            depth: (element.depth.checked_add(1)).expect("sequences nest at most 255 deep"),
             ..Self::container::<T>(element)
         }
     }
