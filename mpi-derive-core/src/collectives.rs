@@ -16,9 +16,8 @@ use crate::layout::plain::Plain;
 use crate::layout::wire::{Whole, Wire};
 use crate::reduce::deep::Parts;
 use crate::reduce::nested::Reduce;
-use crate::reduce::operand::Column;
 use crate::reduce::reducer::Reducer;
-use crate::reductions::blocking::{reduce, reduce_slice};
+use crate::reductions::blocking::{reduce_column, reduce_slice};
 use crate::reductions::flow::Flow;
 use crate::reductions::immediate::{self, Pending};
 use crate::reductions::one_value::{on_every_rank, on_some_ranks};
@@ -277,13 +276,7 @@ pub trait Collectives: Communicator {
     ) -> Result<(), Error> {
         let active = Active::enter("`all_reduce_field`");
         let call = Call::new(&active, self, None)?;
-        let reducer = &Reducer::OWN;
-        let mut column = Column {
-            elements,
-            field,
-            reducer,
-        };
-        reduce(call, Flow::All, column.operand()).map(drop)
+        reduce_column(call, &Reducer::OWN, elements, field)
     }
 
     /// All-reduces a value in place, through `Vec`s, boxed slices and dynamic arrays whose sizes are

@@ -30,7 +30,7 @@ pub enum ErrorKind {
     RankOutOfRange,
     /// The counts are not one per rank, or they or a route's lengths don't add up to the slice's length.
     InvalidCounts,
-    /// A rank would have more items than a slice can hold.
+    /// A rank would have or send more items than a slice can hold.
     TooManyItems,
     /// A value could not be serialized or deserialized.
     Encoding,

@@ -40,7 +40,8 @@ impl Neighbours {
                 "has as many expanded halos of this communicator as MPI has tags for; drop some";
             Some(Problem::new(ErrorKind::TooManyCommunicators, text))
         } else {
-            self.misfit(End::Owned, lens.len() + extra)
+            (self.misfit(End::Owned, lens.len() + extra))
+                .or_else(|| self.too_large(size_of::<usize>()))
         };
         if let Some(problem) = problem {
             return Err(self.refuse(call, problem));

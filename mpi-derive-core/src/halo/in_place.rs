@@ -85,7 +85,8 @@ impl Neighbours {
         let has_many = |other: &Neighbour| {
             other.owned.len.max(other.ghosts.len) > MOST_PACKED / C::SIZE.max(1)
         };
-        let fits = (owned.len(), ghosts.len()) == (self.owned_len, self.ghost_count);
+        let fits = (owned.len(), ghosts.len()) == (self.owned_len, self.ghost_count)
+            && self.too_large(C::SIZE).is_none();
         if !C::IS_DENSE || !fits || !self.list.iter().any(has_many) {
             return self.exchange(active, End::Owned, (owned, ghosts), codec, |apply| apply());
         }

@@ -84,7 +84,9 @@ impl Indices {
     pub(super) fn write<S, C: Write<S>>(&self, items: &[S], codec: &mut C, out: &mut Bytes) {
         let (items, out) = (
             items[..self.end].as_ptr(),
-            out[..self.len * C::SIZE].as_mut_ptr().cast::<u8>(),
+            out[..self.len.saturating_mul(C::SIZE)]
+                .as_mut_ptr()
+                .cast::<u8>(),
         );
         // SAFETY: the slicing checks that every index is in range, and that there is room for them all.
         self.visit::<S, C>(items, |index, offset, len| unsafe {
@@ -114,7 +116,9 @@ impl Indices {
     ) {
         let (items, message) = (
             items[..self.end].as_mut_ptr(),
-            message[..self.len * C::SIZE].as_ptr().cast::<u8>(),
+            message[..self.len.saturating_mul(C::SIZE)]
+                .as_ptr()
+                .cast::<u8>(),
         );
         // SAFETY: the caller's promise, and the slicing checks that every index is in range.
         self.visit::<D, C>(items, |index, offset, len| unsafe {

@@ -67,6 +67,8 @@ pub(crate) struct Neighbours {
     pub(super) by_ghosts: OnceCell<Vec<usize>>,
     pub(super) owned_len: usize,
     pub(super) ghost_count: usize,
+    /// The most bytes that an item may have in a message, for the longest message to fit a slice.
+    largest_item: usize,
     pub(super) round: Held<Round>,
     /// `None` on one rank.
     pub(super) channel: Option<Arc<Private>>,
@@ -81,7 +83,11 @@ impl Neighbours {
         (owned_len, ghost_count): (usize, usize),
     ) -> Self {
         let linked = list.filter(|(other, _)| other.owned.len > 0 || other.ghosts.len > 0);
-        let (list, peers) = linked.unzip();
+        let (list, peers): (Vec<Neighbour>, _) = linked.unzip();
+        let links = list
+            .iter()
+            .map(|other| other.owned.len.max(other.ghosts.len));
+        let largest_item = isize::MAX as usize / links.max().unwrap_or(1);
         let channel = address.as_ref().map(|address| address.channel.clone());
         EXCHANGES.make_room(active);
         let round = EXCHANGES.hold(active, u64::MAX, Round::new(active, address, peers));
@@ -92,6 +98,7 @@ impl Neighbours {
             by_ghosts: OnceCell::new(),
             owned_len,
             ghost_count,
+            largest_item,
             round,
             channel,
         }
@@ -132,6 +139,18 @@ impl Neighbours {
         let (items, planned) = (end.pick("owned items", "ghosts"), self.len(end));
         let text = format!("passes {len} {items}, but its halo has {planned}");
         Problem::new(ErrorKind::LengthMismatch, text)
+    }
+
+    /// The problem with sending `size` bytes for each link. After `expand`, links can be far more than any
+    /// slice has bytes. Without this problem, a number of links times `size` does not overflow.
+    #[inline]
+    pub(super) fn too_large(&self, size: usize) -> Option<Problem> {
+        (size > self.largest_item).then(|| {
+            let text = format!(
+                "has so many links that {size} bytes for each are more than a message holds"
+            );
+            Problem::new(ErrorKind::TooManyItems, text)
+        })
     }
 
     /// Runs the user's code. If it panics while neighbours wait for this rank, the job ends.
@@ -237,8 +256,9 @@ impl Neighbours {
         codec: &mut C,
         guard: impl FnOnce(&mut dyn FnMut() -> Result<(), Error>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let problem =
-            (self.misfit(from, sent.len())).or_else(|| self.misfit(from.other(), changed.len()));
+        let problem = (self.misfit(from, sent.len()))
+            .or_else(|| self.misfit(from.other(), changed.len()))
+            .or_else(|| self.too_large(C::SIZE));
         if let Some(problem) = problem {
             return Err(self.refuse(self.call_with::<C>(active), problem));
         }
@@ -257,7 +277,7 @@ impl Neighbours {
         items: &[S],
         codec: &mut C,
     ) -> Result<(), Error> {
-        let problem = self.misfit(from, items.len());
+        let problem = (self.misfit(from, items.len())).or_else(|| self.too_large(C::SIZE));
         self.send_items(
             &mut self.round.get(),
             active,

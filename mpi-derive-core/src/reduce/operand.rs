@@ -190,7 +190,9 @@ impl<E, T, F: FnMut(&mut E) -> &mut T, R: Rule<T>> Column<'_, E, F, T, R> {
         T: 'a,
     {
         let (reducer, len) = (self.reducer, self.elements.len());
-        Operand::new(self, reducer, len, size_of::<E>(), false)
+        // An element may have no bytes, and its field lie elsewhere.
+        let stride = size_of::<E>().max(size_of::<T>());
+        Operand::new(self, reducer, len, stride, false)
     }
 }
 

@@ -5,16 +5,17 @@ use super::flow::Flow;
 use super::on_node::{self, values_per_chunk};
 use super::short;
 use crate::check::call::Call;
-use crate::check::error::Error;
+use crate::check::error::{Error, ErrorKind, Problem};
 use crate::check::payload::Payload;
 use crate::check::routes::has_room_for;
 use crate::layout::plain::Plain;
 use crate::layout::wire::Whole;
 use crate::reduce::by::Rule;
-use crate::reduce::operand::{Erased, Operand, Slice};
+use crate::reduce::operand::{Column, Erased, Operand, Slice};
 use crate::reduce::reducer::Reducer;
 use crate::sys::context::Kept;
 use crate::sys::shared_memory::node::Node;
+use std::alloc::Layout;
 use std::mem::MaybeUninit;
 
 /// Checks the call and reduces the operand in place. It says whether this rank got a result; on the
@@ -36,6 +37,29 @@ pub(crate) fn reduce_slice<T>(
     values: &mut [T],
 ) -> Result<bool, Error> {
     reduce(call, flow, Slice { values, reducer }.operand())
+}
+
+/// [`reduce`] on the `field` of each element, for all ranks.
+pub(crate) fn reduce_column<E, T>(
+    call: Call<T>,
+    reducer: &Reducer<T, impl Rule<T>>,
+    elements: &mut [E],
+    field: impl FnMut(&mut E) -> &mut T,
+) -> Result<(), Error> {
+    let len = elements.len();
+    let mut column = Column {
+        elements,
+        field,
+        reducer,
+    };
+    let operand = column.operand();
+    // A field need not lie within its element, so the slice's own size does not bound theirs.
+    if Layout::array::<T>(len).is_err() {
+        let text = format!("passes {len} elements, whose fields are more than a slice holds");
+        let problem = Problem::new(ErrorKind::TooManyItems, text);
+        return for_operand(call, &operand).agree(Some(problem)).map(drop);
+    }
+    reduce(call, Flow::All, operand).map(drop)
 }
 
 /// A step of another method: all-reduces `values` by `combine`.

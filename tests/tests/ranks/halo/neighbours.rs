@@ -250,3 +250,22 @@ fn halos_share_communicators_after_ours_have_run_out() {
         }
     });
 }
+
+#[test]
+fn more_links_than_a_message_has_bytes() {
+    const HUGE: usize = 1 << 61;
+
+    on_ranks(&[1, 2], |world| {
+        let next = (world.rank() + 1) % world.size();
+        let mut halo = Halo::wanting(world, 1, [(next, 0)]).unwrap();
+        let (mut elements, _) = halo.expand([HUGE]).unwrap();
+        let errors = [
+            elements.forward(&[(); HUGE], |()| 7_u64).unwrap_err(),
+            elements.backward(&[(); HUGE], |()| 7_u32).unwrap_err(),
+        ];
+        for error in errors {
+            assert_eq!(error.kind(), TooManyItems, "{error}");
+        }
+        assert_eq!(elements.update(&[(); HUGE], &mut [(); HUGE]), Ok(()));
+    });
+}

@@ -2,6 +2,7 @@
 
 use crate::common::*;
 use mpi::topology::SimpleCommunicator;
+use mpi_derive_core::ErrorKind::TooManyItems;
 use mpi_derive_core::prelude::*;
 use mpi_derive_tests::on_any_nodes;
 
@@ -45,4 +46,22 @@ fn closures() {
             assert!(top.unwrap().into_iter().eq((0..size).rev().take(k)));
         });
     }
+}
+
+#[test]
+fn fields_that_lie_outside_their_elements() {
+    fn outside((): &mut ()) -> &mut Sum<u64> {
+        Box::leak(Box::new(Sum(1)))
+    }
+
+    on_any_nodes(2, |world| {
+        let result = world.all_reduce_field(&mut [(); (1 << 61) + 1], outside);
+        same_error(
+            world,
+            result,
+            TooManyItems,
+            &["2305843009213693953 elements"],
+        );
+        assert_eq!(world.all_reduce_field(&mut [(); 20_000], outside), Ok(()));
+    });
 }
