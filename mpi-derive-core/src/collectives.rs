@@ -90,7 +90,7 @@ pub trait Collectives: Communicator {
         combine: impl Fn(&mut T, &T) + Sync,
     ) -> Result<T, Error> {
         let active = Active::enter("`all_reduce_with`");
-        let call = Call::new(&active, self, None)?;
+        let call = Call::new(&active, self, None)?.with_closure(&combine);
         on_every_rank(
             call,
             Flow::All,
@@ -222,7 +222,7 @@ pub trait Collectives: Communicator {
         combine: impl Fn(&mut T, &T) + Sync,
     ) -> Result<(), Error> {
         let active = Active::enter("`all_reduce_in_place_with`");
-        let call = Call::new(&active, self, None)?;
+        let call = Call::new(&active, self, None)?.with_closure(&combine);
         reduce_slice(
             call,
             Flow::All,
@@ -275,7 +275,7 @@ pub trait Collectives: Communicator {
         field: impl FnMut(&mut E) -> &mut T,
     ) -> Result<(), Error> {
         let active = Active::enter("`all_reduce_field`");
-        let call = Call::new(&active, self, None)?;
+        let call = Call::new(&active, self, None)?.with_closure(&field);
         reduce_column(call, &Reducer::OWN, elements, field)
     }
 
@@ -367,7 +367,7 @@ pub trait Collectives: Communicator {
         combine: impl FnMut(&mut T, T),
     ) -> Result<T, Error> {
         let active = Active::enter("`all_merge_with`");
-        let call = Call::new(&active, self, None)?;
+        let call = Call::new(&active, self, None)?.with_closure(&combine);
         Ok(merge::by_closure(call, value, combine)?
             .expect("without a root, every rank gets the result"))
     }
@@ -620,7 +620,8 @@ pub trait Collectives: Communicator {
         compare: impl FnMut(&T, &T) -> Ordering,
     ) -> Result<(), Error> {
         let active = Active::enter("`sort_by`");
-        sort_by::sort_by(Call::new(&active, self, None)?, items, compare)
+        let call = Call::new(&active, self, None)?.with_closure(&compare);
+        sort_by::sort_by(call, items, compare)
     }
 
     /// As [`sort_by`](Self::sort_by), by a key that is computed for each comparison.
@@ -631,9 +632,8 @@ pub trait Collectives: Communicator {
         mut key: impl FnMut(&T) -> K,
     ) -> Result<(), Error> {
         let active = Active::enter("`sort_by_key`");
-        sort_by::sort_by(Call::new(&active, self, None)?, items, |a, b| {
-            key(a).cmp(&key(b))
-        })
+        let call = Call::new(&active, self, None)?.with_closure(&key);
+        sort_by::sort_by(call, items, |a, b| key(a).cmp(&key(b)))
     }
 
     /// Cuts the keys of all ranks' `items` into one range per rank, of equal weight. It moves nothing.
@@ -660,7 +660,8 @@ pub trait Collectives: Communicator {
     ) -> Result<KeyRanges<K>, Error> {
         let active = Active::enter("`balance_by_key`");
         let weighed = items.iter().map(|item| (key(item), weight(item)));
-        balance::balance(Call::new(&active, self, None)?, weighed)
+        let call = Call::new(&active, self, None)?.with_closure(&key);
+        balance::balance(call, weighed)
     }
 
     /// For each `wanted` key, the lowest rank that has it in `held`, and its first index there. `None`

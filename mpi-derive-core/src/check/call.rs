@@ -25,6 +25,9 @@ pub(crate) struct Call<'a, T = SomeType> {
     pub(crate) counts: &'a [usize],
     pub(crate) len: usize,
     pub(super) compares_site: bool,
+    /// The fingerprint of the user's closure, or 0. A closure's type is its place in the source, so it is
+    /// compared as a part of the site.
+    pub(super) closure: u64,
     of: PhantomData<fn(T) -> T>,
 }
 
@@ -77,6 +80,7 @@ impl<'a, T> Call<'a, T> {
             counts: &[],
             len: 0,
             compares_site: comm.active.library.settings.check_sites,
+            closure: 0,
             of: PhantomData,
         }
     }
@@ -105,6 +109,21 @@ impl<'a, T> Call<'a, T> {
                 fingerprint: mix(self.fingerprint, view),
                 ..self
             },
+        }
+    }
+
+    /// Adds a closure that combines values or picks a part of them, and so must be the same on all ranks.
+    #[inline]
+    pub(crate) fn with_closure<F>(self, _: &F) -> Self {
+        self.with_closure_type(fingerprint::<F>())
+    }
+
+    /// As [`Self::with_closure`], by the `fingerprint` of its type.
+    #[inline]
+    pub(crate) fn with_closure_type(self, fingerprint: u64) -> Self {
+        Self {
+            closure: fingerprint,
+            ..self
         }
     }
 
@@ -138,6 +157,7 @@ impl<'a, T> Call<'a, T> {
             counts: self.counts,
             len: self.len,
             compares_site: self.compares_site,
+            closure: self.closure,
             of: PhantomData,
         }
     }

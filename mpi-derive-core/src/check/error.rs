@@ -18,7 +18,7 @@ pub struct Error(Box<(ErrorKind, String)>);
 pub enum ErrorKind {
     /// The ranks called different methods.
     MethodMismatch,
-    /// The ranks passed different types.
+    /// The ranks passed different types, or different closures from one line.
     TypeMismatch,
     /// The ranks named different roots.
     RootMismatch,

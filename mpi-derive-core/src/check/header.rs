@@ -23,7 +23,7 @@ pub(crate) const IS_BATCH: u8 = 32;
 pub(crate) const HAS_PREAMBLE: u8 = 64;
 
 /// In place of the site, on a rank that does not compare it.
-const ANY_SITE: [u8; 3] = [0; 3];
+pub(super) const ANY_SITE: [u8; 3] = [0; 3];
 
 #[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
@@ -32,7 +32,7 @@ pub(crate) struct Header {
     pub(crate) digest: u64,
     /// The bytes of the payload.
     pub(crate) len: u32,
-    /// 24 bits of the site's digest.
+    /// 24 bits of a digest of the site, and of the call's closure if it has one.
     pub(crate) site: [u8; 3],
     pub(crate) notes: u8,
 }
@@ -40,7 +40,7 @@ pub(crate) struct Header {
 impl Header {
     #[inline(always)]
     pub(crate) fn of<T>(call: &Call<T>) -> Self {
-        let site = call.comm.active.site.digest() as u32 & 0xff_ffff;
+        let site = (call.comm.active.site.digest() ^ call.closure) as u32 & 0xff_ffff;
         let [site @ .., _] = site.max(1).to_le_bytes();
         Self {
             digest: call.digest(),

@@ -1,7 +1,9 @@
 //! The error of ranks that disagree. Ranks that have the same identities work out the same one.
 
 use super::error::{Error, ErrorKind};
+use super::header::ANY_SITE;
 use super::identity::{Identity, Text};
+use crate::layout::fingerprint::digest;
 use crate::sys::site::{list, name_ranks};
 use mpi::Rank;
 use std::collections::BTreeMap;
@@ -15,6 +17,8 @@ const AS_THE_ROOTS: &str =
     "every rank needs a slice as long as the root's, so broadcast the length first";
 const ONE_SITE: &str = "if they are different calls, put them in the same order on every rank; if \
     they are one call in both arms of an `if`, make the call once, or in a function that both arms call";
+const ONE_CLOSURE: &str = "if they are different calls through one helper, put them in the same order on \
+    every rank; if they are one call, write the closure once, with any `if` inside it";
 
 /// What one rank says of an aspect: a number that tells equal texts apart, and the text.
 type Value = (u64, String);
@@ -91,12 +95,30 @@ pub(crate) fn explain(callers: &[Identity]) -> Error {
         .find(|aspect| groups(callers, aspect.value).len() > 1)
     {
         Some(aspect) => aspect.explain(callers),
+        None if groups(callers, site).len() == 1 => different_closures(callers),
         None => Error::at(
             describe(&groups(callers, site)),
             ErrorKind::SiteMismatch,
             format_args!("the ranks disagree on the line or column; {ONE_SITE}"),
         ),
     }
+}
+
+/// The error of `callers` at one site whose headers differ. Only their closures can be the cause.
+fn different_closures(callers: &[Identity]) -> Error {
+    let compared = callers
+        .iter()
+        .filter(|caller| caller.header.site != ANY_SITE);
+    let closure = |caller: &Identity| (digest(caller.header.site.map(u64::from)), String::new());
+    let mut closures = groups(&Vec::from_iter(compared.copied()), closure);
+    for (index, (name, _)) in closures.iter_mut().enumerate() {
+        *name = if index == 0 { "one" } else { "another" }.to_owned();
+    }
+    let problem = format!(
+        "the ranks disagree on the closure: {}; {ONE_CLOSURE}",
+        describe(&closures)
+    );
+    Error::at(callers[0].site(), ErrorKind::TypeMismatch, problem)
 }
 
 impl Aspect {

@@ -1,5 +1,6 @@
 //! What a halo's message holds for each link.
 
+use crate::layout::fingerprint::fingerprint;
 use crate::layout::plain::Plain;
 use crate::layout::runs::{AllFields, Choice, Copier};
 use crate::layout::wire::{Whole, Wire};
@@ -28,6 +29,12 @@ pub(crate) unsafe trait Codec {
     const DIGEST: u64 = Self::Item::__SHAPE.digest();
     /// The bytes of an item among which it reads or writes, as far as that is known.
     const TOUCHED: Range<usize> = 0..usize::MAX;
+
+    /// The fingerprint of the user's closure that picks what is sent, or 0.
+    #[inline]
+    fn closure() -> u64 {
+        0
+    }
 }
 
 /// A codec that is made from an `S`.
@@ -162,6 +169,11 @@ unsafe impl<P: Whole, F> Codec for ByClosure<P, F> {
     type Item = P;
     type View = ();
     const SIZE: usize = Copier::<P, AllFields>::SIZE;
+
+    #[inline]
+    fn closure() -> u64 {
+        fingerprint::<F>()
+    }
 }
 
 impl<S, P: Whole, F: FnMut(&S) -> P> Write<S> for ByClosure<P, F> {

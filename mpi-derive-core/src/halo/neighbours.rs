@@ -118,6 +118,7 @@ impl Neighbours {
     pub(super) fn call_with<'a, C: Codec>(&'a self, active: &'a Active) -> Call<'a> {
         self.call::<C::Item>(active)
             .with_shape(C::DIGEST)
+            .with_closure_type(C::closure())
             .through::<C::View>()
             .erase()
     }

@@ -2,9 +2,10 @@
 
 use crate::common::*;
 use mpi::topology::SimpleCommunicator;
-use mpi_derive_core::ErrorKind::TooManyItems;
+use mpi_derive_core::Error;
+use mpi_derive_core::ErrorKind::{TooManyItems, TypeMismatch};
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::on_any_nodes;
+use mpi_derive_tests::{Job, on_any_nodes};
 
 /// Every call is of one closure type.
 pub fn sums_modulo(comm: &SimpleCommunicator, modulus: u64) {
@@ -64,4 +65,72 @@ fn fields_that_lie_outside_their_elements() {
         );
         assert_eq!(world.all_reduce_field(&mut [(); 20_000], outside), Ok(()));
     });
+}
+
+/// Makes each call that compares its closure. `combine` and `pick` come from the caller's own line.
+fn through_one_helper(
+    world: &SimpleCommunicator,
+    combine: impl Fn(&mut u64, &u64) + Sync + Copy,
+    pick: impl Fn(&[u64; 2]) -> usize + Copy,
+) -> Vec<Result<(), Error>> {
+    let (mut long, mut pairs) = (vec![1; 20_000], vec![[1, 2]]);
+    let links = (0..world.size()).map(|rank| (rank, 0));
+    let mut halo = Halo::wanting(world, 1, links).unwrap();
+    let (part, mut ghosts) = (
+        |pair: &[u64; 2]| pair[pick(pair)],
+        vec![0; halo.ghost_count()],
+    );
+    let results = vec![
+        world.all_reduce_with(&1, combine).map(drop),
+        world.all_reduce_in_place_with(&mut long, combine),
+        world.all_merge_with(1, |a, b| combine(a, &b)).map(drop),
+        world.all_reduce_field(&mut pairs, |pair| Sum::from_mut(&mut pair[pick(pair)])),
+        world.sort_by(&mut pairs, |a, b| part(a).cmp(&part(b))),
+        world.sort_by_key(&mut pairs, part),
+        world.balance_by_key(&pairs, part, |_| 1).map(drop),
+        (halo.forward(&pairs, part).unwrap()).wait(&mut ghosts, |ghost, part| *ghost = part),
+    ];
+    if results[0].is_err() {
+        assert!(long.iter().chain(&pairs[0][..1]).all(|one| *one == 1));
+    }
+    results
+}
+
+fn sum_or_max(world: &SimpleCommunicator) -> Vec<Result<(), Error>> {
+    match world.rank() {
+        0 => through_one_helper(world, |a, b| *a += b, |_| 0),
+        _ => through_one_helper(world, |a, b| *a = *b.max(a), |_| 1),
+    }
+}
+
+#[test]
+fn different_closures_through_one_helper() {
+    on_any_nodes(3, |world| {
+        let mut results = sum_or_max(world);
+        let of_halo = results.pop().unwrap().unwrap_err();
+        assert!(
+            of_halo
+                .to_string()
+                .contains("the closure: one (rank 0), another")
+        );
+        for result in results {
+            let phrase = "the closure: one (rank 0), another (ranks 1, 2)";
+            same_error(world, result, TypeMismatch, &[phrase]);
+        }
+        let results = through_one_helper(world, |a, b| *a += b, |_| 0);
+        assert!(results.iter().all(Result::is_ok), "{results:?}");
+    });
+}
+
+#[test]
+fn closures_are_not_compared_where_sites_are_not() {
+    Job::new(2)
+        .env("MPI_DERIVE_CHECK_SITES", "0")
+        .on_world(|world| {
+            let sum = match world.rank() {
+                0 => world.all_reduce_with(&1, |a, b| *a += b),
+                _ => world.all_reduce_with(&1, |a, b| *a += b),
+            };
+            assert_eq!(sum, Ok(2));
+        });
 }
