@@ -378,7 +378,8 @@ pub trait Collectives: Communicator {
     /// *Needs the feature `merge`.*
     ///
     /// No rank ever holds the whole. `owner` is called once per key, before anything is sent, and must
-    /// give a key the same rank everywhere. After an error, every rank has the map that it had.
+    /// give a key the same rank everywhere. If a key would end up on two ranks, that is an `OwnerMismatch`.
+    /// After an error, every rank has the map that it had.
     ///
     /// ```no_run
     /// # use mpi_derive_core::prelude::*;

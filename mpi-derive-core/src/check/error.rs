@@ -53,6 +53,8 @@ pub enum ErrorKind {
     UnknownId,
     /// An id is owned twice in [`Halo::from_ids`](crate::Halo::from_ids), by one rank or by two.
     DuplicateId,
+    /// In `merge_by_key`, two ranks named different owners for one key.
+    OwnerMismatch,
 }
 
 /// Something wrong that only this rank knows of, until it tells others.
@@ -61,7 +63,7 @@ pub enum ErrorKind {
 pub(crate) struct Problem(Box<(ErrorKind, String)>);
 
 /// The kinds that a problem may have. One travels as its place here.
-const PROBLEMS: [ErrorKind; 11] = [
+const PROBLEMS: [ErrorKind; 12] = [
     ErrorKind::RankOutOfRange,
     ErrorKind::InvalidCounts,
     ErrorKind::TooManyItems,
@@ -73,6 +75,7 @@ const PROBLEMS: [ErrorKind; 11] = [
     ErrorKind::TooManyCommunicators,
     ErrorKind::UnknownId,
     ErrorKind::DuplicateId,
+    ErrorKind::OwnerMismatch,
 ];
 
 impl Problem {

@@ -42,6 +42,16 @@ impl<'a> Encoder<'a> {
         self.with_stack(|encoder| value.serialize(encoder))
     }
 
+    /// The bytes of `value`, in an [unbroken](Self::unbroken) encoder that forgets all earlier values.
+    #[inline]
+    pub(crate) fn write_alone<T: Serialize>(&mut self, value: &T) -> Result<&[u8], Fault> {
+        self.names.clear();
+        self.depth.now = 0;
+        let outcome = self.write(value);
+        let bytes = self.out.take();
+        outcome.map(|()| bytes)
+    }
+
     #[inline]
     fn write_inside<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Fault> {
         self.nested(|encoder| value.serialize(encoder))

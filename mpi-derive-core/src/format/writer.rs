@@ -55,6 +55,12 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// Gives what has been written to this piece, and empties the piece.
+    #[inline]
+    pub(super) fn take(&mut self) -> &[u8] {
+        &self.piece[..mem::take(&mut self.written)]
+    }
+
     fn pass_on(&mut self, end: u8) {
         self.piece.truncate(mem::take(&mut self.written));
         self.piece.push(end);

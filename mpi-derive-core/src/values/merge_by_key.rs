@@ -5,9 +5,11 @@
 
 use super::all_to_all::{MapEntry, Order, Parcels, Recipient};
 use super::merge::with_rules_of;
+use super::owners::require_disjoint;
 use super::shards::Shards;
 use crate::check::call::Call;
 use crate::check::error::Error;
+use crate::ids::owner_of::owner_of;
 use crate::layout::bytes::swap;
 use crate::reduce::by::Rule;
 use crate::reduce::nested::{Own, Reduce, facts};
@@ -38,6 +40,11 @@ pub trait Table: Sized {
     type Merged: Default;
 
     fn entries(&self) -> impl Iterator<Item = (&Self::Key, &Self::Value)>;
+    fn keys<'a>(merged: &'a Self::Merged) -> impl Iterator<Item = &'a Self::Key>
+    where
+        Self::Key: 'a;
+    /// What `owner_of` gives for `key`, if keys have `Hash`.
+    fn owner_of(key: &Self::Key, ranks: Rank) -> Option<Rank>;
     /// Adds an entry, or gives `combine` the value that is there and the new one.
     fn add(
         merged: &mut Self::Merged,
@@ -66,6 +73,11 @@ pub(crate) fn merge_by_key<M: Table>(
             merged: M::Merged::default(),
         };
         parcels.deliver(call, Order::Outward, &mut merging)?;
+        if call.comm.size > 1 {
+            let keys = || M::keys(&merging.merged);
+            let is_own = |key| M::owner_of(key, call.comm.size) == Some(call.comm.rank);
+            require_disjoint(call, keys, keys().all(is_own))?;
+        }
 
         if !facts::<M::Value>().complete {
             map.lend(&mut merging.merged);
@@ -106,6 +118,13 @@ macro_rules! table {
             self.iter()
         }
 
+        fn keys<'a>(merged: &'a Self::Merged) -> impl Iterator<Item = &'a K>
+        where
+            K: 'a,
+        {
+            merged.keys()
+        }
+
         #[inline]
         fn add(merged: &mut Self::Merged, (key, value): (K, V), combine: impl FnOnce(&mut V, V)) {
             match $part(merged, &key).entry(key) {
@@ -138,6 +157,10 @@ where
 
     table!(hash_map, Shards::of);
 
+    fn owner_of(key: &K, ranks: Rank) -> Option<Rank> {
+        Some(owner_of(key, ranks))
+    }
+
     fn replace(&mut self, merged: Self::Merged) {
         self.clear();
         let len = merged.len();
@@ -158,6 +181,10 @@ where
     type Merged = Self;
 
     table!(btree_map, whole);
+
+    fn owner_of(_: &K, _: Rank) -> Option<Rank> {
+        None
+    }
 
     fn replace(&mut self, merged: Self) {
         *self = merged;

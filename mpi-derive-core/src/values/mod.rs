@@ -19,6 +19,7 @@ pub(crate) mod merge_by_key;
 pub(crate) mod message;
 pub(crate) mod migrate;
 pub(crate) mod outbox;
+mod owners;
 pub(crate) mod schedules;
 pub(crate) mod send_value;
 pub(crate) mod shards;

@@ -32,6 +32,10 @@ impl<K: Eq + Hash, V> Shards<K, V> {
         self.tables.iter().map(HashMap::len).sum::<usize>() + self.spill.len()
     }
 
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &K> {
+        (self.tables.iter().chain([&self.spill])).flat_map(HashMap::keys)
+    }
+
     pub(crate) fn into_entries(self) -> impl Iterator<Item = (K, V)> {
         self.tables.into_iter().flatten().chain(self.spill)
     }

@@ -144,3 +144,55 @@ fn a_failure_loses_nothing() {
         }
     });
 }
+
+#[test]
+fn an_owner_that_differs_between_ranks() {
+    on_ranks(&[2, 3], |world| {
+        let (rank, size) = (world.rank(), world.size());
+        // Enough keys for several rounds of hashes, too.
+        for len in [1000, 20_000] {
+            let own = || (0..len).map(|key| (key, Sum(1)));
+            let mut hashed = HashMap::<i32, _>::from_iter(own());
+            let hasher = hashed.hasher().clone();
+            let owners: [&dyn Fn(&i32) -> i32; 3] = [
+                &|key| (hasher.hash_one(key) % size as u64) as i32,
+                &|_| rank,
+                &|key| (world.owner_of(key) + i32::from((rank, *key) == (1, 777))) % size,
+            ];
+            for owner in owners {
+                let mut sorted = BTreeMap::from_iter(own());
+                let results = [
+                    world.merge_by_key(&mut hashed, owner),
+                    world.merge_by_key(&mut sorted, owner),
+                ];
+                for result in results {
+                    same_error(
+                        world,
+                        result,
+                        OwnerMismatch,
+                        &["owner of a key", "`owner_of`"],
+                    );
+                }
+                assert!(hashed == own().collect() && sorted.into_iter().eq(own()));
+            }
+        }
+    });
+}
+
+#[test]
+fn an_owner_may_only_know_this_ranks_keys_and_their_hashes_may_be_equal() {
+    #[derive(PartialEq, Eq, Serialize, Deserialize)]
+    struct Key(i32);
+
+    impl std::hash::Hash for Key {
+        fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
+    }
+
+    on_ranks(&[3], |world| {
+        let rank = world.rank();
+        let table = BTreeMap::from([rank, rank + 1].map(|key| (key, key % 3)));
+        let mut map = HashMap::from([rank, rank + 1].map(|key| (Key(key), Sum(1))));
+        world.merge_by_key(&mut map, |key| table[&key.0]).unwrap();
+        assert_eq!(map.values().map(|count| count.0).sum::<i32>(), 2);
+    });
+}
