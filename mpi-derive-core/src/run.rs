@@ -8,6 +8,7 @@ use crate::deadlock;
 use crate::profile;
 use crate::sys::abort::{abort, hook_if_nothing_unwinds, on_panic};
 use crate::sys::active::Active;
+use crate::sys::builds::different_builds;
 use crate::sys::comm::Comm;
 use crate::sys::exit::as_job;
 use crate::sys::held::{complete_all, limit_the_wait_of_destructors};
@@ -47,7 +48,7 @@ const MOST_PRINTED: usize = 8;
 /// crate, or has finished, a [table](crate::manual::hangs) says where, and the job ends after 30 seconds.
 ///
 /// It fails without calling `job` if [another MPI's launcher](crate::manual::clusters#the-wrong-launcher) has
-/// made each process a world of its own.
+/// made each process a world of its own, or if ranks run [different builds](crate::manual::clusters#a-stale-executable) of one program.
 ///
 /// ```no_run
 /// use mpi_derive_core::prelude::*;
@@ -90,10 +91,10 @@ pub fn run_with_threading(
         );
     };
     let world = universe.world();
-    let private = start(&world);
+    let (private, different_builds) = start(&world);
     hook_if_nothing_unwinds();
     limit_the_wait_of_destructors();
-    let refusal = refusal(&world, level, provided);
+    let refusal = different_builds.or_else(|| refusal(&world, level, provided));
     let attempt = || refusal.or_else(|| job(&world).err().map(|error| describe(&*error)));
     // The panic is caught before it drops the `Universe`, which can block ahead of finalization.
     let failure = as_job(|| on_panic("the job", None, attempt));
@@ -116,17 +117,18 @@ pub fn run_with_threading(
 }
 
 /// Starts the watch for deadlocks. Gives a communicator for that and for the outcomes, as other ranks may
-/// be in any call on the world.
+/// be in any call on the world. Also gives the error of ranks that run different builds.
 #[track_caller]
-fn start(world: &SimpleCommunicator) -> Arc<Private> {
+fn start(world: &SimpleCommunicator) -> (Arc<Private>, Option<String>) {
     let active = Active::enter(profile::START);
     ledger::start();
     // A rank that has finished must not be the first to set the world up, as the others may never join.
     let call = Call::<()>::new(&active, world, None).and_then(|call| call.open().map(|_| call));
     let private = call.ok().and_then(|call| Private::duplicate(&call.comm));
     let private = Arc::new(private.unwrap_or_else(|| abort("could not duplicate the world")));
+    let different_builds = different_builds(&private.comm(&active));
     deadlock::start(&active, private.clone());
-    private
+    (private, different_builds)
 }
 
 /// Why a job that needs this threading `level` must not start.

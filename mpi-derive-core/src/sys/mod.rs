@@ -17,6 +17,7 @@ macro_rules! call {
 
 pub(crate) mod abort;
 pub(crate) mod active;
+pub(crate) mod builds;
 pub(crate) mod collectives;
 pub(crate) mod comm;
 pub(crate) mod context;

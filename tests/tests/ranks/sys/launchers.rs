@@ -99,3 +99,31 @@ fn an_abort_that_returns_dumps_no_core() {
     });
     stderr.inspect(|stderr| assert!(stderr.contains("status 101"), "{stderr}"));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn executables_of_one_name_must_be_one_build() {
+    // What follows the two lengths in the ELF note that holds a build id.
+    const NOTE: &[u8] = b"\x03\0\0\0GNU\0";
+    let program = env!("CARGO_BIN_EXE_stale");
+    let mut bytes = std::fs::read(program).unwrap();
+    let note = bytes.windows(NOTE.len()).position(|part| part == NOTE);
+    bytes[note.expect("the linker writes a build id") + NOTE.len()] ^= 1;
+
+    for (name, is_refused) in [("stale", true), ("other", false)] {
+        let copy = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
+        std::fs::copy(program, &copy).unwrap();
+        std::fs::write(&copy, &bytes).unwrap();
+        let script = r#"[ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 1 ] && exec "$2"; exec "$1""#;
+        let outcome = Job::new(3).run(&["sh", "-c", script, "sh", program, &copy]);
+        let phrase = r#"different builds of "stale": one on ranks 0, 2, one on rank 1"#;
+        assert_eq!(
+            outcome.stderr.contains(phrase),
+            is_refused,
+            "{}",
+            outcome.stderr
+        );
+        assert_eq!(outcome.stdout.contains("has started"), !is_refused);
+        assert_eq!(outcome.success, !is_refused);
+    }
+}
