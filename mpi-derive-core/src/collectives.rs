@@ -437,7 +437,8 @@ pub trait Collectives: Communicator {
     ///
     /// Items that stay keep their order, and are not encoded. Arrivals follow them, by source rank
     /// and then in source order. `destination` is called once per item, before anything is sent.
-    /// After an error, every rank has the items that it had.
+    /// A `#[serde(skip)]` field is reset only in the items that move. After an error, every rank has the
+    /// items that it had.
     ///
     /// ```no_run
     /// # use mpi_derive_core::prelude::*;

@@ -24,6 +24,8 @@ pub(crate) struct Decoder<'de, 'a> {
     overflow: BTreeSet<&'de str>,
     pub(super) depth: Depth,
     pub(super) ignored: Ignored<'de>,
+    /// Whether serde has put a part of the value since the mark into its own buffer.
+    pub(super) is_buffered: bool,
 }
 
 /// What the visitors of the open structs have ignored.
@@ -55,6 +57,7 @@ impl<'de, 'a> Decoder<'de, 'a> {
             overflow: BTreeSet::new(),
             depth: Depth::default(),
             ignored: Ignored::default(),
+            is_buffered: false,
         }
     }
 
@@ -110,7 +113,7 @@ impl<'de, 'a> Decoder<'de, 'a> {
     }
 
     /// Takes one value without decoding it. Gives its bytes with every name spelt out.
-    fn copy_value(&mut self) -> Result<Vec<u8>, Fault> {
+    pub(super) fn copy_value(&mut self) -> Result<Vec<u8>, Fault> {
         let (mut out, mut depth) = (Writer::unbroken(Vec::new()), 0_usize);
         loop {
             let tag = self.reader.peek()?;

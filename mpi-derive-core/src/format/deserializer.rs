@@ -20,117 +20,9 @@ impl<'de> Decoder<'de, '_> {
         self
     }
 
-    /// Visits what follows the tag `SEQUENCE`.
-    #[inline(always)]
-    fn sequence<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
-        let len = self.reader.len()?;
-        self.with_stack(|decoder| visitor.visit_seq(Items::open(decoder, len)))
-    }
-
-    /// Visits what follows the tag `MAP`.
-    #[inline(always)]
-    fn map<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
-        let len = self.reader.len()?;
-        self.with_stack(|decoder| visitor.visit_map(Items::open(decoder, len)))
-    }
-
-    /// Visits what follows the tag `STRUCT`, for a type that reads these `fields` if it says.
-    #[inline(always)]
-    fn structure<V: Visitor<'de>>(&mut self, fields: Names, visitor: V) -> Result<V::Value, Fault> {
-        self.reader.len()?;
-        self.with_stack(|decoder| visitor.visit_map(Fields::open(decoder, fields)))
-    }
-
-    /// Visits what follows the tag `SWEPT`.
-    #[cold]
-    fn swept<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
-        if !matches!(self.reader.peek()?, SEQUENCE | MAP) {
-            return Err(malformed());
-        } else if may_hash_alike::<V::Value>() {
-            return self.deserialize_any(visitor);
-        }
-        let in_order = self.unswept()?;
-        let outer = mem::replace(&mut self.reader, in_order);
-        let value = self.deserialize_any(visitor);
-        mem::replace(&mut self.reader, outer).finish(value)
-    }
-
-    /// Visits a value that was written as another kind than the visitor asks for. As in JSON, `Some`
-    /// is its contents, and `None` is a unit.
+    /// Visits the next value, whatever its tag.
     #[inline(never)]
-    fn other<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
-        while self.reader.take_if(SOME)? {}
-        match self.reader.take_if(NONE)? {
-            true => visitor.visit_unit(),
-            false => self.deserialize_any(visitor),
-        }
-    }
-
-    /// As [`Self::other`], for a visitor of a sequence. As in JSON, bytes are one.
-    #[cold]
-    fn other_sequence<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
-        match self.reader.take_if(BYTES)? {
-            true => {
-                SeqDeserializer::new(self.reader.bytes()?.iter().copied()).deserialize_any(visitor)
-            }
-            false => self.other(visitor),
-        }
-    }
-}
-
-/// Takes a map of one entry as the variant that a visitor asks for.
-struct AsVariant<V>(V);
-
-impl<'de, V: Visitor<'de>> Visitor<'de> for AsVariant<V> {
-    type Value = V::Value;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.0.expecting(f)
-    }
-
-    fn visit_map<A: serde::de::MapAccess<'de>>(self, map: A) -> Result<V::Value, A::Error> {
-        self.0.visit_enum(MapAccessDeserializer::new(map))
-    }
-}
-
-#[inline(always)]
-fn signed(number: u64) -> i64 {
-    (number >> 1) as i64 ^ -((number & 1) as i64)
-}
-
-/// Methods that try a quick way to read their number, and else go the long way.
-macro_rules! numbers {
-    ($($method:ident: |$reader:ident| $read:expr => $visit:ident;)+) => {$(
-        #[inline(always)]
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-            let $reader = &mut self.reader;
-            match $read {
-                Some(number) => visitor.$visit(number),
-                None => self.other(visitor),
-            }
-        }
-    )+};
-}
-
-/// Methods that go straight to the tag that they expect, and leave any other to `$other`.
-macro_rules! expecting {
-    ($($($method:ident($($ty:ty),*))+: |$decoder:ident, $visitor:ident| $tags:pat => $visit:expr, else $other:ident;)+) => {$($(
-        #[inline(always)]
-        fn $method<V: Visitor<'de>>(self, $(_: $ty,)* $visitor: V) -> Result<V::Value, Fault> {
-            let $decoder = self;
-            match $decoder.reader.peek()? {
-                $tags => $visit,
-                _ => $decoder.$other($visitor),
-            }
-        }
-    )+)+};
-}
-
-impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
-    type Error = Fault;
-
-    #[inline(never)]
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn any<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
         match self.reader.tag()? {
             small @ ..UNSIGNED => visitor.visit_u64(small.into()),
             tag @ ..=LAST_UNSIGNED => visitor.visit_u64(self.reader.trimmed(tag - UNSIGNED)?),
@@ -166,6 +58,129 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
         }
     }
 
+    /// Visits what follows the tag `SEQUENCE`.
+    #[inline(always)]
+    fn sequence<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
+        let len = self.reader.len()?;
+        self.with_stack(|decoder| visitor.visit_seq(Items::open(decoder, len)))
+    }
+
+    /// Visits what follows the tag `MAP`.
+    #[inline(always)]
+    fn map<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
+        let len = self.reader.len()?;
+        self.with_stack(|decoder| visitor.visit_map(Items::open(decoder, len)))
+    }
+
+    /// Visits what follows the tag `STRUCT`, for a type that reads these `fields` if it says.
+    #[inline(always)]
+    fn structure<V: Visitor<'de>>(&mut self, fields: Names, visitor: V) -> Result<V::Value, Fault> {
+        self.reader.len()?;
+        self.with_stack(|decoder| visitor.visit_map(Fields::open(decoder, fields)))
+    }
+
+    /// Visits what follows the tag `SWEPT`.
+    #[cold]
+    fn swept<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
+        if !matches!(self.reader.peek()?, SEQUENCE | MAP) {
+            return Err(malformed());
+        } else if may_hash_alike::<V::Value>() {
+            return self.any(visitor);
+        }
+        let in_order = self.unswept()?;
+        let outer = mem::replace(&mut self.reader, in_order);
+        let value = self.any(visitor);
+        mem::replace(&mut self.reader, outer).finish(value)
+    }
+
+    /// Visits a value that was written as another kind than the visitor asks for. As in JSON, `Some`
+    /// is its contents, and `None` is a unit.
+    #[inline(never)]
+    fn other<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
+        while self.reader.take_if(SOME)? {}
+        match self.reader.take_if(NONE)? {
+            true => visitor.visit_unit(),
+            false => self.any(visitor),
+        }
+    }
+
+    /// As [`Self::other`], for a visitor of a sequence. As in JSON, bytes are one.
+    #[cold]
+    fn other_sequence<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
+        match self.reader.take_if(BYTES)? {
+            true => {
+                SeqDeserializer::new(self.reader.bytes()?.iter().copied()).deserialize_any(visitor)
+            }
+            false => self.other(visitor),
+        }
+    }
+}
+
+/// Takes a map of one entry as the variant that a visitor asks for.
+struct AsVariant<V>(V);
+
+impl<'de, V: Visitor<'de>> Visitor<'de> for AsVariant<V> {
+    type Value = V::Value;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.expecting(f)
+    }
+
+    fn visit_map<A: serde::de::MapAccess<'de>>(self, map: A) -> Result<V::Value, A::Error> {
+        self.0.visit_enum(MapAccessDeserializer::new(map))
+    }
+}
+
+/// Whether the visitor `V` fills serde's own buffer. That type is private, so its name is all that shows.
+#[inline]
+fn is_serdes_buffer<V>() -> bool {
+    let name = std::any::type_name::<V>();
+    name.starts_with("serde::") && name.contains("Content")
+}
+
+#[inline(always)]
+pub(super) fn signed(number: u64) -> i64 {
+    (number >> 1) as i64 ^ -((number & 1) as i64)
+}
+
+/// Methods that try a quick way to read their number, and else go the long way.
+macro_rules! numbers {
+    ($($method:ident: |$reader:ident| $read:expr => $visit:ident;)+) => {$(
+        #[inline(always)]
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+            let $reader = &mut self.reader;
+            match $read {
+                Some(number) => visitor.$visit(number),
+                None => self.other(visitor),
+            }
+        }
+    )+};
+}
+
+/// Methods that go straight to the tag that they expect, and leave any other to `$other`.
+macro_rules! expecting {
+    ($($($method:ident($($ty:ty),*))+: |$decoder:ident, $visitor:ident| $tags:pat => $visit:expr, else $other:ident;)+) => {$($(
+        #[inline(always)]
+        fn $method<V: Visitor<'de>>(self, $(_: $ty,)* $visitor: V) -> Result<V::Value, Fault> {
+            let $decoder = self;
+            match $decoder.reader.peek()? {
+                $tags => $visit,
+                _ => $decoder.$other($visitor),
+            }
+        }
+    )+)+};
+}
+
+impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
+    type Error = Fault;
+
+    /// Only a type calls this. The decoder's own methods go to [`Decoder::any`].
+    #[inline]
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        self.is_buffered = self.is_buffered || is_serdes_buffer::<V>();
+        self.any(visitor)
+    }
+
     numbers! {
         deserialize_u8: |reader| reader.quick_number() => visit_u64;
         deserialize_u16: |reader| reader.quick_number() => visit_u64;
@@ -189,7 +204,7 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
             |decoder, visitor| SEQUENCE => decoder.past_tag().sequence(visitor), else other_sequence;
         deserialize_bool() deserialize_i128() deserialize_u128() deserialize_f32() deserialize_char()
         deserialize_str() deserialize_bytes() deserialize_unit() deserialize_unit_struct(&'static str):
-            |decoder, visitor| SOME | NONE => decoder.other(visitor), else deserialize_any;
+            |decoder, visitor| SOME | NONE => decoder.other(visitor), else any;
     }
 
     #[inline]
@@ -210,7 +225,7 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
     ) -> Result<V::Value, Fault> {
         // serde_json's `RawValue` writes a struct, and asks for it under a name that only JSON knows.
         if name.starts_with("$serde_json::") {
-            return self.deserialize_any(visitor);
+            return self.any(visitor);
         }
         self.nested(|decoder| visitor.visit_newtype_struct(decoder))
     }
@@ -239,8 +254,8 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
         let (name, is_listed) = match tag {
             UNIT_VARIANT | VARIANT => self.past_tag().name(variants)?,
             STRING => (self.name(&[])?.0, true),
-            MAP | STRUCT => return self.deserialize_any(AsVariant(visitor)),
-            _ => return self.deserialize_any(visitor),
+            MAP | STRUCT => return self.any(AsVariant(visitor)),
+            _ => return self.any(visitor),
         };
         self.nested(|decoder| {
             visitor.visit_enum(Variant {
@@ -254,12 +269,12 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         match self.ignored.note() {
-            true => self.deserialize_any(visitor),
+            true => self.any(visitor),
             false => visitor.visit_unit(),
         }
     }
 
-    serde::forward_to_deserialize_any! {
-        identifier
+    fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        self.any(visitor)
     }
 }

@@ -13,7 +13,8 @@
 //! | in | `deserializer.rs`, with `access.rs` and `fields.rs` for the parts of a value | `reader.rs` |
 //!
 //! A value is read once, with fields and variants by name, as JSON's are. `fields.rs` refuses one that
-//! would lose a field that way. Only deep nesting makes `read.rs` start again, on a larger stack.
+//! would lose a field that way. Only deep nesting makes `read.rs` start again, on a larger stack. A value
+//! that serde has buffered is also encoded again and compared, by `recheck.rs`.
 
 #![forbid(unsafe_code)]
 
@@ -27,5 +28,6 @@ mod fields;
 mod hash_order;
 pub(crate) mod read;
 pub(crate) mod reader;
+mod recheck;
 mod tags;
 pub(crate) mod writer;

@@ -8,7 +8,7 @@ use super::decoder::Decoder;
 use super::fault::Fault;
 use super::reader::{Reader, Source};
 use bumpalo::Bump;
-use serde::de::Deserialize;
+use serde::{Deserialize, Serialize};
 use std::any::type_name;
 
 /// Takes from `source` all that an encoder made, whatever happens, and has `read` decode it.
@@ -36,7 +36,7 @@ fn is_standard<T>() -> bool {
 
 impl<'de> Decoder<'de, '_> {
     /// Takes the only value of a stream. Its pieces are only kept in memory if it may need them again.
-    pub(crate) fn read_only<T: Deserialize<'de>>(&mut self) -> Result<T, Fault> {
+    pub(crate) fn read_only<T: Serialize + Deserialize<'de>>(&mut self) -> Result<T, Fault> {
         match is_standard::<T>() {
             true => T::deserialize(self),
             false => self.read(),
@@ -45,24 +45,34 @@ impl<'de> Decoder<'de, '_> {
 
     /// Takes one value.
     #[inline]
-    pub(crate) fn read<T: Deserialize<'de>>(&mut self) -> Result<T, Fault> {
+    pub(crate) fn read<T: Serialize + Deserialize<'de>>(&mut self) -> Result<T, Fault> {
         self.mark();
         let value = T::deserialize(&mut *self);
-        if self.depth.is_stopped {
-            return self.read_deep(value);
+        if self.depth.is_stopped | self.is_buffered {
+            return self.read_further(value);
         }
         value
     }
 
-    /// A `Deserialize` may have hidden the fault that stopped it, so its result is not trusted.
+    /// Reads the `value` again if it was too deep, and checks it if serde has buffered it. A `Deserialize` may
+    /// have hidden the fault that stopped it, so its result is not trusted.
     #[cold]
     #[inline(never)]
-    fn read_deep<T: Deserialize<'de>>(&mut self, mut value: Result<T, Fault>) -> Result<T, Fault> {
+    fn read_further<T: Serialize + Deserialize<'de>>(
+        &mut self,
+        mut value: Result<T, Fault>,
+    ) -> Result<T, Fault> {
         while let Some(room) = self.depth.allow_more() {
             room.discard(value);
             self.rewind();
             value = room.with_room(|| T::deserialize(&mut *self));
         }
-        value
+        let is_buffered = std::mem::take(&mut self.is_buffered);
+        let value = value?;
+        if is_buffered && let Err(fault) = self.recheck(&value) {
+            self.deepest().discard(value);
+            return Err(fault);
+        }
+        Ok(value)
     }
 }

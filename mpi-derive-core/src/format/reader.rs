@@ -14,7 +14,7 @@ pub(super) struct Reader<'a> {
     /// The last byte of this piece.
     end: u8,
     /// Set once nothing more may be read.
-    is_spoiled: bool,
+    pub(super) is_spoiled: bool,
     /// The reason, if it is better than any that a visitor gives.
     fault: Option<Fault>,
     /// Holds text that spans pieces.

@@ -40,7 +40,7 @@ pub(crate) trait Item: Sized {
     fn read(decoder: &mut Decoder) -> Result<Self, Fault>;
 }
 
-impl<T: DeserializeOwned> Item for T {
+impl<T: Serialize + DeserializeOwned> Item for T {
     type Named = T;
 
     #[inline]

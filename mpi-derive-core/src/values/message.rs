@@ -110,7 +110,7 @@ pub(crate) fn write<T: Serialize>(call: Call<T>, value: &T) -> (Vec<u8>, Result<
 }
 
 /// The value in a message from the rank `source`, which may be any bytes.
-pub(crate) fn read<T: DeserializeOwned>(
+pub(crate) fn read<T: Serialize + DeserializeOwned>(
     call: Call<T>,
     source: Rank,
     mut message: Vec<u8>,

@@ -40,6 +40,10 @@ fn compare<T: Debug + Serialize + DeserializeOwned>(values: Vec<(T, bool)>, coun
                 items.push(value);
                 expected.push(json);
             }
+            // An untagged value that JSON reads as an earlier variant.
+            (Err(error), Some(json)) if error.contains("`untagged`") => {
+                assert_ne!(discriminant(&json), discriminant(&value), "{context}");
+            }
             (Err(error), json) if is_lossy => {
                 assert!(error.contains("alias"), "{context}: {error}");
                 counts.refused += usize::from(json.is_some());

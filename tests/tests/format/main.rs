@@ -4,6 +4,7 @@
 #[allow(dead_code, reason = "the library calls the rest")]
 mod format;
 
+mod buffered;
 mod damage;
 mod data_model;
 mod like_json;
