@@ -445,7 +445,9 @@ pub trait Collectives: Communicator {
     /// # let universe = mpi::initialize().unwrap();
     /// # let world = universe.world();
     /// let mut atoms: Vec<(f64, Vec<u32>)> = vec![(0.7, vec![4, 7])];
-    /// world.migrate(&mut atoms, |(x, _bonds)| (x * f64::from(world.size())) as i32)?;
+    /// // Rank -1 makes a position outside 0..1 an error.
+    /// let owner = |x: &f64| if (0.0..1.0).contains(x) { (x * f64::from(world.size())) as i32 } else { -1 };
+    /// world.migrate(&mut atoms, |(x, _bonds)| owner(x))?;
     /// # Ok::<(), mpi_derive_core::Error>(())
     /// ```
     #[cfg(feature = "merge")]
@@ -566,7 +568,9 @@ pub trait Collectives: Communicator {
     /// # let universe = mpi::initialize().unwrap();
     /// # let world = universe.world();
     /// let particles = [(0.1, 7_u64), (0.7, 8)];
-    /// let (mine, _) = world.all_to_all_by(&particles, |(x, _)| (x * f64::from(world.size())) as i32)?;
+    /// // Rank -1 makes a position outside 0..1 an error.
+    /// let owner = |x: &f64| if (0.0..1.0).contains(x) { (x * f64::from(world.size())) as i32 } else { -1 };
+    /// let (mine, _) = world.all_to_all_by(&particles, |(x, _)| owner(x))?;
     /// # Ok::<(), mpi_derive_core::Error>(())
     /// ```
     #[track_caller]
@@ -725,7 +729,9 @@ pub trait Collectives: Communicator {
     /// # let universe = mpi::initialize().unwrap();
     /// # let world = universe.world();
     /// let positions = [0.1, 0.7, 0.4];
-    /// let mine = world.redistribute(&positions, |x| (x * f64::from(world.size())) as i32)?;
+    /// // Rank -1 makes a position outside 0..1 an error.
+    /// let owner = |x: &f64| if (0.0..1.0).contains(x) { (x * f64::from(world.size())) as i32 } else { -1 };
+    /// let mine = world.redistribute(&positions, owner)?;
     /// # Ok::<(), mpi_derive_core::Error>(())
     /// ```
     #[track_caller]

@@ -62,8 +62,14 @@ impl Config {
         distance - self.side() * (distance / self.side()).round()
     }
 
+    /// For an atom outside the box, as when a run has blown up, it gives -1, which makes moving the atom an error.
     fn owner(&self, atom: &Atom, ranks: i32) -> i32 {
-        ((atom.pos[0] / self.side() * f64::from(ranks)) as i32).min(ranks - 1)
+        let share = atom.pos[0] / self.side();
+        if (0.0..=1.0).contains(&share) {
+            ((share * f64::from(ranks)) as i32).min(ranks - 1)
+        } else {
+            -1
+        }
     }
 
     /// Each rank whose slab is within the cutoff of an image of `atom`, and how far that image is shifted.
