@@ -52,7 +52,8 @@ use std::marker::PhantomData;
 ///
 /// A link that is out of range is the same error on every rank. An exchange fails on a rank whose
 /// slice has the wrong length and on its neighbours, and on two neighbours that differ in the
-/// method, the type, the view or the line of the call. Their slices then stay as they are, and the halo still works.
+/// method, the type, the view, the line of the call or the closure of `forward` or `backward`. Their slices then
+/// stay as they are, and the halo still works.
 pub struct Halo(pub(crate) Neighbours);
 
 impl Halo {

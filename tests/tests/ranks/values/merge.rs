@@ -313,6 +313,7 @@ fn a_tree() {
 }
 
 #[test]
+#[expect(clippy::type_complexity, reason = "the derive must see the containers")]
 fn a_field_that_serde_skips_is_found_beside_the_struct_itself() {
     #[derive(Clone, Debug, Reduce, Serialize, Deserialize)]
     struct Edge {
@@ -326,7 +327,6 @@ fn a_field_that_serde_skips_is_found_beside_the_struct_itself() {
     struct Node(Vec<(Self, Edge)>);
 
     #[derive(Clone, Debug, Reduce, Serialize, Deserialize)]
-    #[expect(clippy::type_complexity, reason = "the derive must see the containers")]
     struct Generic<E: Reduce + Clone>(BTreeMap<u8, (Vec<Generic<E>>, Option<[E; 2]>)>);
 
     on_ranks(&[1, 2], |world| {
