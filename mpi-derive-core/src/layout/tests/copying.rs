@@ -1,14 +1,12 @@
 //! Copying fields, and temporary room. `scripts/test` also runs these under valgrind, so each message is
 //! an allocation of its exact size.
 
-use super::bytes::{
+use crate::layout::bytes::{
     Buffer, ON_STACK, WORD, read_word, swap, with_room_for_two, with_scratch, write_word,
 };
-use super::plain::Plain;
-use super::runs::{AllFields, Choice, Copier, Selected};
+use crate::layout::plain::Plain;
+use crate::layout::runs::{AllFields, Choice, Copier, Selected};
 use crate::{Equivalence, Wire};
-use std::collections::BTreeSet;
-use std::num::Wrapping;
 
 /// `to`, with the fields that `C` chooses of `from`. They go by an odd address.
 fn copied<T: Wire, C: Choice<T>>(from: &T, mut to: T) -> T {
@@ -101,77 +99,6 @@ fn plain_values_are_copied_within_a_slice() {
         3
     );
     assert_eq!(values, [(0, 0), (1, 1), (1, 1), (2, 2), (3, 3)]);
-}
-
-/// The digest of each of these types, which is declared in a block of its own under the name `Type`.
-macro_rules! digests {
-    ($($item:item)+) => {
-        [$({
-            #[derive(Equivalence)]
-            $item
-            Type::__SHAPE.digest()
-        }),+]
-    };
-}
-
-#[test]
-#[expect(dead_code, reason = "no value of these types is made")]
-fn the_digest_changes_with_all_that_gives_bytes_their_meaning() {
-    #[derive(Equivalence)]
-    enum Flag {
-        Off,
-        On,
-    }
-    #[derive(Equivalence)]
-    enum Swapped {
-        On,
-        Off,
-    }
-
-    let all = digests! {
-        enum Type { A, B }
-        enum Type { B, A }
-        enum Type { A = 1, B = 2 }
-        enum Type { A = 2, B = 1 }
-        enum Type { A = 2, B }
-        enum Type { A, B = 2 }
-        #[repr(u64)] enum Type { A = 1 << 40, B = !0 }
-        #[repr(u64)] enum Type { A = 1 << 41, B = !0 }
-        #[repr(i8)] enum Type { A(u8) = -1, B = 0 }
-        #[repr(i8)] enum Type { A(u8) = 0, B = -1 }
-        enum Type { A(u32), B(f32) }
-        enum Type { A(f32), B(u32) }
-        enum Type { A { x: u8, y: u8 } }
-        enum Type { A { y: u8, x: u8 } }
-        struct Type(Option<Flag>);
-        struct Type(Option<Swapped>);
-        struct Type([Wrapping<Flag>; 2]);
-        struct Type([Wrapping<Swapped>; 2]);
-        struct Type(u32);
-        struct Type(i32);
-        struct Type(f32);
-        struct Type(u64);
-        struct Type(u8);
-        struct Type(bool);
-        struct Type(#[mpi(skip)] u8);
-        struct Type { x: u8, y: u8 }
-        struct Type { y: u8, x: u8 }
-        #[repr(C)] struct Type(u8, u16, u8);
-        struct Type(u8, u16, u8);
-    };
-    assert_eq!(BTreeSet::from(all).len(), all.len(), "{all:x?}");
-
-    let [first, again] = digests!(
-        enum Type {
-            A = 2,
-            B,
-        }
-        enum Type {
-            A = 1 + 1,
-            B,
-        }
-    );
-    assert_eq!(first, again);
 }
 
 #[test]

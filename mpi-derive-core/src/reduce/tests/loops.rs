@@ -1,16 +1,15 @@
 //! Packing and the loops, against `combine`. `scripts/test` also runs these under valgrind, so each
 //! message is an allocation of its exact size, and nothing that should go unread is initialised.
 
-use super::by::Rule;
-use super::deep::Parts;
-use super::facts::Target;
-use super::nested::{Own, facts, take_result};
-use super::packing::{Place, combine, copy};
-use super::reducer::{Combiner, Reducer};
 use crate::layout::bytes::Bytes;
 use crate::layout::plain::{Matched, Plain};
-use crate::{Equivalence, Max, Min, Reduce, Sum, Wire};
-use std::collections::BTreeSet;
+use crate::reduce::by::Rule;
+use crate::reduce::deep::Parts;
+use crate::reduce::facts::Target;
+use crate::reduce::nested::{Own, facts, take_result};
+use crate::reduce::packing::{Place, combine, copy};
+use crate::reduce::reducer::{Combiner, Reducer};
+use crate::{Equivalence, Reduce, Sum, Wire};
 use std::fmt::Debug;
 use std::mem::MaybeUninit;
 
@@ -253,54 +252,4 @@ fn parts_inside_sequences() {
         Ok::<(), ()>(())
     });
     assert_eq!((combining, vec![own]), (Ok(()), expected));
-}
-
-#[test]
-fn the_digest_changes_with_each_rule() {
-    #[derive(Clone, Reduce)]
-    struct Least(#[reduce(min)] u8);
-    #[derive(Clone, Reduce)]
-    struct Most(#[reduce(max)] u8);
-
-    macro_rules! digests {
-        ($($item:item)+) => {
-            [$({
-                #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Reduce)]
-                $item
-                facts::<Type>().digest
-            }),+]
-        };
-    }
-
-    let mut all = Vec::from(digests! {
-        struct Type(#[reduce(sum)] u8, #[reduce(max)] u8);
-        struct Type(#[reduce(max)] u8, #[reduce(sum)] u8);
-        struct Type(#[reduce(first)] u8, #[reduce(skip)] u8);
-        struct Type(#[reduce(skip)] u8, #[reduce(first)] u8);
-        struct Type(#[reduce(last)] u8, #[reduce(skip)] u8);
-        struct Type(#[reduce(with = Ord::min)] u8);
-        struct Type(#[reduce(with = Ord::max)] u8);
-        struct Type(#[reduce(with = Ord::max, commutative)] u8);
-        #[reduce(with = Ord::min)] struct Type(u8);
-        #[reduce(with = Ord::max)] struct Type(u8);
-    });
-    all.push(facts::<Vec<[(Option<Least>,); 2]>>().digest);
-    all.push(facts::<Vec<[(Option<Most>,); 2]>>().digest);
-    assert_eq!(BTreeSet::from_iter(&all).len(), all.len(), "{all:x?}");
-}
-
-#[test]
-fn the_facts_of_a_recursive_field_are_found_at_run_time() {
-    #[derive(Clone, Reduce)]
-    struct Tree<E: Reduce + Clone>(#[reduce(sum)] u8, [Vec<(Self, E)>; 1]);
-
-    let [least, most] = [
-        facts::<Option<Tree<Min<u8>>>>(),
-        facts::<Option<Tree<Max<u8>>>>(),
-    ];
-    assert_eq!(least.digest, most.digest);
-    assert_ne!(
-        least.through_recursive_fields().digest,
-        most.through_recursive_fields().digest
-    );
 }

@@ -1,0 +1,4 @@
+//! Tests that need no MPI.
+
+mod facts;
+mod loops;
