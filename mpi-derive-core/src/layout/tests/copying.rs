@@ -7,6 +7,7 @@ use crate::layout::bytes::{
 use crate::layout::plain::Plain;
 use crate::layout::runs::{AllFields, Choice, Copier, Selected};
 use crate::{Equivalence, Wire};
+use std::ops::Range;
 
 /// `to`, with the fields that `C` chooses of `from`. They go by an odd address.
 fn copied<T: Wire, C: Choice<T>>(from: &T, mut to: T) -> T {
@@ -134,4 +135,52 @@ fn a_run_is_joined_with_the_one_before_it_or_after_it() {
         copied::<_, Selected<Backward>>(&from, to()),
         Row(9, 2, 3, 9)
     );
+}
+
+#[test]
+fn a_message_has_no_padding_and_only_a_dense_value_is_copied_whole() {
+    #[derive(Equivalence)]
+    #[mpi(view(Apart(3, 1), Swapped(1, 0, 3, 2)))]
+    #[repr(C)]
+    struct Row(u16, u16, u16, u16);
+
+    fn facts<T: Wire, C: Choice<T>>() -> (usize, Range<usize>, bool) {
+        (
+            Copier::<T, C>::SIZE,
+            Copier::<T, C>::SPAN,
+            Copier::<T, C>::IS_DENSE,
+        )
+    }
+
+    assert_eq!(facts::<Row, AllFields>(), (8, 0..8, true));
+    assert_eq!(facts::<Row, Selected<Apart>>(), (4, 2..8, false));
+    assert_eq!(facts::<Row, Selected<Swapped>>(), (8, 0..8, false));
+    assert_eq!(facts::<(u8, u32), AllFields>().0, 5);
+    assert!(!facts::<[Partial; 1], AllFields>().2);
+}
+
+#[test]
+fn a_view_of_more_runs_than_are_unrolled() {
+    #[derive(Debug, PartialEq, Equivalence)]
+    #[mpi(view(Many(1)))]
+    struct Holder(u8, [Partial; 2]);
+
+    let holder = |own: u8, n: u8, name: &str| Holder(own, [(); 2].map(|()| partial(n, n, name)));
+    assert_eq!(
+        copied::<_, Selected<Many>>(&holder(1, 1, "from"), holder(2, 2, "to")),
+        holder(2, 1, "to")
+    );
+}
+
+#[test]
+fn a_buffer_only_allocates_to_grow() {
+    let mut buffer = Buffer::new(4 * WORD);
+    let start = buffer.get().as_ptr();
+    for len in [1, 4 * WORD] {
+        buffer.reset(len);
+        buffer.resize(len);
+        assert_eq!((buffer.get().len(), buffer.get().as_ptr()), (len, start));
+    }
+    buffer.reset(4 * WORD + 1);
+    assert_eq!(buffer.get().len(), 4 * WORD + 1);
 }

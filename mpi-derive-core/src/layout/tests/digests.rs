@@ -1,7 +1,9 @@
 //! The hashes by which ranks compare types, sites and arguments.
 
+use crate::layout::fingerprint::{Digest, digest, digest_of_text, fingerprint, mix};
 use crate::{Equivalence, Wire};
 use std::collections::BTreeSet;
+use std::hash::Hasher;
 use std::num::Wrapping;
 
 /// The digest of each of these types, which is declared in a block of its own under the name `Type`.
@@ -39,6 +41,8 @@ fn the_digest_changes_with_all_that_gives_bytes_their_meaning() {
         #[repr(u64)] enum Type { A = 1 << 40, B = !0 }
         #[repr(u64)] enum Type { A = 1 << 41, B = !0 }
         #[repr(i8)] enum Type { A(u8) = -1, B = 0 }
+        #[repr(i64)] enum Type { A = -1 }
+        #[repr(u64)] enum Type { A = !0 }
         #[repr(i8)] enum Type { A(u8) = 0, B = -1 }
         enum Type { A(u32), B(f32) }
         enum Type { A(f32), B(u32) }
@@ -73,4 +77,42 @@ fn the_digest_changes_with_all_that_gives_bytes_their_meaning() {
         }
     );
     assert_eq!(first, again);
+}
+
+#[test]
+fn inputs_that_differ_a_little_have_different_hashes() {
+    let of_bytes = |text: &str| {
+        let mut digest = Digest::default();
+        digest.write(text.as_bytes());
+        digest.finish()
+    };
+    // Texts of each length around a word's, with one letter changed.
+    let texts = (1..26)
+        .flat_map(|len| (0..len).map(move |at| "a".repeat(at) + "b" + &"a".repeat(len - at - 1)));
+    let texts = BTreeSet::from_iter(texts);
+    for hash in [digest_of_text, of_bytes] {
+        assert_eq!(
+            BTreeSet::from_iter(texts.iter().map(|text| hash(text))).len(),
+            texts.len()
+        );
+    }
+
+    let pairs = (0..64).flat_map(|a| (0..64).map(move |b| digest([a, b])));
+    assert_eq!(BTreeSet::from_iter(pairs).len(), 64 * 64);
+    let types = [
+        fingerprint::<u8>(),
+        fingerprint::<i8>(),
+        fingerprint::<[u8; 1]>(),
+    ];
+    assert_eq!(BTreeSet::from(types).len(), 3);
+}
+
+/// A header only has room for the low bits of some hashes.
+#[test]
+fn each_bit_of_a_word_changes_about_half_of_the_low_bits() {
+    for bit in 0..64 {
+        let changed = |word: u64| (mix(7, word) ^ mix(7, word ^ 1 << bit)) as u16;
+        let total: u32 = (0..1000).map(|word| changed(word).count_ones()).sum();
+        assert!((6000..10_000).contains(&total), "bit {bit}: {total}");
+    }
 }

@@ -2,3 +2,4 @@
 
 mod copying;
 mod digests;
+mod shapes;

@@ -2,3 +2,5 @@
 
 mod facts;
 mod loops;
+mod owned;
+mod sequences;
