@@ -184,3 +184,21 @@ fn a_buffer_only_allocates_to_grow() {
     buffer.reset(4 * WORD + 1);
     assert_eq!(buffer.get().len(), 4 * WORD + 1);
 }
+
+#[test]
+fn runs_with_a_gap_between_them_stay_apart() {
+    #[derive(Debug, PartialEq, Equivalence)]
+    #[mpi(view(Forward(2, 4), Backward(4, 2)))]
+    #[repr(C)]
+    struct Row(u16, u16, u16, u16, u16);
+
+    let (from, to) = (Row(1, 2, 3, 4, 5), || Row(9, 9, 9, 9, 9));
+    assert_eq!(
+        copied::<_, Selected<Forward>>(&from, to()),
+        Row(9, 9, 3, 9, 5)
+    );
+    assert_eq!(
+        copied::<_, Selected<Backward>>(&from, to()),
+        Row(9, 9, 3, 9, 5)
+    );
+}

@@ -116,3 +116,15 @@ fn each_bit_of_a_word_changes_about_half_of_the_low_bits() {
         assert!((6000..10_000).contains(&total), "bit {bit}: {total}");
     }
 }
+
+#[test]
+fn lengths_and_the_high_bits_of_a_discriminant_count() {
+    let of_len = |len: usize| {
+        let mut digest = Digest::default();
+        digest.write_usize(len);
+        digest.finish()
+    };
+    assert_ne!(of_len(1), of_len(2));
+    let of_variant = |value: u128| u8::__SHAPE.declaring("A=", &[value]).digest();
+    assert_ne!(of_variant(1 << 64), of_variant(1 << 65));
+}

@@ -141,3 +141,12 @@ fn every_reducer_is_lawful() {
         );
     }
 }
+
+#[test]
+fn values_with_a_nan_only_count_as_equal_if_they_print_the_same() {
+    #[derive(Clone, Debug, PartialEq, Reduce)]
+    struct Lost(#[reduce(sum)] f64, #[reduce(with = std::ops::Sub::sub)] i32);
+
+    let counterexample = laws::check(&[Lost(f64::NAN, 1)]).unwrap_err();
+    assert!(format!("{counterexample:?}").contains("not associative"));
+}

@@ -40,6 +40,7 @@ fn on_numbers() {
     both!(prod, true, Complex<i8>: Complex::new(50, 1), Complex::new(2, 1) => Complex::new(99, 52));
     both!(sum, true, Complex<i8>: Complex::new(126, 1), Complex::new(1, 1) => Complex::new(127, 2));
     both!(min, true, u64: u64::MAX, 1 => 1);
+    both!(min, true, half::f16: half::f16::PI, half::f16::E => half::f16::E);
     both!(max, true, char: 'é', 'z' => 'é');
     both!(and, true, u8: 0b110, 0b011 => 0b010);
     both!(or, true, bool: false, true => true);
