@@ -114,7 +114,7 @@ impl<'de, 'a> Decoder<'de, 'a> {
 
     /// Takes one value without decoding it. Gives its bytes with every name spelt out.
     pub(super) fn copy_value(&mut self) -> Result<Vec<u8>, Fault> {
-        let (mut out, mut depth) = (Writer::unbroken(Vec::new()), 0_usize);
+        let (mut out, mut depth) = (Writer::roomy(), 0_usize);
         loop {
             let tag = self.reader.peek()?;
             if matches!(tag, NEW_NAME | KNOWN_NAME..) {
@@ -144,9 +144,7 @@ impl<'de, 'a> Decoder<'de, 'a> {
                 _ => out.tag(tag),
             }
             if depth == 0 && !matches!(tag, SOME | VARIANT | SWEPT) {
-                let mut bytes = out.finish(LAST).concat();
-                bytes.pop();
-                return Ok(bytes);
+                return Ok(out.take().to_vec());
             }
         }
     }

@@ -12,6 +12,8 @@ use std::ptr;
 pub(crate) struct Encoder<'a> {
     out: Writer<'a>,
     names: Vec<&'static str>,
+    /// How many names that table may hold. Any others are spelt out each time.
+    most_names: usize,
     /// The place of the name that is likely to come next.
     next_name: usize,
     depth: Depth,
@@ -27,10 +29,19 @@ impl<'a> Encoder<'a> {
         Self::on(Writer::unbroken(prefix))
     }
 
+    /// Makes a single piece that has every name spelt out, so that a value's bytes don't depend on earlier values.
+    pub(crate) fn spelling_out() -> Self {
+        Self {
+            most_names: 0,
+            ..Self::on(Writer::roomy())
+        }
+    }
+
     fn on(out: Writer<'a>) -> Self {
         Self {
             out,
             names: Vec::new(),
+            most_names: MOST_NAMES,
             next_name: 0,
             depth: Depth::default(),
         }
@@ -42,10 +53,9 @@ impl<'a> Encoder<'a> {
         self.with_stack(|encoder| value.serialize(encoder))
     }
 
-    /// The bytes of `value`, in an [unbroken](Self::unbroken) encoder that forgets all earlier values.
+    /// The bytes of `value`, from an encoder that is [spelling names out](Self::spelling_out).
     #[inline]
     pub(crate) fn write_alone<T: Serialize>(&mut self, value: &T) -> Result<&[u8], Fault> {
-        self.names.clear();
         self.depth.now = 0;
         let outcome = self.write(value);
         let bytes = self.out.take();
@@ -82,7 +92,7 @@ impl<'a> Encoder<'a> {
 
     #[inline(never)]
     fn new_name(&mut self, name: &'static str) {
-        if self.names.len() == MOST_NAMES {
+        if self.names.len() == self.most_names {
             return self.out.text(STRING, name.as_bytes());
         }
         self.names.push(name);

@@ -17,7 +17,6 @@ use super::encoder::Encoder;
 use super::fault::Fault;
 use super::reader::Reader;
 use super::tags::*;
-use bumpalo::Bump;
 use serde::Serialize;
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
@@ -30,18 +29,17 @@ impl Decoder<'_, '_> {
     /// A fault if `value`, which has been read since the mark, is known not to be the one that was sent.
     #[inline(never)]
     pub(super) fn recheck<T: Serialize>(&mut self, value: &T) -> Result<(), Fault> {
-        let mut encoder = Encoder::unbroken(Vec::new());
+        let mut encoder = Encoder::spelling_out();
         // A spoiled reader has a fault of its own, and a value that can't be encoded gives nothing to compare.
-        if self.reader.is_spoiled || encoder.write(value).is_err() {
+        let (false, Ok(again)) = (self.reader.is_spoiled, encoder.write_alone(value)) else {
             return Ok(());
-        }
-        let (deepest, lent) = (self.deepest().max(encoder.deepest()), Bump::new());
-        let again = Decoder::new(Reader::over(encoder.finish(true)), &lent).copy_value()?;
+        };
         self.rewind();
         let sent = self.copy_value()?;
         if sent == again {
             return Ok(());
         }
+        let (again, deepest) = (again.to_vec(), self.deepest().max(encoder.deepest()));
         let parse = |mut bytes: Vec<u8>| {
             bytes.push(LAST);
             Node::read(&mut Reader::over(vec![bytes]))

@@ -7,6 +7,8 @@ use std::mem;
 const PIECE: usize = 1 << 16;
 /// The most bytes in a tag and its number, and one for the end of the piece.
 const LONGEST: usize = 18;
+/// The bytes that [`Writer::roomy`] starts with.
+const ROOMY: usize = 256;
 
 /// Where full pieces go.
 pub(crate) enum Sink<'a> {
@@ -44,6 +46,13 @@ impl<'a> Writer<'a> {
             longest: usize::MAX,
             sink: Sink::Keep(Vec::new()),
         }
+    }
+
+    /// Makes a single piece of any length, and has room for a short value from the start.
+    pub(super) fn roomy() -> Self {
+        let mut writer = Self::unbroken(Vec::with_capacity(ROOMY));
+        writer.piece.resize(ROOMY, 0);
+        writer
     }
 
     /// Ends the last piece with this byte, and gives the pieces that were kept.

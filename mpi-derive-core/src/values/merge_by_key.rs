@@ -9,7 +9,6 @@ use super::owners::require_disjoint;
 use super::shards::Shards;
 use crate::check::call::Call;
 use crate::check::error::Error;
-use crate::ids::owner_of::owner_of;
 use crate::layout::bytes::swap;
 use crate::reduce::by::Rule;
 use crate::reduce::nested::{Own, Reduce, facts};
@@ -43,8 +42,8 @@ pub trait Table: Sized {
     fn keys<'a>(merged: &'a Self::Merged) -> impl Iterator<Item = &'a Self::Key>
     where
         Self::Key: 'a;
-    /// What `owner_of` gives for `key`, if keys have `Hash`.
-    fn owner_of(key: &Self::Key, ranks: Rank) -> Option<Rank>;
+    /// Whether `owner_of` is known to give `rank` for every key of `merged`.
+    fn all_belong_to(merged: &Self::Merged, rank: Rank, ranks: Rank) -> bool;
     /// Adds an entry, or gives `combine` the value that is there and the new one.
     fn add(
         merged: &mut Self::Merged,
@@ -74,9 +73,8 @@ pub(crate) fn merge_by_key<M: Table>(
         };
         parcels.deliver(call, Order::Outward, &mut merging)?;
         if call.comm.size > 1 {
-            let keys = || M::keys(&merging.merged);
-            let is_own = |key| M::owner_of(key, call.comm.size) == Some(call.comm.rank);
-            require_disjoint(call, keys, keys().all(is_own))?;
+            let follow_owner_of = M::all_belong_to(&merging.merged, call.comm.rank, call.comm.size);
+            require_disjoint(call, || M::keys(&merging.merged), follow_owner_of)?;
         }
 
         if !facts::<M::Value>().complete {
@@ -157,8 +155,8 @@ where
 
     table!(hash_map, Shards::of);
 
-    fn owner_of(key: &K, ranks: Rank) -> Option<Rank> {
-        Some(owner_of(key, ranks))
+    fn all_belong_to(merged: &Self::Merged, rank: Rank, ranks: Rank) -> bool {
+        merged.all_belong_to(rank, ranks)
     }
 
     fn replace(&mut self, merged: Self::Merged) {
@@ -182,8 +180,9 @@ where
 
     table!(btree_map, whole);
 
-    fn owner_of(_: &K, _: Rank) -> Option<Rank> {
-        None
+    /// The keys lack `Hash`.
+    fn all_belong_to(_: &Self, _: Rank, _: Rank) -> bool {
+        false
     }
 
     fn replace(&mut self, merged: Self) {

@@ -7,15 +7,17 @@
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::format::encoder::Encoder;
+use crate::ids::owner_of::owner_of_hash;
 use crate::items::grouped::all_to_all_by;
+use crate::layout::fingerprint::Digest;
 use crate::layout::plain::Plain;
 use crate::reductions::blocking::all_reduce_with;
 use mpi::Rank;
 use serde::Serialize;
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::{Hash, Hasher};
 use std::iter::zip;
 
-/// With 128 bits, two of a trillion keys have one hash in fewer than one of 1e14 calls.
+/// 64 bits would be too few, as among some billions of keys two would have one hash by chance.
 type KeyHash = [u64; 2];
 
 /// If a rank has more keys than this, the hashes go in several rounds, as all at once can outweigh the map.
@@ -39,14 +41,19 @@ pub(super) fn require_disjoint<'k, T, K: Serialize + 'k, I: Iterator<Item = &'k 
     }
 
     let rounds = if most_keys > MOST_AT_ONCE { ROUNDS } else { 1 };
-    let mut encoder = Encoder::unbroken(Vec::new());
+    let mut encoder = Encoder::spelling_out();
     let round_of = |hash: KeyHash| hash[1] as u8 % rounds;
     let key_rounds = Vec::from_iter(keys().map(|key| hash_of(&mut encoder, key).map(round_of)));
     let mut problem = None;
     for round in 0..rounds {
-        let due = zip(keys(), &key_rounds).filter(|(_, of_key)| **of_key == Some(round));
-        let hashes = Vec::from_iter(due.filter_map(|(key, _)| hash_of(&mut encoder, key)));
-        let judge = |hash: &KeyHash| (hash[0] % call.comm.len() as u64) as Rank;
+        let (mut hashes, mut of_keys) = (Vec::new(), key_rounds.iter());
+        // `for_each` walks a map in parts several times as fast as `zip` does.
+        keys().for_each(|key| {
+            if of_keys.next() == Some(&Some(round)) {
+                hashes.extend(hash_of(&mut encoder, key));
+            }
+        });
+        let judge = |hash: &KeyHash| owner_of_hash(hash[0], call.comm.size);
         let (arrived, counts) = all_to_all_by(call.on(), Plain::WHOLE, &hashes, judge)?;
         problem = problem.or_else(|| shared_key(call, &arrived, &counts));
     }
@@ -55,18 +62,20 @@ pub(super) fn require_disjoint<'k, T, K: Serialize + 'k, I: Iterator<Item = &'k 
 
 /// A hash of the key as it travels, as a `BTreeMap`'s keys lack `Hash`, and equal hashes of `Hash` prove nothing.
 fn hash_of(encoder: &mut Encoder, key: &impl Serialize) -> Option<KeyHash> {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(encoder.write_alone(key).ok()?);
-    let first = hasher.finish();
-    hasher.write_u8(0);
-    Some([first, hasher.finish()])
+    let bytes = encoder.write_alone(key).ok()?;
+    let seeded = |seed: u64| {
+        let mut digest = Digest::default();
+        (seed, bytes).hash(&mut digest);
+        digest.finish()
+    };
+    Some([seeded(0), seeded(1)])
 }
 
 /// The problem, if two ranks have sent one hash. `counts` says how many of the `hashes` are from each rank.
 fn shared_key<T>(call: Call<T>, hashes: &[KeyHash], counts: &[usize]) -> Option<Problem> {
     let sources = zip(0.., counts).flat_map(|(rank, count)| std::iter::repeat_n(rank, *count));
     let mut all: Vec<(KeyHash, Rank)> = zip(hashes.iter().copied(), sources).collect();
-    all.sort_unstable();
+    all.sort_unstable_by_key(|(hash, _)| hash[0]);
     let pair = (all.windows(2)).find(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1)?;
     let [first, second] =
         [pair[0].1, pair[1].1].map(|rank| call.comm.world_rank(rank).unwrap_or(rank));

@@ -3,15 +3,18 @@
 //! It is in parts, as a table that grows has its old and its new memory at once. They have seeds of
 //! their own, as filling a table in the order of one that hashes alike can take quadratic time.
 
+use crate::ids::owner_of::{hash_of, owner_of_hash};
+use mpi::Rank;
 use std::collections::HashMap;
-use std::hash::{BuildHasher, Hash, RandomState};
+use std::hash::Hash;
 use std::mem;
 
 const SHARDS: usize = 16;
 
 /// It takes little more memory than one `HashMap` of its entries, also while it grows.
 pub struct Shards<K, V> {
-    chooser: RandomState,
+    /// The least and the greatest hash of the keys, by the hasher of `owner_of`.
+    hashes: Option<[u64; 2]>,
     tables: [HashMap<K, V>; SHARDS],
     /// The keys of parts that are full before a single table would be.
     spill: HashMap<K, V>,
@@ -20,7 +23,7 @@ pub struct Shards<K, V> {
 impl<K, V> Default for Shards<K, V> {
     fn default() -> Self {
         Self {
-            chooser: RandomState::new(),
+            hashes: None,
             tables: Default::default(),
             spill: HashMap::new(),
         }
@@ -40,13 +43,17 @@ impl<K: Eq + Hash, V> Shards<K, V> {
         self.tables.into_iter().flatten().chain(self.spill)
     }
 
-    fn index(&self, key: &K) -> usize {
-        self.chooser.hash_one(key) as usize % SHARDS
+    /// Whether `owner_of` gives `rank` for every key.
+    pub(crate) fn all_belong_to(&self, rank: Rank, ranks: Rank) -> bool {
+        (self.hashes.iter().flatten()).all(|hash| owner_of_hash(*hash, ranks) == rank)
     }
 
     /// The part that has `key`, or that should get it.
     pub(crate) fn of(&mut self, key: &K) -> &mut HashMap<K, V> {
-        let index = self.index(key);
+        let hash = hash_of(key);
+        let [least, greatest] = self.hashes.get_or_insert([hash; 2]);
+        (*least, *greatest) = (hash.min(*least), hash.max(*greatest));
+        let index = hash as usize % SHARDS;
         let (table, capacity) = (&self.tables[index], self.tables[index].capacity());
         if table.len() == capacity && !table.contains_key(key) {
             if self.len() < SHARDS * capacity || self.spill.contains_key(key) {
@@ -54,7 +61,7 @@ impl<K: Eq + Hash, V> Shards<K, V> {
             }
             // Only full parts have keys there, and it is time for them to grow.
             for (key, value) in mem::take(&mut self.spill) {
-                self.tables[self.index(&key)].insert(key, value);
+                self.tables[hash_of(&key) as usize % SHARDS].insert(key, value);
             }
         }
         &mut self.tables[index]
