@@ -47,7 +47,7 @@ pub(super) fn require_disjoint<'k, T, K: Serialize + 'k, I: Iterator<Item = &'k 
     let mut problem = None;
     for round in 0..rounds {
         let (mut hashes, mut of_keys) = (Vec::new(), key_rounds.iter());
-        // `for_each` walks a map in parts several times as fast as `zip` does.
+        // On the chained tables of a merged `HashMap`, `for_each` is faster than a `for` loop.
         keys().for_each(|key| {
             if of_keys.next() == Some(&Some(round)) {
                 hashes.extend(hash_of(&mut encoder, key));
@@ -60,7 +60,8 @@ pub(super) fn require_disjoint<'k, T, K: Serialize + 'k, I: Iterator<Item = &'k 
     call.agree(problem).map(drop)
 }
 
-/// A hash of the key as it travels, as a `BTreeMap`'s keys lack `Hash`, and equal hashes of `Hash` prove nothing.
+/// A hash of the key's encoded bytes. The key's own `Hash` would not do: a `BTreeMap`'s keys may lack it, and it
+/// may be equal for different keys. `None` if the key can't be encoded.
 fn hash_of(encoder: &mut Encoder, key: &impl Serialize) -> Option<KeyHash> {
     let bytes = encoder.write_alone(key).ok()?;
     let seeded = |seed: u64| {

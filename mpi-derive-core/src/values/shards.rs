@@ -48,7 +48,7 @@ impl<K: Eq + Hash, V> Shards<K, V> {
         (self.hashes.iter().flatten()).all(|hash| owner_of_hash(*hash, ranks) == rank)
     }
 
-    /// The part that has `key`, or that should get it.
+    /// The part that has `key`, or that should get it. From here on, [`Self::all_belong_to`] covers that key.
     pub(crate) fn of(&mut self, key: &K) -> &mut HashMap<K, V> {
         let hash = hash_of(key);
         let [least, greatest] = self.hashes.get_or_insert([hash; 2]);
