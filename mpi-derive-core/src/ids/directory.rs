@@ -1,6 +1,7 @@
 //! `locate`, on an all-to-all to the keys' homes, and a route there and back. The ranks must agree on
 //! the type of the keys.
 
+use super::owner_of::owner_of_hash;
 use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::halo::neighbours::End;
@@ -47,7 +48,7 @@ impl<K: Whole + Hash + Eq> Directory<K> {
         let (entries, counts) = send_by(
             call.on(),
             Plain::WHOLE,
-            &homes(held, call.comm.len(), drop),
+            &homes(held, call.comm.size, drop),
             |(home, _)| *home,
             |(_, index)| (Plain::WHOLE.copy(&held[*index]), *index),
         )?;
@@ -66,7 +67,7 @@ impl<K: Whole + Hash + Eq> Directory<K> {
     /// Collective: the first holder of each of the `wanted` keys.
     pub(super) fn find(self, call: Call<K>, wanted: &[K]) -> Result<Vec<Option<Link>>, Error> {
         let (active, mut places) = (call.comm.active, Vec::with_capacity(wanted.len()));
-        let asked = homes(wanted, call.comm.len(), |place| places.push(place));
+        let asked = homes(wanted, call.comm.size, |place| places.push(place));
         let route = Route::plan(call, asked.iter().map(|(home, _)| *home))?;
         let keys = (asked.into_iter()).map(|(_, index)| Plain::WHOLE.copy(&wanted[index]));
         let keys = route.carry(active, End::Owned, &Vec::from_iter(keys))?;
@@ -85,7 +86,7 @@ impl<K: Whole + Hash + Eq> Directory<K> {
 
 /// The home and the index of each key to send. For each of the `keys` in turn, `note` hears the place in
 /// that list of itself or of an equal one.
-fn homes<K: Hash + Eq>(keys: &[K], ranks: usize, mut note: impl FnMut(usize)) -> Vec<Link> {
+fn homes<K: Hash + Eq>(keys: &[K], ranks: Rank, mut note: impl FnMut(usize)) -> Vec<Link> {
     let mut sent: Vec<Link> = Vec::with_capacity(keys.len());
     let mut recent: Vec<Option<(u64, usize)>> =
         vec![None; RECENT.min(keys.len()).next_power_of_two()];
@@ -98,8 +99,7 @@ fn homes<K: Hash + Eq>(keys: &[K], ranks: usize, mut note: impl FnMut(usize)) ->
             _ => {
                 recent[hash as usize & mask] = Some((hash, sent.len()));
                 note(sent.len());
-                let home = (u128::from(hash) * ranks as u128) >> u64::BITS;
-                sent.push((home as Rank, index));
+                sent.push((owner_of_hash(hash, ranks), index));
             }
         }
     }

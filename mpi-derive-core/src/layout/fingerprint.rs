@@ -8,8 +8,14 @@ const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
 /// `TypeId` stays the same when the type is edited, hence the size.
 #[inline]
 pub(crate) fn fingerprint<T>() -> u64 {
+    digest_of((typeid::of::<T>(), size_of::<T>(), align_of::<T>()))
+}
+
+/// A hash of `value`, by its `Hash`.
+#[inline]
+pub(crate) fn digest_of(value: impl Hash) -> u64 {
     let mut digest = Digest::default();
-    (typeid::of::<T>(), size_of::<T>(), align_of::<T>()).hash(&mut digest);
+    value.hash(&mut digest);
     digest.finish()
 }
 

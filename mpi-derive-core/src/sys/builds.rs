@@ -5,12 +5,11 @@
 
 use super::comm::Comm;
 use super::site::{list, name_ranks};
-use crate::layout::fingerprint::Digest;
+use crate::layout::fingerprint::digest_of;
 use findshlibs::{IterationControl, SharedLibrary, TargetSharedLibrary};
 use mpi::Rank;
 use std::collections::BTreeMap;
 use std::env;
-use std::hash::{Hash, Hasher};
 
 /// In place of a digest, on a rank that does not know its executable's name or build id.
 const UNKNOWN: [u64; 2] = [0; 2];
@@ -55,10 +54,4 @@ fn build_id() -> Option<Vec<u8>> {
         IterationControl::Break
     });
     id
-}
-
-fn digest_of(value: impl Hash) -> u64 {
-    let mut digest = Digest::default();
-    value.hash(&mut digest);
-    digest.finish()
 }

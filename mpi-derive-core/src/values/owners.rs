@@ -9,12 +9,11 @@ use crate::check::error::{Error, ErrorKind, Problem};
 use crate::format::encoder::Encoder;
 use crate::ids::owner_of::owner_of_hash;
 use crate::items::grouped::all_to_all_by;
-use crate::layout::fingerprint::Digest;
+use crate::layout::fingerprint::digest_of;
 use crate::layout::plain::Plain;
 use crate::reductions::blocking::all_reduce_with;
 use mpi::Rank;
 use serde::Serialize;
-use std::hash::{Hash, Hasher};
 use std::iter::zip;
 
 /// 64 bits would be too few, as among some billions of keys two would have one hash by chance.
@@ -43,14 +42,15 @@ pub(super) fn require_disjoint<'k, T, K: Serialize + 'k, I: Iterator<Item = &'k 
     let rounds = if most_keys > MOST_AT_ONCE { ROUNDS } else { 1 };
     let mut encoder = Encoder::spelling_out();
     let round_of = |hash: KeyHash| hash[1] as u8 % rounds;
-    let key_rounds = Vec::from_iter(keys().map(|key| hash_of(&mut encoder, key).map(round_of)));
+    let key_rounds =
+        Vec::from_iter(keys().map(|key| hash_of_encoded(&mut encoder, key).map(round_of)));
     let mut problem = None;
     for round in 0..rounds {
         let (mut hashes, mut of_keys) = (Vec::new(), key_rounds.iter());
         // On the chained tables of a merged `HashMap`, `for_each` is faster than a `for` loop.
         keys().for_each(|key| {
             if of_keys.next() == Some(&Some(round)) {
-                hashes.extend(hash_of(&mut encoder, key));
+                hashes.extend(hash_of_encoded(&mut encoder, key));
             }
         });
         let judge = |hash: &KeyHash| owner_of_hash(hash[0], call.comm.size);
@@ -62,14 +62,9 @@ pub(super) fn require_disjoint<'k, T, K: Serialize + 'k, I: Iterator<Item = &'k 
 
 /// A hash of the key's encoded bytes. The key's own `Hash` would not do: a `BTreeMap`'s keys may lack it, and it
 /// may be equal for different keys. `None` if the key can't be encoded.
-fn hash_of(encoder: &mut Encoder, key: &impl Serialize) -> Option<KeyHash> {
+fn hash_of_encoded(encoder: &mut Encoder, key: &impl Serialize) -> Option<KeyHash> {
     let bytes = encoder.write_alone(key).ok()?;
-    let seeded = |seed: u64| {
-        let mut digest = Digest::default();
-        (seed, bytes).hash(&mut digest);
-        digest.finish()
-    };
-    Some([seeded(0), seeded(1)])
+    Some([digest_of((0_u64, bytes)), digest_of((1_u64, bytes))])
 }
 
 /// The problem, if two ranks have sent one hash. `counts` says how many of the `hashes` are from each rank.
