@@ -116,7 +116,7 @@ pub fn run_with_threading(
     ExitCode::FAILURE
 }
 
-/// Starts the watch for deadlocks. Gives a communicator for that and for the outcomes, as other ranks may
+/// Starts the watch for deadlocks. Gives a communicator for the watch and for the outcomes, as other ranks may
 /// be in any call on the world. Also gives the error of ranks that run different builds.
 #[track_caller]
 fn start(world: &SimpleCommunicator) -> (Arc<Private>, Option<String>) {

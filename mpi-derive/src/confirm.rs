@@ -22,7 +22,7 @@ pub fn fields(input: &Input) -> TokenStream {
         });
         quote!(match *__value { #(#arms)* })
     } else if input.is_union() {
-        // It has been refused already.
+        // `Input::parse` has already reported a union as an error.
         return TokenStream::new();
     } else {
         // The fields are not borrowed, as the struct may be packed.

@@ -1,8 +1,8 @@
 //! A shorter error, with its fix, for structs that hold each other.
 //!
 //! The facts of such a struct depend on themselves. A derive sees one struct, so only the compiler can find
-//! that cycle. Its error has no room for a text of ours, and lists each of the many constants on the way. So
-//! the derive gives it a short cycle to find first, among constants whose name is the fix.
+//! that cycle. The compiler's error has no room for a text of ours, and lists each of the many constants on the way. So
+//! the derive gives the compiler a short cycle to find first, among constants whose name is the fix.
 
 use crate::ast::{Field, Input};
 use crate::generics::Params;
@@ -14,12 +14,13 @@ use quote::{format_ident, quote};
 /// The library's `NoCycle` has a constant of this name for every type that lacks one of its own.
 const FIX: &str = "__STRUCTS_HOLD_EACH_OTHER_SO_COMBINE_ONE_FIELD_BY_A_WITH_FUNCTION";
 
-/// Gives the struct's constant, which reads those of the types in its `nested` fields, and a statement for its
-/// facts. That statement fails to type-check if there is a cycle, so the compiler never evaluates the facts.
+/// Gives the struct's constant named [`FIX`], which reads the same constant of each type in its `nested` fields.
+/// Also gives a statement to put before the struct's facts. The statement fails to type-check if there is a
+/// cycle, so the compiler never evaluates the facts.
 pub fn guard(input: &Input, rules: &[(&Field, Option<Rule>)]) -> (TokenStream, TokenStream) {
     let params = Params::of(input.item);
     let nested = (rules.iter()).filter(|(_, rule)| matches!(rule, Some(Rule::Trait("nested"))));
-    // The facts of a field that holds its own struct are constants that read no others.
+    // A field that holds its own struct makes no cycle, as the rule `Recursive` reads its facts at run time.
     let fields = nested.filter(|(field, _)| !params.is_recursive(field.ty));
     let held = Vec::from_iter(fields.flat_map(|(field, _)| types::innermost(field.ty)));
     // An array's length can't name a generic parameter.

@@ -54,7 +54,7 @@ pub fn impl_header(
     let (params, arguments, _) = input.item.generics.split_for_impl();
     let clause = where_clause(input, bounds);
     // If the trait's path starts and ends in generated code, the compiler advises implementing the trait by hand.
-    // If no segment is generated, it warns of `unused_qualifications` wherever the trait is imported too.
+    // If no segment is generated, the compiler warns of `unused_qualifications` wherever the trait is imported too.
     let traits = quote!(traits);
     let implemented = implemented.clone().into_iter().map(|mut token| {
         token.set_span(name.span());

@@ -10,7 +10,7 @@ use quote::quote;
 use std::collections::HashMap;
 use syn::Type;
 
-/// Nothing if some field has a rule without any identity, so that the user may write the impl.
+/// The impl of `Identity`. `None` if some field has a rule without any identity, so that the user may write the impl.
 pub fn emit(input: &Input, rules: &[(&Field, Option<Rule>)]) -> Option<TokenStream> {
     let mut values = Values {
         input,
@@ -50,7 +50,7 @@ struct Values<'a> {
 }
 
 impl Values<'_> {
-    /// The identity of the rule `word` on `ty`. It takes arrays and tuples apart, as long ones lack `Default`.
+    /// The identity of the rule `word` on `ty`. Arrays and tuples are filled part by part, as long arrays lack `Default`.
     fn of(&mut self, ty: &Type, word: &str) -> TokenStream {
         match types::bare(ty) {
             Type::Array(array) => {

@@ -1,7 +1,7 @@
 //! Which lints the generated code allows.
 //!
-//! It repeats the user's own names and types, so it allows what the user has allowed on them. It allows
-//! nothing unasked, as an `allow` is an error in a crate that has `forbid` for that lint.
+//! Generated code repeats the user's own names and types, so it allows the lints that the user has allowed on
+//! them, and `deprecated` if one of them is. It allows no others, as an `allow` is an error in a crate that has `forbid` for that lint.
 
 use crate::ast::Input;
 use crate::syntax::is_named;

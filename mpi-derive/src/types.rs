@@ -55,7 +55,7 @@ pub fn contents(ty: &Type) -> Option<&Type> {
     }
 }
 
-/// The types inside tuples and such containers, of any depth.
+/// The types inside tuples and the containers that [`contents`] knows, at any depth.
 pub fn innermost(ty: &Type) -> Vec<&Type> {
     let of_leaf = |leaf| contents(leaf).map_or(vec![leaf], innermost);
     leaves(ty).into_iter().flat_map(of_leaf).collect()

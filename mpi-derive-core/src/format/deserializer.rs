@@ -174,7 +174,7 @@ macro_rules! expecting {
 impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
     type Error = Fault;
 
-    /// Only a type calls this. The decoder's own methods go to [`Decoder::any`].
+    /// Only a type's `Deserialize` calls this. The decoder's own methods go to [`Decoder::any`].
     #[inline]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         self.is_buffered = self.is_buffered || is_serdes_buffer::<V>();

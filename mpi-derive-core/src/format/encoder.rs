@@ -12,7 +12,7 @@ use std::ptr;
 pub(crate) struct Encoder<'a> {
     out: Writer<'a>,
     names: Vec<&'static str>,
-    /// How many names that table may hold. Any others are spelt out each time.
+    /// How many entries `names` may have. Any other names are spelt out each time.
     most_names: usize,
     /// The place of the name that is likely to come next.
     next_name: usize,

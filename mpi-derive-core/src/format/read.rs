@@ -55,7 +55,7 @@ impl<'de> Decoder<'de, '_> {
     }
 
     /// Reads the `value` again if it was too deep, and checks it if serde has buffered it. A `Deserialize` may
-    /// have hidden the fault that stopped it, so its result is not trusted.
+    /// have hidden the fault of too deep a nesting, so even an `Ok` is read again.
     #[cold]
     #[inline(never)]
     fn read_further<T: Serialize + Deserialize<'de>>(

@@ -2,7 +2,7 @@
 //!
 //! There serde casts numbers and hands out keys where the format can't see it. So the value is encoded again,
 //! and compared with what was sent. Not every difference is a fault: a hash table comes back in another order,
-//! and a `skip_deserializing` field as its default. Only these three are, as neither of those gives them:
+//! and a `skip_deserializing` field as its default. Only three differences are faults:
 //!
 //! - A number or a text is the same but for a cast, so an `untagged` enum has changed its variant.
 //! - A struct is the same but for fields that only one side has, for the same reason.

@@ -25,7 +25,7 @@ pub(crate) unsafe trait Codec {
     /// Whether an item is the same in a message as in memory, and reading only copies it.
     const IS_DENSE: bool = false;
     const SIZE: usize;
-    /// By this, neighbours notice different builds of the type.
+    /// A digest of the item's type, by which neighbours notice different builds.
     const DIGEST: u64 = Self::Item::__SHAPE.digest();
     /// The bytes of an item among which it reads or writes, as far as that is known.
     const TOUCHED: Range<usize> = 0..usize::MAX;

@@ -142,8 +142,8 @@ impl Neighbours {
         Problem::new(ErrorKind::LengthMismatch, text)
     }
 
-    /// The problem with sending `size` bytes for each link. After `expand`, links can be far more than any
-    /// slice has bytes. Without this problem, a number of links times `size` does not overflow.
+    /// The problem with sending `size` bytes for each link. After `expand`, a halo can have more links than any
+    /// slice has bytes. If this gives `None`, a neighbour's number of links times `size` does not overflow.
     #[inline]
     pub(super) fn too_large(&self, size: usize) -> Option<Problem> {
         (size > self.largest_item).then(|| {

@@ -23,7 +23,7 @@ pub trait Otherwise {
     const STORAGE: Unknown = Unknown;
     /// Whether the type's shape has an integer.
     const HAS_INTEGER: bool = false;
-    /// Whether the type is `Eq`. Of a type whose fields we can't see, that tells integers from floats.
+    /// Whether the type is `Eq`. Floats are not, so `Eq` suggests integers in a type whose fields we can't see.
     const IS_EQ: bool = false;
 }
 

@@ -288,7 +288,7 @@ impl Shape {
         self
     }
 
-    /// A hash of every field's name, offset and kind, and of every variant. By it ranks notice different
+    /// A hash of every field's name, offset and kind, and of every variant. Ranks compare this hash to notice different
     /// builds of a type.
     pub(crate) const fn digest(&self) -> u64 {
         let kind = match self.kind {

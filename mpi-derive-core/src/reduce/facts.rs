@@ -26,7 +26,7 @@ pub struct Facts {
     /// A field, at any depth, that has a rule although serde skips it.
     pub(crate) unserialized: Option<&'static str>,
     pub(crate) parts: Parts,
-    /// A hash of each field's name and rule, at any depth. By it ranks notice different builds of a type.
+    /// A hash of each field's name and rule, at any depth. Ranks compare this hash to notice different builds.
     pub(crate) digest: u64,
     pub(super) contents: Contents,
 }
@@ -73,7 +73,7 @@ pub(crate) enum Parts {
 /// A field of a struct or a tuple, which has a rule.
 #[derive(Clone, Copy)]
 pub struct Field {
-    /// Its place among all the declared fields, skipped ones included.
+    /// The field's place among all the declared fields, skipped ones included.
     index: usize,
     name: &'static str,
     facts: Facts,

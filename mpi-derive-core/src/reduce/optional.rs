@@ -1,6 +1,6 @@
 //! Refuses `first` and `last` on an `Option`, where they could mean two things.
 //!
-//! Every other rule passes over `None`, so a reader expects the first `Some`. But these two take a rank's
+//! Every other rule passes over `None`, so a reader expects the first `Some`. But `first` and `last` take a rank's
 //! value whole. As in [`layout::probe`](crate::layout::probe), an inherent item shadows a trait's.
 
 use crate::layout::probe::Probe;

@@ -27,7 +27,7 @@ use std::marker::PhantomData;
     note = "`first`, `last`, `with`, `ArgMin` and `ArgMax` have none; wrap such a value in an `Option`, whose `None` is the identity of any rule, or implement `Identity` yourself"
 )]
 pub trait Identity {
-    /// That value. Skipped fields take their `Default`.
+    /// The value that changes nothing. Skipped fields take their `Default`.
     #[must_use]
     fn identity() -> Self;
 }
@@ -74,7 +74,7 @@ for_each_tuple!(tuple);
     note = "wrap the field in an `Option`, whose `None` is the identity of any rule, or write the first value yourself"
 )]
 pub trait Supplies<T, const NUMBER: usize> {
-    /// That identity.
+    /// The rule's identity for a `T`.
     fn supply() -> T;
 }
 

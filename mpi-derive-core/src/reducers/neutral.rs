@@ -12,7 +12,7 @@ use std::time::Duration;
     note = "write the first value yourself, or wrap an `Option`, whose `None` is the identity of any rule"
 )]
 pub trait Neutral<R> {
-    /// That value.
+    /// The value that changes nothing under `R`.
     fn neutral() -> Self;
 }
 
@@ -57,7 +57,7 @@ empty! {
     [] (), [T: ?Sized] PhantomData<T>, [T] Option<T>, [T] Vec<T>, [T] Box<[T]>, [K, T] BTreeMap<K, T>, [K, T, S: Default] HashMap<K, T, S>
 }
 
-/// Implements `min` and `max` for another crate's types. They don't take `prod`, or not element by element.
+/// Gives other crates' types the identity of `min` or `max`. `prod` is left out, as that of matrices is not elementwise.
 macro_rules! other_crates {
     ($rule:ident, $infinity:ident) => {
         #[cfg(feature = "half")]

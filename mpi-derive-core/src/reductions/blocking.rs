@@ -53,7 +53,7 @@ pub(crate) fn reduce_column<E, T>(
         reducer,
     };
     let operand = column.operand();
-    // A field need not lie within its element, so the slice's own size does not bound theirs.
+    // A field need not lie within its element, so the slice's own size does not bound the size of all the fields.
     if Layout::array::<T>(len).is_err() {
         let text = format!("passes {len} elements, whose fields are more than a slice holds");
         let problem = Problem::new(ErrorKind::TooManyItems, text);

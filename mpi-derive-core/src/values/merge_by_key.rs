@@ -180,7 +180,7 @@ where
 
     table!(btree_map, whole);
 
-    /// The keys lack `Hash`.
+    /// A `BTreeMap`'s keys may lack the `Hash` that `owner_of` needs.
     fn all_belong_to(_: &Self, _: Rank, _: Rank) -> bool {
         false
     }
