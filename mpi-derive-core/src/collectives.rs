@@ -22,9 +22,9 @@ use crate::reductions::flow::Flow;
 use crate::reductions::immediate::{self, Pending};
 use crate::reductions::one_value::{on_every_rank, on_some_ranks};
 use crate::reductions::{deep, reduce_scatter};
+use crate::runtime::active::Active;
 use crate::sort::balance::{self, KeyRanges};
 use crate::sort::sort_by;
-use crate::sys::active::Active;
 #[cfg(feature = "merge")]
 use crate::values::merge_by_key::{self, KeyedMap};
 #[cfg(feature = "merge")]

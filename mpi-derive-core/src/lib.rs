@@ -16,6 +16,10 @@ macro_rules! for_each_tuple {
     };
 }
 
+// Its macro `call!` is for the modules that follow.
+#[macro_use]
+mod sys;
+
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
@@ -35,8 +39,8 @@ mod reduce;
 mod reducers;
 mod reductions;
 mod run;
+mod runtime;
 mod sort;
-mod sys;
 mod testing;
 #[cfg(feature = "merge")]
 mod values;

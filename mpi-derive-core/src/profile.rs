@@ -1,7 +1,7 @@
 //! The table that `run` prints under `MPI_DERIVE_PROFILE`.
 
-use crate::sys::comm::Comm;
-use crate::sys::profile::take;
+use crate::runtime::comm::Comm;
+use crate::runtime::profile::take;
 use crate::sys::settings::say;
 
 /// What `run` does before the job, which is left out.

@@ -8,7 +8,7 @@ use super::payload::{Joining, Payload};
 use super::{envelope, mismatch, routes};
 use crate::layout::bytes::Bytes;
 use crate::layout::plain::Matched;
-use crate::sys::context::Access;
+use crate::runtime::context::Access;
 use std::fmt::Display;
 
 pub(crate) const NO_COMMUNICATOR: &str = "this needs a private communicator, and MPI has none left (MPICH has about 2,000); drop some communicators or halos";

@@ -2,10 +2,10 @@
 
 use super::error::{Error, ErrorKind};
 use crate::layout::fingerprint::{digest, fingerprint, mix};
+use crate::runtime::active::Active;
+use crate::runtime::comm::Comm;
+use crate::runtime::stack::with_room_for;
 use crate::sys::abort::Name;
-use crate::sys::active::Active;
-use crate::sys::comm::Comm;
-use crate::sys::stack::with_room_for;
 use mpi::Rank;
 use mpi::topology::Communicator;
 use std::fmt::Display;

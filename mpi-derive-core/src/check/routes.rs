@@ -9,12 +9,12 @@
 use super::header::{HEADER, Header};
 use super::payload::{Count, Joining};
 use crate::layout::bytes::{Buffer, Bytes, bytes_of, read, write};
-use crate::sys::comm::Comm;
-use crate::sys::context::Kept;
-use crate::sys::point_to_point::{EAGER, IN_ORDER};
-use crate::sys::shared_memory::node::Node;
-use crate::sys::shared_memory::slots::{BODY, HEAD, Slots};
-use crate::sys::team::{MOST_TARGETS, Team};
+use crate::runtime::comm::Comm;
+use crate::runtime::context::Kept;
+use crate::runtime::point_to_point::{EAGER, IN_ORDER};
+use crate::runtime::shared_memory::node::Node;
+use crate::runtime::shared_memory::slots::{BODY, HEAD, Slots};
+use crate::runtime::team::{MOST_TARGETS, Team};
 use std::mem;
 
 /// The size of every receive. The rest of a longer message follows in a second one.

@@ -3,10 +3,10 @@
 //! It is not a non-blocking collective, as one that stays open while a rank computes would be polled in
 //! every MPI call. A text goes as its length and then its bytes.
 
-use crate::sys::active::Active;
-use crate::sys::comm::Comm;
-use crate::sys::owned::Owned;
-use crate::sys::point_to_point::IN_ORDER;
+use crate::runtime::active::Active;
+use crate::runtime::comm::Comm;
+use crate::runtime::owned::Owned;
+use crate::runtime::point_to_point::IN_ORDER;
 use mpi::Rank;
 use std::mem;
 use std::ops::Range;

@@ -82,8 +82,8 @@ fn text(rows: &[Row]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sys::lack::{CommName, Lack, Whom};
-    use crate::sys::ledger::{Asked, Kind, Need, Query, Series};
+    use crate::runtime::lack::{CommName, Lack, Whom};
+    use crate::runtime::ledger::{Asked, Kind, Need, Query, Series};
 
     /// The table does not show it.
     const NEED: Need = Need {

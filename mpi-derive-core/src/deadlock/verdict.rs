@@ -1,7 +1,7 @@
 //! Whether ranks that all wait are deadlocked, by the counts of their ledgers. It needs no MPI.
 
 use super::waiter::Waiter;
-use crate::sys::ledger::{Asked, Need, Query};
+use crate::runtime::ledger::{Asked, Need, Query};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,8 +55,8 @@ fn seem_to_be_apart(waiters: &[&Waiter]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sys::lack::{CommName, Lack};
-    use crate::sys::ledger::{Kind, Series};
+    use crate::runtime::lack::{CommName, Lack};
+    use crate::runtime::ledger::{Kind, Series};
 
     fn query(asked: Asked, party: u64) -> Query {
         let series = Series {

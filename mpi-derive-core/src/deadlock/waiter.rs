@@ -3,8 +3,8 @@
 use super::ranks;
 use super::words::{from_text, to_text};
 use crate::layout::fingerprint::digest;
-use crate::sys::lack::{CommName, Lack, Whom};
-use crate::sys::ledger::{Need, Query};
+use crate::runtime::lack::{CommName, Lack, Whom};
+use crate::runtime::ledger::{Need, Query};
 use mpi::Rank;
 use std::fmt::Display;
 

@@ -1,6 +1,6 @@
 //! Lists of queries and counts, as numbers in the watch's texts.
 
-use crate::sys::ledger::{Asked, Kind, Need, Query, Series};
+use crate::runtime::ledger::{Asked, Kind, Need, Query, Series};
 use mpi::Rank;
 
 const KINDS: [Kind; 4] = [Kind::Checks, Kind::Envelopes, Kind::Exchanges, Kind::Values];

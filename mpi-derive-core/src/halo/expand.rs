@@ -7,8 +7,8 @@ use super::peer::Peer;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::layout::bytes::{Bytes, WORD, read, write};
 use crate::layout::runs::AllFields;
-use crate::sys::active::Active;
-use crate::sys::private::Address;
+use crate::runtime::active::Active;
+use crate::runtime::private::Address;
 
 /// How far lengths that are too many are counted, as the iterator may have no end.
 const MOST_EXTRA: usize = 1 << 20;

@@ -13,10 +13,10 @@ use super::peer::Peer;
 use super::round::Round;
 use crate::check::error::Error;
 use crate::layout::bytes::{Bytes, WORD, bytes_of, bytes_of_values, read_word, write_word};
-use crate::sys::active::Active;
-use crate::sys::comm::Comm;
-use crate::sys::lack::Whom;
-use crate::sys::scope::Scope;
+use crate::runtime::active::Active;
+use crate::runtime::comm::Comm;
+use crate::runtime::lack::Whom;
+use crate::runtime::scope::Scope;
 use std::mem;
 use std::ops::Range;
 

@@ -11,7 +11,7 @@ use crate::layout::bytes::{Bytes, bytes_of};
 use crate::layout::plain::Plain;
 use crate::layout::runs::AllFields;
 use crate::layout::wire::Whole;
-use crate::sys::active::Active;
+use crate::runtime::active::Active;
 
 /// The bytes of an item's length in a message.
 const LEN: usize = size_of::<usize>();

@@ -7,11 +7,11 @@ use crate::check::header::{Header, PROBLEM};
 use crate::check::identity::Identity;
 use crate::layout::bytes::{Bytes, bytes_of};
 use crate::layout::plain::Matched;
-use crate::sys::active::Active;
-use crate::sys::comm::Comm;
-use crate::sys::held::Work;
-use crate::sys::lack::Whom;
-use crate::sys::private::Address;
+use crate::runtime::active::Active;
+use crate::runtime::comm::Comm;
+use crate::runtime::held::Work;
+use crate::runtime::lack::Whom;
+use crate::runtime::private::Address;
 use bytemuck::Zeroable;
 use mpi::Tag;
 

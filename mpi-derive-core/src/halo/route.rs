@@ -7,7 +7,7 @@ use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::items::parts::Counted;
 use crate::layout::wire::Whole;
-use crate::sys::active::Active;
+use crate::runtime::active::Active;
 use mpi::Rank;
 use mpi::topology::Communicator;
 use std::fmt::{self, Debug, Formatter};

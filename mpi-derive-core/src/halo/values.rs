@@ -5,7 +5,7 @@ use crate::check::error::{Error, ErrorKind, Problem};
 use crate::format::encoder::Encoder;
 use crate::format::read::decode;
 use crate::layout::bytes::{Bytes, bytes_of, initialised};
-use crate::sys::active::Active;
+use crate::runtime::active::Active;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::any::type_name;

@@ -6,7 +6,7 @@ use crate::check::counts::{Gathered, gather_lens, total};
 use crate::check::error::{Error, ErrorKind};
 use crate::layout::bytes::{Bytes, bytes_of};
 use crate::layout::plain::Plain;
-use crate::sys::request::LONGEST_MESSAGE;
+use crate::runtime::request::LONGEST_MESSAGE;
 
 /// All ranks' `values` and their lengths. A rank that is not the root gets no items.
 pub(crate) fn gather<T>(call: Call<T>, plain: Plain<T>, values: &[T]) -> Result<Counted<T>, Error> {

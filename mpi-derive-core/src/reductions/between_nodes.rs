@@ -7,9 +7,9 @@ use super::shares::{chunks, in_bytes};
 use crate::layout::bytes::{Buffer, Bytes, with_scratch};
 use crate::layout::plain::Matched;
 use crate::reduce::operand::Erased;
-use crate::sys::comm::Comm;
-use crate::sys::point_to_point::EAGER;
-use crate::sys::team::Team;
+use crate::runtime::comm::Comm;
+use crate::runtime::point_to_point::EAGER;
+use crate::runtime::team::Team;
 
 /// The bytes of a slice that one call covers. It bounds our buffers.
 pub(super) const CHUNK: usize = 2 << 20;

@@ -13,8 +13,8 @@ use crate::layout::wire::Whole;
 use crate::reduce::by::Rule;
 use crate::reduce::operand::{Column, Erased, Operand, Slice};
 use crate::reduce::reducer::Reducer;
-use crate::sys::context::Kept;
-use crate::sys::shared_memory::node::Node;
+use crate::runtime::context::Kept;
+use crate::runtime::shared_memory::node::Node;
 use std::alloc::Layout;
 use std::mem::MaybeUninit;
 

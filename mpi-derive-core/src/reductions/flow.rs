@@ -1,6 +1,6 @@
 //! Which ranks get the result of a reduction.
 
-use crate::sys::comm::Comm;
+use crate::runtime::comm::Comm;
 use mpi::Rank;
 
 /// Which ranks get a result, and of whose values.

@@ -7,9 +7,9 @@
 use super::shares::in_bytes;
 use crate::layout::bytes::{Bytes, with_scratch};
 use crate::reduce::reducer::{Combiner, PackedFacts};
+use crate::runtime::comm::Comm;
+use crate::runtime::team::{Team, member_at};
 use crate::sys::abort::combining;
-use crate::sys::comm::Comm;
-use crate::sys::team::{Team, member_at};
 use mpi::Rank;
 use std::ops::Range;
 

@@ -14,10 +14,10 @@ use super::shares::{Shares, chunks, in_bytes};
 use crate::layout::bytes::{Buffer, prefetch_start};
 use crate::layout::plain::Matched;
 use crate::reduce::operand::Erased;
+use crate::runtime::comm::Comm;
+use crate::runtime::shared_memory::slots::{BODY, Claimed, HEAD, Slots};
+use crate::runtime::team::Team;
 use crate::sys::abort::combining;
-use crate::sys::comm::Comm;
-use crate::sys::shared_memory::slots::{BODY, Claimed, HEAD, Slots};
-use crate::sys::team::Team;
 use std::ops::Range;
 
 /// `None` if a value is larger than a slot.

@@ -11,9 +11,9 @@ use crate::check::error::{Error, ErrorKind};
 use crate::layout::bytes::{Bytes, with_scratch};
 use crate::reduce::by::Rule;
 use crate::reduce::reducer::Reducer;
+use crate::runtime::context::Kept;
+use crate::runtime::shared_memory::slots::{BODY, HEAD};
 use crate::sys::abort::combining;
-use crate::sys::context::Kept;
-use crate::sys::shared_memory::slots::{BODY, HEAD};
 
 pub(crate) fn reduce_scatter<'a, T: Clone, R: Rule<T>>(
     call: Call<'a, T>,

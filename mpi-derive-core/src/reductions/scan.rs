@@ -5,7 +5,7 @@
 
 use super::halving::Folding;
 use crate::layout::bytes::{Buffer, Bytes};
-use crate::sys::team::{MOST_PARTS, Team};
+use crate::runtime::team::{MOST_PARTS, Team};
 use std::mem;
 
 /// Replaces `values` by the combination of the members before this one, and of itself if `is_inclusive`.

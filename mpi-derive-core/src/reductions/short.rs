@@ -6,8 +6,8 @@ use crate::layout::bytes::{Bytes, prefetch_start};
 use crate::layout::plain::Matched;
 use crate::reduce::operand::Erased;
 use crate::reduce::reducer::Combiner;
+use crate::runtime::shared_memory::slots::{HEAD, Posted, Slots};
 use crate::sys::abort::combining;
-use crate::sys::shared_memory::slots::{HEAD, Posted, Slots};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 

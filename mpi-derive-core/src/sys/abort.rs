@@ -22,7 +22,7 @@ const EXIT_CODE: c_int = 101;
 const FORWARDING: Duration = Duration::from_millis(200);
 
 /// `MPI_Abort` may call `exit`, which is then not the user's.
-pub(super) static IS_ABORTING: AtomicBool = AtomicBool::new(false);
+pub(crate) static IS_ABORTING: AtomicBool = AtomicBool::new(false);
 
 /// Prints "rank N `what`" and ends every rank. Only `MPI_Abort` does that under every launcher:
 /// Slurm, by default, lets the others run on when one rank exits.
@@ -33,7 +33,7 @@ pub(crate) fn abort(what: impl Display) -> ! {
 
 /// As [`abort`], with this exit `status`.
 #[cold]
-pub(super) fn abort_with(status: c_int, what: impl Display) -> ! {
+pub(crate) fn abort_with(status: c_int, what: impl Display) -> ! {
     IS_ABORTING.store(true, Relaxed);
     let rank = world_rank();
     say(format_args!(
@@ -49,7 +49,7 @@ pub(super) fn abort_with(status: c_int, what: impl Display) -> ! {
 }
 
 /// Ends this process at once. `exit` would run handlers that may be running already, and `abort` dumps core.
-pub(super) fn leave(status: c_int) -> ! {
+pub(crate) fn leave(status: c_int) -> ! {
     #[cfg(unix)]
     // SAFETY: the process ends.
     unsafe {
@@ -60,7 +60,7 @@ pub(super) fn leave(status: c_int) -> ! {
 }
 
 #[inline]
-pub(super) fn on_error(function: &str, code: c_int) {
+pub(crate) fn on_error(function: &str, code: c_int) {
     #[cold]
     fn report(function: &str, code: c_int) -> ! {
         // One byte more than MPI writes, so that the text ends in a 0.

@@ -23,7 +23,7 @@ pub(crate) fn enter_to_create(what: &str) -> &'static Library {
 /// The library, for `what`. Panics if this thread may not call MPI now.
 #[cold]
 #[track_caller]
-pub(super) fn admit(what: &str, needed_off_main: Threading) -> &'static Library {
+pub(crate) fn admit(what: &str, needed_off_main: Threading) -> &'static Library {
     assert!(
         flag(ffi::MPI_Initialized),
         "{what} was used before MPI was initialized; call `mpi::initialize()` first"
@@ -116,7 +116,7 @@ fn highest_tag() -> Tag {
 ///
 /// Both must be live, and any such attribute the address of a `T` that lasts for `'a`.
 #[inline]
-pub(super) unsafe fn attribute<'a, T>(comm: MPI_Comm, key: c_int) -> Option<&'a T> {
+pub(crate) unsafe fn attribute<'a, T>(comm: MPI_Comm, key: c_int) -> Option<&'a T> {
     let (mut value, mut found) = (ptr::null::<T>(), 0);
     // SAFETY: the call only writes the address and the flag, and the caller vouches for that address.
     unsafe {
@@ -146,7 +146,7 @@ type OnCopy = unsafe extern "C" fn(
 /// # Safety
 ///
 /// `copy` must be the address of MPI's flag.
-pub(super) unsafe extern "C" fn never_copy(
+pub(crate) unsafe extern "C" fn never_copy(
     _: MPI_Comm,
     _: c_int,
     _: *mut c_void,
@@ -160,7 +160,7 @@ pub(super) unsafe extern "C" fn never_copy(
 }
 
 /// The key of an attribute of communicators.
-pub(super) fn create_key(on_copy: OnCopy, on_delete: OnDelete) -> c_int {
+pub(crate) fn create_key(on_copy: OnCopy, on_delete: OnDelete) -> c_int {
     let mut key = 0;
     // SAFETY: MPI only stores the callbacks.
     unsafe {
@@ -175,7 +175,7 @@ pub(super) fn create_key(on_copy: OnCopy, on_delete: OnDelete) -> c_int {
 }
 
 /// Frees `key` at finalization, if it has been made. MPI keeps it until its last attribute has gone.
-pub(super) fn free_key(key: &OnceLock<c_int>) {
+pub(crate) fn free_key(key: &OnceLock<c_int>) {
     if let Some(mut key) = key.get().copied() {
         // SAFETY: MPI still works, and nothing uses the key after this.
         unsafe { call!(MPI_Comm_free_keyval(&mut key)) };
@@ -184,7 +184,7 @@ pub(super) fn free_key(key: &OnceLock<c_int>) {
 
 /// What is cleared up at finalization, in this order. Each may still use those after it.
 #[derive(Clone, Copy)]
-pub(super) enum Stage {
+pub(crate) enum Stage {
     Work,
     Communicators,
     Lineage,
@@ -195,7 +195,7 @@ pub(super) enum Stage {
 static CLEAR_UP: [OnceLock<fn()>; 5] = [const { OnceLock::new() }; 5];
 
 /// Has `clear_up` run at finalization. A stage has one function.
-pub(super) fn at_finalization(stage: Stage, clear_up: fn()) {
+pub(crate) fn at_finalization(stage: Stage, clear_up: fn()) {
     CLEAR_UP[stage as usize].get_or_init(|| clear_up);
 }
 

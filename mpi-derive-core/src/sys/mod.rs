@@ -1,11 +1,4 @@
-//! MPI on bytes: its start and end, handles, communicators, requests, and a node's shared memory.
-//! Every raw MPI call is here.
-//!
-//! A call of the user's starts with an [`Active`](active::Active), and gets a [`Comm`](comm::Comm). A
-//! collective then takes the communicator's [`context`], which has the [`private`] channel and the
-//! slots in [`shared_memory`]. Its messages are [requests](request), and it waits for them in [`wait`],
-//! which can ask for its [`lack`], in the counts of the [`ledger`]. What goes on after the call has returned
-//! is [`held`]. Whatever ends the job is in [`abort`].
+//! What the derives need of MPI: its start and end, handles of datatypes and operations, and ending the job.
 
 /// Makes an MPI call, and ends the job if it fails. MPI does that itself by default, but a host
 /// program such as mpi4py may have turned it off, and a failed call leaves garbage in its buffers.
@@ -16,36 +9,8 @@ macro_rules! call {
 }
 
 pub(crate) mod abort;
-pub(crate) mod active;
-pub(crate) mod builds;
-pub(crate) mod collectives;
-pub(crate) mod comm;
-pub(crate) mod context;
-pub(crate) mod exit;
 pub(crate) mod handles;
-pub(crate) mod held;
-pub(crate) mod lack;
-pub(crate) mod launch;
-pub(crate) mod ledger;
 pub(crate) mod library;
-pub(crate) mod lineage;
-pub(crate) mod members;
-#[cfg(feature = "merge")]
-pub(crate) mod order;
-pub(crate) mod owned;
-pub(crate) mod point_to_point;
-pub(crate) mod private;
-#[cfg(feature = "merge")]
-pub(crate) mod probe;
-pub(crate) mod profile;
-mod reference;
-pub(crate) mod request;
-pub(crate) mod scope;
 pub(crate) mod settings;
-pub(crate) mod shared_memory;
 pub(crate) mod site;
-pub(crate) mod stack;
 pub(crate) mod state;
-pub(crate) mod tags;
-pub(crate) mod team;
-pub(crate) mod wait;

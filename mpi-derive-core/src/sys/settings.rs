@@ -24,7 +24,7 @@ pub(crate) struct Settings {
 
 impl Settings {
     /// A value that does not parse is reported, and the default holds.
-    pub(super) fn read(rank: Rank) -> Self {
+    pub(crate) fn read(rank: Rank) -> Self {
         let switch = |name: &str, default: bool| {
             let parse = |text: &str| ["0", "1"].contains(&text).then_some(text == "1");
             variable(rank, name, "0 or 1", parse).unwrap_or(default)

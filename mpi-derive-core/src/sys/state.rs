@@ -7,28 +7,28 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub(crate) struct Library {
     pub(crate) world_rank: Rank,
-    pub(super) world_size: Rank,
+    pub(crate) world_size: Rank,
     /// Whether it is known to be MPICH, or built on it. That only spares us workarounds for Open MPI,
     /// which are right on any library.
     pub(crate) is_mpich: bool,
     /// Whether it is Intel MPI, which is built on MPICH but has bugs of its own.
     pub(crate) is_intel: bool,
     pub(crate) threading: Threading,
-    pub(super) highest_tag: Tag,
+    pub(crate) highest_tag: Tag,
     pub(crate) settings: Settings,
 }
 
 /// Set at our first use of MPI.
-pub(super) static LIBRARY: OnceLock<Library> = OnceLock::new();
-pub(super) static FINALIZED: AtomicBool = AtomicBool::new(false);
+pub(crate) static LIBRARY: OnceLock<Library> = OnceLock::new();
+pub(crate) static FINALIZED: AtomicBool = AtomicBool::new(false);
 /// How many calls of ours are under way, on all threads.
-pub(super) static CALLS: AtomicUsize = AtomicUsize::new(0);
+pub(crate) static CALLS: AtomicUsize = AtomicUsize::new(0);
 
 /// Whether this process is a rank of a test, which ends as soon as it deadlocks, and names any `exit`.
 pub(crate) static IS_TEST: AtomicBool = AtomicBool::new(false);
 
 /// Set once a deadlock is proven and rank 0 is about to end the job.
-pub(super) static IS_DEADLOCKED: AtomicBool = AtomicBool::new(false);
+pub(crate) static IS_DEADLOCKED: AtomicBool = AtomicBool::new(false);
 
 #[inline]
 pub(crate) fn is_deadlocked() -> bool {
@@ -39,7 +39,7 @@ pub(crate) fn is_deadlocked() -> bool {
 static HAS_MOVED: AtomicBool = AtomicBool::new(false);
 
 #[inline]
-pub(super) fn note_movement() {
+pub(crate) fn note_movement() {
     HAS_MOVED.store(true, Ordering::Relaxed);
 }
 

@@ -1,8 +1,8 @@
 //! The pieces of serde values on their way through a channel, a few at a time for each rank.
 
-use crate::sys::comm::Comm;
-use crate::sys::owned::Owned;
-use crate::sys::point_to_point::IN_ORDER;
+use crate::runtime::comm::Comm;
+use crate::runtime::owned::Owned;
+use crate::runtime::point_to_point::IN_ORDER;
 use mpi::Rank;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 

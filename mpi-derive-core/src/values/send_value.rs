@@ -3,11 +3,11 @@
 use super::message::{self, Outgoing};
 use crate::check::call::Call;
 use crate::check::error::Error;
-use crate::sys::active::Active;
-use crate::sys::comm::Comm;
-use crate::sys::held::{Held, SENDS, Work};
-use crate::sys::lack::Whom;
-use crate::sys::probe::any_tag;
+use crate::runtime::active::Active;
+use crate::runtime::comm::Comm;
+use crate::runtime::held::{Held, SENDS, Work};
+use crate::runtime::lack::Whom;
+use crate::runtime::probe::any_tag;
 use crate::sys::site::Site;
 use mpi::Tag;
 use mpi::point_to_point::{Destination, Source, Status};

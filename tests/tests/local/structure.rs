@@ -5,13 +5,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each imports only from those before it.
-const LAYERS: [&str; 18] = [
+const LAYERS: [&str; 19] = [
     "layout",
     "reduce",
     "reducers",
-    "format",
     "sys",
     "interop",
+    "format",
+    "runtime",
     "check",
     "reductions",
     "items",
@@ -115,11 +116,13 @@ fn folders_import_from_above() {
 }
 
 #[test]
-fn only_sys_calls_mpi_and_some_folders_forbid_unsafe() {
+fn only_sys_and_runtime_call_mpi_and_some_folders_forbid_unsafe() {
     let all = source("mpi-derive-core");
     for (name, code) in &all {
         assert!(
-            name.starts_with("sys::") || !code.replace("std::ffi", "").contains("ffi"),
+            name.starts_with("sys::")
+                || name.starts_with("runtime::")
+                || !code.replace("std::ffi", "").contains("ffi"),
             "{name}"
         );
         assert!(

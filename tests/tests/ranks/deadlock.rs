@@ -3,7 +3,7 @@
 //! A comment at the end of a line gives it a name, by which `site!` finds it.
 
 use crate::common::{Outcome, stderr_of};
-use crate::sys::intercepted::{with_late_messages, with_slow_messages};
+use crate::runtime::intercepted::{with_late_messages, with_slow_messages};
 use mpi::Threading;
 use mpi::topology::{Color, SimpleCommunicator};
 use mpi_derive_core::prelude::*;

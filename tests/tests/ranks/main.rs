@@ -5,7 +5,7 @@ mod common;
 mod deadlock;
 mod run;
 
-mod sys {
+mod runtime {
     pub mod environment;
     pub mod intercepted;
     pub mod launchers;

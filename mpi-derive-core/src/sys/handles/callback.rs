@@ -17,12 +17,6 @@ pub(crate) trait Operator {
     unsafe fn apply(earlier: *const u8, later: *mut u8, len: usize, datatype: RawDatatype);
 }
 
-/// `MPI_SUM`. Of MPI's own operations only this one is right everywhere, and only on floats.
-pub(crate) fn built_in_sum() -> OperationHandle {
-    // SAFETY: a constant of the library.
-    OperationHandle(unsafe { mpi::ffi::RSMPI_SUM })
-}
-
 /// An operation that lives until finalization. This thread must be allowed to call MPI.
 pub(crate) fn create_operation<O: Operator>(commutative: bool) -> OperationHandle {
     /// # Safety

@@ -1,13 +1,10 @@
 //! Datatype and operation handles, and who frees them.
 
-use crate::layout::bytes::{Bytes, WORD};
 use crate::layout::shape::{Basic, RawDatatype};
-use crate::sys::active::Active;
 use crate::sys::library::{Stage, at_finalization};
 use crate::sys::state::{is_finalized, lock};
 use mpi::ffi::{self, MPI_Op};
-use std::collections::BTreeMap;
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::slice;
@@ -52,7 +49,7 @@ fn free_all() {
 }
 
 /// Frees `operation` at finalization, after which no cache hands out a handle.
-pub(in crate::sys) fn keep_operation(operation: MPI_Op) -> OperationHandle {
+pub(crate) fn keep_operation(operation: MPI_Op) -> OperationHandle {
     at_finalization(Stage::Handles, free_all);
     lock(&OPERATIONS).push(OperationHandle(operation));
     OperationHandle(operation)
@@ -79,7 +76,7 @@ impl Datatype {
         Self(DatatypeHandle(handle))
     }
 
-    pub(in crate::sys) fn bytes(len: usize) -> Self {
+    pub(crate) fn bytes(len: usize) -> Self {
         match c_int::try_from(len) {
             // SAFETY: a predefined datatype.
             Ok(len) => Self::new(|new| unsafe { call!(MPI_Type_contiguous(len, byte(), new)) }),
@@ -87,14 +84,8 @@ impl Datatype {
         }
     }
 
-    /// `len` bytes, whose first two words travel in the other order. It has no hole, and yet MPI does
-    /// not take it for contiguous.
-    pub(in crate::sys) fn crossed(len: usize) -> Self {
-        Self::runs(&[WORD..2 * WORD, 0..WORD, 2 * WORD..len])
-    }
-
     /// The bytes at these offsets.
-    fn runs(runs: &[Range<usize>]) -> Self {
+    pub(crate) fn runs(runs: &[Range<usize>]) -> Self {
         let block = |run: &Range<usize>| Block {
             datatype: byte(),
             offset: run.start,
@@ -165,7 +156,7 @@ impl Datatype {
         self.0.0
     }
 
-    pub(in crate::sys) fn commit(self) -> Self {
+    pub(crate) fn commit(self) -> Self {
         let mut handle = ManuallyDrop::new(self).raw();
         // SAFETY: the handle is live, and passes to the result.
         unsafe { call!(MPI_Type_commit(&mut handle)) };
@@ -189,28 +180,6 @@ impl Drop for Datatype {
             unsafe { call!(MPI_Type_free(&mut self.0.0)) };
         }
     }
-}
-
-/// A datatype of at least `len` bytes without holes, and its size. Both libraries are slow on holes.
-/// Sizes are rounded up by at most 2%, so that few are made, and each is kept.
-///
-/// It is [crossed](Datatype::crossed) for Open MPI, which writes all of a message to a buffer that is too
-/// short if the datatypes at both ends are contiguous. `len` must be more than two words.
-pub(crate) fn block(active: &Active, len: usize) -> (DatatypeHandle, usize) {
-    static BLOCKS: Mutex<BTreeMap<usize, DatatypeHandle>> = Mutex::new(BTreeMap::new());
-    let size = block_size(len);
-    let make = || match active.library.is_mpich {
-        true => Datatype::bytes(size).keep(),
-        false => Datatype::crossed(size).keep(),
-    };
-    (*lock(&BLOCKS).entry(size).or_insert_with(make), size)
-}
-
-/// The size of the [`block`] for `len` bytes.
-#[inline]
-pub(crate) fn block_size(len: usize) -> usize {
-    let mask = (len.next_power_of_two() / 128).max(WORD) - 1;
-    (len + mask) & !mask
 }
 
 /// The bytes of data in one value of `datatype`.
@@ -262,7 +231,7 @@ pub(crate) fn predefined(basic: Basic) -> RawDatatype {
 }
 
 #[inline]
-pub(in crate::sys) fn byte() -> RawDatatype {
+pub(crate) fn byte() -> RawDatatype {
     predefined(Basic::BYTE)
 }
 
@@ -272,26 +241,4 @@ pub(in crate::sys) fn byte() -> RawDatatype {
 pub(crate) fn count(number: usize) -> c_int {
     c_int::try_from(number)
         .unwrap_or_else(|_| panic!("{number} is more than an MPI count can hold; split the data"))
-}
-
-/// Stands in for buffers of no bytes. Rust's pointer for those can be 1, which Open MPI takes for
-/// `MPI_IN_PLACE`, and MPICH refuses a call whose two buffers have one address.
-static NOTHING: [u64; 2] = [0; 2];
-
-/// The address of a buffer that MPI reads.
-#[inline]
-pub(crate) fn source(bytes: &Bytes) -> *const c_void {
-    match bytes {
-        [] => (&raw const NOTHING[0]).cast(),
-        _ => bytes.as_ptr().cast(),
-    }
-}
-
-/// The address of a buffer that MPI writes.
-#[inline]
-pub(crate) fn target(bytes: &mut Bytes) -> *mut c_void {
-    match bytes {
-        [] => (&raw const NOTHING[1]).cast_mut().cast(),
-        _ => bytes.as_mut_ptr().cast(),
-    }
 }

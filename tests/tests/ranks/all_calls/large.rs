@@ -1,6 +1,6 @@
 //! Past 2 GiB and past `i32::MAX` elements. `scripts/test --large` runs these.
 
-use crate::sys::intercepted::LONGEST_SENT;
+use crate::runtime::intercepted::LONGEST_SENT;
 use mpi_derive_core::prelude::*;
 use mpi_derive_tests::Job;
 

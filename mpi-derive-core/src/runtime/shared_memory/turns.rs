@@ -15,7 +15,7 @@ use std::iter;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// An atomic number. The tests swap in that of `loom`.
-pub(in crate::sys) trait Flag {
+pub(in crate::runtime) trait Flag {
     fn store(&self, value: u64, order: Ordering);
     fn load(&self, order: Ordering) -> u64;
 }
@@ -70,13 +70,13 @@ impl Turns {
 
     /// The side of every rank that may be read.
     #[inline]
-    pub(in crate::sys) fn readable(&self) -> usize {
+    pub(in crate::runtime) fn readable(&self) -> usize {
         self.readable
     }
 
     /// The side of this rank that may be written.
     #[inline]
-    pub(in crate::sys) fn writable(&self) -> usize {
+    pub(in crate::runtime) fn writable(&self) -> usize {
         1 - self.readable()
     }
 

@@ -1,9 +1,9 @@
 //! Receiving a message whose length is not known, as those of serde values are not.
 
 use super::comm::Comm;
-use super::handles::datatype::{Datatype, byte};
 use super::lack::Whom;
 use super::request::Requests;
+use crate::sys::handles::datatype::{Datatype, byte};
 use mpi::point_to_point::Status;
 use mpi::{Rank, Tag, ffi};
 use std::ffi::c_int;

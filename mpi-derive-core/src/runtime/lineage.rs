@@ -6,8 +6,8 @@
 use super::active::Active;
 use super::comm::Comm;
 use super::lack::CommName;
-use super::library::{Stage, at_finalization, attribute, create_key, free_key};
 use crate::layout::fingerprint::digest;
+use crate::sys::library::{Stage, at_finalization, attribute, create_key, free_key};
 use mpi::ffi::{self, MPI_Comm};
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;

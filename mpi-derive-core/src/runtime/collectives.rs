@@ -1,11 +1,12 @@
 //! MPI's blocking collectives, on bytes. They are not watched, so all ranks must be known to be there.
 
+use super::arguments::{source, target};
 use super::comm::Comm;
-use super::handles::datatype::{byte, count, predefined, source, target};
 use super::request::LONGEST_MESSAGE;
 use crate::layout::bytes::{Bytes, bytes_of_values};
 use crate::layout::shape::Basic;
 use crate::reduce::facts::Float;
+use crate::sys::handles::datatype::{byte, count, predefined};
 use bytemuck::Pod;
 use mpi::{Rank, ffi};
 use std::slice;

@@ -2,10 +2,11 @@
 //! which borrows, and an [`Owned`](super::owned::Owned).
 
 use super::active::Active;
+use super::arguments::{source, target};
 use super::comm::Comm;
-use super::handles::datatype::{byte, count, source, target};
 use super::team::MOST_TARGETS;
 use crate::layout::bytes::Bytes;
+use crate::sys::handles::datatype::{byte, count};
 use mpi::ffi::{self, MPI_Request};
 use mpi::{Rank, Tag};
 use smallvec::SmallVec;

@@ -1,8 +1,8 @@
 //! A communicator that this thread may use.
 
-use super::abort::{if_combining, on_panic};
 use super::active::Active;
 use super::lack::{CommName, Group};
+use crate::sys::abort::{if_combining, on_panic};
 use mpi::Rank;
 use mpi::ffi::{self, MPI_Comm};
 use mpi::topology::Communicator;

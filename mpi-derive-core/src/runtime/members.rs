@@ -2,10 +2,10 @@
 
 use super::active::Active;
 use super::comm::Comm;
-use super::handles::datatype::count;
 use super::lack::{CommName, Lack, Whom};
 use super::ledger::{self, Kind, Series, Tally, fold};
 use crate::layout::fingerprint::digest;
+use crate::sys::handles::datatype::count;
 use mpi::{Rank, Tag, ffi};
 use smallvec::{SmallVec, smallvec};
 use std::mem;

@@ -3,7 +3,7 @@
 //! Under the launcher of another MPI, each process is a world of one rank. The job then succeeds, with the
 //! result of a part of the data.
 
-use super::library::is_open_mpi;
+use crate::sys::library::is_open_mpi;
 use mpi::environment::library_version;
 use std::env;
 

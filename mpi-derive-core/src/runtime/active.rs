@@ -1,12 +1,15 @@
 //! The proof that MPI is running and that this thread may call it.
 
-use super::abort::abort;
+use super::exit;
 use super::lack::{Group, Lack};
 use super::profile::{self, Usage};
-use super::site::Site;
-use super::state::{CALLS, IS_DEADLOCKED, Library, is_deadlocked, is_finalized, note_movement};
-use super::{exit, library};
 use crate::layout::fingerprint::digest_of_text;
+use crate::sys::abort::abort;
+use crate::sys::library;
+use crate::sys::site::Site;
+use crate::sys::state::{
+    CALLS, IS_DEADLOCKED, Library, is_deadlocked, is_finalized, note_movement,
+};
 use mpi::Threading;
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;

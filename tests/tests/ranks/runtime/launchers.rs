@@ -1,7 +1,7 @@
 //! A job under the wrong launcher, and the ways to fail that some launchers would not notice.
 
 use crate::common::*;
-use crate::sys::other_systems::ABORT_RETURNS;
+use crate::runtime::other_systems::ABORT_RETURNS;
 use mpi_derive_core::prelude::*;
 use mpi_derive_core::run;
 use mpi_derive_tests::{Job, Library};

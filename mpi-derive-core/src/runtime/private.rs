@@ -3,9 +3,9 @@
 use super::active::Active;
 use super::comm::Comm;
 use super::lack::{CommName, Group};
-use super::library::{Stage, at_finalization};
-use super::state::{is_finalized, lock};
 use super::tags::Tags;
+use crate::sys::library::{Stage, at_finalization};
+use crate::sys::state::{is_finalized, lock};
 use mpi::ffi::{self, MPI_Comm};
 use mpi::{Rank, Tag, Threading};
 use std::ffi::c_int;

@@ -1,7 +1,7 @@
 //! This rank's time in each site, under `MPI_DERIVE_PROFILE`.
 
-use super::site::Site;
-use super::state::lock;
+use crate::sys::site::Site;
+use crate::sys::state::lock;
 use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Mutex;

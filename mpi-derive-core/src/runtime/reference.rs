@@ -3,7 +3,7 @@
 //! Open MPI crashes if a communicator goes during an `MPI_Iallreduce` on it. Waiting for the reduction instead
 //! holds up a `?` that drops the communicator, for ranks that may never come.
 
-use super::library::is_open_mpi;
+use crate::sys::library::is_open_mpi;
 use mpi::ffi::{self, MPI_Comm, MPI_Request};
 use std::ptr;
 use std::sync::OnceLock;

@@ -4,13 +4,13 @@
 //! nothing is left behind however the job ends, no other user can open it, and a small `/dev/shm`
 //! does not matter. Unlike one of MPI's windows, each rank can let go of it alone.
 
-use crate::sys::comm::Comm;
+use crate::runtime::comm::Comm;
 use memmap2::MmapRaw;
 
 /// Collective over a node's ranks: a zeroed mapping of `each` bytes per rank. This rank's part is
 /// reserved, so once every rank has `Some`, no access can fault.
 #[cfg(target_os = "linux")]
-pub(in crate::sys) fn share(node: &Comm, each: usize) -> Option<MmapRaw> {
+pub(in crate::runtime) fn share(node: &Comm, each: usize) -> Option<MmapRaw> {
     use std::fs::{self, File, Metadata};
     use std::io;
     use std::os::fd::AsRawFd;
@@ -76,6 +76,6 @@ fn create(len: usize) -> Option<std::fs::File> {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(in crate::sys) fn share(_: &Comm, _: usize) -> Option<MmapRaw> {
+pub(in crate::runtime) fn share(_: &Comm, _: usize) -> Option<MmapRaw> {
     None
 }

@@ -3,12 +3,12 @@
 //!
 //! The only other calls that block are MPI's own collectives, once all ranks are known to be there.
 
-use super::abort::abort;
 use super::active::Active;
 use super::lack::Lack;
-use super::settings::say;
-use super::site::name_ranks;
-use super::state::{lock, note_movement};
+use crate::sys::abort::abort;
+use crate::sys::settings::say;
+use crate::sys::site::name_ranks;
+use crate::sys::state::{lock, note_movement};
 use mpi::Rank;
 use std::collections::BTreeSet;
 use std::sync::{Mutex, OnceLock};

@@ -2,8 +2,8 @@
 
 use super::turns::Turns;
 use crate::layout::bytes::{Bytes, LINE, WORD};
-use crate::sys::active::Active;
-use crate::sys::private::Private;
+use crate::runtime::active::Active;
+use crate::runtime::private::Private;
 use memmap2::MmapRaw;
 use mpi::Rank;
 use std::ops::Range;

@@ -2,10 +2,10 @@
 
 use super::mapping;
 use super::slots::{SLOT, Slots};
-use crate::sys::active::Active;
-use crate::sys::owned::Owned;
-use crate::sys::private::Private;
-use crate::sys::team::Team;
+use crate::runtime::active::Active;
+use crate::runtime::owned::Owned;
+use crate::runtime::private::Private;
+use crate::runtime::team::Team;
 use mpi::Rank;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -38,7 +38,7 @@ pub(crate) struct Across {
 impl Node {
     /// Collective. `None` on every rank if any of them can't or shouldn't use shared memory.
     #[cold]
-    pub(in crate::sys) fn find(active: &Active, channel: &Arc<Private>) -> Option<Self> {
+    pub(in crate::runtime) fn find(active: &Active, channel: &Arc<Private>) -> Option<Self> {
         let (comm, settings) = (channel.comm(active), &active.library.settings);
         // What follows blocks inside MPI, so all ranks must be here first.
         channel.group.checks.start();

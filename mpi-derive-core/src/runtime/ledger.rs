@@ -10,7 +10,7 @@
 //! communicators of the same ranks can share a series. That is safe: a rank only completes a step that the
 //! others have started, so sharing can hide a deadlock, but can't make one up.
 
-use super::state::lock;
+use crate::sys::state::lock;
 use mpi::Rank;
 use std::collections::BTreeMap;
 use std::sync::Mutex;

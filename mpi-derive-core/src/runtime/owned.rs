@@ -1,11 +1,12 @@
 //! Requests that own their buffer, and so may outlast the call that starts them.
 
 use super::active::Active;
+use super::arguments::{block, source, target};
 use super::comm::Comm;
-use super::handles::datatype::{DatatypeHandle, OperationHandle, block, count, source, target};
 use super::lack::Whom;
 use super::request::Requests;
 use crate::layout::bytes::{Buffer, WORD, bytes_of, bytes_of_values};
+use crate::sys::handles::datatype::{DatatypeHandle, OperationHandle, count};
 use mpi::{Rank, Tag};
 use std::mem;
 

@@ -1,19 +1,19 @@
 //! What we keep for each of the user's communicators, and the guard against two calls at once on one.
 
-use super::abort::abort;
 use super::active::Active;
 use super::comm::Comm;
 use super::held::REDUCTIONS;
 use super::ledger::Tally;
-use super::library::{Stage, at_finalization, attribute, create_key, free_key, never_copy};
 use super::members::Envelopes;
 use super::private::{Address, Private};
 use super::reference::Reference;
 use super::shared_memory::node::Node;
 use super::shared_memory::slots::Slots;
-use super::state::{LIBRARY, lock};
 use super::team::Team;
 use crate::layout::bytes::Buffer;
+use crate::sys::abort::abort;
+use crate::sys::library::{Stage, at_finalization, attribute, create_key, free_key, never_copy};
+use crate::sys::state::{LIBRARY, lock};
 use mpi::Threading;
 use mpi::ffi::MPI_Comm;
 use std::cell::UnsafeCell;

@@ -4,16 +4,16 @@
 //! other ranks on a request that never is. A reduction must not outlive its communicator either, on which
 //! Open MPI would crash.
 
-use super::abort::{if_combining, if_panicking};
 use super::active::Active;
 use super::lack::Group;
-use super::library::{Stage, at_finalization};
 use super::owned::Owned;
 use super::reference::Reference;
 use super::request::Requests;
-use super::site::Site;
-use super::state::{is_deadlocked, is_finalized, lock};
 use super::wait::MEANWHILE;
+use crate::sys::abort::{if_combining, if_panicking};
+use crate::sys::library::{Stage, at_finalization};
+use crate::sys::site::Site;
+use crate::sys::state::{is_deadlocked, is_finalized, lock};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;

@@ -1,0 +1,67 @@
+//! The addresses, datatypes and operation that the run time passes to MPI's calls.
+
+use super::active::Active;
+use crate::layout::bytes::{Bytes, WORD};
+use crate::sys::handles::datatype::{Datatype, DatatypeHandle, OperationHandle};
+use crate::sys::state::lock;
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::sync::Mutex;
+
+/// Stands in for buffers of no bytes. Rust's pointer for those can be 1, which Open MPI takes for
+/// `MPI_IN_PLACE`, and MPICH refuses a call whose two buffers have one address.
+static NOTHING: [u64; 2] = [0; 2];
+
+/// The address of a buffer that MPI reads.
+#[inline]
+pub(crate) fn source(bytes: &Bytes) -> *const c_void {
+    match bytes {
+        [] => (&raw const NOTHING[0]).cast(),
+        _ => bytes.as_ptr().cast(),
+    }
+}
+
+/// The address of a buffer that MPI writes.
+#[inline]
+pub(crate) fn target(bytes: &mut Bytes) -> *mut c_void {
+    match bytes {
+        [] => (&raw const NOTHING[1]).cast_mut().cast(),
+        _ => bytes.as_mut_ptr().cast(),
+    }
+}
+
+impl Datatype {
+    /// `len` bytes, whose first two words travel in the other order. It has no hole, and yet MPI does
+    /// not take it for contiguous.
+    fn crossed(len: usize) -> Self {
+        Self::runs(&[WORD..2 * WORD, 0..WORD, 2 * WORD..len])
+    }
+}
+
+/// A datatype of at least `len` bytes without holes, and its size. Both libraries are slow on holes.
+/// Sizes are rounded up by at most 2%, so that few are made, and each is kept.
+///
+/// It is [crossed](Datatype::crossed) for Open MPI, which writes all of a message to a buffer that is too
+/// short if the datatypes at both ends are contiguous. `len` must be more than two words.
+pub(crate) fn block(active: &Active, len: usize) -> (DatatypeHandle, usize) {
+    static BLOCKS: Mutex<BTreeMap<usize, DatatypeHandle>> = Mutex::new(BTreeMap::new());
+    let size = block_size(len);
+    let make = || match active.library.is_mpich {
+        true => Datatype::bytes(size).keep(),
+        false => Datatype::crossed(size).keep(),
+    };
+    (*lock(&BLOCKS).entry(size).or_insert_with(make), size)
+}
+
+/// The size of the [`block`] for `len` bytes.
+#[inline]
+pub(crate) fn block_size(len: usize) -> usize {
+    let mask = (len.next_power_of_two() / 128).max(WORD) - 1;
+    (len + mask) & !mask
+}
+
+/// `MPI_SUM`. Of MPI's own operations only this one is right everywhere, and only on floats.
+pub(crate) fn built_in_sum() -> OperationHandle {
+    // SAFETY: a constant of the library.
+    OperationHandle(unsafe { mpi::ffi::RSMPI_SUM })
+}

@@ -1,0 +1,37 @@
+//! MPI on bytes, for the collectives: communicators, requests, the wait, and a node's shared memory.
+//!
+//! A call of the user's starts with an [`Active`](active::Active), and gets a [`Comm`](comm::Comm). A
+//! collective then takes the communicator's [`context`], which has the [`private`] channel and the
+//! slots in [`shared_memory`]. Its messages are [requests](request), and it waits for them in [`wait`],
+//! which can ask for its [`lack`], in the counts of the [`ledger`]. What goes on after the call has returned
+//! is [`held`].
+
+pub(crate) mod active;
+pub(crate) mod arguments;
+pub(crate) mod builds;
+pub(crate) mod collectives;
+pub(crate) mod comm;
+pub(crate) mod context;
+pub(crate) mod exit;
+pub(crate) mod held;
+pub(crate) mod lack;
+pub(crate) mod launch;
+pub(crate) mod ledger;
+pub(crate) mod lineage;
+pub(crate) mod members;
+#[cfg(feature = "merge")]
+pub(crate) mod order;
+pub(crate) mod owned;
+pub(crate) mod point_to_point;
+pub(crate) mod private;
+#[cfg(feature = "merge")]
+pub(crate) mod probe;
+pub(crate) mod profile;
+mod reference;
+pub(crate) mod request;
+pub(crate) mod scope;
+pub(crate) mod shared_memory;
+pub(crate) mod stack;
+pub(crate) mod tags;
+pub(crate) mod team;
+pub(crate) mod wait;
