@@ -2,7 +2,7 @@
 
 use crate::runtime::comm::Comm;
 use crate::runtime::profile::take;
-use crate::sys::settings::say;
+use crate::sys::abort::say;
 
 /// What `run` does before the job, which is left out.
 pub(crate) const START: &str = "the start of `run`";

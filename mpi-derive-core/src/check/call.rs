@@ -79,7 +79,7 @@ impl<'a, T> Call<'a, T> {
             root: None,
             counts: &[],
             len: 0,
-            compares_site: comm.active.library.settings.check_sites,
+            compares_site: comm.active.settings.check_sites,
             closure: 0,
             of: PhantomData,
         }

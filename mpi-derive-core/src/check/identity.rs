@@ -2,7 +2,7 @@
 
 use super::call::Call;
 use super::header::Header;
-use crate::sys::site::list;
+use crate::runtime::listing::list;
 use bytemuck::{Pod, Zeroable};
 use mpi::Rank;
 use std::borrow::Cow;

@@ -4,7 +4,7 @@ use super::error::{Error, ErrorKind};
 use super::header::ANY_SITE;
 use super::identity::{Identity, Text};
 use crate::layout::fingerprint::digest;
-use crate::sys::site::{list, name_ranks};
+use crate::runtime::listing::{list, name_ranks};
 use mpi::Rank;
 use std::collections::BTreeMap;
 

@@ -31,10 +31,10 @@ use crate::runtime::held::catch_up;
 use crate::runtime::ledger::{self, Asked, Need, Query};
 use crate::runtime::lineage;
 use crate::runtime::private::Private;
+use crate::runtime::state::{IS_TEST, take_movement};
 use crate::runtime::wait::{Ask, WATCH};
-use crate::sys::abort::abort;
-use crate::sys::settings::say;
-use crate::sys::state::{IS_TEST, lock, take_movement};
+use crate::sys::abort::{abort, say};
+use crate::sys::state::lock;
 use mail::Mail;
 use mpi::{Rank, Threading};
 use std::collections::BTreeSet;
@@ -211,7 +211,7 @@ impl Watch {
             return;
         }
         let (table, is_test) = (table::of(&waiters), IS_TEST.load(Relaxed));
-        if active.library.threading == Threading::Multiple {
+        if active.settings.threading == Threading::Multiple {
             return self.warn("another thread ends it", table);
         }
         if verdict == Verdict::Likely && !is_test {

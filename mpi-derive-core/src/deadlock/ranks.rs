@@ -1,6 +1,6 @@
 //! Sets of ranks, which stay short in a message and in a table however large the job is.
 
-use crate::sys::site::{MOST_LISTED, list, name_ranks};
+use crate::runtime::listing::{MOST_LISTED, list, name_ranks};
 use mpi::Rank;
 
 /// The first and the last of each run of consecutive `ranks`.

@@ -2,7 +2,7 @@
 
 use super::ranks;
 use super::waiter::Waiter;
-use crate::sys::site::MOST_LISTED;
+use crate::runtime::listing::MOST_LISTED;
 use mpi::Rank;
 use std::collections::BTreeMap;
 

@@ -1,15 +1,15 @@
 //! The proof that MPI is running and that this thread may call it.
 
-use super::exit;
 use super::lack::{Group, Lack};
 use super::profile::{self, Usage};
+use super::settings::{SETTINGS, Settings};
+use super::state::{CALLS, IS_DEADLOCKED, is_deadlocked};
+use super::{exit, finalization};
 use crate::layout::fingerprint::digest_of_text;
 use crate::sys::abort::abort;
 use crate::sys::library;
 use crate::sys::site::Site;
-use crate::sys::state::{
-    CALLS, IS_DEADLOCKED, Library, is_deadlocked, is_finalized, note_movement,
-};
+use crate::sys::state::{Library, is_finalized, note_movement};
 use mpi::Threading;
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
@@ -20,6 +20,7 @@ use std::time::Instant;
 /// job, as does a call on a second thread under `Threading::Serialized`.
 pub(crate) struct Active {
     pub(crate) library: &'static Library,
+    pub(crate) settings: &'static Settings,
     pub(crate) site: Site,
     /// A digest of the call's name, which the compiler works out.
     pub(crate) method: u64,
@@ -37,7 +38,7 @@ pub(crate) struct Active {
 
 thread_local! {
     /// Set once this thread is known to be allowed to call MPI.
-    static ADMITTED: Cell<Option<&'static Library>> = const { Cell::new(None) };
+    static ADMITTED: Cell<Option<(&'static Library, &'static Settings)>> = const { Cell::new(None) };
     /// How many of the process's [`CALLS`] are this thread's.
     static DEPTH: Cell<usize> = const { Cell::new(0) };
 }
@@ -60,23 +61,24 @@ impl Active {
     #[inline(always)]
     #[track_caller]
     fn new(site: Site, method: u64, origin: Option<Site>) -> Self {
-        let library = match ADMITTED.get() {
-            Some(library) if !is_finalized() => library,
+        let (library, settings) = match ADMITTED.get() {
+            Some(known) if !is_finalized() => known,
             _ => admit(site.what),
         };
         let own_calls = DEPTH.replace(DEPTH.get() + 1);
-        if count_calls(library, 1) != own_calls && library.threading == Threading::Serialized {
+        if count_calls(settings, 1) != own_calls && settings.threading == Threading::Serialized {
             overlapped(site);
         }
         Self {
             library,
+            settings,
             site,
             method,
             origin,
             group: Cell::default(),
             lack: RefCell::new(None),
             has_met: Cell::new(false),
-            since: library.settings.profile.then(Instant::now),
+            since: settings.profile.then(Instant::now),
             bytes: Cell::new(0),
             on_one_thread: PhantomData,
         }
@@ -149,7 +151,7 @@ impl Drop for Active {
     #[inline]
     fn drop(&mut self) {
         DEPTH.set(DEPTH.get() - 1);
-        count_calls(self.library, -1);
+        count_calls(self.settings, -1);
         if let Some(since) = self.since {
             self.add_to_profile(since);
         }
@@ -158,9 +160,9 @@ impl Drop for Active {
 
 /// Changes the number of [`CALLS`], and gives what it was.
 #[inline(always)]
-fn count_calls(library: &Library, change: isize) -> usize {
+fn count_calls(settings: &Settings, change: isize) -> usize {
     if matches!(
-        library.threading,
+        settings.threading,
         Threading::Serialized | Threading::Multiple
     ) {
         // Another thread may be in a long wait.
@@ -175,14 +177,16 @@ fn count_calls(library: &Library, change: isize) -> usize {
 
 #[cold]
 #[track_caller]
-fn admit(what: &str) -> &'static Library {
+fn admit(what: &str) -> (&'static Library, &'static Settings) {
     while is_deadlocked() {
         std::thread::park();
     }
     let library = library::admit(what, Threading::Serialized);
+    let settings = SETTINGS.get_or_init(|| Settings::read(library.world_rank));
+    finalization::register();
     exit::watch();
-    ADMITTED.set(Some(library));
-    library
+    ADMITTED.set(Some((library, settings)));
+    (library, settings)
 }
 
 #[cold]

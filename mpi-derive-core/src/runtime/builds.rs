@@ -4,8 +4,8 @@
 //! `with` function has been edited. Executables with different names are taken to differ on purpose.
 
 use super::comm::Comm;
+use super::listing::{list, name_ranks};
 use crate::layout::fingerprint::digest_of;
-use crate::sys::site::{list, name_ranks};
 use findshlibs::{IterationControl, SharedLibrary, TargetSharedLibrary};
 use mpi::Rank;
 use std::collections::BTreeMap;

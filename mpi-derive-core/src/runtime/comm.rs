@@ -2,7 +2,8 @@
 
 use super::active::Active;
 use super::lack::{CommName, Group};
-use crate::sys::abort::{if_combining, on_panic};
+use super::user_code::if_combining;
+use crate::sys::abort::on_panic;
 use mpi::Rank;
 use mpi::ffi::{self, MPI_Comm};
 use mpi::topology::Communicator;

@@ -1,19 +1,22 @@
 //! What we keep for each of the user's communicators, and the guard against two calls at once on one.
 
 use super::active::Active;
+use super::attributes::{attribute, free_key};
 use super::comm::Comm;
+use super::finalization::{Stage, at_finalization};
 use super::held::REDUCTIONS;
 use super::ledger::Tally;
 use super::members::Envelopes;
 use super::private::{Address, Private};
 use super::reference::Reference;
+use super::settings::settings;
 use super::shared_memory::node::Node;
 use super::shared_memory::slots::Slots;
 use super::team::Team;
 use crate::layout::bytes::Buffer;
 use crate::sys::abort::abort;
-use crate::sys::library::{Stage, at_finalization, attribute, create_key, free_key, never_copy};
-use crate::sys::state::{LIBRARY, lock};
+use crate::sys::library::{create_key, never_copy};
+use crate::sys::state::lock;
 use mpi::Threading;
 use mpi::ffi::MPI_Comm;
 use std::cell::UnsafeCell;
@@ -121,10 +124,7 @@ unsafe extern "C" fn on_free(
     // SAFETY: a communicator is live while its attributes are deleted, on the thread that frees it.
     REDUCTIONS.before_free(context.id, || unsafe { Reference::to(comm) });
     // With threads, MPICH may be freeing a request under a lock, and any call of MPI's can fail on that.
-    if LIBRARY
-        .get()
-        .is_some_and(|library| library.threading == Threading::Multiple)
-    {
+    if settings().is_some_and(|settings| settings.threading == Threading::Multiple) {
         lock(&RETIRED).push(context.state.into_inner());
     }
     0

@@ -3,8 +3,9 @@
 //! After `exit(0)`, MPICH's launcher would stop those ranks, and then report success. After any other
 //! status, Slurm's would leave them waiting.
 
+use super::state::{CALLS, IS_TEST};
 use crate::sys::abort::{IS_ABORTING, abort, abort_with, leave};
-use crate::sys::state::{CALLS, IS_TEST, LIBRARY, is_finalized};
+use crate::sys::state::{LIBRARY, is_finalized};
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

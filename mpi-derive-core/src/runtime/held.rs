@@ -5,15 +5,17 @@
 //! Open MPI would crash.
 
 use super::active::Active;
+use super::finalization::{Stage, at_finalization};
 use super::lack::Group;
 use super::owned::Owned;
 use super::reference::Reference;
 use super::request::Requests;
+use super::state::is_deadlocked;
+use super::user_code::if_combining;
 use super::wait::MEANWHILE;
-use crate::sys::abort::{if_combining, if_panicking};
-use crate::sys::library::{Stage, at_finalization};
+use crate::sys::abort::if_panicking;
 use crate::sys::site::Site;
-use crate::sys::state::{is_deadlocked, is_finalized, lock};
+use crate::sys::state::{is_finalized, lock};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;

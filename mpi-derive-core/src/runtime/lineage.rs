@@ -4,10 +4,12 @@
 //! second duplicate of the world" is the same on all of them, which MPI's own handles are not.
 
 use super::active::Active;
+use super::attributes::{attribute, free_key};
 use super::comm::Comm;
+use super::finalization::{Stage, at_finalization};
 use super::lack::CommName;
 use crate::layout::fingerprint::digest;
-use crate::sys::library::{Stage, at_finalization, attribute, create_key, free_key};
+use crate::sys::library::create_key;
 use mpi::ffi::{self, MPI_Comm};
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;

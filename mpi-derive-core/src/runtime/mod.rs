@@ -8,16 +8,19 @@
 
 pub(crate) mod active;
 pub(crate) mod arguments;
+mod attributes;
 pub(crate) mod builds;
 pub(crate) mod collectives;
 pub(crate) mod comm;
 pub(crate) mod context;
 pub(crate) mod exit;
+mod finalization;
 pub(crate) mod held;
 pub(crate) mod lack;
 pub(crate) mod launch;
 pub(crate) mod ledger;
 pub(crate) mod lineage;
+pub(crate) mod listing;
 pub(crate) mod members;
 #[cfg(feature = "merge")]
 pub(crate) mod order;
@@ -30,8 +33,12 @@ pub(crate) mod profile;
 mod reference;
 pub(crate) mod request;
 pub(crate) mod scope;
+pub(crate) mod settings;
 pub(crate) mod shared_memory;
+mod site;
 pub(crate) mod stack;
+pub(crate) mod state;
 pub(crate) mod tags;
 pub(crate) mod team;
+pub(crate) mod user_code;
 pub(crate) mod wait;

@@ -50,7 +50,7 @@ pub(crate) fn after_send(active: &Active, id: u64, send: &mut Owned<Vec<u8>>) {
 
 /// Open MPI makes progress in a probe that finds nothing.
 fn make_progress(active: &Active) {
-    let (tag, mut found) = (active.library.highest_tag, 0);
+    let (tag, mut found) = (active.settings.highest_tag, 0);
     // SAFETY: the call only writes its flag, and leaves any message where it is.
     unsafe {
         call!(MPI_Iprobe(

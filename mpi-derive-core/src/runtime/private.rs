@@ -2,9 +2,9 @@
 
 use super::active::Active;
 use super::comm::Comm;
+use super::finalization::{Stage, at_finalization};
 use super::lack::{CommName, Group};
 use super::tags::Tags;
-use crate::sys::library::{Stage, at_finalization};
 use crate::sys::state::{is_finalized, lock};
 use mpi::ffi::{self, MPI_Comm};
 use mpi::{Rank, Tag, Threading};
@@ -54,7 +54,7 @@ impl Private {
     }
 
     fn create(parent: &Comm, split: Split) -> Option<Self> {
-        let is_possible = parent.active.library.threading < Threading::Multiple
+        let is_possible = parent.active.settings.threading < Threading::Multiple
             || parent.on_all(has_room(parent.active));
         let made = is_possible
             .then(|| Self::try_create(parent, split))
@@ -77,7 +77,7 @@ impl Private {
     /// MPI reports a failure to the parent's error handler, which by default ends the job. We swap
     /// that for a moment, unless another thread may be using it.
     fn try_create(parent: &Comm, split: Split) -> Option<Self> {
-        let may_swap = parent.active.library.threading < Threading::Multiple;
+        let may_swap = parent.active.settings.threading < Threading::Multiple;
         // SAFETY: the parent is live, and gets its own handler back. MPI overwrites the null handles.
         unsafe {
             let (mut handler, mut raw, mut rank, mut size) =
@@ -178,7 +178,7 @@ impl Address {
     /// Collective: one that is the same on all ranks. A duplicate replaces a `channel` that has no such
     /// tag left, and the old one is freed with the last of its halos.
     pub(super) fn shared(active: &Active, channel: &mut Arc<Private>) -> Option<Self> {
-        let next = |channel: &Private| lock(&channel.tags).next_shared(active.library.highest_tag);
+        let next = |channel: &Private| lock(&channel.tags).next_shared(active.settings.highest_tag);
         let tag = next(channel).or_else(|| {
             *channel = Arc::new(Private::duplicate(&channel.comm(active))?);
             next(channel)
@@ -191,7 +191,7 @@ impl Address {
 
     /// One that this rank picks alone.
     pub(crate) fn own(active: &Active, channel: &Arc<Private>) -> Option<Self> {
-        let tag = lock(&channel.tags).next_own(active.library.highest_tag)?;
+        let tag = lock(&channel.tags).next_own(active.settings.highest_tag)?;
         Some(Self {
             channel: channel.clone(),
             tag,

@@ -3,7 +3,7 @@
 //! Open MPI crashes if a communicator goes during an `MPI_Iallreduce` on it. Waiting for the reduction instead
 //! holds up a `?` that drops the communicator, for ranks that may never come.
 
-use crate::sys::library::is_open_mpi;
+use crate::sys::library::is_named;
 use mpi::ffi::{self, MPI_Comm, MPI_Request};
 use std::ptr;
 use std::sync::OnceLock;
@@ -23,7 +23,7 @@ impl Reference {
     pub(super) unsafe fn to(comm: MPI_Comm) -> Option<Self> {
         static WORKS: OnceLock<bool> = OnceLock::new();
         // SAFETY: the caller vouches for the thread, and for the communicator.
-        unsafe { (*WORKS.get_or_init(|| is_open_mpi() && works())).then(|| Self::new(comm)) }
+        unsafe { (*WORKS.get_or_init(|| is_named("Open MPI") && works())).then(|| Self::new(comm)) }
     }
 
     /// # Safety

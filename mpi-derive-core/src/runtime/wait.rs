@@ -5,9 +5,8 @@
 
 use super::active::Active;
 use super::lack::Lack;
-use crate::sys::abort::abort;
-use crate::sys::settings::say;
-use crate::sys::site::name_ranks;
+use super::listing::name_ranks;
+use crate::sys::abort::{abort, say};
 use crate::sys::state::{lock, note_movement};
 use mpi::Rank;
 use std::collections::BTreeSet;
@@ -50,7 +49,7 @@ impl Active {
         // This wait may be within the condition of another, which is being asked.
         let outer = self.lack.take();
         let (mut waited, mut last_poll) = (Duration::ZERO, Instant::now());
-        let (mut stall, timeout) = (self.library.settings.stall, self.library.settings.timeout);
+        let (mut stall, timeout) = (self.settings.stall, self.settings.timeout);
         // The hooks use other communicators, each of which sets it.
         let group = self.group.get();
         for polls in 1_u64.. {

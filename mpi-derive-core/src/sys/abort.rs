@@ -3,14 +3,14 @@
 //! A panic is noticed in one of two ways. Around the user's code, [`on_panic`] catches it. Where
 //! unwinding would wait for other ranks, [`if_panicking`] asks for it.
 
-use super::settings::say;
 use super::site::Site;
-use super::state::{LIBRARY, is_finalized, world_rank};
+use super::state::{LIBRARY, world_rank};
 use mpi::ffi;
 use std::any::Any;
 use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::fmt::Display;
+use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
@@ -84,9 +84,9 @@ pub(crate) type Name = fn() -> &'static str;
 
 thread_local! {
     /// The call for which this thread runs the user's code, if that has a site.
-    static SITE: Cell<Option<Site>> = const { Cell::new(None) };
+    pub(crate) static SITE: Cell<Option<Site>> = const { Cell::new(None) };
     /// The type whose values this thread is combining.
-    static COMBINING: Cell<Option<Name>> = const { Cell::new(None) };
+    pub(crate) static COMBINING: Cell<Option<Name>> = const { Cell::new(None) };
 }
 
 /// Runs `work`, which may run the user's code while other ranks, or MPI's C frames, depend on it. If it
@@ -122,24 +122,8 @@ fn catching<R>(place: &str, work: impl FnOnce() -> R) -> R {
     }
 }
 
-/// In a build where nothing unwinds, adds a panic hook that does the job of [`on_panic`].
-pub(crate) fn hook_if_nothing_unwinds() {
-    if cfg!(panic = "abort") {
-        let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            previous(info);
-            if !is_finalized() {
-                panicked(
-                    SITE.get().map_or("the job", |site| site.what),
-                    info.payload(),
-                );
-            }
-        }));
-    }
-}
-
 #[cold]
-fn panicked(place: &str, payload: &(dyn Any + Send)) -> ! {
+pub(crate) fn panicked(place: &str, payload: &(dyn Any + Send)) -> ! {
     let text = payload.downcast_ref::<String>().map(String::as_str);
     let text = text
         .or_else(|| payload.downcast_ref::<&str>().copied())
@@ -161,15 +145,15 @@ pub(crate) fn if_panicking(situation: impl Display) {
     }
 }
 
-/// Ends the job if `what` is called from a `combine`. Ranks combine different numbers of times, so
-/// no other rank could match the call.
-#[inline]
-pub(crate) fn if_combining(what: &str) {
-    if let Some(name) = COMBINING.get() {
-        abort(format_args!(
-            "called {what} inside the reduction of `{}`, where it overlaps that call's messages; a \
-             `combine` must not communicate",
-            name()
-        ));
-    }
+/// Prints to the standard error in one write, so that the lines of several ranks don't mix.
+pub(crate) fn say(message: impl Display) {
+    // `io::stderr` would take a lock, which another thread of the user's may hold.
+    #[cfg(unix)]
+    // SAFETY: descriptor 2 is the standard error for the life of the process, and is not closed here.
+    let mut stderr = std::mem::ManuallyDrop::new(unsafe {
+        <std::fs::File as std::os::fd::FromRawFd>::from_raw_fd(libc::STDERR_FILENO)
+    });
+    #[cfg(not(unix))]
+    let mut stderr = std::io::stderr();
+    _ = stderr.write_all(format!("mpi-derive: {message}\n").as_bytes());
 }

@@ -1,11 +1,11 @@
 //! The start and the end of our use of MPI, and whether this thread may call it.
 
 use super::abort;
-use super::settings::Settings;
-use super::state::{CALLS, FINALIZED, LIBRARY, Library, is_finalized};
+use super::handles::datatype;
+use super::state::{FINALIZED, LIBRARY, Library, is_finalized};
+use mpi::Threading;
 use mpi::environment::{library_version, threading_support};
 use mpi::ffi::{self, MPI_Comm};
-use mpi::{Tag, Threading};
 use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::OnceLock;
@@ -65,13 +65,10 @@ fn start() -> Library {
         call!(MPI_Comm_free_keyval(&mut key));
     }
     Library {
-        threading: threading_support(),
-        settings: Settings::read(world_rank),
         world_rank,
         world_size,
         is_mpich: ["MPICH", "MVAPICH", INTEL].into_iter().any(is_named),
         is_intel: is_named(INTEL),
-        highest_tag: highest_tag(),
     }
 }
 
@@ -95,39 +92,8 @@ fn stay_loaded() {
 ///
 /// A build script could see another than rsmpi's did, as cargo
 /// does not rebuild rsmpi when `MPICC` changes.
-fn is_named(name: &str) -> bool {
+pub(crate) fn is_named(name: &str) -> bool {
     library_version().is_ok_and(|version| version.contains(name))
-}
-
-pub(crate) fn is_open_mpi() -> bool {
-    is_named("Open MPI")
-}
-
-fn highest_tag() -> Tag {
-    // SAFETY: the value of this attribute is the address of an `int` that MPI keeps.
-    let highest = unsafe { attribute::<Tag>(ffi::RSMPI_COMM_WORLD, ffi::MPI_TAG_UB as c_int) };
-    // The standard promises this many.
-    highest.map_or(32_767, |highest| *highest)
-}
-
-/// The attribute of `comm` under `key`, if it has one.
-///
-/// # Safety
-///
-/// Both must be live, and any such attribute the address of a `T` that lasts for `'a`.
-#[inline]
-pub(crate) unsafe fn attribute<'a, T>(comm: MPI_Comm, key: c_int) -> Option<&'a T> {
-    let (mut value, mut found) = (ptr::null::<T>(), 0);
-    // SAFETY: the call only writes the address and the flag, and the caller vouches for that address.
-    unsafe {
-        call!(MPI_Comm_get_attr(
-            comm,
-            key,
-            (&raw mut value).cast(),
-            &mut found
-        ));
-        (found != 0).then(|| &*value)
-    }
 }
 
 type OnDelete = unsafe extern "C" fn(MPI_Comm, c_int, *mut c_void, *mut c_void) -> c_int;
@@ -174,45 +140,18 @@ pub(crate) fn create_key(on_copy: OnCopy, on_delete: OnDelete) -> c_int {
     key
 }
 
-/// Frees `key` at finalization, if it has been made. MPI keeps it until its last attribute has gone.
-pub(crate) fn free_key(key: &OnceLock<c_int>) {
-    if let Some(mut key) = key.get().copied() {
-        // SAFETY: MPI still works, and nothing uses the key after this.
-        unsafe { call!(MPI_Comm_free_keyval(&mut key)) };
-    }
-}
-
-/// What is cleared up at finalization, in this order. Each may still use those after it.
-#[derive(Clone, Copy)]
-pub(crate) enum Stage {
-    Work,
-    Communicators,
-    Lineage,
-    Probe,
-    Handles,
-}
-
-static CLEAR_UP: [OnceLock<fn()>; 5] = [const { OnceLock::new() }; 5];
-
-/// Has `clear_up` run at finalization. A stage has one function.
-pub(crate) fn at_finalization(stage: Stage, clear_up: fn()) {
-    CLEAR_UP[stage as usize].get_or_init(|| clear_up);
-}
+/// What the run time does at finalization, while the handles are still live. It is a call upward.
+pub(crate) static CLEAR_UP: OnceLock<fn()> = OnceLock::new();
 
 /// `MPI_Finalize` deletes `MPI_COMM_SELF`'s attributes first, while MPI still works. rsmpi holds
 /// its own lock meanwhile, so only raw calls may be made from here.
 extern "C" fn finalizing(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
     // rsmpi finalizes while unwinding, and would wait here for ranks that are waiting for us.
     abort::if_panicking("and is about to finalize MPI alone");
-    if CALLS.load(Ordering::Relaxed) > 0 {
-        abort::abort(
-            "finalized MPI in the middle of a call; keep the `Universe` alive until the call returns",
-        );
+    if let Some(clear_up) = CLEAR_UP.get() {
+        clear_up();
     }
-    CLEAR_UP
-        .iter()
-        .filter_map(OnceLock::get)
-        .for_each(|clear_up| clear_up());
+    datatype::free_all();
     FINALIZED.store(true, Ordering::Relaxed);
     0
 }

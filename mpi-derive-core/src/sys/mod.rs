@@ -11,6 +11,5 @@ macro_rules! call {
 pub(crate) mod abort;
 pub(crate) mod handles;
 pub(crate) mod library;
-pub(crate) mod settings;
 pub(crate) mod site;
 pub(crate) mod state;

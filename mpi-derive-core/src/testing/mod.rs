@@ -11,8 +11,9 @@ pub(crate) mod job;
 pub(crate) mod launcher;
 
 use crate::run::run;
-use crate::sys::settings::UNLESS_SET;
-use crate::sys::state::{IS_TEST, lock};
+use crate::runtime::settings::UNLESS_SET;
+use crate::runtime::state::IS_TEST;
+use crate::sys::state::lock;
 use job::{Ended, Running};
 use mpi::topology::{Communicator, SimpleCommunicator};
 use std::error::Error;

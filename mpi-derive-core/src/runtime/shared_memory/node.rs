@@ -39,7 +39,7 @@ impl Node {
     /// Collective. `None` on every rank if any of them can't or shouldn't use shared memory.
     #[cold]
     pub(in crate::runtime) fn find(active: &Active, channel: &Arc<Private>) -> Option<Self> {
-        let (comm, settings) = (channel.comm(active), &active.library.settings);
+        let (comm, settings) = (channel.comm(active), &active.settings);
         // What follows blocks inside MPI, so all ranks must be here first.
         channel.group.checks.start();
         Owned::barrier(&comm).wait(&comm);

@@ -1,7 +1,6 @@
 //! Datatype and operation handles, and who frees them.
 
 use crate::layout::shape::{Basic, RawDatatype};
-use crate::sys::library::{Stage, at_finalization};
 use crate::sys::state::{is_finalized, lock};
 use mpi::ffi::{self, MPI_Op};
 use std::ffi::c_int;
@@ -40,7 +39,8 @@ handles! {
 static DATATYPES: Mutex<Vec<Datatype>> = Mutex::new(Vec::new());
 static OPERATIONS: Mutex<Vec<OperationHandle>> = Mutex::new(Vec::new());
 
-fn free_all() {
+/// Frees the handles that were kept until finalization.
+pub(in crate::sys) fn free_all() {
     for mut operation in lock(&OPERATIONS).drain(..) {
         // SAFETY: the handle is ours, and is in the list once.
         unsafe { call!(MPI_Op_free(&mut operation.0)) };
@@ -49,8 +49,7 @@ fn free_all() {
 }
 
 /// Frees `operation` at finalization, after which no cache hands out a handle.
-pub(crate) fn keep_operation(operation: MPI_Op) -> OperationHandle {
-    at_finalization(Stage::Handles, free_all);
+pub(super) fn keep_operation(operation: MPI_Op) -> OperationHandle {
     lock(&OPERATIONS).push(OperationHandle(operation));
     OperationHandle(operation)
 }
@@ -165,7 +164,6 @@ impl Datatype {
 
     /// Commits the datatype, and frees it at finalization.
     pub(crate) fn keep(self) -> DatatypeHandle {
-        at_finalization(Stage::Handles, free_all);
         let committed = self.commit();
         let handle = committed.0;
         lock(&DATATYPES).push(committed);

@@ -1,17 +1,29 @@
-//! The environment variables, which are read once.
+//! What is fixed for the life of the process, and read at its first call: the environment variables, and MPI's
+//! threading level and tags.
 
-use mpi::Rank;
+use super::attributes::attribute;
+use crate::sys::abort::say;
+use mpi::environment::threading_support;
+use mpi::{Rank, Tag, Threading, ffi};
 use std::collections::BTreeMap;
 use std::env;
-use std::fmt::Display;
-use std::io::Write;
+use std::ffi::c_int;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 /// Values for the variables that this process does not have. A test's ranks get them as arguments.
 pub(crate) static UNLESS_SET: OnceLock<BTreeMap<String, String>> = OnceLock::new();
 
+pub(super) static SETTINGS: OnceLock<Settings> = OnceLock::new();
+
+/// `None` before the first call.
+pub(crate) fn settings() -> Option<&'static Settings> {
+    SETTINGS.get()
+}
+
 pub(crate) struct Settings {
+    pub(crate) threading: Threading,
+    pub(super) highest_tag: Tag,
     pub(crate) shared_memory: bool,
     pub(crate) stall: Option<Duration>,
     pub(crate) timeout: Option<Duration>,
@@ -24,7 +36,7 @@ pub(crate) struct Settings {
 
 impl Settings {
     /// A value that does not parse is reported, and the default holds.
-    pub(crate) fn read(rank: Rank) -> Self {
+    pub(super) fn read(rank: Rank) -> Self {
         let switch = |name: &str, default: bool| {
             let parse = |text: &str| ["0", "1"].contains(&text).then_some(text == "1");
             variable(rank, name, "0 or 1", parse).unwrap_or(default)
@@ -36,6 +48,8 @@ impl Settings {
         };
         let node = |letters: &str| Some(letters.as_bytes()[rank as usize % letters.len()]);
         Self {
+            threading: threading_support(),
+            highest_tag: highest_tag(),
             shared_memory: switch("MPI_DERIVE_SHARED_MEMORY", true),
             stall: seconds("MPI_DERIVE_STALL_SECONDS", 600),
             timeout: seconds("MPI_DERIVE_TIMEOUT_SECONDS", 0),
@@ -64,15 +78,9 @@ fn variable<T>(
     value
 }
 
-/// Prints to the standard error in one write, so that the lines of several ranks don't mix.
-pub(crate) fn say(message: impl Display) {
-    // `io::stderr` would take a lock, which another thread of the user's may hold.
-    #[cfg(unix)]
-    // SAFETY: descriptor 2 is the standard error for the life of the process, and is not closed here.
-    let mut stderr = std::mem::ManuallyDrop::new(unsafe {
-        <std::fs::File as std::os::fd::FromRawFd>::from_raw_fd(libc::STDERR_FILENO)
-    });
-    #[cfg(not(unix))]
-    let mut stderr = std::io::stderr();
-    _ = stderr.write_all(format!("mpi-derive: {message}\n").as_bytes());
+fn highest_tag() -> Tag {
+    // SAFETY: the value of this attribute is the address of an `int` that MPI keeps.
+    let highest = unsafe { attribute::<Tag>(ffi::RSMPI_COMM_WORLD, ffi::MPI_TAG_UB as c_int) };
+    // The standard promises this many.
+    highest.map_or(32_767, |highest| *highest)
 }
