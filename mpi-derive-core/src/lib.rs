@@ -33,6 +33,7 @@ mod ids;
 mod interop;
 mod items;
 mod layout;
+mod packed;
 mod profile;
 #[macro_use]
 mod reduce;

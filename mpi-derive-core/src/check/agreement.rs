@@ -7,7 +7,7 @@ use super::identity::Identity;
 use super::payload::{Joining, Payload};
 use super::{envelope, mismatch, routes};
 use crate::layout::bytes::Bytes;
-use crate::layout::plain::Matched;
+use crate::packed::proofs::Matched;
 use crate::runtime::context::Access;
 use std::fmt::Display;
 
@@ -34,7 +34,7 @@ impl<'a, T> Call<'a, T> {
         problem: Option<Problem>,
         bytes: &[u8],
     ) -> Result<(Agreed<'a, T>, Vec<u8>), Error> {
-        use crate::layout::bytes::{bytes_of, initialised};
+        use crate::packed::bytes::{bytes_of, initialised};
         let mut agreed = self.check(self.open()?, problem, Payload::ForAll(&[bytes_of(bytes)]))?;
         // SAFETY: the ranks agree on the method, so each has added `u8`s here.
         let all = unsafe { initialised(agreed.payload().unwrap_or_default()) }.to_vec();

@@ -1,7 +1,8 @@
 //! One call of the user's: what the ranks must agree on.
 
 use super::error::{Error, ErrorKind};
-use crate::layout::fingerprint::{digest, fingerprint, mix};
+use crate::layout::fingerprint::{fingerprint, mix};
+use crate::packed::digest::digest;
 use crate::runtime::active::Active;
 use crate::runtime::comm::Comm;
 use crate::runtime::stack::with_room_for;

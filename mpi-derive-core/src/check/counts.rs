@@ -4,7 +4,7 @@ use super::agreement::Agreed;
 use super::call::Call;
 use super::error::{Error, ErrorKind, Problem};
 use super::payload::{COUNT, Count, Payload};
-use crate::layout::bytes::bytes_of;
+use crate::packed::bytes::bytes_of;
 use mpi::Rank;
 
 /// The most bytes that are gathered along with the check: from all ranks, and from one.

@@ -3,7 +3,7 @@
 use super::error::{Error, ErrorKind};
 use super::header::ANY_SITE;
 use super::identity::{Identity, Text};
-use crate::layout::fingerprint::digest;
+use crate::packed::digest::digest;
 use crate::runtime::listing::{list, name_ranks};
 use mpi::Rank;
 use std::collections::BTreeMap;

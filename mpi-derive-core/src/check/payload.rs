@@ -1,10 +1,12 @@
 //! What travels with the check, and how the messages of two ranks become one.
 
 use super::header::{HEADER, Header, NO_PAYLOAD, PROBLEM};
-use crate::layout::bytes::{Buffer, Bytes, bytes_of, read, write};
+use crate::layout::bytes::Bytes;
 use crate::layout::fingerprint::mix;
-use crate::layout::plain::Matched;
-use crate::reduce::operand::Erased;
+use crate::packed::buffer::Buffer;
+use crate::packed::bytes::{bytes_of, read, write};
+use crate::packed::operand::Erased;
+use crate::packed::proofs::Matched;
 use crate::sys::abort::combining;
 use bytemuck::{Pod, Zeroable};
 use mpi::Rank;

@@ -8,7 +8,9 @@
 
 use super::header::{HEADER, Header};
 use super::payload::{Count, Joining};
-use crate::layout::bytes::{Buffer, Bytes, bytes_of, read, write};
+use crate::layout::bytes::Bytes;
+use crate::packed::buffer::Buffer;
+use crate::packed::bytes::{bytes_of, read, write};
 use crate::runtime::comm::Comm;
 use crate::runtime::context::Kept;
 use crate::runtime::point_to_point::{EAGER, IN_ORDER};

@@ -2,7 +2,7 @@
 
 use super::ranks;
 use super::words::{from_text, to_text};
-use crate::layout::fingerprint::digest;
+use crate::packed::digest::digest;
 use crate::runtime::lack::{CommName, Lack, Whom};
 use crate::runtime::ledger::{Need, Query};
 use mpi::Rank;

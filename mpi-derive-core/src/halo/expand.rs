@@ -5,8 +5,9 @@ use super::item_codec::Fields;
 use super::neighbours::{End, Neighbour, Neighbours};
 use super::peer::Peer;
 use crate::check::error::{Error, ErrorKind, Problem};
-use crate::layout::bytes::{Bytes, WORD, read, write};
-use crate::layout::runs::AllFields;
+use crate::layout::bytes::Bytes;
+use crate::packed::bytes::{WORD, read, write};
+use crate::packed::copier::AllFields;
 use crate::runtime::active::Active;
 use crate::runtime::private::Address;
 

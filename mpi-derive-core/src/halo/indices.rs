@@ -2,7 +2,7 @@
 
 use super::item_codec::{Codec, Read, Write};
 use crate::layout::bytes::{Bytes, LINE, prefetch};
-use crate::layout::plain::Matched;
+use crate::packed::proofs::Matched;
 use std::ops::Range;
 use std::ptr;
 

@@ -1,13 +1,13 @@
 //! What a halo's message holds for each link.
 
 use crate::layout::fingerprint::fingerprint;
-use crate::layout::plain::Plain;
-use crate::layout::runs::{AllFields, Choice, Copier};
 use crate::layout::wire::{Whole, Wire};
+use crate::packed::copier::{AllFields, Choice, Copier};
+use crate::packed::proofs::Plain;
+use crate::packed::reducer::Reducer;
 use crate::reduce::facts::Target;
 use crate::reduce::nested::{Own, Reduce, facts};
 use crate::reduce::packing::{Place, combine, copy};
-use crate::reduce::reducer::Reducer;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;

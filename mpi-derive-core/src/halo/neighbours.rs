@@ -7,7 +7,7 @@ use super::round::Round;
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::layout::bytes::Bytes;
-use crate::layout::plain::Matched;
+use crate::packed::proofs::Matched;
 use crate::runtime::active::Active;
 use crate::runtime::comm::Comm;
 use crate::runtime::held::{EXCHANGES, Entry, Held};

@@ -9,7 +9,7 @@ use crate::check::counts::{stray, swap_counts};
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::items::all_to_all::{Own, send};
 use crate::items::parts::starts;
-use crate::layout::plain::Plain;
+use crate::packed::proofs::Plain;
 use mpi::Rank;
 use std::iter;
 

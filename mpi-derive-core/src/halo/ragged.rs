@@ -7,10 +7,11 @@ use super::neighbours::Neighbours;
 use crate::check::counts::{arrivals, total};
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::items::parts::{Counted, collect, starts};
-use crate::layout::bytes::{Bytes, bytes_of};
-use crate::layout::plain::Plain;
-use crate::layout::runs::AllFields;
+use crate::layout::bytes::Bytes;
 use crate::layout::wire::Whole;
+use crate::packed::bytes::bytes_of;
+use crate::packed::copier::AllFields;
+use crate::packed::proofs::Plain;
 use crate::runtime::active::Active;
 
 /// The bytes of an item's length in a message.

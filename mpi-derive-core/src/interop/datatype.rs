@@ -1,24 +1,19 @@
 //! From a `Shape` to a committed datatype, once per type.
 
-use crate::layout::plain::Plain;
 use crate::layout::shape::{Basic, Kind, Shape};
 use crate::layout::wire::Wire;
 use crate::sys::handles::cache::TypeMap;
-use crate::sys::handles::datatype::{Block, Datatype, DatatypeHandle, payload, predefined};
+use crate::sys::handles::datatype::{Block, Datatype, DatatypeHandle, predefined};
 use crate::sys::library;
 use crate::sys::state;
-use mpi::datatype::{DatatypeRef, Equivalence};
-use mpi::raw::{AsRaw, FromRaw};
+use mpi::datatype::DatatypeRef;
+use mpi::raw::FromRaw;
 use std::any::type_name;
 use std::marker::PhantomData;
 
-#[derive(Clone, Copy)]
-struct Cached {
-    handle: DatatypeHandle,
-    holds_owner: bool,
-}
-
-static DATATYPES: TypeMap<Cached> = TypeMap::new();
+static DATATYPES: TypeMap<DatatypeHandle> = TypeMap::new();
+/// Has an entry for each type whose datatype we have made, unless a field that it sends may own memory.
+pub(crate) static WITHOUT_OWNER: TypeMap<()> = TypeMap::new();
 
 /// The datatype of `T`.
 ///
@@ -28,13 +23,18 @@ static DATATYPES: TypeMap<Cached> = TypeMap::new();
 #[inline]
 #[track_caller]
 pub fn datatype<T: Wire>() -> DatatypeRef<'static> {
-    cached::<T, T>(|shape| match shape.kind {
-        // Built-in operations only take predefined datatypes. Any type that can have a `Reduce` gets
-        // a handle of its own, by which `operation` knows it.
-        Kind::Basic(basic) if shape.is_number && basic.size() == shape.size => {
-            DatatypeHandle(predefined(basic))
+    cached::<T, T>(|shape| {
+        if !shape.holds.owner {
+            WITHOUT_OWNER.slot::<T>().get_or_init(|| ());
         }
-        _ => Blocks::of(shape).finish(shape.size).keep(),
+        match shape.kind {
+            // Built-in operations only take predefined datatypes. Any type that can have a `Reduce` gets
+            // a handle of its own, by which `operation` knows it.
+            Kind::Basic(basic) if shape.is_number && basic.size() == shape.size => {
+                DatatypeHandle(predefined(basic))
+            }
+            _ => Blocks::of(shape).finish(shape.size).keep(),
+        }
     })
 }
 
@@ -60,45 +60,9 @@ fn cached<Key, T: Wire>(build: impl FnOnce(&Shape) -> DatatypeHandle) -> Datatyp
     if slot.get().is_none() || state::is_finalized() {
         library::enter_to_create(&format!("the datatype of `{}`", type_name::<T>()));
     }
-    let shape = const { &T::__SHAPE };
-    let cached = slot.get_or_init(|| Cached {
-        handle: build(shape),
-        holds_owner: shape.holds.owner,
-    });
+    let handle = slot.get_or_init(|| build(const { &T::__SHAPE }));
     // SAFETY: the handle is committed, and lives until finalization.
-    unsafe { DatatypeRef::from_raw(cached.handle.0) }
-}
-
-/// rsmpi's `Equivalence`, with advice for a type that lacks it.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` lacks `Equivalence`; if it is your own type, add `#[derive(Equivalence)]` to it",
-    label = "can't be moved by this method",
-    note = "for arrays, tuples, `Option`s and other `Whole` items, use `all_to_all_by` in place of `redistribute`, `all_gather` of `all_concat`, and `gather_to` of `concat_to`",
-    note = "for items that own memory (`String`, `Vec`) or skip a field, derive serde's traits and use `migrate`, or `all_merge` of `Concat(items)`"
-)]
-pub trait HasEquivalence: Sized {
-    /// `Some` if a copy of the bytes of a `Self` is a value of its own, like one that rsmpi receives.
-    /// It may not be if it has a destructor, and bytes outside its datatype that could be pointers.
-    fn plain() -> Option<Plain<Self>>;
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: Equivalence> HasEquivalence for T {
-    #[inline]
-    fn plain() -> Option<Plain<T>> {
-        let owns_nothing = !std::mem::needs_drop::<T>() || {
-            let datatype = T::equivalent_datatype();
-            // SAFETY: the datatype is live.
-            let covers_all = unsafe { payload(datatype.as_raw()) } == size_of::<T>();
-            covers_all
-                || DATATYPES
-                    .slot::<T>()
-                    .get()
-                    .is_some_and(|ours| !ours.holds_owner)
-        };
-        // SAFETY: `Equivalence` promises that the datatype alone makes a value.
-        owns_nothing.then_some(unsafe { Plain::assume() })
-    }
+    unsafe { DatatypeRef::from_raw(handle.0) }
 }
 
 /// The arguments of `MPI_Type_create_struct`. Nested structs are flattened and neighbouring runs

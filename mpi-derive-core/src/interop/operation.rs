@@ -5,8 +5,8 @@ use crate::layout::bytes::with_room_for_two;
 use crate::layout::runs::for_each_run;
 use crate::layout::shape::RawDatatype;
 use crate::layout::wire::Wire;
-use crate::reduce::nested::Reduce;
-use crate::reduce::reducer::{Combiner, Reducer};
+use crate::reduce::loops::{IntoLater, combine_buffers};
+use crate::reduce::nested::{Own, Reduce, facts};
 use crate::sys::abort::{abort, combining_for};
 use crate::sys::handles::cache::TypeMap;
 use crate::sys::handles::callback::{Operator, create_operation};
@@ -39,7 +39,8 @@ use std::{ptr, slice};
 #[must_use]
 #[track_caller]
 pub fn operation<T: Reduce + Wire>() -> ReduceOperation {
-    let commutative = Reducer::<T>::OWN.facts().commutative;
+    const { facts::<T>().require_plain_in(&T::__SHAPE) };
+    let commutative = const { facts::<T>().commutative };
     let datatype = DatatypeHandle(datatype::<T>().as_raw());
     let slot = OPERATIONS.slot::<T>();
     if let Some(cached) = slot.get() {
@@ -127,12 +128,10 @@ impl<T: Reduce + Wire> Operator for OnStructs<T> {
 unsafe fn combine<T: Reduce + Wire>(earlier: *const T, later: *mut T, len: usize) {
     let bytes = len * size_of::<T>();
     if bytes > 0 {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let earlier = slice::from_raw_parts(earlier.cast(), bytes);
-            let later = slice::from_raw_parts_mut(later.cast(), bytes);
-            Reducer::<T>::OWN.native.prepend(earlier, later);
-        }
+        // SAFETY: the caller has promised that `later` has these bytes, which MPI lends to nothing else meanwhile.
+        let later = unsafe { slice::from_raw_parts_mut(later.cast(), bytes) };
+        // SAFETY: `operation` only compiles if the leaves are plain, and both buffers have `len` native values.
+        unsafe { combine_buffers::<T, Own, IntoLater<false>>(Own, later, earlier.cast()) };
     }
 }
 

@@ -5,8 +5,9 @@ use crate::check::agreement::Agreed;
 use crate::check::call::Call;
 use crate::check::counts::{arrivals, counts_problem, swap_counts};
 use crate::check::error::{Error, Problem};
-use crate::layout::bytes::{Bytes, bytes_of};
-use crate::layout::plain::Plain;
+use crate::layout::bytes::Bytes;
+use crate::packed::bytes::bytes_of;
+use crate::packed::proofs::Plain;
 
 /// What becomes of the items that a rank has for itself.
 #[derive(Clone, Copy, PartialEq)]

@@ -6,10 +6,12 @@
 use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::check::payload::{LONGEST_LIST, Payload};
-use crate::layout::bytes::{Buffer, Bytes, bytes_of_values, with_scratch};
-use crate::layout::plain::Matched;
-use crate::layout::runs::{AllFields, Copier};
+use crate::layout::bytes::Bytes;
 use crate::layout::wire::Wire;
+use crate::packed::buffer::{Buffer, with_scratch};
+use crate::packed::bytes::bytes_of_values;
+use crate::packed::copier::{AllFields, Copier};
+use crate::packed::proofs::Matched;
 
 /// The most bytes that are packed at once, unless one value has more.
 const MOST_PACKED: usize = 256 << 10;

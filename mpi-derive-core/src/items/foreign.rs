@@ -2,8 +2,39 @@
 
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind};
-use crate::interop::datatype::HasEquivalence;
-use crate::layout::plain::Plain;
+use crate::interop::datatype::WITHOUT_OWNER;
+use crate::packed::proofs::Plain;
+use crate::runtime::arguments::payload;
+use mpi::datatype::Equivalence;
+use mpi::raw::AsRaw;
+
+/// rsmpi's `Equivalence`, with advice for a type that lacks it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` lacks `Equivalence`; if it is your own type, add `#[derive(Equivalence)]` to it",
+    label = "can't be moved by this method",
+    note = "for arrays, tuples, `Option`s and other `Whole` items, use `all_to_all_by` in place of `redistribute`, `all_gather` of `all_concat`, and `gather_to` of `concat_to`",
+    note = "for items that own memory (`String`, `Vec`) or skip a field, derive serde's traits and use `migrate`, or `all_merge` of `Concat(items)`"
+)]
+pub trait HasEquivalence: Sized {
+    /// `Some` if a copy of the bytes of a `Self` is a value of its own, like one that rsmpi receives.
+    /// It may not be if it has a destructor, and bytes outside its datatype that could be pointers.
+    fn plain() -> Option<Plain<Self>>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Equivalence> HasEquivalence for T {
+    #[inline]
+    fn plain() -> Option<Plain<T>> {
+        let owns_nothing = !std::mem::needs_drop::<T>() || {
+            let datatype = T::equivalent_datatype();
+            // SAFETY: the datatype is live.
+            let covers_all = unsafe { payload(datatype.as_raw()) } == size_of::<T>();
+            covers_all || WITHOUT_OWNER.slot::<T>().get().is_some()
+        };
+        // SAFETY: `Equivalence` promises that the datatype alone makes a value.
+        owns_nothing.then_some(unsafe { Plain::assume() })
+    }
+}
 
 /// If the type is refused, the call is still checked, as other ranks may be making another.
 #[inline]

@@ -4,8 +4,9 @@ use super::parts::{Counted, collect, in_bytes, parts_mut};
 use crate::check::call::Call;
 use crate::check::counts::{Gathered, gather_lens, total};
 use crate::check::error::{Error, ErrorKind};
-use crate::layout::bytes::{Bytes, bytes_of};
-use crate::layout::plain::Plain;
+use crate::layout::bytes::Bytes;
+use crate::packed::bytes::bytes_of;
+use crate::packed::proofs::Plain;
 use crate::runtime::request::LONGEST_MESSAGE;
 
 /// All ranks' `values` and their lengths. A rank that is not the root gets no items.

@@ -5,7 +5,7 @@ use super::parts::{Counted, starts};
 use crate::check::call::Call;
 use crate::check::counts::stray;
 use crate::check::error::Error;
-use crate::layout::plain::Plain;
+use crate::packed::proofs::Plain;
 use mpi::Rank;
 use std::{mem, slice};
 

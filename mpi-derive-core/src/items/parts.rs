@@ -1,7 +1,8 @@
 //! Items as bytes, in one part for each rank.
 
-use crate::layout::bytes::{Bytes, bytes_of_room};
-use crate::layout::plain::{Matched, Plain};
+use crate::layout::bytes::Bytes;
+use crate::packed::bytes::bytes_of_room;
+use crate::packed::proofs::{Matched, Plain};
 use mpi::Rank;
 
 /// Items in rank order, and how many came from each rank.

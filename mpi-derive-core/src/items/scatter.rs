@@ -5,8 +5,9 @@ use crate::check::call::Call;
 use crate::check::counts::counts_problem;
 use crate::check::error::Error;
 use crate::check::payload::Payload;
-use crate::layout::bytes::{Bytes, WORD, bytes_of, read_word};
-use crate::layout::plain::Plain;
+use crate::layout::bytes::Bytes;
+use crate::packed::bytes::{WORD, bytes_of, read_word};
+use crate::packed::proofs::Plain;
 
 /// The most bytes that are scattered along with the check. The root of `MPI_Scatterv` does not wait for
 /// the others, so after a check of its own, a short scatter would take two to three times as long.

@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+pub(crate) const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// A number for `T` that is the same in every process of one build. Type names are not unique, and a
 /// `TypeId` stays the same when the type is edited, hence the size.
@@ -34,32 +34,6 @@ pub(crate) const fn mix_text(mut hash: u64, text: &str) -> u64 {
         (hash, rest) = ((hash ^ *letter as u64).wrapping_mul(ODD), later);
     }
     mix(hash, text.len() as u64)
-}
-
-/// A hash of `words`.
-#[inline]
-pub(crate) fn digest(words: impl IntoIterator<Item = u64>) -> u64 {
-    let mut digest = Digest::default();
-    words.into_iter().for_each(|word| digest.write_u64(word));
-    digest.finish()
-}
-
-/// A hash of `text`, which costs nothing for a constant. A site's file is hashed in every call, so its
-/// words are only mixed well at the end.
-#[inline(always)]
-pub(crate) fn digest_of_text(text: &str) -> u64 {
-    let (words, rest) = text.as_bytes().as_chunks();
-    let last = match text.as_bytes().last_chunk() {
-        Some(last) => u64::from_ne_bytes(*last),
-        None => (rest.iter()).fold(0, |word, byte| word << 8 | u64::from(*byte)),
-    };
-    let mut hash = text.len() as u64;
-    for word in words {
-        hash = (hash ^ u64::from_ne_bytes(*word))
-            .wrapping_mul(ODD)
-            .rotate_left(32);
-    }
-    mix(hash, last)
 }
 
 /// A hash of words that costs a few cycles each, and nothing for constants. Each step is a

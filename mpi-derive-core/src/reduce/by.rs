@@ -110,47 +110,21 @@ pub unsafe trait Sequence {
     type Element;
 
     /// Adds its shape and its elements to `out`.
-    fn list(&mut self, out: &mut Listing);
+    fn list(&mut self, out: &mut impl Listing);
 }
 
-/// The elements of sequences, in an order that does not depend on where they are in memory.
-#[derive(Default)]
-pub struct Listing {
-    pub(super) strips: Vec<Strip>,
-    /// For each sequence, the number of its dimensions and then their lengths.
-    pub(super) shapes: Vec<usize>,
-}
+/// Takes note of the elements of sequences, in an order that does not depend on where they are in memory.
+pub trait Listing {
+    /// Starts the next sequence, whose dimensions have these lengths.
+    fn start(&mut self, shape: &[usize]);
 
-/// Values that lie at equal distances.
-#[derive(Clone, Copy)]
-pub(super) struct Strip {
-    pub(super) start: *mut u8,
-    pub(super) len: usize,
-    /// In bytes. A negative distance wraps around.
-    pub(super) stride: usize,
-}
+    /// Adds `len` of its elements, which lie `stride` elements apart from `first` on.
+    fn add_row<T>(&mut self, first: *mut T, len: usize, stride: isize);
 
-impl Strip {
-    pub(super) fn of<T>(values: &mut [T]) -> Self {
-        Self {
-            start: values.as_mut_ptr().cast(),
-            len: values.len(),
-            stride: size_of::<T>(),
-        }
-    }
-
-    #[inline]
-    pub(super) fn address(&self, index: usize) -> *mut u8 {
-        self.start.wrapping_add(index.wrapping_mul(self.stride))
-    }
-}
-
-impl Listing {
-    /// Adds the next sequence.
-    pub(super) fn add(&mut self, shape: &[usize], elements: impl IntoIterator<Item = Strip>) {
-        self.shapes.push(shape.len());
-        self.shapes.extend_from_slice(shape);
-        self.strips.extend(elements);
+    /// Adds the next sequence, whose elements are one slice.
+    fn add_slice<T>(&mut self, shape: &[usize], elements: &mut [T]) {
+        self.start(shape);
+        self.add_row(elements.as_mut_ptr(), elements.len(), 1);
     }
 }
 

@@ -1,6 +1,6 @@
 //! How the rules reach into arrays, tuples, `Option`s, `Vec`s, boxed slices and maps.
 
-use super::by::{Listing, Rule, Sequence, Strip, Visitor, facts_of};
+use super::by::{Listing, Rule, Sequence, Visitor, facts_of};
 use super::collections::expected_new;
 use super::facts::{Facts, Field, PlainParts};
 use super::flat::combine_each;
@@ -133,8 +133,8 @@ macro_rules! sequences {
         unsafe impl<T> Sequence for $ty {
             type Element = T;
 
-            fn list(&mut self, out: &mut Listing) {
-                out.add(&[self.len()], [Strip::of(self)]);
+            fn list(&mut self, out: &mut impl Listing) {
+                out.add_slice(&[self.len()], self);
             }
         }
     )+};

@@ -1,10 +1,8 @@
 //! What is known at compile time of a rule on a type.
 
 use crate::layout::fingerprint::{mix, mix_text};
-use crate::layout::runs::spanning;
 use crate::layout::shape::{Kind, Member, Shape};
 use std::any::TypeId;
-use std::ops::Range;
 
 /// The constants of a [`Rule`](super::by::Rule). Those of a struct follow from its fields'.
 #[derive(Clone, Copy)]
@@ -76,7 +74,7 @@ pub struct Field {
     /// The field's place among all the declared fields, skipped ones included.
     index: usize,
     name: &'static str,
-    facts: Facts,
+    pub(crate) facts: Facts,
 }
 
 impl Field {
@@ -87,7 +85,7 @@ impl Field {
 
     /// The same field among the `members` of its struct's shape. That shape comes from another derive, which
     /// may have seen the fields in another order.
-    const fn among<'a>(&self, members: &'a [Member]) -> &'a Member {
+    pub(crate) const fn among<'a>(&self, members: &'a [Member]) -> &'a Member {
         assert!(
             is_same_text(members[self.index].name, self.name),
             "an attribute macro between `derive(Equivalence)` and `derive(Reduce)` has reordered \
@@ -260,7 +258,8 @@ impl Facts {
 
     /// These facts, with `digest` and `unserialized` covering what recursive fields hold too, such as the
     /// `Edge` of a `Vec<(Self, Edge)>`.
-    pub(crate) fn through_recursive_fields(mut self) -> Self {
+    #[must_use]
+    pub fn through_recursive_fields(mut self) -> Self {
         let (mut unvisited, mut seen) = (Vec::new(), Vec::new());
         // The facts of a recursive field are never complete.
         unvisited.extend((!self.complete).then_some(self));
@@ -309,32 +308,16 @@ impl Facts {
     }
 
     /// Set if every reduced field is a `sum` of this one float type.
-    pub(super) const fn summed(&self) -> Option<Float> {
+    pub(crate) const fn summed(&self) -> Option<Float> {
         match self.flat {
             Some(flat) => flat.summed,
             None => None,
         }
     }
 
-    /// From the start of the first reduced field to the end of the last, in a type of this `shape`.
-    pub(crate) const fn span(&self, shape: &Shape) -> Range<usize> {
-        let (Parts::Fields(mut fields @ [first, ..]), Kind::Struct { members, .. }) =
-            (self.parts, shape.kind)
-        else {
-            return 0..self.size;
-        };
-        let mut span = first.among(members).offset..0;
-        while let [field, later @ ..] = fields {
-            let start = field.among(members).offset;
-            span = spanning(span, start..start + field.facts.size);
-            fields = later;
-        }
-        span
-    }
-
     /// Fails to compile unless each leaf is plain data in a type of this `shape`. Unlike
     /// [`Self::plain`], that is also known of generic fields.
-    pub(super) const fn require_plain_in(&self, shape: &Shape) {
+    pub(crate) const fn require_plain_in(&self, shape: &Shape) {
         match (self.parts, shape.kind) {
             (Parts::Elements(facts), Kind::Array { element, .. }) => {
                 facts.require_plain_in(element)

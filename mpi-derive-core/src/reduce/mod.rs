@@ -18,9 +18,9 @@
 //! 4. **A message holds no `Step` to borrow.** It has the 16 bytes of `energy` and `dt`, at any address. So
 //!    `packing.rs` walks two values together, each in memory or packed, and copies each leaf, or runs its
 //!    rule on aligned copies. Inlined, nothing is left of that but the loads, the arithmetic and the stores.
-//! 5. **A [`Reducer`](reducer::Reducer) puts a loop around that**, once the compiler has checked that every leaf is
+//! 5. **A `Reducer` puts a loop around that**, once the compiler has checked that every leaf is
 //!    plain data. Had all the fields been sums of `f64`, it would take one loop over the numbers instead (`flat.rs`).
-//! 6. **An [`Operand`](operand::Operand) erases the type**, so the algorithms in `reductions/` are compiled once.
+//! 6. **An `Operand` erases the type**, so the algorithms in `reductions/` are compiled once.
 //!
 //! `deep.rs` takes the same walk through `Vec`s, and makes an operand of each kind of part that it finds.
 
@@ -30,19 +30,17 @@ mod table;
 pub(crate) mod by;
 mod collections;
 pub(crate) mod containers;
-pub(crate) mod deep;
 pub(crate) mod derived;
 pub(crate) mod facts;
 pub(crate) mod fallback;
 mod flat;
 pub mod laws;
+pub(crate) mod loops;
 pub(crate) mod nested;
 mod numbers;
-pub(crate) mod operand;
 pub(crate) mod optional;
 mod other_crates;
 pub(crate) mod packing;
-pub(crate) mod reducer;
 pub mod rule;
 #[cfg(test)]
 mod tests;

@@ -122,7 +122,7 @@ mod half {
 #[cfg(feature = "nalgebra")]
 mod nalgebra {
     use super::transparent::transparent;
-    use crate::reduce::by::{Listing, Rule, Sequence, Strip, Visitor, facts_of};
+    use crate::reduce::by::{Listing, Rule, Sequence, Visitor, facts_of};
     use crate::reduce::containers::{Each, reach};
     use crate::reduce::facts::Facts;
     use crate::reduce::flat::combine_each;
@@ -156,9 +156,9 @@ mod nalgebra {
     {
         type Element = T;
 
-        fn list(&mut self, out: &mut Listing) {
+        fn list(&mut self, out: &mut impl Listing) {
             let shape = [self.nrows(), self.ncols()];
-            out.add(&shape, [Strip::of(self.data.as_mut_slice())]);
+            out.add_slice(&shape, self.data.as_mut_slice());
         }
     }
 
@@ -183,7 +183,7 @@ mod nalgebra {
 
 #[cfg(feature = "ndarray")]
 mod ndarray {
-    use crate::reduce::by::{Listing, Rule, Sequence, Strip, Visitor, facts_of};
+    use crate::reduce::by::{Listing, Rule, Sequence, Visitor, facts_of};
     use crate::reduce::containers::{Each, reach};
     use crate::reduce::facts::Facts;
     use crate::reduce::flat::combine_each;
@@ -212,19 +212,16 @@ mod ndarray {
     unsafe impl<T, D: Dimension> Sequence for Array<T, D> {
         type Element = T;
 
-        fn list(&mut self, out: &mut Listing) {
+        fn list(&mut self, out: &mut impl Listing) {
             let shape = self.raw_dim();
             if let Some(elements) = self.as_slice_mut() {
-                return out.add(shape.slice(), [Strip::of(elements)]);
+                return out.add_slice(shape.slice(), elements);
             }
             // Ranks may keep one array in different orders, so the order here is that of the indices.
-            let rows = self.rows_mut().into_iter().map(|mut row| Strip {
-                len: row.len(),
-                // A stride can be negative, and addresses are worked out modulo their range.
-                stride: (row.strides()[0] as usize).wrapping_mul(size_of::<T>()),
-                start: row.as_mut_ptr().cast(),
-            });
-            out.add(shape.slice(), rows);
+            out.start(shape.slice());
+            for mut row in self.rows_mut() {
+                out.add_row(row.as_mut_ptr(), row.len(), row.strides()[0]);
+            }
         }
     }
 

@@ -28,7 +28,7 @@ impl Place {
     }
 
     #[inline(always)]
-    pub(super) fn new(start: *const u8, is_packed: bool) -> Self {
+    fn new(start: *const u8, is_packed: bool) -> Self {
         Self {
             start: start.cast_mut(),
             is_packed,
@@ -47,7 +47,7 @@ impl Place {
 
 /// Calls `visit` on each pair of values in two rows of `len`.
 #[inline(always)]
-pub(super) fn for_pairs<T, R: Rule<T>>(
+pub(crate) fn for_pairs<T, R: Rule<T>>(
     len: usize,
     a: Place,
     b: Place,

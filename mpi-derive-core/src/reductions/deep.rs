@@ -5,8 +5,8 @@ use super::blocking::reduce;
 use super::flow::Flow;
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
-use crate::layout::fingerprint::digest;
-use crate::reduce::deep::Parts;
+use crate::packed::deep::Parts;
+use crate::packed::digest::digest;
 use crate::reduce::nested::Reduce;
 
 /// The most numbers in one broadcast.

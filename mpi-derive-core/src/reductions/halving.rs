@@ -5,8 +5,9 @@
 //! algorithms would have it send one in each round, given an operation of the user's.
 
 use super::shares::in_bytes;
-use crate::layout::bytes::{Bytes, with_scratch};
-use crate::reduce::reducer::{Combiner, PackedFacts};
+use crate::layout::bytes::Bytes;
+use crate::packed::buffer::with_scratch;
+use crate::packed::reducer::{Combiner, PackedFacts};
 use crate::runtime::comm::Comm;
 use crate::runtime::team::{Team, member_at};
 use crate::sys::abort::combining;

@@ -1,6 +1,6 @@
 //! The reductions of values of a fixed size. The non-blocking ones start in [`immediate`].
 //!
-//! Take `all_reduce_in_place`. The method wraps its slice in an [`Operand`](crate::reduce::operand::Operand),
+//! Take `all_reduce_in_place`. The method wraps its slice in an [`Operand`](crate::packed::operand::Operand),
 //! which can pack values and combine packed ones, and [`blocking`] picks a way:
 //!
 //! - A [`short`] operand travels with the check, which so gives every rank the result.

@@ -8,8 +8,8 @@ use super::blocking::reduce_slice;
 use super::flow::Flow;
 use crate::check::call::Call;
 use crate::check::error::Error;
+use crate::packed::reducer::Reducer;
 use crate::reduce::by::Rule;
-use crate::reduce::reducer::Reducer;
 use std::slice;
 
 /// Larger values are cloned to the heap.

@@ -4,7 +4,8 @@
 //! the totals of the other parts, and so has both for the whole group.
 
 use super::halving::Folding;
-use crate::layout::bytes::{Buffer, Bytes};
+use crate::layout::bytes::Bytes;
+use crate::packed::buffer::Buffer;
 use crate::runtime::team::{MOST_PARTS, Team};
 use std::mem;
 

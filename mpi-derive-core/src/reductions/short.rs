@@ -2,10 +2,11 @@
 //! every rank combines all the slots.
 
 use crate::check::header::HEADER;
-use crate::layout::bytes::{Bytes, prefetch_start};
-use crate::layout::plain::Matched;
-use crate::reduce::operand::Erased;
-use crate::reduce::reducer::Combiner;
+use crate::layout::bytes::Bytes;
+use crate::packed::bytes::prefetch_start;
+use crate::packed::operand::Erased;
+use crate::packed::proofs::Matched;
+use crate::packed::reducer::Combiner;
 use crate::runtime::shared_memory::slots::{HEAD, Posted, Slots};
 use crate::sys::abort::combining;
 use std::mem::MaybeUninit;

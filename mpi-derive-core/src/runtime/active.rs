@@ -5,7 +5,7 @@ use super::profile::{self, Usage};
 use super::settings::{SETTINGS, Settings};
 use super::state::{CALLS, IS_DEADLOCKED, is_deadlocked};
 use super::{exit, finalization};
-use crate::layout::fingerprint::digest_of_text;
+use crate::packed::digest::digest_of_text;
 use crate::sys::abort::abort;
 use crate::sys::library;
 use crate::sys::site::Site;

@@ -1,7 +1,9 @@
 //! The addresses, datatypes and operation that the run time passes to MPI's calls.
 
 use super::active::Active;
-use crate::layout::bytes::{Bytes, WORD};
+use crate::layout::bytes::Bytes;
+use crate::layout::shape::RawDatatype;
+use crate::packed::bytes::WORD;
 use crate::sys::handles::datatype::{Datatype, DatatypeHandle, OperationHandle};
 use crate::sys::state::lock;
 use std::collections::BTreeMap;
@@ -64,4 +66,16 @@ pub(crate) fn block_size(len: usize) -> usize {
 pub(crate) fn built_in_sum() -> OperationHandle {
     // SAFETY: a constant of the library.
     OperationHandle(unsafe { mpi::ffi::RSMPI_SUM })
+}
+
+/// The bytes of data in one value of `datatype`.
+///
+/// # Safety
+///
+/// `datatype` must be live.
+pub(crate) unsafe fn payload(datatype: RawDatatype) -> usize {
+    let mut payload = 0;
+    // SAFETY: the caller's promise.
+    unsafe { call!(MPI_Type_size_x(datatype, &mut payload)) };
+    payload as usize
 }

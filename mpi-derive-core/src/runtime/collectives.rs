@@ -3,8 +3,9 @@
 use super::arguments::{source, target};
 use super::comm::Comm;
 use super::request::LONGEST_MESSAGE;
-use crate::layout::bytes::{Bytes, bytes_of_values};
+use crate::layout::bytes::Bytes;
 use crate::layout::shape::Basic;
+use crate::packed::bytes::bytes_of_values;
 use crate::reduce::facts::Float;
 use crate::sys::handles::datatype::{byte, count, predefined};
 use bytemuck::Pod;

@@ -13,7 +13,7 @@ use super::settings::settings;
 use super::shared_memory::node::Node;
 use super::shared_memory::slots::Slots;
 use super::team::Team;
-use crate::layout::bytes::Buffer;
+use crate::packed::buffer::Buffer;
 use crate::sys::abort::abort;
 use crate::sys::library::{create_key, never_copy};
 use crate::sys::state::lock;

@@ -8,7 +8,7 @@ use super::attributes::{attribute, free_key};
 use super::comm::Comm;
 use super::finalization::{Stage, at_finalization};
 use super::lack::CommName;
-use crate::layout::fingerprint::digest;
+use crate::packed::digest::digest;
 use crate::sys::library::create_key;
 use mpi::ffi::{self, MPI_Comm};
 use std::ffi::{c_int, c_void};

@@ -4,7 +4,7 @@ use super::active::Active;
 use super::comm::Comm;
 use super::lack::{CommName, Lack, Whom};
 use super::ledger::{self, Kind, Series, Tally, fold};
-use crate::layout::fingerprint::digest;
+use crate::packed::digest::digest;
 use crate::sys::handles::datatype::count;
 use mpi::{Rank, Tag, ffi};
 use smallvec::{SmallVec, smallvec};

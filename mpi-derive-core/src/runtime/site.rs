@@ -1,6 +1,6 @@
 //! Finding the site of a call, and comparing sites.
 
-use crate::layout::fingerprint::digest_of_text;
+use crate::packed::digest::digest_of_text;
 use crate::sys::site::Site;
 use std::panic::Location;
 

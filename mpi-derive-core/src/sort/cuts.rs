@@ -6,9 +6,9 @@
 
 use crate::check::call::Call;
 use crate::check::error::Error;
-use crate::layout::fingerprint::digest;
-use crate::layout::plain::Plain;
 use crate::layout::wire::Whole;
+use crate::packed::digest::digest;
+use crate::packed::proofs::Plain;
 use crate::reductions::blocking::all_reduce_with;
 use std::mem;
 use std::ops::Range;

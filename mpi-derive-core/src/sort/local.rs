@@ -1,6 +1,6 @@
 //! Sorting and merging on one rank. Nothing here calls MPI.
 
-use crate::layout::plain::Plain;
+use crate::packed::proofs::Plain;
 use std::cmp::Ordering;
 use std::hint::select_unpredictable;
 use std::mem;

@@ -10,7 +10,7 @@ use crate::format::encoder::Encoder;
 use crate::ids::owner_of::owner_of_hash;
 use crate::items::grouped::all_to_all_by;
 use crate::layout::fingerprint::digest_of;
-use crate::layout::plain::Plain;
+use crate::packed::proofs::Plain;
 use crate::reductions::blocking::all_reduce_with;
 use mpi::Rank;
 use serde::Serialize;

@@ -5,12 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each imports only from those before it.
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 20] = [
     "layout",
     "reduce",
     "reducers",
     "sys",
     "interop",
+    "packed",
     "format",
     "runtime",
     "check",

@@ -1,5 +1,4 @@
 //! Tests that need no MPI.
 
-mod copying;
 mod digests;
 mod shapes;

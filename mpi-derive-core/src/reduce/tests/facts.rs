@@ -3,7 +3,7 @@
 use crate::reduce::collections::expected_new;
 use crate::reduce::facts::{Facts, Float, PlainParts};
 use crate::reduce::nested::facts;
-use crate::{Concat, Equivalence, Last, Max, Min, Prod, Reduce, Sum, Wire};
+use crate::{Concat, Equivalence, Last, Max, Min, Prod, Reduce, Sum};
 use std::collections::BTreeSet;
 
 #[test]
@@ -91,7 +91,6 @@ fn sizes_and_order() {
         (of_array.size, of_array.packed, of_array.complete),
         (36, 24, false)
     );
-    assert_eq!(facts::<Partial>().span(&Partial::__SHAPE), 2..10);
     assert!(facts::<[Sum<u8>; 3]>().is_dense() && !facts::<(Sum<u8>, Sum<u16>)>().is_dense());
     assert!(!facts::<(Sum<u8>, Last<u8>, Sum<u8>)>().commutative);
 }

@@ -1,7 +1,8 @@
 //! The slots in which the ranks of a node meet. [`turns`](super::turns) says who may touch what.
 
 use super::turns::Turns;
-use crate::layout::bytes::{Bytes, LINE, WORD};
+use crate::layout::bytes::{Bytes, LINE};
+use crate::packed::bytes::WORD;
 use crate::runtime::active::Active;
 use crate::runtime::private::Private;
 use memmap2::MmapRaw;

@@ -180,18 +180,6 @@ impl Drop for Datatype {
     }
 }
 
-/// The bytes of data in one value of `datatype`.
-///
-/// # Safety
-///
-/// `datatype` must be live.
-pub(crate) unsafe fn payload(datatype: RawDatatype) -> usize {
-    let mut payload = 0;
-    // SAFETY: the caller's promise.
-    unsafe { call!(MPI_Type_size_x(datatype, &mut payload)) };
-    payload as usize
-}
-
 /// From the first to the last byte of data in one value of `datatype`.
 ///
 /// # Safety

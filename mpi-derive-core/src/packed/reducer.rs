@@ -1,17 +1,20 @@
 //! A rule's loops over slices and messages. They are all the code that is compiled for each reduced type.
 
-use super::by::Rule;
-use super::facts::{Float, Target};
-use super::flat::vectorized;
-use super::nested::{Own, Reduce, facts};
-use super::packing::{Place, combine, copy, for_pairs};
-use super::whole::Function;
-use crate::layout::bytes::{Bytes, bytes_of_values};
+use super::bytes::bytes_of_values;
+use super::copier::spanning;
+use super::proofs::Plain;
+use crate::layout::bytes::Bytes;
 use crate::layout::fingerprint::mix;
-use crate::layout::plain::Plain;
+use crate::layout::shape::{Kind, Shape};
 use crate::layout::wire::Wire;
+use crate::reduce::by::Rule;
+use crate::reduce::facts::{Facts, Float, Parts, Target};
+use crate::reduce::loops::{IntoLater, Mode, combine_buffers};
+use crate::reduce::nested::{Own, Reduce, facts};
+use crate::reduce::packing::{Place, copy, for_pairs};
+use crate::reduce::whole::Function;
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::ptr;
 
 /// What the algorithms need to know of a value in a message.
@@ -165,17 +168,54 @@ impl<T, R: Rule<T>> Reducer<T, R> {
         keeps: bool,
     ) {
         let rule = self.packed.0;
-        // SAFETY: only results are written to the values, both buffers are borrowed mutably, and they hold as many.
-        unsafe {
-            let (own, other) = (bytes_of_values(values), other.as_mut_ptr());
-            match (own_first, keeps) {
-                (true, true) => all::<T, R, false, true, true, true>(rule, own, other),
-                (true, false) => all::<T, R, false, true, true, false>(rule, own, other),
-                (false, true) => all::<T, R, false, true, false, true>(rule, own, other),
-                (false, false) => all::<T, R, false, true, false, false>(rule, own, other),
-            }
+        // SAFETY: the modes below only write results to the values, and those are `T`s.
+        let own = unsafe { bytes_of_values(values) };
+        let other = other.as_mut_ptr();
+        macro_rules! in_mode {
+            ($mode:ty) => {
+                // SAFETY: `self` proves that the leaves are plain. The caller has promised that `other` has as many
+                // packed values as `own` has native ones, and both are borrowed mutably.
+                unsafe { combine_buffers::<T, R, $mode>(rule, own, other) }
+            };
+        }
+        match (own_first, keeps) {
+            (true, true) => in_mode!(ValuesFirstIntoBoth),
+            (true, false) => in_mode!(ValuesFirstIntoMessage),
+            (false, true) => in_mode!(MessageFirstIntoBoth),
+            (false, false) => in_mode!(MessageFirstIntoMessage),
         }
     }
+}
+
+/// Defines modes in which the own buffer is the user's values, and the other is a message.
+macro_rules! with_message {
+    ($($name:ident { values_are_earlier: $is_earlier:literal, target: $target:ident })+) => {$(
+        struct $name;
+
+        impl Mode for $name {
+            const OWN_IS_PACKED: bool = false;
+            const OTHER_IS_PACKED: bool = true;
+            const OWN_IS_EARLIER: bool = $is_earlier;
+            const TARGET: Target = Target::$target;
+        }
+    )+};
+}
+
+with_message! {
+    ValuesFirstIntoBoth { values_are_earlier: true, target: Both }
+    ValuesFirstIntoMessage { values_are_earlier: true, target: Later }
+    MessageFirstIntoBoth { values_are_earlier: false, target: Both }
+    MessageFirstIntoMessage { values_are_earlier: false, target: Earlier }
+}
+
+/// Both buffers have one form. The own one has the earlier values, and gets the results.
+struct IntoEarlier<const IS_PACKED: bool>;
+
+impl<const IS_PACKED: bool> Mode for IntoEarlier<IS_PACKED> {
+    const OWN_IS_PACKED: bool = IS_PACKED;
+    const OTHER_IS_PACKED: bool = IS_PACKED;
+    const OWN_IS_EARLIER: bool = true;
+    const TARGET: Target = Target::Earlier;
 }
 
 /// The combiner of a [`Reducer`] for one form.
@@ -184,84 +224,29 @@ pub(crate) struct Loops<T, R, const IS_PACKED: bool>(R, PhantomData<fn(T) -> T>)
 impl<T, R: Rule<T>, const IS_PACKED: bool> Combiner for Loops<T, R, IS_PACKED> {
     unsafe fn prepend(&self, earlier: &Bytes, later: &mut Bytes) {
         // SAFETY: both hold as many values in this form, and the target is borrowed mutably.
-        unsafe { all::<T, R, IS_PACKED, IS_PACKED, false, true>(self.0, later, earlier.as_ptr()) }
+        unsafe { combine_buffers::<T, R, IntoLater<IS_PACKED>>(self.0, later, earlier.as_ptr()) }
     }
 
     unsafe fn append(&self, earlier: &mut Bytes, later: &Bytes) {
         // SAFETY: as in `prepend`.
-        unsafe { all::<T, R, IS_PACKED, IS_PACKED, true, true>(self.0, earlier, later.as_ptr()) }
+        unsafe { combine_buffers::<T, R, IntoEarlier<IS_PACKED>>(self.0, earlier, later.as_ptr()) }
     }
 }
 
-/// Combines two buffers value by value, and leaves the results in `own` if it `KEEPS` them. If that is
-/// native and `other` is packed, they go to `other` in any case.
-///
-/// # Safety
-///
-/// The leaves must be plain, `other` be another buffer of as many `T`s, and it be allowed to write the results.
-#[inline]
-unsafe fn all<
-    T,
-    R: Rule<T>,
-    const OWN_PACKED: bool,
-    const OTHER_PACKED: bool,
-    const OWN_FIRST: bool,
-    const KEEPS: bool,
->(
-    rule: R,
-    own: &mut Bytes,
-    other: *const MaybeUninit<u8>,
-) {
-    // As a closure, it is still a constant inside the vectorised loop.
-    let target = || match (OWN_PACKED == OTHER_PACKED, OWN_FIRST) {
-        (false, _) if KEEPS => Target::Both,
-        (true, true) | (false, false) => Target::Earlier,
-        (true, false) | (false, true) => Target::Later,
-    };
-    let bytes = own.len();
-    let in_order = move |own: &mut Bytes| {
-        let own = Place::new(own.as_mut_ptr().cast(), OWN_PACKED);
-        let other = Place::new(other.cast(), OTHER_PACKED);
-        if OWN_FIRST {
-            (own, other)
-        } else {
-            (other, own)
+impl Facts {
+    /// From the start of the first reduced field to the end of the last, in a type of this `shape`.
+    pub(crate) const fn span(&self, shape: &Shape) -> Range<usize> {
+        let (Parts::Fields(mut fields @ [first, ..]), Kind::Struct { members, .. }) =
+            (self.parts, shape.kind)
+        else {
+            return 0..self.size;
+        };
+        let mut span = first.among(members).offset..0;
+        while let [field, later @ ..] = fields {
+            let start = field.among(members).offset;
+            span = spanning(span, start..start + field.facts.size);
+            fields = later;
         }
-    };
-    if let Some(flat) = const {
-        if OWN_PACKED {
-            R::FACTS.flat
-        } else {
-            R::FACTS.dense_flat()
-        }
-    } {
-        let (earlier, later) = in_order(own);
-        // SAFETY: in these forms the buffers are equal rows of the numbers.
-        return unsafe { (flat.combine)(target(), earlier.start, later.start, bytes) };
+        span
     }
-    vectorized(
-        own,
-        #[inline(always)]
-        move |own| {
-            let (earlier, later) = in_order(own);
-            let stride = const {
-                if OWN_PACKED {
-                    R::FACTS.packed
-                } else {
-                    size_of::<T>()
-                }
-            };
-            let len = bytes.checked_div(stride).unwrap_or(0);
-            for_pairs::<T, R>(
-                len,
-                earlier,
-                later,
-                #[inline(always)]
-                move |earlier, later| {
-                    // SAFETY: both buffers have that many values.
-                    unsafe { combine(rule, target(), earlier, later) }
-                },
-            );
-        },
-    );
 }

@@ -1,11 +1,11 @@
 //! Copying fields, and temporary room. `scripts/test` also runs these under valgrind, so each message is
 //! an allocation of its exact size.
 
-use crate::layout::bytes::{
-    Buffer, ON_STACK, WORD, read_word, swap, with_room_for_two, with_scratch, write_word,
-};
-use crate::layout::plain::Plain;
-use crate::layout::runs::{AllFields, Choice, Copier, Selected};
+use crate::layout::bytes::{ON_STACK, swap, with_room_for_two};
+use crate::packed::buffer::{Buffer, with_scratch};
+use crate::packed::bytes::{WORD, read_word, write_word};
+use crate::packed::copier::{AllFields, Choice, Copier, Selected};
+use crate::packed::proofs::Plain;
 use crate::{Equivalence, Wire};
 use std::ops::Range;
 

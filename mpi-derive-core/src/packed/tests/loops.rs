@@ -2,13 +2,13 @@
 //! message is an allocation of its exact size, and nothing that should go unread is initialised.
 
 use crate::layout::bytes::Bytes;
-use crate::layout::plain::{Matched, Plain};
+use crate::packed::deep::Parts;
+use crate::packed::proofs::{Matched, Plain};
+use crate::packed::reducer::{Combiner, Reducer};
 use crate::reduce::by::Rule;
-use crate::reduce::deep::Parts;
 use crate::reduce::facts::Target;
 use crate::reduce::nested::{Own, facts, take_result};
 use crate::reduce::packing::{Place, combine, copy};
-use crate::reduce::reducer::{Combiner, Reducer};
 use crate::{Equivalence, Reduce, Sum, Wire};
 use std::fmt::Debug;
 use std::mem::MaybeUninit;
@@ -252,4 +252,18 @@ fn parts_inside_sequences() {
         Ok::<(), ()>(())
     });
     assert_eq!((combining, vec![own]), (Ok(()), expected));
+}
+
+#[test]
+fn the_span_covers_the_reduced_fields_only() {
+    #[derive(Equivalence, Reduce)]
+    #[repr(C)]
+    struct Framed(
+        #[reduce(skip)] u16,
+        #[reduce(sum)] [u16; 3],
+        #[reduce(max)] u16,
+        #[reduce(skip)] u16,
+    );
+
+    assert_eq!(facts::<Framed>().span(&Framed::__SHAPE), 2..10);
 }

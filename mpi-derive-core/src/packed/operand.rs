@@ -2,10 +2,11 @@
 //!
 //! Behind it the types are erased, so the algorithms are compiled once.
 
-use super::by::Rule;
+use super::bytes::bytes_of_values;
+use super::proofs::Matched;
 use super::reducer::{Combiner, PackedFacts, Reducer};
-use crate::layout::bytes::{Bytes, bytes_of_values};
-use crate::layout::plain::Matched;
+use crate::layout::bytes::Bytes;
+use crate::reduce::by::Rule;
 use std::marker::PhantomData;
 use std::slice;
 

@@ -1,10 +1,10 @@
 //! How `all_reduce_deep` and the other reductions find their values.
 
-use crate::layout::bytes::Buffer;
-use crate::layout::plain::Matched;
-use crate::reduce::deep::Parts;
-use crate::reduce::operand::{Column, Erased, Slice};
-use crate::reduce::reducer::Reducer;
+use crate::packed::buffer::Buffer;
+use crate::packed::deep::Parts;
+use crate::packed::operand::{Column, Erased, Slice};
+use crate::packed::proofs::Matched;
+use crate::packed::reducer::Reducer;
 use crate::{Reduce, Sum};
 
 fn shapes<T: Reduce>(mut value: T) -> Vec<usize> {

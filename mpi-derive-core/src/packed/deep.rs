@@ -4,13 +4,13 @@
 //! the value, form a *group*, which is reduced as one slice. A field is visited once for all the
 //! elements that have it.
 
-use super::by::{Listing, Rule, Sequence, Strip, Visitor};
-use super::facts::PlainParts;
-use super::nested::{Own, Reduce, facts};
 use super::operand::{Erased, Operand, Store};
 use super::reducer::Reducer;
 use crate::layout::bytes::Bytes;
 use crate::layout::fingerprint::mix;
+use crate::reduce::by::{Listing, Rule, Sequence, Visitor};
+use crate::reduce::facts::PlainParts;
+use crate::reduce::nested::{Own, Reduce, facts};
 use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -25,10 +25,58 @@ pub(crate) struct Parts<'a, T> {
 #[derive(Default)]
 struct Found {
     groups: Vec<Group>,
-    /// As in [`Listing`], of all the sequences. Ranks on which these are equal have equal groups.
+    /// As in [`Rows`], of all the sequences. Ranks on which these are equal have equal groups.
     shapes: Vec<usize>,
     /// Field names, each with the place in `shapes` where its sequences start.
     fields: Vec<(&'static str, usize)>,
+}
+
+/// Values that lie at equal distances.
+#[derive(Clone, Copy)]
+struct Strip {
+    start: *mut u8,
+    len: usize,
+    /// In bytes. A negative distance wraps around.
+    stride: usize,
+}
+
+impl Strip {
+    fn of<T>(values: &mut [T]) -> Self {
+        Self {
+            start: values.as_mut_ptr().cast(),
+            len: values.len(),
+            stride: size_of::<T>(),
+        }
+    }
+
+    #[inline]
+    fn address(&self, index: usize) -> *mut u8 {
+        self.start.wrapping_add(index.wrapping_mul(self.stride))
+    }
+}
+
+/// The elements of some sequences.
+#[derive(Default)]
+struct Rows {
+    strips: Vec<Strip>,
+    /// For each sequence, the number of its dimensions and then their lengths.
+    shapes: Vec<usize>,
+}
+
+impl Listing for Rows {
+    fn start(&mut self, shape: &[usize]) {
+        self.shapes.push(shape.len());
+        self.shapes.extend_from_slice(shape);
+    }
+
+    fn add_row<T>(&mut self, first: *mut T, len: usize, stride: isize) {
+        self.strips.push(Strip {
+            start: first.cast(),
+            len,
+            // A stride can be negative, and addresses are worked out modulo their range.
+            stride: (stride as usize).wrapping_mul(size_of::<T>()),
+        });
+    }
 }
 
 /// Proves that the leaves of a `T` are plain data.
@@ -196,7 +244,7 @@ impl Visitor for Finder<'_> {
     }
 
     unsafe fn sequence<S: Sequence, R: Rule<S::Element>>(&mut self, rule: R) {
-        let mut listing = Listing::default();
+        let mut listing = Rows::default();
         for value in self.addresses() {
             // SAFETY: each value is an aligned `S`, in the one that is borrowed mutably.
             unsafe { (*value.cast::<S>()).list(&mut listing) };
