@@ -1,4 +1,4 @@
-//! What generated code uses, and the launcher for this project's own tests. Not public API: it may change in any release.
+//! What generated code uses, and `run_test` for this project's own tests. Not public API: it may change in any release.
 
 pub use crate::interop::datatype::datatype;
 pub use crate::interop::view::{View, ViewMut};
@@ -21,9 +21,7 @@ pub use crate::reduce::optional::NotOptional;
 pub use crate::reduce::rule;
 pub use crate::reduce::whole::{With, function};
 pub use crate::reducers::identity::{Identity, NoSum, Supplies, Zero};
-pub use crate::testing::job::{Ended, Running};
-pub use crate::testing::launcher::{Library, launch_by, mpirun};
-pub use crate::testing::{Body, Verdict, run_test, test, this_test};
+pub use crate::testing::{Body, Verdict, run_test, test};
 pub use mpi::datatype::{DatatypeRef, Equivalence};
 pub use std::array::from_fn;
 pub use std::clone::Clone;

@@ -1,6 +1,7 @@
 //! The settings of one launch.
 
-use mpi_derive_core::__private::{Ended, Library, Running, launch_by, mpirun};
+use crate::testing::job::{Ended, Running};
+use crate::testing::launcher::{Library, launch_by, mpirun};
 use std::ffi::{OsStr, OsString};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;

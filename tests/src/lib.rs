@@ -7,9 +7,17 @@ mod shared;
 mod site;
 mod soon;
 
+/// The library's launcher, which it only compiles with the feature `collectives`.
+#[path = "../../mpi-derive-core/src/testing"]
+mod testing {
+    mod janitor;
+    pub mod job;
+    pub mod launcher;
+}
+
 pub use datatype::{measure, pass};
 pub use job::{Job, Outcome};
-pub use mpi_derive_core::__private::Library;
 pub use ranks::{RANK_COUNTS, on_any_nodes, on_ranks};
 pub use site::site_in;
 pub use soon::soon;
+pub use testing::launcher::{Library, mpirun};

@@ -4,10 +4,10 @@
 //! top, passes over its other launches, runs the body of this one and exits.
 
 use crate::shared::{self, SOCKET};
+use crate::testing::launcher::this_test;
 use crate::{Job, Outcome};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::CommunicatorCollectives;
-use mpi_derive_core::__private::this_test;
 use std::cell::Cell;
 use std::ffi::OsString;
 use std::time::Duration;

@@ -4,8 +4,8 @@
 //! sleep on a socket. A job that fails is dropped, and the next test starts a new one.
 
 use crate::job::{Job, one_at_a_time};
+use crate::testing::job::Running;
 use mpi::topology::SimpleCommunicator;
-use mpi_derive_core::__private::Running;
 use std::io::{Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};

@@ -327,7 +327,7 @@ fn a_plain_test_may_have_initialized_mpi() {
 /// A value for `MPIRUN` that runs these `lines` of a shell, in which `$launcher` is that of the linked MPI.
 fn launcher_script(name: &str, lines: &str) -> String {
     let script = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
-    let launcher = mpi_derive_core::__private::mpirun(1).unwrap();
+    let launcher = mpi_derive_tests::mpirun(1).unwrap();
     let launcher = launcher.get_program().display();
     fs::write(&script, format!("launcher='{launcher}'\n{lines}")).unwrap();
     format!("sh {script}")

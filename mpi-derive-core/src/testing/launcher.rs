@@ -1,10 +1,10 @@
 //! Finding the `mpirun` of the linked MPI. That of another would start unconnected single ranks.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
+use std::{env, thread};
 
 /// They let Open MPI 4 and 5 run as root, and with more ranks than cores. MPICH needs no leave. They are
 /// variables and not flags, so that any launcher takes them.
@@ -123,6 +123,16 @@ pub fn launch_by(words: &[OsString], ranks: usize) -> Command {
     command
 }
 
+/// The command that runs this thread's test alone.
+pub fn this_test() -> Vec<OsString> {
+    let program = env::current_exe().expect("the path of the test's executable");
+    let thread = thread::current();
+    let name = thread.name().expect("a test's thread has the test's name");
+    let arguments = [name, "--exact", "--nocapture", "--include-ignored", "-q"];
+    let arguments = arguments.into_iter().map(OsString::from);
+    [program.into()].into_iter().chain(arguments).collect()
+}
+
 /// A command with a copy of this process's variables, so that another thread can't add any before it starts.
 fn command_for(launcher: &OsStr) -> Command {
     let is_users = |(name, _): &(OsString, OsString)| {
@@ -140,11 +150,6 @@ pub(super) fn advice() -> String {
     format!(
         "MPIRUN must be the launcher of {name}, or not be set; on Debian or Ubuntu, `apt install {package}` installs that"
     )
-}
-
-/// The error of a rank whose world has this `size`.
-pub(super) fn wrong_size(size: usize, wanted: usize) -> String {
-    format!("the world has size {size}, and not {wanted}; {}", advice())
 }
 
 #[cfg(test)]

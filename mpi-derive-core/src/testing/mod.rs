@@ -3,12 +3,15 @@
 //! A test finds the [`launcher`], and has it start a [`job`] of the test's own executable, filtered to that
 //! test. On the ranks, the same test sees the argument [`AS_RANK`] and runs its body under `run` instead.
 //! It has passed if the launcher succeeds, and every rank has printed [`FINISHED`].
+//!
+//! This project's own tests compile `janitor`, `job` and `launcher` into their package, so that they can also launch a
+//! build without this feature. Those three files therefore use nothing else of the crate.
 
 #![forbid(unsafe_code)]
 
 mod janitor;
-pub(crate) mod job;
-pub(crate) mod launcher;
+mod job;
+mod launcher;
 
 use crate::run::run;
 use crate::runtime::settings::UNLESS_SET;
@@ -17,7 +20,6 @@ use crate::sys::state::lock;
 use job::{Ended, Running};
 use mpi::topology::{Communicator, SimpleCommunicator};
 use std::error::Error;
-use std::ffi::OsString;
 use std::num::NonZero;
 use std::process::{self, ExitCode};
 use std::sync::atomic::Ordering::Relaxed;
@@ -95,7 +97,7 @@ enum Failure {
 /// Runs this thread's test on that many `ranks`, and prints their output.
 fn launch(ranks: usize, limit: Duration) -> Result<(), Failure> {
     let mut command = launcher::mpirun(ranks).map_err(Failure::Other)?;
-    command.args(this_test()).arg(AS_RANK);
+    command.args(launcher::this_test()).arg(AS_RANK);
     for (name, value) in env::vars_os() {
         let assignment = format!("{}={}", name.display(), value.display());
         if assignment.starts_with(OURS) {
@@ -159,7 +161,11 @@ fn be_a_rank(ranks: usize, limit: Duration, body: Body) -> ! {
     UNLESS_SET.get_or_init(|| iter::once(stall).chain(variables).collect());
     let code = run_test(|world| match world.size() as usize {
         size if size == ranks => body(world),
-        size => Err(launcher::wrong_size(size, ranks).into()),
+        size => Err(format!(
+            "the world has size {size}, and not {ranks}; {}",
+            launcher::advice()
+        )
+        .into()),
     });
     if code != ExitCode::SUCCESS {
         process::exit(1);
@@ -172,16 +178,6 @@ fn be_a_rank(ranks: usize, limit: Duration, body: Body) -> ! {
 pub fn run_test(job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>) -> ExitCode {
     IS_TEST.store(true, Relaxed);
     run(job)
-}
-
-/// The command that runs this thread's test alone.
-pub fn this_test() -> Vec<OsString> {
-    let program = env::current_exe().expect("the path of the test's executable");
-    let thread = thread::current();
-    let name = thread.name().expect("a test's thread has the test's name");
-    let arguments = [name, "--exact", "--nocapture", "--include-ignored", "-q"];
-    let arguments = arguments.into_iter().map(OsString::from);
-    [program.into()].into_iter().chain(arguments).collect()
 }
 
 /// A job's share of the machine. Waiting ranks spin, so jobs that had to share cores would starve each other.
