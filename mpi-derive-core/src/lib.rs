@@ -1,4 +1,5 @@
-#![doc = include_str!("../manual/index.md")]
+#![cfg_attr(feature = "collectives", doc = include_str!("../manual/index.md"))]
+#![cfg_attr(not(feature = "collectives"), doc = include_str!("../manual/derives_alone.md"))]
 
 // The ready-made reducers use our own derives, which name this crate.
 extern crate self as mpi_derive_core;
@@ -16,54 +17,59 @@ macro_rules! for_each_tuple {
     };
 }
 
-// Its macro `call!` is for the modules that follow.
+// The derives, and what rsmpi's own calls take. The macros of `reduce` and `sys` are for the modules after them.
+mod layout;
+#[macro_use]
+mod reduce;
+mod reducers;
 #[macro_use]
 mod sys;
+mod interop;
+
+#[cfg(feature = "collectives")]
+mod check;
+#[cfg(feature = "collectives")]
+mod collectives;
+#[cfg(feature = "collectives")]
+mod deadlock;
+#[cfg(feature = "collectives")]
+mod halo;
+#[cfg(feature = "collectives")]
+mod ids;
+#[cfg(feature = "collectives")]
+mod items;
+#[cfg(feature = "collectives")]
+mod packed;
+#[cfg(feature = "collectives")]
+mod profile;
+#[cfg(feature = "collectives")]
+mod reductions;
+#[cfg(feature = "collectives")]
+mod run;
+#[cfg(feature = "collectives")]
+mod runtime;
+#[cfg(feature = "collectives")]
+mod sort;
+#[cfg(feature = "collectives")]
+mod testing;
+
+#[cfg(feature = "merge")]
+mod format;
+#[cfg(feature = "merge")]
+mod values;
 
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
-mod check;
-mod collectives;
-mod deadlock;
-#[cfg(feature = "merge")]
-mod format;
-mod halo;
-mod ids;
-mod interop;
-mod items;
-mod layout;
-mod packed;
-mod profile;
-#[macro_use]
-mod reduce;
-mod reducers;
-mod reductions;
-mod run;
-mod runtime;
-mod sort;
-mod testing;
-#[cfg(feature = "merge")]
-mod values;
+#[cfg(doc)]
+pub mod manual;
 
-pub use collectives::Collectives;
-pub use halo::methods::{Exchange, Halo};
-pub use halo::route::Route;
 pub use interop::operation::{ReduceOperation, operation};
 pub use interop::view::{View, ViewMut, view, view_mut};
-pub use items::offsets::Offsets;
 pub use layout::picture::{Layout, layout};
 pub use layout::wire::{Whole, Wire};
 pub use mpi;
-pub use reductions::immediate::Pending;
-pub use run::{run, run_with_threading};
-pub use sort::balance::KeyRanges;
-#[cfg(feature = "merge")]
-pub use values::merge_by_key::KeyedMap;
-#[cfg(feature = "merge")]
-pub use values::send_value::{ReceiveValue, SendValue, Sending};
 // The trait without rsmpi's derive, so that one import swaps that derive for ours.
-pub use check::error::{Error, ErrorKind};
 #[doc(no_inline)]
 pub use mpi::datatype::Equivalence;
 /// The manual has the [field types and attributes](manual::datatypes).
@@ -72,11 +78,6 @@ pub use mpi_derive_macros::Equivalence;
 /// The manual has the [rules](manual::reduce).
 ///
 pub use mpi_derive_macros::Reduce;
-/// The manual has [a test against a serial result](manual::testing).
-///
-/// It works in unit tests and integration tests. **In a doc test the function is never run**, as with `#[test]`.
-///
-pub use mpi_derive_macros::test;
 pub use reduce::nested::Reduce;
 pub use reduce::{laws, rule};
 pub use reducers::arg::{ArgMax, ArgMin};
@@ -85,7 +86,31 @@ pub use reducers::identity::Identity;
 pub use reducers::moments::Moments;
 pub use reducers::wrappers::*;
 
-/// Everything but [`run`], [`test`](macro@crate::test), [`Error`] and [`ErrorKind`], with rsmpi's traits and the `mpi` crate.
+/// The manual has [a test against a serial result](manual::testing).
+///
+/// It works in unit tests and integration tests. **In a doc test the function is never run**, as with `#[test]`.
+///
+#[cfg(feature = "collectives")]
+pub use mpi_derive_macros::test;
+#[cfg(feature = "collectives")]
+pub use {
+    check::error::{Error, ErrorKind},
+    collectives::Collectives,
+    halo::methods::{Exchange, Halo},
+    halo::route::Route,
+    items::offsets::Offsets,
+    reductions::immediate::Pending,
+    run::{run, run_with_threading},
+    sort::balance::KeyRanges,
+};
+
+#[cfg(feature = "merge")]
+pub use values::{
+    merge_by_key::KeyedMap,
+    send_value::{ReceiveValue, SendValue, Sending},
+};
+
+/// What most programs use, with rsmpi's traits and the `mpi` crate. It leaves out `run`, `test`, `Error` and `ErrorKind`.
 pub mod prelude {
     macro_rules! wrapper {
         ($(#[$doc:meta])* $name:ident $($row:tt)+) => {
@@ -97,68 +122,16 @@ pub mod prelude {
     for_each_rule!(wrapper);
     #[doc(no_inline)]
     pub use crate::{
-        ArgMax, ArgMin, Collectives, Equivalence, ExactSum, Exchange, First, Halo, Identity,
-        KeyRanges, Last, Layout, Moments, Offsets, Pending, Reduce, ReduceOperation, Route, View,
-        ViewMut, Whole, Wire, laws, layout, mpi, operation, rule, view, view_mut,
+        ArgMax, ArgMin, Equivalence, ExactSum, First, Identity, Last, Layout, Moments, Reduce,
+        ReduceOperation, View, ViewMut, Whole, Wire, laws, layout, mpi, operation, rule, view,
+        view_mut,
     };
+    #[cfg(feature = "collectives")]
+    #[doc(no_inline)]
+    pub use crate::{Collectives, Exchange, Halo, KeyRanges, Offsets, Pending, Route};
     #[cfg(feature = "merge")]
     #[doc(no_inline)]
     pub use crate::{KeyedMap, ReceiveValue, SendValue, Sending};
     #[doc(no_inline)]
     pub use ::mpi::traits::*;
-}
-
-/// The manual's pages.
-#[cfg(any(doc, doctest))]
-pub mod manual {
-    #[doc = include_str!("../manual/datatypes.md")]
-    pub mod datatypes {}
-
-    #[doc = include_str!("../manual/reduce.md")]
-    pub mod reduce {}
-
-    #[doc = include_str!("../manual/collectives.md")]
-    pub mod collectives {}
-
-    #[doc = include_str!("../manual/routes.md")]
-    pub mod routes {}
-
-    #[doc = include_str!("../manual/communicators.md")]
-    pub mod communicators {}
-
-    #[doc = include_str!("../manual/generics.md")]
-    pub mod generics {}
-
-    #[doc = include_str!("../manual/serde_values.md")]
-    pub mod serde_values {}
-
-    #[doc = include_str!("../manual/sorting.md")]
-    pub mod sorting {}
-
-    #[doc = include_str!("../manual/ghosts.md")]
-    pub mod ghosts {}
-
-    #[doc = include_str!("../manual/moving_over.md")]
-    pub mod moving_over {}
-
-    #[doc = include_str!("../manual/testing.md")]
-    pub mod testing {}
-
-    #[doc = include_str!("../manual/clusters.md")]
-    pub mod clusters {}
-
-    #[doc = include_str!("../manual/hangs.md")]
-    pub mod hangs {}
-
-    #[doc = include_str!("../manual/faults.md")]
-    pub mod faults {}
-
-    #[doc = include_str!("../manual/limits.md")]
-    pub mod limits {}
-
-    #[doc = include_str!("../manual/expansions.md")]
-    pub mod expansions {}
-
-    #[doc = include_str!("../manual/safety.md")]
-    pub mod safety {}
 }

@@ -21,6 +21,7 @@ pub use crate::reduce::optional::NotOptional;
 pub use crate::reduce::rule;
 pub use crate::reduce::whole::{With, function};
 pub use crate::reducers::identity::{Identity, NoSum, Supplies, Zero};
+#[cfg(feature = "collectives")]
 pub use crate::testing::{Body, Verdict, run_test, test};
 pub use mpi::datatype::{DatatypeRef, Equivalence};
 pub use std::array::from_fn;

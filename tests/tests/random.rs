@@ -125,9 +125,13 @@ fn check<T: Model + Reduce + Wire>(world: &SimpleCommunicator) {
     );
 
     let fold = (1..size).fold(values(0), |fold, rank| each(&fold, &values(rank), T::then));
-    let mut reduced = own.clone();
-    world.all_reduce_in_place(&mut reduced).unwrap();
-    assert_eq!(reduced, each(&own, &fold, T::reduced));
+    let reduced = each(&own, &fold, T::reduced);
+    #[cfg(feature = "collectives")]
+    {
+        let mut in_place = own.clone();
+        world.all_reduce_in_place(&mut in_place).unwrap();
+        assert_eq!(in_place, reduced);
+    }
 
     // Intel MPI divides by the size of the datatype.
     let is_intel = mpi::environment::library_version().is_ok_and(|it| it.contains("Intel"));

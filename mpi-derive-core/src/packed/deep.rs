@@ -181,8 +181,9 @@ impl Found {
                 field,
                 strips: &strips,
             };
+            // A struct that holds itself can nest deeper than the stack allows.
             // SAFETY: the finder is at `P`s.
-            return unsafe { rule.walk(&mut finder) };
+            return stacker::maybe_grow(1 << 16, 1 << 20, || unsafe { rule.walk(&mut finder) });
         }
         let id = typeid::of::<(P, R)>();
         let known = self.groups.iter().position(|group| group.id == id);

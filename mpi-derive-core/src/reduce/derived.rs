@@ -116,7 +116,7 @@ unsafe impl<T, R: Rule<T>, const IN_SEQUENCES: bool> Rule<T> for Recursive<R, IN
             std::any::type_name::<T>()
         );
         // SAFETY: the visitor is at a `T`, which is its own only part.
-        stacker::maybe_grow(1 << 16, 1 << 20, || unsafe { visitor.field(self.0, "", 0) });
+        unsafe { visitor.field(self.0, "", 0) }
     }
 }
 

@@ -125,7 +125,7 @@ pub(crate) enum Float {
 }
 
 /// The operand that gets the results.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Target {
     Earlier,
     Later,

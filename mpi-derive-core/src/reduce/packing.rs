@@ -118,7 +118,7 @@ pub(crate) unsafe fn combine<T, R: Rule<T>>(rule: R, target: Target, earlier: Pl
     // SAFETY: the contracts are the same, and a result is a value to copy.
     unsafe {
         // Writing many leaves to both at once takes half as long again as copying them afterwards.
-        if const { R::FACTS.is_leaf() } || !matches!(target, Target::Both) {
+        if const { R::FACTS.is_leaf() } || target != Target::Both {
             pair(target).value(rule);
         } else if earlier.is_packed {
             pair(Target::Later).value(rule);

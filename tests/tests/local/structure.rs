@@ -37,7 +37,7 @@ fn modules(directory: &Path, prefix: &str, all: &mut BTreeMap<String, String>) {
         let name = format!("{prefix}{}", path.file_stem().unwrap().display());
         if path.is_dir() {
             modules(&path, &format!("{name}::"), all);
-        } else if !["lib", "private"].contains(&&*name) {
+        } else if !["lib", "manual", "private"].contains(&&*name) {
             let text = fs::read_to_string(path).unwrap();
             let lines = text.split("#[cfg(test)]").next().unwrap().lines();
             all.insert(

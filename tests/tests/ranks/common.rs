@@ -1,15 +1,18 @@
 //! Types and checks that several tests share.
 
-use mpi::topology::SimpleCommunicator;
+#[cfg(feature = "collectives")]
+mod collectives;
+
+#[cfg(feature = "collectives")]
+pub use collectives::*;
 use mpi_derive_core::prelude::*;
-use mpi_derive_core::{Error, ErrorKind, run};
 use mpi_derive_tests::Job;
 pub use mpi_derive_tests::{measure, pass};
 use std::ffi::OsString;
 use std::fmt::Debug;
 use std::ops::Range;
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::Command;
 
 /// A type with a value for each rank and index. Float sums are exact, so trees don't matter.
 pub trait Sample: Reduce + Wire + Clone + Debug + PartialEq {
@@ -167,29 +170,6 @@ unsafe impl Equivalence for Hand {
     }
 }
 
-/// Checks that every rank has this same error, and that the communicator still works.
-#[track_caller]
-pub fn same_error<T>(
-    world: &SimpleCommunicator,
-    result: Result<T, Error>,
-    kind: ErrorKind,
-    phrases: &[&str],
-) {
-    let Err(error) = result else {
-        panic!("expected {kind:?}")
-    };
-    let message = error.to_string();
-    assert_eq!(error.kind(), kind, "{message}");
-    for phrase in phrases {
-        assert!(message.contains(phrase), "`{phrase}` is not in: {message}");
-    }
-    let all = world.all_concat(message.as_bytes()).unwrap();
-    assert_eq!(
-        String::from_utf8(all).unwrap(),
-        message.repeat(world.size() as usize)
-    );
-}
-
 /// Compiles a program of `tests/c`, unless this is a rank.
 pub fn c_program(name: &str) -> OsString {
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
@@ -206,26 +186,4 @@ pub fn c_program(name: &str) -> OsString {
         );
     }
     program.into()
-}
-
-/// A line of `/proc/self/status`, in bytes.
-#[cfg(target_os = "linux")]
-pub fn memory(line: &str) -> usize {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let rest = status
-        .lines()
-        .find_map(|text| text.strip_prefix(line))
-        .unwrap();
-    rest.trim_matches(|c: char| !c.is_ascii_digit())
-        .parse::<usize>()
-        .unwrap()
-        * 1024
-}
-
-/// What the job of `run` returns.
-pub type Outcome = Result<(), Box<dyn std::error::Error>>;
-
-/// The standard error of a `job` that succeeds under `run`.
-pub fn stderr_of(on: Job, job: impl FnOnce(&SimpleCommunicator) -> Outcome) -> Option<String> {
-    on.succeeds_beside(&[], || assert_eq!(run(job), ExitCode::SUCCESS))
 }

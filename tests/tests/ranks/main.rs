@@ -2,9 +2,12 @@
 //! with a serial result.
 
 mod common;
+#[cfg(feature = "collectives")]
 mod deadlock;
+#[cfg(feature = "collectives")]
 mod run;
 
+#[cfg(feature = "collectives")]
 mod runtime {
     pub mod environment;
     pub mod intercepted;
@@ -22,12 +25,14 @@ mod interop {
     pub mod operation;
 }
 
+#[cfg(feature = "collectives")]
 mod check {
     pub mod barrier;
     pub mod disagreements;
     pub mod sites;
 }
 
+#[cfg(feature = "collectives")]
 mod reductions {
     pub mod blocking;
     pub mod closures;
@@ -38,6 +43,7 @@ mod reductions {
     pub mod shared_memory;
 }
 
+#[cfg(feature = "collectives")]
 mod items {
     pub mod broadcast;
     pub mod counts;
@@ -45,6 +51,7 @@ mod items {
     pub mod offsets;
 }
 
+#[cfg(feature = "collectives")]
 mod halo {
     pub mod exchanges;
     pub mod meshes;
@@ -52,11 +59,13 @@ mod halo {
     pub mod routes;
 }
 
+#[cfg(feature = "collectives")]
 mod ids {
     pub mod halo;
     pub mod locate;
 }
 
+#[cfg(feature = "collectives")]
 mod values {
     pub mod broadcast;
     pub mod encoding;
@@ -65,17 +74,20 @@ mod values {
     pub mod send_value;
 }
 
+#[cfg(feature = "collectives")]
 mod sort {
     pub mod sorting;
 }
 
 /// On four hosts, which `scripts/test --hosts` makes.
+#[cfg(feature = "collectives")]
 mod hosts {
     pub mod failures;
     pub mod healthy;
 }
 
 /// What must hold of every call.
+#[cfg(feature = "collectives")]
 mod all_calls {
     pub mod large;
     pub mod leaks;

@@ -337,6 +337,7 @@ fn foreign_types() {
         };
         arrives(world, 42, &[holder(1), holder(2)]);
         assert_eq!(layout::<Holder>().payload(), 7 * 16);
+        #[cfg(feature = "collectives")]
         assert_eq!(world.all_reduce(&holder(1)).unwrap(), holder(2));
         let mut sums = [holder(0), holder(0), holder(0)];
         world.all_reduce_into(
@@ -351,6 +352,7 @@ fn foreign_types() {
             glam: [glam::Vec4::splat(x); 2],
         };
         arrives(world, 56, &[vectors(1.0), vectors(2.0)]);
+        #[cfg(feature = "collectives")]
         assert_eq!(world.all_reduce(&vectors(1.5)).unwrap(), vectors(3.0));
 
         arrives(

@@ -97,3 +97,10 @@ fn on_a_buffer_of_another_type() {
         },
     );
 }
+
+#[test]
+fn an_overflow_ends_the_job() {
+    Job::new(2).aborts(&["overflow in a `sum` of `u8`"], |world| {
+        world.all_reduce_into(&Sum(200_u8), &mut Sum(0), operation::<Sum<u8>>());
+    });
+}
