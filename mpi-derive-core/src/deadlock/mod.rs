@@ -26,8 +26,8 @@ mod waiter;
 mod words;
 
 use crate::runtime::active::Active;
+use crate::runtime::background::watch::catch_up;
 use crate::runtime::comm::Comm;
-use crate::runtime::held::catch_up;
 use crate::runtime::ledger::{self, Asked, Need, Query};
 use crate::runtime::lineage;
 use crate::runtime::private::Private;

@@ -2,9 +2,9 @@
 
 use super::active::Active;
 use super::attributes::{attribute, free_key};
+use super::background::list::REDUCTIONS;
 use super::comm::Comm;
 use super::finalization::{Stage, at_finalization};
-use super::held::REDUCTIONS;
 use super::ledger::Tally;
 use super::members::Envelopes;
 use super::private::{Address, Private};

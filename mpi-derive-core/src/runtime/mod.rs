@@ -4,18 +4,18 @@
 //! collective then takes the communicator's [`context`], which has the [`private`] channel and the
 //! slots in [`shared_memory`]. Its messages are [requests](request), and it waits for them in [`wait`],
 //! which can ask for its [`lack`], in the counts of the [`ledger`]. What goes on after the call has returned
-//! is [`held`].
+//! is [`background`] work.
 
 pub(crate) mod active;
 pub(crate) mod arguments;
 mod attributes;
+pub(crate) mod background;
 pub(crate) mod builds;
 pub(crate) mod collectives;
 pub(crate) mod comm;
 pub(crate) mod context;
 pub(crate) mod exit;
 mod finalization;
-pub(crate) mod held;
 pub(crate) mod lack;
 pub(crate) mod launch;
 pub(crate) mod ledger;

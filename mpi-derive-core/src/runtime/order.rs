@@ -11,8 +11,9 @@
 //! - While so many sends are in flight that the queue may be long, a new one waits for any that is too old.
 
 use super::active::Active;
-use super::held::SENDS;
+use super::background::list::{List, SENDS};
 use super::owned::Owned;
+use crate::sys::state::lock;
 use mpi::ffi;
 
 /// The rules are applied to one send in this many, as any progress takes time for each send in the queue.
@@ -61,4 +62,20 @@ fn make_progress(active: &Active) {
             ffi::RSMPI_STATUS_IGNORE
         ))
     };
+}
+
+impl List {
+    /// Waits until no work with an id below `oldest` is left, or else less than a `few` of any age.
+    fn wait_for_older(&self, active: &Active, oldest: u64, few: usize) {
+        let is_clear = || {
+            let all = lock(&self.all);
+            all.len() < few || all.range(..oldest).next().is_none()
+        };
+        if !is_clear() {
+            active.wait_long(&mut || {
+                self.sweep_when_full(active);
+                is_clear()
+            });
+        }
+    }
 }

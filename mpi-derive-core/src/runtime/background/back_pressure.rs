@@ -1,0 +1,54 @@
+//! Keeping a list short: new work first sweeps the list, and waits while the list is full.
+
+use super::list::List;
+use crate::runtime::active::Active;
+use crate::sys::state::lock;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A list that is shorter than this is not swept.
+const FEW: usize = 4;
+/// MPI may complete just one request in a call, which is too little to sweep a full list for.
+const TESTS_WHEN_FULL: usize = 128;
+
+impl List {
+    /// Sweeps if the list has doubled, as on Open MPI any test takes time for each send that is queued.
+    /// If it is full, waits until some of it is complete.
+    pub(crate) fn make_room(&self, active: &Active) {
+        let (mut len, most) = (lock(&self.all).len(), self.most.unwrap_or(usize::MAX));
+        // Threads that race here only change when the next sweep is.
+        let shortest = self.shortest.load(Relaxed);
+        self.shortest.store(shortest.min(len), Relaxed);
+        if len >= (2 * shortest).clamp(FEW, most) {
+            active.wait_long(&mut || {
+                len = match len >= most {
+                    true => self.sweep_when_full(active),
+                    false => self.sweep(active),
+                };
+                len < most
+            });
+            self.shortest.store(len, Relaxed);
+        }
+    }
+
+    /// The poll of a wait for room, which gives the length that is left. Work tends to be complete in its
+    /// order, so the whole list is only swept if none of the oldest is.
+    pub(in crate::runtime) fn sweep_when_full(&self, active: &Active) -> usize {
+        let oldest: Vec<_> = (lock(&self.all).iter().take(TESTS_WHEN_FULL))
+            .map(|(id, (_, entry))| (*id, entry.clone()))
+            .collect();
+        let mut has_shrunk = false;
+        for (id, entry) in oldest {
+            if entry
+                .try_lock()
+                .is_ok_and(|mut entry| entry.is_done(active))
+            {
+                has_shrunk |= lock(&self.all).remove(&id).is_some();
+            }
+        }
+        if !has_shrunk {
+            self.sweep(active);
+        }
+        self.awaits_any(active);
+        lock(&self.all).len()
+    }
+}
