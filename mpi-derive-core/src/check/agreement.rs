@@ -27,20 +27,6 @@ impl<'a, T> Call<'a, T> {
         self.check(self.open()?, problem, Payload::Nothing)
     }
 
-    /// As [`Self::agree`], and gives all ranks' `bytes` in any order, or none if they were too long.
-    #[cfg(feature = "merge")]
-    pub(crate) fn agree_with_bytes(
-        self,
-        problem: Option<Problem>,
-        bytes: &[u8],
-    ) -> Result<(Agreed<'a, T>, Vec<u8>), Error> {
-        use crate::packed::bytes::{bytes_of, initialised};
-        let mut agreed = self.check(self.open()?, problem, Payload::ForAll(&[bytes_of(bytes)]))?;
-        // SAFETY: the ranks agree on the method, so each has added `u8`s here.
-        let all = unsafe { initialised(agreed.payload().unwrap_or_default()) }.to_vec();
-        Ok((agreed, all))
-    }
-
     /// Takes the communicator for this call. The caller may then write to its slot after the header,
     /// which a check without a payload posts.
     #[inline(always)]

@@ -22,3 +22,5 @@ pub(crate) mod identity;
 pub(crate) mod mismatch;
 pub(crate) mod payload;
 pub(crate) mod routes;
+#[cfg(feature = "merge")]
+mod with_bytes;

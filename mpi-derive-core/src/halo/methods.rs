@@ -16,8 +16,6 @@ use crate::sys::abort::combining_for;
 use crate::sys::site::Site;
 use mpi::Rank;
 use mpi::topology::Communicator;
-#[cfg(feature = "merge")]
-use serde::{Serialize, de::DeserializeOwned};
 use std::any::type_name;
 use std::fmt::{self, Debug, Formatter};
 use std::marker::PhantomData;
@@ -148,25 +146,6 @@ impl Halo {
             .update(&Active::enter("`update`"), owned, ghosts, &mut {
                 Fields::<T, AllFields>::NEW
             })
-    }
-
-    /// Replaces each ghost by a copy of its owner, through serde. So items may own memory.
-    ///
-    /// *Needs the feature `merge`.*
-    ///
-    /// # Errors
-    ///
-    /// As for any exchange. A rank that can't encode an item gets an `Encoding` error, as do its
-    /// neighbours. One that can't decode an item is the only one to get it.
-    #[cfg(feature = "merge")]
-    #[track_caller]
-    pub fn update_values<T: Serialize + DeserializeOwned>(
-        &mut self,
-        owned: &[T],
-        ghosts: &mut [T],
-    ) -> Result<(), Error> {
-        self.0
-            .update_values(&Active::enter("`update_values`"), owned, ghosts)
     }
 
     /// Copies the fields of a named view from each owner to its ghosts.

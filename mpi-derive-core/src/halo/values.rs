@@ -1,5 +1,6 @@
 //! `update_values`: the items for each neighbour go through serde.
 
+use super::methods::Halo;
 use super::neighbours::{End, Neighbour, Neighbours};
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::format::encoder::Encoder;
@@ -12,9 +13,29 @@ use serde::de::DeserializeOwned;
 use std::any::type_name;
 use std::mem;
 
+impl Halo {
+    /// Replaces each ghost by a copy of its owner, through serde. So items may own memory.
+    ///
+    /// *Needs the feature `merge`.*
+    ///
+    /// # Errors
+    ///
+    /// As for any exchange. A rank that can't encode an item gets an `Encoding` error, as do its
+    /// neighbours. One that can't decode an item is the only one to get it.
+    #[track_caller]
+    pub fn update_values<T: Serialize + DeserializeOwned>(
+        &mut self,
+        owned: &[T],
+        ghosts: &mut [T],
+    ) -> Result<(), Error> {
+        self.0
+            .update_values(&Active::enter("`update_values`"), owned, ghosts)
+    }
+}
+
 impl Neighbours {
     /// Replaces the `ghosts` by copies of their owners, once all have been decoded.
-    pub(super) fn update_values<T: Serialize + DeserializeOwned>(
+    fn update_values<T: Serialize + DeserializeOwned>(
         &self,
         active: &Active,
         owned: &[T],

@@ -79,15 +79,15 @@ pub(crate) struct Need {
     pub(crate) beyond: u64,
 }
 
-struct Counts {
-    series: Series,
+pub(super) struct Counts {
+    pub(super) series: Series,
     started: AtomicU64,
-    completed: AtomicU64,
+    pub(super) completed: AtomicU64,
     /// The highest number of a value that has been received. The sender numbers them from 1.
-    receipt: AtomicU64,
+    pub(super) receipt: AtomicU64,
 }
 
-static LEDGER: Mutex<BTreeMap<Series, &'static Counts>> = Mutex::new(BTreeMap::new());
+pub(super) static LEDGER: Mutex<BTreeMap<Series, &'static Counts>> = Mutex::new(BTreeMap::new());
 static IS_COUNTING: AtomicBool = AtomicBool::new(false);
 
 /// Starts to count. Every rank must do so before its first call.
@@ -118,34 +118,9 @@ pub(crate) fn answer(query: &Query) -> u64 {
     matching.map(|(_, counts)| count(counts)).sum()
 }
 
-/// What the rank `own` needs to receive a value, from a `source` or else from any. The `tag` may be [`ANY_TAG`].
-#[cfg(feature = "merge")]
-pub(crate) fn need_of_receive(own: Rank, source: Option<Rank>, comm: u16, tag: u16) -> Need {
-    let is_wanted = |series: &Series| {
-        (series.kind, series.comm) == (Kind::Values, comm)
-            && source.is_none_or(|source| series.party == source as u64)
-            && (tag == ANY_TAG || series.tag == tag)
-    };
-    let ledger = lock(&LEDGER);
-    let wanted = ledger.values().filter(|counts| is_wanted(&counts.series));
-    Need {
-        query: Query {
-            asked: source.map_or(Asked::Any, Asked::One),
-            series: Series {
-                kind: Kind::Values,
-                comm,
-                party: own as u64,
-                tag,
-            },
-            is_for_receipt: false,
-        },
-        beyond: wanted.map(|counts| counts.completed.load(Relaxed)).sum(),
-    }
-}
-
 /// This rank's counts in one series. The default counts nothing.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Tally(Option<&'static Counts>);
+pub(crate) struct Tally(pub(super) Option<&'static Counts>);
 
 impl Tally {
     #[inline]
@@ -167,16 +142,6 @@ impl Tally {
     pub(crate) fn complete(self) {
         if let Some(counts) = self.0 {
             increment(&counts.completed);
-        }
-    }
-
-    /// Counts the value with this `number` as received.
-    #[cfg(feature = "merge")]
-    #[inline]
-    pub(crate) fn receive(self, number: u64) {
-        self.complete();
-        if let Some(Counts { receipt, .. }) = self.0 {
-            receipt.store(receipt.load(Relaxed).max(number), Relaxed);
         }
     }
 
@@ -207,34 +172,6 @@ impl Tally {
             },
             beyond: counts.completed.load(Relaxed),
         })
-    }
-
-    /// What the rank `own` needs to complete the send of the value with this `number`: the other must have
-    /// received it. Values with different tags are received in any order, so their count would not tell.
-    #[cfg(feature = "merge")]
-    pub(crate) fn need_of_send(self, own: Rank, number: u64) -> Option<Need> {
-        let mut need = self.need_of_peer(own)?;
-        need.query.is_for_receipt = true;
-        need.beyond = number - 1;
-        Some(need)
-    }
-}
-
-/// The tally that was used last, which saves a search under the ledger's lock for a run of values.
-#[cfg(feature = "merge")]
-pub(crate) struct Recent(Tally);
-
-#[cfg(feature = "merge")]
-impl Recent {
-    pub(crate) const NONE: Self = Self(Tally(None));
-
-    /// As [`Tally::of`].
-    #[inline]
-    pub(crate) fn tally(&mut self, series: Series) -> Tally {
-        if self.0.0.is_none_or(|counts| counts.series != series) {
-            self.0 = Tally::of(series);
-        }
-        self.0
     }
 }
 

@@ -107,14 +107,6 @@ impl Comm<'_> {
             tag: fold(u64::from(fold(channel)) + tag as u64),
         })
     }
-
-    /// The folded name under which values on this communicator are counted. Unlike a channel's name, this one
-    /// is the same at both ends whatever collectives they have made.
-    #[cfg(feature = "merge")]
-    #[inline]
-    pub(crate) fn name_for_values(&self) -> u16 {
-        fold(self.lineage().unwrap_or(CommName::UNKNOWN).0)
-    }
 }
 
 /// A communicator's ranks, as the world numbers them.

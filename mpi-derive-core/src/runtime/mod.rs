@@ -16,19 +16,17 @@ pub(crate) mod comm;
 pub(crate) mod context;
 pub(crate) mod exit;
 mod finalization;
+#[cfg(feature = "merge")]
+pub(crate) mod for_values;
 pub(crate) mod lack;
 pub(crate) mod launch;
 pub(crate) mod ledger;
 pub(crate) mod lineage;
 pub(crate) mod listing;
 pub(crate) mod members;
-#[cfg(feature = "merge")]
-pub(crate) mod order;
 pub(crate) mod owned;
 pub(crate) mod point_to_point;
 pub(crate) mod private;
-#[cfg(feature = "merge")]
-pub(crate) mod probe;
 pub(crate) mod profile;
 mod reference;
 pub(crate) mod request;

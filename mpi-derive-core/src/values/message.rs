@@ -15,8 +15,9 @@ use crate::format::read::decode;
 use crate::runtime::active::Active;
 use crate::runtime::background::work::Work;
 use crate::runtime::comm::Comm;
-use crate::runtime::ledger::{self, ANY_TAG, Kind, Recent, Series, Tally, fold};
-use crate::runtime::order;
+use crate::runtime::for_values::counts::{Recent, need_of_receive};
+use crate::runtime::for_values::order;
+use crate::runtime::ledger::{self, ANY_TAG, Kind, Series, Tally, fold};
 use crate::runtime::owned::Owned;
 use crate::runtime::request::{LONGEST_MESSAGE, Requests};
 use crate::sys::state::lock;
@@ -225,7 +226,7 @@ pub(crate) fn try_receive(comm: &Comm, from: Rank, tag: Tag) -> Option<(Vec<u8>,
         comm.active.lacks(|lack| {
             let tag = if tag < 0 { ANY_TAG } else { fold(tag as u64) };
             let (own, source) = (comm.active.library.world_rank, comm.world_rank(from));
-            let need = ledger::need_of_receive(own, source, comm.name_for_values(), tag);
+            let need = need_of_receive(own, source, comm.name_for_values(), tag);
             lack.needs.push(need);
         });
         return None;

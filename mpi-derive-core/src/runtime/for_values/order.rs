@@ -10,9 +10,9 @@
 //! - While sends may be passing the queue, we make progress. That empties a short queue in time.
 //! - While so many sends are in flight that the queue may be long, a new one waits for any that is too old.
 
-use super::active::Active;
-use super::background::list::{List, SENDS};
-use super::owned::Owned;
+use crate::runtime::active::Active;
+use crate::runtime::background::list::{List, SENDS};
+use crate::runtime::owned::Owned;
 use crate::sys::state::lock;
 use mpi::ffi;
 

@@ -1,8 +1,8 @@
 //! Receiving a message whose length is not known, as those of serde values are not.
 
-use super::comm::Comm;
-use super::lack::Whom;
-use super::request::Requests;
+use crate::runtime::comm::Comm;
+use crate::runtime::lack::Whom;
+use crate::runtime::request::Requests;
 use crate::sys::handles::datatype::{Datatype, byte};
 use mpi::point_to_point::Status;
 use mpi::{Rank, Tag, ffi};

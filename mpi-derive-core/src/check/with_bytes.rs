@@ -1,0 +1,21 @@
+//! The check that carries the start of a serde value.
+
+use super::agreement::Agreed;
+use super::call::Call;
+use super::error::{Error, Problem};
+use super::payload::Payload;
+use crate::packed::bytes::{bytes_of, initialised};
+
+impl<'a, T> Call<'a, T> {
+    /// As [`Self::agree`], and gives all ranks' `bytes` in any order, or none if they were too long.
+    pub(crate) fn agree_with_bytes(
+        self,
+        problem: Option<Problem>,
+        bytes: &[u8],
+    ) -> Result<(Agreed<'a, T>, Vec<u8>), Error> {
+        let mut agreed = self.check(self.open()?, problem, Payload::ForAll(&[bytes_of(bytes)]))?;
+        // SAFETY: the ranks agree on the method, so each has added `u8`s here.
+        let all = unsafe { initialised(agreed.payload().unwrap_or_default()) }.to_vec();
+        Ok((agreed, all))
+    }
+}
