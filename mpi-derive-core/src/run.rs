@@ -32,9 +32,9 @@ use std::time::{Duration, Instant};
 use std::{iter, thread};
 
 /// How long rank 0 waits after a failure for the others to finish or fail.
-const PATIENCE: Duration = Duration::from_secs(1);
+const WAIT_AFTER_FAILURE: Duration = Duration::from_secs(1);
 /// How long finalizing may take after a failure.
-const LAST_CHANCE: Duration = Duration::from_secs(5);
+const FINALIZE_TIMEOUT: Duration = Duration::from_secs(5);
 /// The most different errors that are printed.
 const MOST_PRINTED: usize = 8;
 
@@ -110,7 +110,7 @@ pub fn run_with_threading(
     // That is inside MPI, so only another thread can see the time pass.
     let (finalizing, has_ended) = mpsc::channel::<()>();
     thread::spawn(move || {
-        if has_ended.recv_timeout(LAST_CHANCE) == Err(RecvTimeoutError::Timeout) {
+        if has_ended.recv_timeout(FINALIZE_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
             abort("can't finalize MPI after the failure");
         }
     });
@@ -154,7 +154,8 @@ fn finish(world: &SimpleCommunicator, private: &Private, failure: Option<String>
     let mut all_finished = Owned::barrier(&comm);
     // A rank that has failed only waits a little, as the others may be waiting for it.
     if let Some(failure) = &failure {
-        let deadline = Instant::now() + PATIENCE + staggered(PATIENCE, comm.rank);
+        let deadline =
+            Instant::now() + WAIT_AFTER_FAILURE + staggered(WAIT_AFTER_FAILURE, comm.rank);
         while !all_finished.is_done(comm.active) {
             if Instant::now() > deadline {
                 abort(format_args!("failed: {failure}"));

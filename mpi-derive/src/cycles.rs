@@ -19,7 +19,7 @@ const FIX: &str = "__STRUCTS_HOLD_EACH_OTHER_SO_COMBINE_ONE_FIELD_BY_A_WITH_FUNC
 /// cycle, so the compiler never evaluates the facts.
 pub fn guard(input: &Input, rules: &[(&Field, Option<Rule>)]) -> (TokenStream, TokenStream) {
     let params = Params::of(input.item);
-    let nested = (rules.iter()).filter(|(_, rule)| matches!(rule, Some(Rule::Trait("nested"))));
+    let nested = (rules.iter()).filter(|(_, rule)| matches!(rule, Some(Rule::Nested)));
     // A field that holds its own struct makes no cycle, as the rule `Recursive` reads its facts at run time.
     let fields = nested.filter(|(field, _)| !params.is_recursive(field.ty));
     let held = Vec::from_iter(fields.flat_map(|(field, _)| types::innermost(field.ty)));

@@ -21,6 +21,7 @@ pub fn emit(input: &Input, rules: &[(&Field, Option<Rule>)]) -> Option<TokenStre
     let fields = rules.iter().map(|(field, rule)| {
         let word = match rule.as_ref()? {
             Rule::Trait(word) => word,
+            Rule::Nested => "nested",
             Rule::Skip => "skip",
             Rule::First | Rule::Last | Rule::With { .. } => return None,
         };

@@ -96,7 +96,7 @@ impl Lines {
             }
         }
         // No other rule leads to a skipped field.
-        if matches!(rule, Rule::Trait("nested")) {
+        if matches!(rule, Rule::Nested) {
             self.keep(input, field, &quote!(#by::keep_skipped));
         }
         let name = name(input, field);
@@ -212,7 +212,8 @@ fn plain(field: &Field, rule: &Rule) -> TokenStream {
     if let Some(word) = &field.mpi.unsafe_bytes {
         let vouched = emit::vouched_for(word, &quote!(__mpi::Shape::bytes::<#ty>()));
         quote!(.knowing(#vouched.plain_inside()))
-    } else if matches!(rule, Rule::Trait(_)) && types::is_number(types::element(ty)) {
+    } else if matches!(rule, Rule::Trait(_) | Rule::Nested) && types::is_number(types::element(ty))
+    {
         // The library's own rules know that already.
         quote!()
     } else if field.mpi.pod.is_some() {

@@ -42,6 +42,7 @@ impl<'a> Resolver<'a> {
         let path = match rule {
             Rule::Skip => return None,
             Rule::Trait(word) => self.by_trait(ty, word),
+            Rule::Nested => self.by_trait(ty, "nested"),
             Rule::With { path, commutative } => {
                 // The closure gives each function a type of its own, even if the path is a pointer's.
                 let apply = apply(&quote!(#ty), path);

@@ -11,6 +11,8 @@ use syn::{Attribute, ExprPath, Ident, Token};
 pub enum Rule {
     /// A rule that is a trait in the library, by its word.
     Trait(&'static str),
+    /// The field's own `Reduce`.
+    Nested,
     First,
     Last,
     With {
@@ -66,7 +68,7 @@ fn parse_rule(word: &Ident, rest: ParseStream) -> syn::Result<Rule> {
         return Ok(Rule::Trait(word));
     }
     Ok(match name.as_str() {
-        "nested" => Rule::Trait("nested"),
+        "nested" => Rule::Nested,
         "first" => Rule::First,
         "last" => Rule::Last,
         "skip" => Rule::Skip,
@@ -98,6 +100,7 @@ impl Rule {
     pub fn text(&self) -> String {
         match self {
             Self::Trait(word) => (*word).to_owned(),
+            Self::Nested => "nested".to_owned(),
             Self::First => "first".to_owned(),
             Self::Last => "last".to_owned(),
             Self::With { path, .. } => format!("with = {}", path.to_token_stream()),

@@ -154,7 +154,7 @@ pub fn field_rule(field: &Field, on_type: &Stated, errors: &mut Errors) -> Optio
         (Stated::Nothing, _) if field.broken => return None,
         (Stated::Nothing, Stated::Broken | Stated::Rule(_, Rule::With { .. })) => return None,
         (Stated::Nothing, Stated::Rule(_, rule)) => rule.clone(),
-        (Stated::Nothing, Stated::Nothing) => Rule::Trait("nested"),
+        (Stated::Nothing, Stated::Nothing) => Rule::Nested,
     };
     check_order(field.ty, &rule, errors).then_some(rule)
 }

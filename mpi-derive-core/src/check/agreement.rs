@@ -32,7 +32,7 @@ impl<'a, T> Call<'a, T> {
     #[inline(always)]
     pub(crate) fn open(&self) -> Result<Access<'a>, Error> {
         let mut access = Access::take(&self.comm);
-        if access.is_due() {
+        if access.needs_set_up() {
             set_up(&mut access, self.erase())?;
         }
         access.count(1, 0);
@@ -114,14 +114,14 @@ fn check<T>(
         Some(slots) => routes::headers_among_few(&call.comm, slots, own),
         None if call.comm.size == 1 => own,
         None => {
-            let (channel, kept) = access.parts();
+            let (channel, resources) = access.parts();
             let mut joining = Joining::new(own, payload);
-            routes::join_all(&channel, kept, &mut joining);
+            routes::join_all(&channel, resources, &mut joining);
             joining.header
         }
     };
     checks.complete();
-    match all.is_mismatch() || call.stray_root().is_some() || all.notes & PROBLEM != 0 {
+    match all.is_mismatch() || call.invalid_root().is_some() || all.notes & PROBLEM != 0 {
         true => Err(refusal(access, call.erase(), all, problem)),
         false => Ok(all.notes & NO_PAYLOAD == 0),
     }
@@ -133,7 +133,7 @@ fn refusal(access: &mut Access, call: Call, all: Header, problem: Option<Problem
     let comm = access.channel();
     if all.is_mismatch() {
         return mismatch::explain(&comm.all_gather(Identity::of(&call)));
-    } else if let Some(root) = call.stray_root() {
+    } else if let Some(root) = call.invalid_root() {
         let problem = format!("root {root} is out of range for {} ranks", comm.size);
         return call.error(ErrorKind::RankOutOfRange, problem);
     }

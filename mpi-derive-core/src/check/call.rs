@@ -177,7 +177,7 @@ impl<'a, T> Call<'a, T> {
 
     /// The root, if it is not one of the ranks.
     #[inline]
-    pub(super) fn stray_root(&self) -> Option<Rank> {
+    pub(super) fn invalid_root(&self) -> Option<Rank> {
         self.root.filter(|root| !(0..self.comm.size).contains(root))
     }
 

@@ -53,7 +53,7 @@ pub(crate) fn arrivals(counts: &[usize]) -> Result<usize, Problem> {
 
 /// The problem with sending an item to `rank`, if there is no such rank.
 #[inline]
-pub(crate) fn stray(item: usize, rank: Rank, ranks: usize) -> Option<Problem> {
+pub(crate) fn destination_problem(item: usize, rank: Rank, ranks: usize) -> Option<Problem> {
     (rank as u32 as usize >= ranks).then(|| {
         let text =
             format!("sends item {item} to rank {rank}, which is out of range for {ranks} ranks");

@@ -96,7 +96,7 @@ impl Envelope {
             cannot_recover(self.site, self.values().err());
         }
         if header.is_none() {
-            self.awaits(active);
+            self.describe_wait(active);
         } else if let Some(series) = self.series.take() {
             series.tally.complete();
         }
@@ -105,10 +105,10 @@ impl Envelope {
 
     /// From within the condition of a wait: says that it is for this envelope.
     #[inline]
-    pub(crate) fn awaits(&self, active: &Active) {
+    pub(crate) fn describe_wait(&self, active: &Active) {
         match &self.series {
-            Some(series) => series.awaits(active),
-            None => active.lacks(|lack| lack.may_end = true),
+            Some(series) => series.describe_wait(active),
+            None => active.describe_wait(|waiting_for| waiting_for.may_end = true),
         }
     }
 

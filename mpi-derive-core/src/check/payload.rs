@@ -137,7 +137,7 @@ impl<'a, 'b> Joining<'a, 'b> {
     ///
     /// `bytes` must start with a header, of any call.
     #[inline]
-    pub(super) unsafe fn hear(&mut self, bytes: &Bytes) -> usize {
+    pub(super) unsafe fn join_header(&mut self, bytes: &Bytes) -> usize {
         // SAFETY: the caller's promise.
         let header = unsafe { read::<Header>(bytes) };
         self.header = self.header.join(header);
@@ -148,7 +148,7 @@ impl<'a, 'b> Joining<'a, 'b> {
     ///
     /// # Safety
     ///
-    /// Each must be this rank's message, or one that it has [heard](Self::hear).
+    /// Each must be this rank's message, or one that it has [heard](Self::join_header).
     #[inline(always)]
     pub(super) unsafe fn add(&self, message: &mut Buffer, other: &Bytes, is_earlier: bool) {
         match &self.payload {

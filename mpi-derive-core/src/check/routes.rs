@@ -12,7 +12,7 @@ use crate::layout::bytes::Bytes;
 use crate::packed::buffer::Buffer;
 use crate::packed::bytes::{bytes_of, read, write};
 use crate::runtime::comm::Comm;
-use crate::runtime::context::Kept;
+use crate::runtime::context::Resources;
 use crate::runtime::point_to_point::{EAGER, IN_ORDER};
 use crate::runtime::shared_memory::node::Node;
 use crate::runtime::shared_memory::slots::{BODY, HEAD, Slots};
@@ -26,8 +26,13 @@ const SIDE: usize = HEAD + BODY;
 /// Whether that many `bytes` of values are quicker with the check than by an algorithm for long slices.
 /// Never if they would not be combined in rank order, unless they are `commutative`.
 #[inline]
-pub(crate) fn has_room_for(comm: &Comm, kept: &Kept, bytes: usize, commutative: bool) -> bool {
-    let Some(Node { slots, across }) = &kept.node else {
+pub(crate) fn has_room_for(
+    comm: &Comm,
+    resources: &Resources,
+    bytes: usize,
+    commutative: bool,
+) -> bool {
+    let Some(Node { slots, across }) = &resources.node else {
         // A rank sends all its values to each rank that it meets. Halving is quicker than MPICH's
         // handshake, but not than Open MPI's.
         return bytes <= FIRST
@@ -41,13 +46,13 @@ pub(crate) fn has_room_for(comm: &Comm, kept: &Kept, bytes: usize, commutative: 
 }
 
 /// Joins the messages of all ranks on their channel, and leaves the result in the first of the buffers.
-pub(super) fn join_all(comm: &Comm, kept: &mut Kept, joining: &mut Joining) {
-    let Kept {
+pub(super) fn join_all(comm: &Comm, resources: &mut Resources, joining: &mut Joining) {
+    let Resources {
         team,
         node,
         buffers,
         ..
-    } = kept;
+    } = resources;
     // The buffers change places in the rounds, so this one too gets their size at once.
     buffers[0].reset(FIRST);
     joining.start(comm.rank, &mut buffers[0]);
@@ -59,7 +64,7 @@ pub(super) fn join_all(comm: &Comm, kept: &mut Kept, joining: &mut Joining) {
     }
     for child in slots.children(comm.active) {
         // SAFETY: a rank's first step in a check posts a message.
-        unsafe { take_in(child, joining, &mut buffers[0]) };
+        unsafe { join_message(child, joining, &mut buffers[0]) };
     }
     joining.limit(&buffers[0], SIDE);
     if let Some(across) = across.as_ref().filter(|_| slots.rank() == 0) {
@@ -78,10 +83,10 @@ pub(super) fn join_all(comm: &Comm, kept: &mut Kept, joining: &mut Joining) {
 ///
 /// `side` must start with a message, from ranks after those of `own`.
 #[inline]
-unsafe fn take_in(side: &Bytes, joining: &mut Joining, own: &mut Buffer) {
+unsafe fn join_message(side: &Bytes, joining: &mut Joining, own: &mut Buffer) {
     // SAFETY: the caller's promise.
     unsafe {
-        let len = joining.hear(side);
+        let len = joining.join_header(side);
         joining.add(own, &side[..len], false);
     }
 }
@@ -89,9 +94,9 @@ unsafe fn take_in(side: &Bytes, joining: &mut Joining, own: &mut Buffer) {
 /// As [`join_all`] among a few ranks, for a call without a payload. Most calls on one node are such.
 #[inline(always)]
 pub(super) fn headers_among_few(comm: &Comm, slots: &mut Slots, own: Header) -> Header {
-    write(slots.open().1, &own);
+    write(slots.outgoing(), &own);
     slots.step(comm.active);
-    let (rank, ranks, posted) = (slots.rank(), slots.len(), slots.open().0);
+    let (rank, ranks, posted) = (slots.rank(), slots.len(), slots.posted());
     // SAFETY: a rank's first step in a check posts a message.
     let header = |rank: usize| unsafe { read::<Header>(posted.by(rank, 0..HEADER)) };
     // Use the local header: reading our slot again would miss the cache.
@@ -105,12 +110,12 @@ pub(super) fn headers_among_few(comm: &Comm, slots: &mut Slots, own: Header) -> 
 /// Only lists come this way, so the order does not matter.
 fn among_few(comm: &Comm, slots: &mut Slots, joining: &mut Joining, own: &mut Buffer) {
     joining.seal(own);
-    slots.open().1[..own.get().len()].copy_from_slice(own.get());
+    slots.outgoing()[..own.get().len()].copy_from_slice(own.get());
     slots.step(comm.active);
-    let (rank, ranks, posted) = (slots.rank(), slots.len(), slots.open().0);
+    let (rank, ranks, posted) = (slots.rank(), slots.len(), slots.posted());
     for other in (0..ranks).filter(|other| *other != rank) {
         // SAFETY: a rank's first step in a check posts a message.
-        unsafe { take_in(posted.by(other, 0..SIDE), joining, own) };
+        unsafe { join_message(posted.by(other, 0..SIDE), joining, own) };
     }
 }
 
@@ -121,14 +126,14 @@ fn from_first(comm: &Comm, slots: &mut Slots, joining: &mut Joining, own: &mut B
     while start < own.get().len() {
         if is_first || start == 0 {
             let part = &own.get()[start..own.get().len().min(start + SIDE)];
-            slots.open().1[..part.len()].copy_from_slice(part);
+            slots.outgoing()[..part.len()].copy_from_slice(part);
         }
         slots.step(comm.active);
         if !is_first {
-            let side = slots.open().0.by(0, 0..SIDE);
+            let side = slots.posted().by(0, 0..SIDE);
             if start == 0 {
                 // SAFETY: a rank's first step in a check posts a message.
-                own.reset(unsafe { joining.hear(side) });
+                own.reset(unsafe { joining.join_header(side) });
             }
             let len = (own.get().len() - start).min(SIDE);
             own.get_mut()[start..][..len].copy_from_slice(&side[..len]);
@@ -180,7 +185,7 @@ fn in_rounds(
                 };
                 into.reset(FIRST);
                 receive(into.get_mut());
-                into.resize(joining.hear(into.get()));
+                into.resize(joining.join_header(into.get()));
                 if into.get().len() > FIRST {
                     receive(&mut into.get_mut()[FIRST..]);
                 }

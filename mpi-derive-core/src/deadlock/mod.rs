@@ -2,7 +2,7 @@
 //!
 //! 1. Rank 0 starts a *round*, by a question that goes down a tree of the world's ranks ([`mail`]).
 //! 2. A rank answers once its children have. If it has been in one wait since its last answer, and that
-//!    wait needs a step of another rank's, it adds a [`Waiter`] to theirs. Otherwise its answer is [`GOING`].
+//!    wait needs a step of another rank's, it adds a [`Waiter`] to theirs. Otherwise its answer is [`NOT_WAITING`].
 //!    So a round stays open for as long as any rank computes, or is in a call of rsmpi's.
 //! 3. If all are waiters, they were all in those waits when the last round ended, and none can start
 //!    anything new. Rank 0 adds the queries of their needs to its next question, and each rank answers those
@@ -26,13 +26,13 @@ mod waiter;
 mod words;
 
 use crate::runtime::active::Active;
-use crate::runtime::background::watch::catch_up;
+use crate::runtime::background::watch::complete_what_is_ready;
 use crate::runtime::comm::Comm;
 use crate::runtime::ledger::{self, Asked, Need, Query};
 use crate::runtime::lineage;
 use crate::runtime::private::Private;
 use crate::runtime::state::{IS_TEST, take_movement};
-use crate::runtime::wait::{Ask, WATCH};
+use crate::runtime::wait::{DescribeWait, WATCH};
 use crate::sys::abort::{abort, say};
 use crate::sys::state::lock;
 use mail::Mail;
@@ -54,14 +54,14 @@ const ROUNDS_TO_REPORT: u32 = 4;
 /// Those after which the job ends. With the second before the first, that is 30 seconds.
 const ROUNDS_TO_END: u32 = 29;
 /// How long the ranks get to print their errors, once they have been told to give up.
-const LAST_WORDS: Duration = Duration::from_secs(3);
+const TIME_TO_PRINT_ERRORS: Duration = Duration::from_secs(3);
 
 /// What goes down the tree. A question is followed by its queries.
 const QUESTION: &str = "?";
 const STOP: &str = "stop";
 const GIVE_UP: &str = "give-up";
 /// The answer of a branch in which some rank may get further.
-const GOING: &str = "going";
+const NOT_WAITING: &str = "going";
 
 struct Watch {
     /// A duplicate of the world, with no other messages between two ranks.
@@ -106,10 +106,10 @@ pub(crate) fn start(active: &Active, private: Arc<Private>) {
         last_table: String::new(),
     });
     WATCH.get_or_init(|| {
-        |active, ask| {
+        |active, describe| {
             // Another thread may be taking the step, or a wait around this one.
             if let Ok(Some(watch)) = STATE.try_lock().as_deref_mut() {
-                watch.step(active, ask);
+                watch.step(active, describe);
             }
         }
     });
@@ -130,7 +130,7 @@ pub(crate) fn stop(active: &Active) {
 
 impl Watch {
     /// Takes the round as far as it goes without waiting. `None` if that is not to this rank's answer.
-    fn step(&mut self, active: &Active, ask: Ask) -> Option<()> {
+    fn step(&mut self, active: &Active, describe: DescribeWait) -> Option<()> {
         let private = self.private.clone();
         let comm = private.comm(active);
         if self.round.is_none() && !self.has_stopped {
@@ -140,7 +140,7 @@ impl Watch {
         while !round.unheard.is_empty() {
             let answer = self.mail.receive(&comm, round.unheard.start)?;
             round.unheard.start += 1;
-            let so_far = round.waiters.take().filter(|_| answer != GOING);
+            let so_far = round.waiters.take().filter(|_| answer != NOT_WAITING);
             round.waiters = so_far.map(|waiters| waiters + &answer);
         }
         let has_moved = take_movement();
@@ -148,11 +148,13 @@ impl Watch {
             queries, waiters, ..
         } = self.round.take()?;
         let waiters = waiters.filter(|_| !has_moved).and_then(|others| {
-            let own = own_waiter(active, ask, &queries)?;
+            let own = own_waiter(active, describe, &queries)?;
             Some(others + &own.to_text())
         });
         match mail::parent(&comm) {
-            Some(parent) => (self.mail).send(&comm, parent, waiters.as_deref().unwrap_or(GOING)),
+            Some(parent) => {
+                (self.mail).send(&comm, parent, waiters.as_deref().unwrap_or(NOT_WAITING))
+            }
             None => self.judge(active, waiters.as_deref()),
         }
         Some(())
@@ -234,7 +236,7 @@ impl Watch {
         }
         // This rank may itself go back to the user's code, so only another thread can keep the time.
         thread::spawn(move || {
-            thread::sleep(LAST_WORDS);
+            thread::sleep(TIME_TO_PRINT_ERRORS);
             end()
         });
         self.is_giving_up = true;
@@ -252,11 +254,11 @@ impl Watch {
 }
 
 /// `None` if this rank's wait may end though all the others wait too.
-fn own_waiter(active: &Active, ask: Ask, queries: &[Query]) -> Option<Waiter> {
+fn own_waiter(active: &Active, describe: DescribeWait, queries: &[Query]) -> Option<Waiter> {
     ledger::is_counting().then_some(())?;
-    catch_up(active);
+    complete_what_is_ready(active);
     let rank = active.library.world_rank;
-    let mut waiter = Waiter::new(rank, &active.place(), ask()?)?;
+    let mut waiter = Waiter::new(rank, &active.place(), describe()?)?;
     for query in queries {
         let is_for_another = matches!(query.asked, Asked::One(other) if other != rank);
         if !is_for_another && let count @ 1.. = ledger::answer(query) {

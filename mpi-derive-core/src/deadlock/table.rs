@@ -82,8 +82,8 @@ fn text(rows: &[Row]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runtime::lack::{CommName, Lack, Whom};
     use crate::runtime::ledger::{Asked, Kind, Need, Query, Series};
+    use crate::runtime::waiting_for::{CommName, WaitingFor, WhichRanks};
 
     /// The table does not show it.
     const NEED: Need = Need {
@@ -97,27 +97,27 @@ mod tests {
             },
             is_for_receipt: false,
         },
-        beyond: 0,
+        must_exceed: 0,
     };
 
     fn in_collective(rank: Rank, place: &str, name: CommName, members: Vec<Rank>) -> Waiter {
-        let lack = Lack {
-            whom: Whom::All,
+        let waiting_for = WaitingFor {
+            which_ranks: WhichRanks::All,
             name,
             members,
             needs: vec![NEED],
-            ..Lack::default()
+            ..WaitingFor::default()
         };
-        Waiter::new(rank, place, lack).unwrap()
+        Waiter::new(rank, place, waiting_for).unwrap()
     }
 
     fn in_update(rank: Rank, peer: Rank) -> Waiter {
-        let lack = Lack {
+        let waiting_for = WaitingFor {
             peers: vec![peer, peer],
             needs: vec![NEED],
-            ..Lack::default()
+            ..WaitingFor::default()
         };
-        Waiter::new(rank, "update", lack).unwrap()
+        Waiter::new(rank, "update", waiting_for).unwrap()
     }
 
     /// The rows of the table of waiters that have travelled as text, with a bar between cells.

@@ -40,8 +40,14 @@ pub(super) fn of(waiters: &[Waiter]) -> Verdict {
 
 fn is_met(need: &Need, counts: &[u64]) -> bool {
     match need.query.asked {
-        Asked::One(_) | Asked::Any => counts.iter().sum::<u64>() > need.beyond,
-        Asked::Each(ranks) => counts.iter().filter(|count| **count > need.beyond).count() >= ranks,
+        Asked::One(_) | Asked::Any => counts.iter().sum::<u64>() > need.must_exceed,
+        Asked::Each(ranks) => {
+            counts
+                .iter()
+                .filter(|count| **count > need.must_exceed)
+                .count()
+                >= ranks
+        }
     }
 }
 
@@ -55,8 +61,8 @@ fn seem_to_be_apart(waiters: &[&Waiter]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runtime::lack::{CommName, Lack};
     use crate::runtime::ledger::{Kind, Series};
+    use crate::runtime::waiting_for::{CommName, WaitingFor};
 
     fn query(asked: Asked, party: u64) -> Query {
         let series = Series {
@@ -73,13 +79,13 @@ mod tests {
     }
 
     /// A waiter that has travelled as text.
-    fn waiter(query: Query, beyond: u64, answers: &[(Query, u64)]) -> Waiter {
-        let lack = Lack {
-            needs: vec![Need { query, beyond }],
+    fn waiter(query: Query, must_exceed: u64, answers: &[(Query, u64)]) -> Waiter {
+        let waiting_for = WaitingFor {
+            needs: vec![Need { query, must_exceed }],
             name: CommName::UNKNOWN,
-            ..Lack::default()
+            ..WaitingFor::default()
         };
-        let mut waiter = Waiter::new(0, "here", lack).unwrap();
+        let mut waiter = Waiter::new(0, "here", waiting_for).unwrap();
         waiter.answers = answers.to_vec();
         assert_eq!(Waiter::all_in(&waiter.to_text()), [waiter.clone()]);
         waiter

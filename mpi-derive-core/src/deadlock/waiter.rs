@@ -3,8 +3,8 @@
 use super::ranks;
 use super::words::{from_text, to_text};
 use crate::packed::digest::digest;
-use crate::runtime::lack::{CommName, Lack, Whom};
 use crate::runtime::ledger::{Need, Query};
+use crate::runtime::waiting_for::{CommName, WaitingFor, WhichRanks};
 use mpi::Rank;
 use std::fmt::Display;
 
@@ -23,7 +23,7 @@ pub(super) struct Waiter {
     pub(super) identity: u64,
     /// Whether no other communicator has that.
     pub(super) is_exact: bool,
-    /// This field and the next two are copied from the [`Lack`], which describes them.
+    /// This field and the next two are copied from the [`WaitingFor`], which describes them.
     pub(super) handle: i32,
     pub(super) may_be_buffered: bool,
     pub(super) is_in_destructor: bool,
@@ -36,43 +36,43 @@ pub(super) struct Waiter {
 
 impl Waiter {
     /// `None` if the wait may end whatever the other ranks have done.
-    pub(super) fn new(rank: Rank, place: &str, mut lack: Lack) -> Option<Self> {
-        if lack.may_end || lack.needs.is_empty() {
+    pub(super) fn new(rank: Rank, place: &str, mut waiting_for: WaitingFor) -> Option<Self> {
+        if waiting_for.may_end || waiting_for.needs.is_empty() {
             return None;
         }
-        let members = lack.members.iter().map(|member| *member as u64);
-        let identity = match lack.name {
+        let members = waiting_for.members.iter().map(|member| *member as u64);
+        let identity = match waiting_for.name {
             CommName::WORLD => 0,
             name => digest(members.chain([name.0])),
         };
-        lack.members.sort_unstable();
-        let communicator = match (lack.name, lack.members.is_empty()) {
+        waiting_for.members.sort_unstable();
+        let communicator = match (waiting_for.name, waiting_for.members.is_empty()) {
             (CommName::WORLD, _) => "the world".to_owned(),
             (_, true) => "not the world".to_owned(),
-            (_, false) => ranks::name(&lack.members),
+            (_, false) => ranks::name(&waiting_for.members),
         };
-        let mut awaited = match lack.whom {
-            Whom::Peers => lack.peers,
-            Whom::Any | Whom::All => lack.members,
+        let mut awaited = match waiting_for.which_ranks {
+            WhichRanks::Peers => waiting_for.peers,
+            WhichRanks::Any | WhichRanks::All => waiting_for.members,
         };
         awaited.sort_unstable_by_key(|other| (*other < rank, *other));
         awaited.dedup();
         let mut awaited = ranks::runs(awaited);
         awaited.truncate(MOST_RUNS);
         // Of two needs with one query, the one with the lower number is met first.
-        lack.needs.sort_unstable();
-        lack.needs.dedup_by_key(|need| need.query);
+        waiting_for.needs.sort_unstable();
+        waiting_for.needs.dedup_by_key(|need| need.query);
         Some(Self {
             rank,
             place: place.replace(char::is_control, "\u{fffd}"),
             communicator,
             identity,
-            is_exact: lack.name != CommName::UNKNOWN,
-            handle: lack.handle,
-            may_be_buffered: lack.may_be_buffered,
-            is_in_destructor: lack.is_in_destructor,
+            is_exact: waiting_for.name != CommName::UNKNOWN,
+            handle: waiting_for.handle,
+            may_be_buffered: waiting_for.may_be_buffered,
+            is_in_destructor: waiting_for.is_in_destructor,
             awaited,
-            needs: lack.needs,
+            needs: waiting_for.needs,
             answers: Vec::new(),
         })
     }

@@ -81,10 +81,10 @@ impl Words for (Query, u64) {
 
 impl Words for Need {
     fn write(&self, words: &mut Vec<u64>) {
-        (self.query, self.beyond).write(words);
+        (self.query, self.must_exceed).write(words);
     }
 
     fn read(words: &mut dyn Iterator<Item = u64>) -> Option<Self> {
-        Words::read(words).map(|(query, beyond)| Self { query, beyond })
+        Words::read(words).map(|(query, must_exceed)| Self { query, must_exceed })
     }
 }

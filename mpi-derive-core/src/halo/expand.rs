@@ -41,11 +41,11 @@ impl Neighbours {
                 "has as many expanded halos of this communicator as MPI has tags for; drop some";
             Some(Problem::new(ErrorKind::TooManyCommunicators, text))
         } else {
-            (self.misfit(End::Owned, lens.len() + extra))
+            (self.length_problem(End::Owned, lens.len() + extra))
                 .or_else(|| self.too_large(size_of::<usize>()))
         };
         if let Some(problem) = problem {
-            return Err(self.refuse(call, problem));
+            return Err(self.send_problem(call, problem));
         }
 
         let mut codec = Fields::<usize, AllFields>::NEW;
@@ -57,7 +57,7 @@ impl Neighbours {
                 .owned
                 .write(&lens, &mut codec, &mut payload[WORD..]);
         };
-        let (round, matched) = self.swap(call, len, fill)?;
+        let (round, matched) = self.exchange_payloads(call, len, fill)?;
 
         let mut ghost_lens = vec![0; self.ghost_count];
         let messages = self.list.iter().zip(&round.work.peers);

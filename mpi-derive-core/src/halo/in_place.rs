@@ -16,8 +16,8 @@ use crate::layout::bytes::Bytes;
 use crate::packed::bytes::{WORD, bytes_of, bytes_of_values, read_word, write_word};
 use crate::runtime::active::Active;
 use crate::runtime::comm::Comm;
-use crate::runtime::lack::Whom;
 use crate::runtime::scope::Scope;
+use crate::runtime::waiting_for::WhichRanks;
 use std::mem;
 use std::ops::Range;
 
@@ -180,7 +180,7 @@ impl Neighbours {
                     with_listed_runs(round, index, other.ghosts.len * size, into_buffer);
                 }
             }
-            comm.awaits(Whom::Peers);
+            comm.describe_wait(WhichRanks::Peers);
             are_all_here
         });
         comm.active.note_meeting();

@@ -263,7 +263,7 @@ impl<P: Whole> Exchange<'_, P> {
 
 impl<P> Drop for Exchange<'_, P> {
     fn drop(&mut self) {
-        self.neighbours.round.get().settle();
+        self.neighbours.round.get().wait_in_destructor();
     }
 }
 

@@ -9,7 +9,7 @@ use crate::check::error::{Error, ErrorKind, Problem};
 use crate::layout::bytes::Bytes;
 use crate::packed::proofs::Matched;
 use crate::runtime::active::Active;
-use crate::runtime::background::handle::Held;
+use crate::runtime::background::handle::Handle;
 use crate::runtime::background::list::EXCHANGES;
 use crate::runtime::background::work::Entry;
 use crate::runtime::comm::Comm;
@@ -72,7 +72,7 @@ pub(crate) struct Neighbours {
     pub(super) ghost_count: usize,
     /// The most bytes that an item may have in a message, for the longest message to fit a slice.
     largest_item: usize,
-    pub(super) round: Held<Round>,
+    pub(super) round: Handle<Round>,
     /// `None` on one rank.
     pub(super) channel: Option<Arc<Private>>,
 }
@@ -93,7 +93,7 @@ impl Neighbours {
         let largest_item = isize::MAX as usize / links.max().unwrap_or(1);
         let channel = address.as_ref().map(|address| address.channel.clone());
         EXCHANGES.make_room(active);
-        let round = EXCHANGES.hold(active, u64::MAX, Round::new(active, address, peers));
+        let round = EXCHANGES.add(active, u64::MAX, Round::new(active, address, peers));
         // Without messages it is complete.
         round.get().is_done(active);
         Self {
@@ -134,7 +134,7 @@ impl Neighbours {
 
     /// The problem with a slice of `len` items at this `end`.
     #[inline]
-    pub(super) fn misfit(&self, end: End, len: usize) -> Option<Problem> {
+    pub(super) fn length_problem(&self, end: End, len: usize) -> Option<Problem> {
         (len != self.len(end)).then(|| self.wrong_len(end, len))
     }
 
@@ -192,7 +192,7 @@ impl Neighbours {
     /// A whole exchange of the payloads that `len` and `fill` make, as in [`Round::start`]. If all the
     /// neighbours agree, gives the round, which has theirs.
     #[inline]
-    pub(super) fn swap(
+    pub(super) fn exchange_payloads(
         &self,
         call: Call,
         len: impl Fn(usize) -> usize,
@@ -207,7 +207,7 @@ impl Neighbours {
 
     /// A whole exchange in which this rank sends its `problem` in place of items. Gives that as an error.
     #[cold]
-    pub(super) fn refuse(&self, call: Call, problem: Problem) -> Error {
+    pub(super) fn send_problem(&self, call: Call, problem: Problem) -> Error {
         let mut round = self.round.get();
         Self::send(&mut round, call, Some(&problem), |_| 0, |_, _| ());
         Self::complete(&mut round, call.comm.active);
@@ -260,11 +260,11 @@ impl Neighbours {
         codec: &mut C,
         guard: impl FnOnce(&mut dyn FnMut() -> Result<(), Error>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let problem = (self.misfit(from, sent.len()))
-            .or_else(|| self.misfit(from.other(), changed.len()))
+        let problem = (self.length_problem(from, sent.len()))
+            .or_else(|| self.length_problem(from.other(), changed.len()))
             .or_else(|| self.too_large(C::SIZE));
         if let Some(problem) = problem {
-            return Err(self.refuse(self.call_with::<C>(active), problem));
+            return Err(self.send_problem(self.call_with::<C>(active), problem));
         }
         let mut round = self.round.get();
         self.send_items(&mut round, active, (from, sent), None, codec);
@@ -281,7 +281,7 @@ impl Neighbours {
         items: &[S],
         codec: &mut C,
     ) -> Result<(), Error> {
-        let problem = (self.misfit(from, items.len())).or_else(|| self.too_large(C::SIZE));
+        let problem = (self.length_problem(from, items.len())).or_else(|| self.too_large(C::SIZE));
         self.send_items(
             &mut self.round.get(),
             active,
@@ -303,7 +303,7 @@ impl Neighbours {
     ) -> Result<(), Error> {
         let mut round = self.round.get();
         let _active = round.wait(site);
-        match self.misfit(from.other(), items.len()) {
+        match self.length_problem(from.other(), items.len()) {
             Some(problem) => Err(problem.at(site)),
             None => self.receive_items(&round.work, (from.other(), items), codec),
         }

@@ -192,9 +192,11 @@ impl Peer {
                 self.awaited = Awaited::Body;
             }
         }
-        comm.active.lacks(|lack| match self.awaited {
-            Awaited::Header => lack.add(self.tally.need_of_peer(comm.active.library.world_rank)),
-            Awaited::Body => lack.may_end = true,
+        comm.active.describe_wait(|waiting_for| match self.awaited {
+            Awaited::Header => {
+                waiting_for.add(self.tally.need_of_peer(comm.active.library.world_rank))
+            }
+            Awaited::Body => waiting_for.may_end = true,
             Awaited::Nothing => {}
         });
         !self.is_awaited()
@@ -233,15 +235,16 @@ impl Peer {
         {
             BODIES.make_room(comm.active);
             BODIES
-                .hold(comm.active, u64::MAX, mem::take(&mut self.outgoing))
-                .leave();
+                .add(comm.active, u64::MAX, mem::take(&mut self.outgoing))
+                .detach();
             self.outgoing.get_mut().reset(self.outgoing_room);
         }
         let is_done = self.incoming.is_done(comm.active)
             && self.outgoing.is_free()
             && self.packed.is_done(comm.active);
         // The neighbour has started this exchange, so the rest only takes time.
-        comm.active.lacks(|lack| lack.may_end |= !is_done);
+        comm.active
+            .describe_wait(|waiting_for| waiting_for.may_end |= !is_done);
         is_done
     }
 

@@ -5,7 +5,7 @@ use super::neighbours::{Neighbour, Neighbours};
 use super::peer::Peer;
 use crate::check::agreement::{Agreed, NO_COMMUNICATOR};
 use crate::check::call::Call;
-use crate::check::counts::{stray, swap_counts};
+use crate::check::counts::{destination_problem, swap_counts};
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::items::all_to_all::{Own, send};
 use crate::items::parts::starts;
@@ -70,7 +70,7 @@ pub(super) fn routing<T>(
     let mut problem = None;
     for (item, rank) in destinations.enumerate() {
         let Some(items) = items.get_mut(rank as u32 as usize) else {
-            problem = stray(item, rank, ranks);
+            problem = destination_problem(item, rank, ranks);
             break;
         };
         items.push(item);

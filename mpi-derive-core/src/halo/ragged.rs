@@ -29,7 +29,7 @@ impl Neighbours {
     ) -> Result<Counted<T>, Error> {
         let call = self.call_with::<Copies<T>>(active);
         if let Some(problem) = problem.or_else(|| wrong_sum(lens, values.len())) {
-            return Err(self.refuse(call, problem));
+            return Err(self.send_problem(call, problem));
         }
         let starts = starts(lens);
         let row = |item: usize| bytes_of(&values[starts[item]..][..lens[item]]);
@@ -48,7 +48,7 @@ impl Neighbours {
                 end += row.len();
             }
         };
-        let (round, matched) = self.swap(call, len, fill)?;
+        let (round, matched) = self.exchange_payloads(call, len, fill)?;
 
         let messages = self.list.iter().zip(&round.work.peers);
         let mut ghost_lens = vec![0; self.ghost_count];

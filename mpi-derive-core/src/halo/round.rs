@@ -11,8 +11,8 @@ use crate::packed::proofs::Matched;
 use crate::runtime::active::Active;
 use crate::runtime::background::work::Work;
 use crate::runtime::comm::Comm;
-use crate::runtime::lack::Whom;
 use crate::runtime::private::Address;
+use crate::runtime::waiting_for::WhichRanks;
 use bytemuck::Zeroable;
 use mpi::Tag;
 
@@ -25,7 +25,7 @@ pub(super) struct Round {
     /// Whether that call waits for the messages itself.
     pub(super) is_blocking: bool,
     /// The calls that the neighbours have been told of, each with the address of its site.
-    told: Vec<(Identity, [usize; 2])>,
+    announced: Vec<(Identity, [usize; 2])>,
 }
 
 impl Round {
@@ -41,7 +41,7 @@ impl Round {
             peers,
             header: Header::zeroed(),
             is_blocking: false,
-            told: Vec::new(),
+            announced: Vec::new(),
         }
     }
 
@@ -66,13 +66,13 @@ impl Round {
         // Where sites are not compared, calls from several share a header.
         let known = self
             .place_of_call()
-            .filter(|place| self.told[*place].1 == site.address());
+            .filter(|place| self.announced[*place].1 == site.address());
         if known.is_none() {
-            (self.told).retain(|(told, _)| !is_same_call(told.header, self.header));
-            self.told.push((Identity::of(&call), site.address()));
+            (self.announced).retain(|(announced, _)| !is_same_call(announced.header, self.header));
+            self.announced.push((Identity::of(&call), site.address()));
         }
         let identity = (
-            &self.told[known.unwrap_or(self.told.len() - 1)].0,
+            &self.announced[known.unwrap_or(self.announced.len() - 1)].0,
             known.is_none(),
         );
 
@@ -92,7 +92,8 @@ impl Round {
 
     #[inline]
     fn place_of_call(&self) -> Option<usize> {
-        (self.told.iter()).position(|(told, _)| is_same_call(told.header, self.header))
+        (self.announced.iter())
+            .position(|(announced, _)| is_same_call(announced.header, self.header))
     }
 
     /// An error unless all peers have made this rank's exchange, and sent their items. Their messages
@@ -104,7 +105,7 @@ impl Round {
             .iter()
             .find(|peer| !peer.agrees_with(self.header))
         {
-            Some(peer) => Err(peer.explain(&self.told[self.place_of_call().unwrap_or(0)].0)),
+            Some(peer) => Err(peer.explain(&self.announced[self.place_of_call().unwrap_or(0)].0)),
             // SAFETY: the digests cover the method, the type and the view.
             None => Ok(unsafe { Matched::assume() }),
         }
@@ -123,7 +124,7 @@ impl Work for Round {
             is_done &= peer.is_done(&comm, tag, blocking);
         }
         if !is_done {
-            comm.awaits(Whom::Peers);
+            comm.describe_wait(WhichRanks::Peers);
         }
         is_done
     }

@@ -82,7 +82,7 @@ impl Route {
         values: &[T],
         lens: &[usize],
     ) -> Result<Counted<T>, Error> {
-        let problem = self.misfit(End::Owned, "lengths", lens.len());
+        let problem = self.length_problem(End::Owned, "lengths", lens.len());
         (self.neighbours).send_ragged(&Active::enter("`send_ragged`"), values, lens, problem)
     }
 
@@ -103,8 +103,10 @@ impl Route {
         values: &[T],
     ) -> Result<Vec<T>, Error> {
         let (neighbours, mut codec) = (&self.neighbours, Copies::<T>::NEW);
-        if let Some(problem) = self.misfit(from, from.pick("values", "replies"), values.len()) {
-            return Err(neighbours.refuse(neighbours.call_with::<Copies<T>>(active), problem));
+        if let Some(problem) =
+            self.length_problem(from, from.pick("values", "replies"), values.len())
+        {
+            return Err(neighbours.send_problem(neighbours.call_with::<Copies<T>>(active), problem));
         }
         let mut room = Box::new_uninit_slice(neighbours.len(from.other()));
         match from {
@@ -120,7 +122,7 @@ impl Route {
     }
 
     /// The problem with passing `len` of `what` for the items at this `end`.
-    fn misfit(&self, end: End, what: &str, len: usize) -> Option<Problem> {
+    fn length_problem(&self, end: End, what: &str, len: usize) -> Option<Problem> {
         let (planned, items) = (self.neighbours.len(end), end.pick("items", "arrivals"));
         (len != planned).then(|| {
             let text = format!("passes {len} {what}, but its route has {planned} {items}");

@@ -52,18 +52,18 @@ impl Neighbours {
             }
             Ok(encoder.finish(true).pop().unwrap_or_default())
         };
-        let misfit = (self.misfit(End::Owned, owned.len()))
-            .or_else(|| self.misfit(End::Ghosts, ghosts.len()));
-        let encoded: Result<Vec<Vec<u8>>, Problem> = match misfit {
+        let length_problem = (self.length_problem(End::Owned, owned.len()))
+            .or_else(|| self.length_problem(End::Ghosts, ghosts.len()));
+        let encoded: Result<Vec<Vec<u8>>, Problem> = match length_problem {
             Some(problem) => Err(problem),
             None => self.guard(&call.comm, || self.list.iter().map(encode).collect()),
         };
 
-        let sent = encoded.map_err(|problem| self.refuse(call, problem))?;
+        let sent = encoded.map_err(|problem| self.send_problem(call, problem))?;
         active.count_bytes(sent.iter().map(Vec::len).sum());
         let fill =
             |index: usize, payload: &mut Bytes| payload.copy_from_slice(bytes_of(&sent[index]));
-        let (round, _) = self.swap(call, |index| sent[index].len(), fill)?;
+        let (round, _) = self.exchange_payloads(call, |index| sent[index].len(), fill)?;
 
         let mut values = Vec::with_capacity(ghosts.len());
         for (other, peer) in self.list.iter().zip(&round.work.peers) {

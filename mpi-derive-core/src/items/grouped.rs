@@ -3,7 +3,7 @@
 use super::all_to_all::{Own, send};
 use super::parts::{Counted, starts};
 use crate::check::call::Call;
-use crate::check::counts::stray;
+use crate::check::counts::destination_problem;
 use crate::check::error::Error;
 use crate::packed::proofs::Plain;
 use mpi::Rank;
@@ -35,7 +35,10 @@ pub(crate) fn send_by<V, T>(
     let (mut len, mut problem) = (values.len(), None);
     if counts.pop() != Some(0) {
         let mut all = destinations.iter().enumerate();
-        (len, problem) = (0, all.find_map(|(item, rank)| stray(item, *rank, ranks)));
+        (len, problem) = (
+            0,
+            all.find_map(|(item, rank)| destination_problem(item, *rank, ranks)),
+        );
     }
 
     // The items move to the other end, which drops them.

@@ -13,7 +13,7 @@ use crate::packed::operand::{Column, Erased, Operand, Slice};
 use crate::packed::proofs::Plain;
 use crate::packed::reducer::Reducer;
 use crate::reduce::by::Rule;
-use crate::runtime::context::Kept;
+use crate::runtime::context::Resources;
 use crate::runtime::shared_memory::node::Node;
 use std::alloc::Layout;
 use std::mem::MaybeUninit;
@@ -135,7 +135,7 @@ fn check_and_reduce(call: &Call, flow: Flow, operand: &mut Erased) -> Result<(),
     let mut agreed = call.check(access, None, Payload::Nothing)?;
     agreed.access.count(0, bytes);
     let matched = agreed.matched();
-    let (comm, Kept { team, node, .. }) = agreed.access.parts();
+    let (comm, Resources { team, node, .. }) = agreed.access.parts();
     // SAFETY: the ranks agree on the method and the root, hence the flow, on the length, and on how
     // they are spread over nodes.
     unsafe {

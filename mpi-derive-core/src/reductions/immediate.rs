@@ -23,7 +23,7 @@ use crate::packed::buffer::Buffer;
 use crate::packed::reducer::Reducer;
 use crate::reduce::nested::Reduce;
 use crate::runtime::active::Active;
-use crate::runtime::background::handle::Held;
+use crate::runtime::background::handle::Handle;
 use crate::runtime::background::list::REDUCTIONS;
 use crate::runtime::background::work::Work;
 use crate::runtime::context::Access;
@@ -42,7 +42,7 @@ use std::slice;
 #[must_use = "dropping this waits for the reduction and discards its result"]
 pub struct Pending<T> {
     /// `None` on one rank.
-    flight: Option<Held<Flight>>,
+    running: Option<Handle<RunningReduction>>,
     /// On the heap, as it may be too large to move about.
     value: Box<T>,
     /// Overwrites values from an index on. The bytes must be theirs, packed on any rank.
@@ -51,7 +51,7 @@ pub struct Pending<T> {
     restore: unsafe fn(&mut T, Buffer),
 }
 
-struct Flight {
+struct RunningReduction {
     envelope: Envelope,
     batches: Vec<Batch>,
 }
@@ -63,7 +63,7 @@ pub(crate) fn of_value<T: Reduce + Wire + Clone>(
 ) -> Pending<T> {
     let value = boxed_clone(&call, value);
     Pending {
-        flight: start(call, Values::One(&*value)),
+        running: start(call, Values::One(&*value)),
         value,
         restore: |_, _| (),
         // SAFETY: the function is only called as the field demands.
@@ -77,7 +77,7 @@ pub(crate) fn of_vec<T: Reduce + Wire>(
     mut values: Vec<T>,
 ) -> Pending<Vec<T>> {
     Pending {
-        flight: start(call, Values::Many(&mut values)),
+        running: start(call, Values::Many(&mut values)),
         value: Box::new(values),
         unpack: unpack::<T, Vec<T>>,
         // SAFETY: the buffer was this `Vec`, whose values are all floats, and only floats were written to it.
@@ -98,7 +98,7 @@ unsafe fn unpack<T: Reduce + Wire, V: BorrowMut<[T]> + ?Sized>(
     unsafe { Reducer::OWN.unpack(packed, &mut values.borrow_mut()[start..][..len]) }
 }
 
-fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Held<Flight>> {
+fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Handle<RunningReduction>> {
     let values = all.get();
     let (active, facts) = (call.comm.active, Reducer::<T>::OWN.facts());
     active.count_bytes(values.len() * facts.size);
@@ -132,23 +132,23 @@ fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Held<Flight>
     } else {
         Vec::new()
     };
-    let flight = Flight { envelope, batches };
-    Some(REDUCTIONS.hold(active, access.id(), flight))
+    let running = RunningReduction { envelope, batches };
+    Some(REDUCTIONS.add(active, access.id(), running))
 }
 
-impl Work for Flight {
+impl Work for RunningReduction {
     fn is_done(&mut self, active: &Active) -> bool {
         if !self.envelope.is_done(active) {
             return false;
         }
         let is_done = (self.batches.iter_mut()).all(|batch| batch.reduction.is_done(active));
         // The envelope has shown that every rank has started its batches.
-        active.lacks(|lack| lack.may_end |= !is_done);
+        active.describe_wait(|waiting_for| waiting_for.may_end |= !is_done);
         is_done
     }
 
-    fn awaits(&self, active: &Active) {
-        self.envelope.awaits(active);
+    fn describe_wait(&self, active: &Active) {
+        self.envelope.describe_wait(active);
     }
 
     fn first_requests(&mut self) -> Option<&mut Requests> {
@@ -161,9 +161,9 @@ impl<T> Pending<T> {
     #[track_caller]
     pub fn test(&mut self) -> bool {
         let site = Site::here("`test`");
-        self.flight
+        self.running
             .as_ref()
-            .is_none_or(|flight| flight.get().test(site))
+            .is_none_or(|running| running.get().test(site))
     }
 
     /// Blocks until the result is there.
@@ -175,9 +175,9 @@ impl<T> Pending<T> {
     /// with a message instead.
     #[track_caller]
     pub fn wait(mut self) -> Result<T, Error> {
-        if let Some(mut flight) = self.flight.as_ref().map(Held::get) {
-            flight.wait(Site::here("`wait`"));
-            let Flight { envelope, batches } = &mut flight.work;
+        if let Some(mut running) = self.running.as_ref().map(Handle::get) {
+            running.wait(Site::here("`wait`"));
+            let RunningReduction { envelope, batches } = &mut running.work;
             let carried = (0, envelope.values()?);
             if let Some(buffer) = batches.last_mut().and_then(Batch::take_values) {
                 // SAFETY: the batch took it from this value.

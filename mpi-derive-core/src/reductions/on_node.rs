@@ -54,7 +54,7 @@ fn write(slots: &mut Slots, flow: Flow, operand: &mut Erased, chunk: &Range<usiz
     };
     for values in [0..left_out.start, left_out.end..chunk.len()] {
         let place = place(&values, operand);
-        operand.pack(chunk.start + values.start, &mut slots.open().1[place]);
+        operand.pack(chunk.start + values.start, &mut slots.outgoing()[place]);
     }
 }
 
@@ -167,7 +167,7 @@ pub(super) unsafe fn by_shares(
             slots.meet(comm.active);
             for other in (rank + 1..ranks).chain(0..rank).filter(|_| keeps) {
                 let share = shares.of_rank(other);
-                let results = slots.open().0.by(
+                let results = slots.posted().by(
                     slot_with_results(flow, &comm, other),
                     place(&share, operand),
                 );
@@ -230,11 +230,11 @@ pub(super) unsafe fn across(
         for chunk in all {
             let own;
             (own, unread) = unread.split_at(share(&chunk, rank).len() * size);
-            slots.open().1[HEAD..][..own.len()].copy_from_slice(own);
+            slots.outgoing()[HEAD..][..own.len()].copy_from_slice(own);
             slots.step(comm.active);
             for other in (0..ranks).filter(|_| flow.reaches(&comm)) {
                 let theirs = share(&chunk, other);
-                let results = slots.open().0.by(other, place(&(0..theirs.len()), operand));
+                let results = slots.posted().by(other, place(&(0..theirs.len()), operand));
                 prefetch_start(results);
                 // SAFETY: every rank of the node has posted its share of the results.
                 unsafe {

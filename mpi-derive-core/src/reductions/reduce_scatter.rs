@@ -12,7 +12,7 @@ use crate::layout::bytes::Bytes;
 use crate::packed::buffer::with_scratch;
 use crate::packed::reducer::Reducer;
 use crate::reduce::by::Rule;
-use crate::runtime::context::Kept;
+use crate::runtime::context::Resources;
 use crate::runtime::shared_memory::slots::{BODY, HEAD};
 use crate::sys::abort::combining;
 
@@ -119,16 +119,16 @@ fn reduce_pieces<T, R: Rule<T>>(
     // SAFETY: the ranks agree on `T`, and all pack the same pieces.
     with_scratch(place.len(), |result| unsafe {
         if let Some(slots) = agreed.access.slots().filter(|_| in_slots) {
-            pack_all(&mut slots.open().1[HEAD..]);
+            pack_all(&mut slots.outgoing()[HEAD..]);
             slots.step(comm.active);
-            let (posted, place) = (slots.open().0, HEAD + place.start..HEAD + place.end);
+            let (posted, place) = (slots.posted(), HEAD + place.start..HEAD + place.end);
             combining(facts.type_name, || {
                 combine_slots(posted, comm.len(), place, combiner, result)
             });
         } else {
             with_scratch(len * facts.size, |all| {
                 pack_all(all);
-                let (comm, Kept { team, .. }) = agreed.access.parts();
+                let (comm, Resources { team, .. }) = agreed.access.parts();
                 let spread = Spread {
                     team,
                     len,

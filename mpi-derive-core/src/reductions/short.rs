@@ -38,8 +38,8 @@ pub(super) fn write_whole(
     let place = in_slot(operand.len * operand.facts.size);
     operand.pack(0, &mut own[..place.len()]);
     match place.start {
-        HEADER => slots.open().1[HEADER..HEAD].copy_from_slice(&own[..HEAD - HEADER]),
-        _ => slots.open().1[place.clone()].copy_from_slice(&own[..place.len()]),
+        HEADER => slots.outgoing()[HEADER..HEAD].copy_from_slice(&own[..HEAD - HEADER]),
+        _ => slots.outgoing()[place.clone()].copy_from_slice(&own[..place.len()]),
     }
 }
 
@@ -57,7 +57,7 @@ pub(super) unsafe fn combine_whole(
     own: &mut Bytes,
 ) {
     let (rank, place, combiner) = (slots.rank(), in_slot(own.len()), operand.combiner(matched));
-    let (posted, mut scratch) = (slots.open().0, [MaybeUninit::uninit(); SHORT]);
+    let (posted, mut scratch) = (slots.posted(), [MaybeUninit::uninit(); SHORT]);
     let of = |rank: usize| posted.by(rank, place.clone());
     for other in (0..sources).filter(|other| *other != rank && place.start == HEAD) {
         prefetch_start(of(other));

@@ -1,9 +1,9 @@
 //! The proof that MPI is running and that this thread may call it.
 
-use super::lack::{Group, Lack};
 use super::profile::{self, Usage};
 use super::settings::{SETTINGS, Settings};
 use super::state::{CALLS, IS_DEADLOCKED, is_deadlocked};
+use super::waiting_for::{Group, WaitingFor};
 use super::{exit, finalization};
 use crate::packed::digest::digest_of_text;
 use crate::sys::abort::abort;
@@ -28,7 +28,7 @@ pub(crate) struct Active {
     pub(super) origin: Option<Site>,
     pub(super) group: Cell<Group>,
     /// `Some` while the condition of a wait is asked for it.
-    pub(super) lack: RefCell<Option<Box<Lack>>>,
+    pub(super) waiting_for: RefCell<Option<Box<WaitingFor>>>,
     has_met: Cell<bool>,
     /// The rest is for the profile.
     since: Option<Instant>,
@@ -76,7 +76,7 @@ impl Active {
             method,
             origin,
             group: Cell::default(),
-            lack: RefCell::new(None),
+            waiting_for: RefCell::new(None),
             has_met: Cell::new(false),
             since: settings.profile.then(Instant::now),
             bytes: Cell::new(0),
@@ -85,21 +85,27 @@ impl Active {
     }
 
     /// Polls the condition of a wait once. Gives what it lacks, or `None` if it holds.
-    pub(super) fn ask(&self, is_done: &mut dyn FnMut() -> bool) -> Option<Lack> {
-        self.lack.replace(Some(Box::new(Lack {
+    pub(super) fn poll_and_describe(
+        &self,
+        is_done: &mut dyn FnMut() -> bool,
+    ) -> Option<WaitingFor> {
+        self.waiting_for.replace(Some(Box::new(WaitingFor {
             name: self.group.get().name,
             may_end: self.has_met.get(),
-            ..Lack::default()
+            ..WaitingFor::default()
         })));
         let is_done = is_done();
-        self.lack.take().filter(|_| !is_done).map(|lack| *lack)
+        self.waiting_for
+            .take()
+            .filter(|_| !is_done)
+            .map(|waiting_for| *waiting_for)
     }
 
     /// From within the condition of a wait: adds to what it lacks, if that is asked for.
     #[inline]
-    pub(crate) fn lacks(&self, add: impl FnOnce(&mut Lack)) {
-        if let Some(lack) = &mut *self.lack.borrow_mut() {
-            add(lack);
+    pub(crate) fn describe_wait(&self, add: impl FnOnce(&mut WaitingFor)) {
+        if let Some(waiting_for) = &mut *self.waiting_for.borrow_mut() {
+            add(waiting_for);
         }
     }
 
@@ -110,10 +116,10 @@ impl Active {
         ADMITTED.set(None);
     }
 
-    /// Whether the condition of a wait is being asked what it [lacks](Self::lacks).
+    /// Whether the condition of a wait is being asked what it [lacks](Self::describe_wait).
     #[inline]
-    pub(crate) fn is_asked(&self) -> bool {
-        self.lack.borrow().is_some()
+    pub(crate) fn is_describing_wait(&self) -> bool {
+        self.waiting_for.borrow().is_some()
     }
 
     /// Notes that all the ranks which this call needs have come to it. Its waits can then only be slow.

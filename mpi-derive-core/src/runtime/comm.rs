@@ -1,8 +1,8 @@
 //! A communicator that this thread may use.
 
 use super::active::Active;
-use super::lack::{CommName, Group};
 use super::user_code::if_combining;
+use super::waiting_for::{CommName, Group};
 use crate::sys::abort::on_panic;
 use mpi::Rank;
 use mpi::ffi::{self, MPI_Comm};

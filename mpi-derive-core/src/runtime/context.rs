@@ -52,15 +52,15 @@ struct State {
     channel: Option<Arc<Private>>,
     is_kept: bool,
     /// The last channel, which halos may still hold.
-    lent: Weak<Private>,
+    last_channel: Weak<Private>,
     /// Made for the first envelope, and again once the channel has given the communicator a name.
     envelopes: Option<Arc<Envelopes>>,
-    kept: Kept,
+    resources: Resources,
 }
 
 /// What a collective on several ranks may use, besides the channel.
 #[derive(Default)]
-pub(crate) struct Kept {
+pub(crate) struct Resources {
     /// All the ranks.
     pub(crate) team: Team,
     /// `None` if each rank counts as a node.
@@ -182,7 +182,7 @@ impl<'a> Access<'a> {
 
     /// Whether a blocking collective must [set things up](Self::set_up) first. All ranks find the same.
     #[inline]
-    pub(crate) fn is_due(&mut self) -> bool {
+    pub(crate) fn needs_set_up(&mut self) -> bool {
         self.state()
             .is_some_and(|state| state.calls >= state.next_try)
     }
@@ -199,13 +199,14 @@ impl<'a> Access<'a> {
         free_retired();
         if state.channel.is_none() {
             // Ranks drop their halos and communicators at different times.
-            let lent = state.lent.upgrade();
+            let last_channel = state.last_channel.upgrade();
             let has_room = comm.is_world() || Private::live() < MOST_KEPT;
-            let [has_room, is_lent] = comm.all_min([has_room, lent.is_some()].map(i32::from));
-            let channel = lent.filter(|_| is_lent == 1);
+            let [has_room, is_still_alive] =
+                comm.all_min([has_room, last_channel.is_some()].map(i32::from));
+            let channel = last_channel.filter(|_| is_still_alive == 1);
             let channel = channel.or_else(|| Private::duplicate(comm).map(Arc::new))?;
-            state.kept.team = Team::of_all(comm.len(), comm.index());
-            state.lent = Arc::downgrade(&channel);
+            state.resources.team = Team::of_all(comm.len(), comm.index());
+            state.last_channel = Arc::downgrade(&channel);
             state.channel = Some(channel);
             state.is_kept = has_room == 1;
             if state.is_kept {
@@ -216,8 +217,8 @@ impl<'a> Access<'a> {
             }
         }
         if state.is_kept && state.calls >= state.next_try {
-            state.kept.node = Node::find(comm.active, state.channel.as_ref()?);
-            state.next_try = match state.kept.node {
+            state.resources.node = Node::find(comm.active, state.channel.as_ref()?);
+            state.next_try = match state.resources.node {
                 Some(_) => u64::MAX,
                 None => (state.calls + CALLS_FOR_SHARED_MEMORY).saturating_mul(64),
             };
@@ -258,7 +259,7 @@ impl<'a> Access<'a> {
     /// The slots, if every rank has one there.
     #[inline]
     pub(crate) fn slots(&mut self) -> Option<&mut Slots> {
-        let node = self.state()?.kept.node.as_mut()?;
+        let node = self.state()?.resources.node.as_mut()?;
         node.across.is_none().then_some(&mut node.slots)
     }
 
@@ -273,18 +274,18 @@ impl<'a> Access<'a> {
 
     /// The channel and all else. There must be several ranks.
     #[inline]
-    pub(crate) fn parts(&mut self) -> (Comm<'_>, &mut Kept) {
+    pub(crate) fn parts(&mut self) -> (Comm<'_>, &mut Resources) {
         let active = self.active;
         let state = self.state().expect("there are several ranks");
         let channel = state.channel.as_ref().expect("the channel is set up");
-        (channel.comm(active), &mut state.kept)
+        (channel.comm(active), &mut state.resources)
     }
 
     /// Collective: the address of a new halo. `None` on one rank, and if MPI has no communicator left.
     pub(crate) fn halo_address(&mut self) -> Option<Address> {
         let (active, state) = (self.active, self.state()?);
         let address = Address::shared(active, state.channel.as_mut()?)?;
-        state.lent = Arc::downgrade(&address.channel);
+        state.last_channel = Arc::downgrade(&address.channel);
         Some(address)
     }
 }

@@ -4,7 +4,7 @@
 //! status, Slurm's would leave them waiting.
 
 use super::state::{CALLS, IS_TEST};
-use crate::sys::abort::{IS_ABORTING, abort, abort_with, leave};
+use crate::sys::abort::{IS_ABORTING, abort, abort_with, exit_at_once};
 use crate::sys::state::{LIBRARY, is_finalized};
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
@@ -58,7 +58,7 @@ extern "C" fn exiting(status: c_int, _: *mut c_void) {
         // MPI itself may have called `exit`, while it holds a lock that `MPI_Abort` needs. So limit the time.
         _ = thread::Builder::new().spawn(move || {
             thread::sleep(TIME_TO_ABORT);
-            leave(status)
+            exit_at_once(status)
         });
         flush_c_streams();
         abort_with(status, format_args!("exits with status {status}"));

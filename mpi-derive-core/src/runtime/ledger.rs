@@ -72,11 +72,11 @@ pub(crate) struct Query {
     pub(crate) is_for_receipt: bool,
 }
 
-/// A wait may end if the count that the `query` is for is `beyond` this number.
+/// A wait may end if the count that the `query` is for is `must_exceed` this number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Need {
     pub(crate) query: Query,
-    pub(crate) beyond: u64,
+    pub(crate) must_exceed: u64,
 }
 
 pub(super) struct Counts {
@@ -154,7 +154,7 @@ impl Tally {
                 series: counts.series,
                 is_for_receipt: false,
             },
-            beyond: counts.completed.load(Relaxed),
+            must_exceed: counts.completed.load(Relaxed),
         })
     }
 
@@ -170,7 +170,7 @@ impl Tally {
                 },
                 is_for_receipt: false,
             },
-            beyond: counts.completed.load(Relaxed),
+            must_exceed: counts.completed.load(Relaxed),
         })
     }
 }

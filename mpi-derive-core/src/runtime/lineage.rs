@@ -7,7 +7,7 @@ use super::active::Active;
 use super::attributes::{attribute, free_key};
 use super::comm::Comm;
 use super::finalization::{Stage, at_finalization};
-use super::lack::CommName;
+use super::waiting_for::CommName;
 use crate::packed::digest::digest;
 use crate::sys::library::create_key;
 use mpi::ffi::{self, MPI_Comm};

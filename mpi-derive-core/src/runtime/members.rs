@@ -2,8 +2,8 @@
 
 use super::active::Active;
 use super::comm::Comm;
-use super::lack::{CommName, Lack, Whom};
 use super::ledger::{self, Kind, Series, Tally, fold};
+use super::waiting_for::{CommName, WaitingFor, WhichRanks};
 use crate::packed::digest::digest;
 use crate::sys::handles::datatype::count;
 use mpi::{Rank, Tag, ffi};
@@ -54,22 +54,23 @@ impl Comm<'_> {
 
     /// From within the condition of a wait: says that it is for these ranks of this communicator.
     #[inline]
-    pub(crate) fn awaits(&self, whom: Whom) {
-        self.active.lacks(|lack| self.describe(lack, whom));
+    pub(crate) fn describe_wait(&self, which_ranks: WhichRanks) {
+        self.active
+            .describe_wait(|waiting_for| self.describe(waiting_for, which_ranks));
     }
 
     #[cold]
-    fn describe(&self, lack: &mut Lack, whom: Whom) {
+    fn describe(&self, waiting_for: &mut WaitingFor, which_ranks: WhichRanks) {
         // Nothing more is read of such an answer, and the ranks can take long to find.
-        if lack.may_end {
+        if waiting_for.may_end {
             return;
         }
-        lack.whom = whom;
-        lack.name = self.lineage().unwrap_or(lack.name);
-        lack.members = self.members(lack.name).to_vec(self.active);
-        lack.may_end |= lack.members.iter().any(|rank| *rank < 0);
-        if whom == Whom::All {
-            lack.add(self.active.group.get().checks.need_of_each(self.len()));
+        waiting_for.which_ranks = which_ranks;
+        waiting_for.name = self.lineage().unwrap_or(waiting_for.name);
+        waiting_for.members = self.members(waiting_for.name).to_vec(self.active);
+        waiting_for.may_end |= waiting_for.members.iter().any(|rank| *rank < 0);
+        if which_ranks == WhichRanks::All {
+            waiting_for.add(self.active.group.get().checks.need_of_each(self.len()));
         }
     }
 
@@ -168,13 +169,17 @@ impl Envelopes {
     }
 
     /// From within the condition of a wait: says that it is for one of these envelopes.
-    pub(crate) fn awaits(&self, active: &Active) {
-        active.lacks(|lack| {
-            lack.add(self.tally.need_of_each(self.size));
+    pub(crate) fn describe_wait(&self, active: &Active) {
+        active.describe_wait(|waiting_for| {
+            waiting_for.add(self.tally.need_of_each(self.size));
             // A wait for room among thousands of reductions names the communicator of the first.
-            if lack.members.is_empty() {
-                (lack.whom, lack.name, lack.handle) = (Whom::All, self.name, self.handle);
-                lack.members = self.members.to_vec(active);
+            if waiting_for.members.is_empty() {
+                (
+                    waiting_for.which_ranks,
+                    waiting_for.name,
+                    waiting_for.handle,
+                ) = (WhichRanks::All, self.name, self.handle);
+                waiting_for.members = self.members.to_vec(active);
             }
         });
     }

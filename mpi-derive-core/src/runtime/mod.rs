@@ -3,7 +3,7 @@
 //! A call of the user's starts with an [`Active`](active::Active), and gets a [`Comm`](comm::Comm). A
 //! collective then takes the communicator's [`context`], which has the [`private`] channel and the
 //! slots in [`shared_memory`]. Its messages are [requests](request), and it waits for them in [`wait`],
-//! which can ask for its [`lack`], in the counts of the [`ledger`]. What goes on after the call has returned
+//! which can ask for its [`waiting_for`], in the counts of the [`ledger`]. What goes on after the call has returned
 //! is [`background`] work.
 
 pub(crate) mod active;
@@ -18,7 +18,6 @@ pub(crate) mod exit;
 mod finalization;
 #[cfg(feature = "merge")]
 pub(crate) mod for_values;
-pub(crate) mod lack;
 pub(crate) mod launch;
 pub(crate) mod ledger;
 pub(crate) mod lineage;
@@ -40,3 +39,4 @@ pub(crate) mod tags;
 pub(crate) mod team;
 pub(crate) mod user_code;
 pub(crate) mod wait;
+pub(crate) mod waiting_for;

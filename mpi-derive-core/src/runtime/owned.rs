@@ -3,8 +3,8 @@
 use super::active::Active;
 use super::arguments::{block, source, target};
 use super::comm::Comm;
-use super::lack::Whom;
 use super::request::Requests;
+use super::waiting_for::WhichRanks;
 use crate::packed::buffer::Buffer;
 use crate::packed::bytes::{WORD, bytes_of, bytes_of_values};
 use crate::sys::handles::datatype::{DatatypeHandle, OperationHandle, count};
@@ -83,7 +83,7 @@ impl Owned<()> {
     /// Waits for the barrier, which was started on `comm`.
     pub(crate) fn wait(&mut self, comm: &Comm) {
         comm.active.wait(|| {
-            comm.awaits(Whom::All);
+            comm.describe_wait(WhichRanks::All);
             self.is_done(comm.active)
         });
     }

@@ -3,8 +3,8 @@
 use super::active::Active;
 use super::comm::Comm;
 use super::finalization::{Stage, at_finalization};
-use super::lack::{CommName, Group};
 use super::tags::Tags;
+use super::waiting_for::{CommName, Group};
 use crate::sys::state::{is_finalized, lock};
 use mpi::ffi::{self, MPI_Comm};
 use mpi::{Rank, Tag, Threading};

@@ -91,7 +91,7 @@ impl Requests {
                 }
             }
             if is_done == 0 {
-                active.lacks(|lack| lack.peers.extend(*peer));
+                active.describe_wait(|waiting_for| waiting_for.peers.extend(*peer));
             }
             is_done != 0
         };

@@ -1,8 +1,8 @@
 //! Requests on borrowed buffers.
 
 use super::comm::Comm;
-use super::lack::Whom;
 use super::request::Requests;
+use super::waiting_for::WhichRanks;
 use crate::layout::bytes::Bytes;
 use mpi::{Rank, Tag};
 use std::marker::PhantomData;
@@ -48,7 +48,7 @@ impl<'b> Scope<'_, 'b> {
         let is_done = self.requests.is_done(self.comm.active);
         if !is_done {
             // Until its ranks have met, a call only has a scope in its check.
-            self.comm.awaits(Whom::All);
+            self.comm.describe_wait(WhichRanks::All);
         }
         is_done
     }

@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 /// Values for the variables that this process does not have. A test's ranks get them as arguments.
-pub(crate) static UNLESS_SET: OnceLock<BTreeMap<String, String>> = OnceLock::new();
+pub(crate) static FALLBACKS: OnceLock<BTreeMap<String, String>> = OnceLock::new();
 
 pub(super) static SETTINGS: OnceLock<Settings> = OnceLock::new();
 
@@ -67,7 +67,7 @@ fn variable<T>(
     wanted: &str,
     parse: impl Fn(&str) -> Option<T>,
 ) -> Option<T> {
-    let given = || Some(UNLESS_SET.get()?.get(name)?.into());
+    let given = || Some(FALLBACKS.get()?.get(name)?.into());
     let text = (env::var_os(name).or_else(given)).filter(|text| !text.is_empty())?;
     let value = text.to_str().and_then(parse);
     if value.is_none() {

@@ -30,7 +30,7 @@ pub(crate) struct Round {
     pub(crate) parts: Vec<Range<usize>>,
     /// The index of the part that has this rank.
     pub(crate) own: usize,
-    /// The members whose [`stand_in`] in that part is this rank.
+    /// The members whose [`representative`] in that part is this rank.
     pub(crate) targets: Vec<usize>,
     /// The stand-ins of the other parts for this rank, in order.
     pub(crate) sources: Vec<usize>,
@@ -49,7 +49,7 @@ fn parts(group: &Range<usize>) -> impl ExactSizeIterator<Item = Range<usize>> + 
 
 /// The member of `part` that speaks for it to the member at `offset` in another part.
 #[inline]
-fn stand_in(part: &Range<usize>, offset: usize) -> usize {
+fn representative(part: &Range<usize>, offset: usize) -> usize {
     part.start + if offset < part.len() { offset } else { 0 }
 }
 
@@ -77,12 +77,13 @@ impl Team {
             let inner = parts[index].clone();
             let others = parts.iter().filter(|part| **part != inner);
             let sources = (others.clone())
-                .map(|part| stand_in(part, own - inner.start))
+                .map(|part| representative(part, own - inner.start))
                 .collect();
             let offsets = others
                 .flat_map(|part| [own - inner.start, inner.len()].map(|offset| (part, offset)));
-            let served = offsets
-                .filter(|(part, offset)| *offset < part.len() && stand_in(&inner, *offset) == own);
+            let served = offsets.filter(|(part, offset)| {
+                *offset < part.len() && representative(&inner, *offset) == own
+            });
             let targets = served.map(|(part, offset)| part.start + offset).collect();
             rounds.insert(
                 0,
@@ -120,7 +121,7 @@ impl Team {
         let later = self.rounds[index + 1..].iter().rev();
         later.fold(destination, |holder, round| {
             let part = &round.parts[round.parts.partition_point(|part| part.end <= holder)];
-            stand_in(&round.parts[round.own], holder - part.start)
+            representative(&round.parts[round.own], holder - part.start)
         })
     }
 }

@@ -4,8 +4,8 @@
 //! The only other calls that block are MPI's own collectives, once all ranks are known to be there.
 
 use super::active::Active;
-use super::lack::Lack;
 use super::listing::name_ranks;
+use super::waiting_for::WaitingFor;
 use crate::sys::abort::{abort, say};
 use crate::sys::state::{lock, note_movement};
 use mpi::Rank;
@@ -19,22 +19,22 @@ const EAGER_POLLS: u32 = 256;
 /// A poll counts as at most this long, so that the time for which a job is suspended does not.
 const LONGEST_POLL: Duration = Duration::from_millis(500);
 /// The time that other ranks get to print their lines, before a timeout ends the job.
-const GRACE: Duration = Duration::from_secs(2);
+const TIME_TO_PRINT: Duration = Duration::from_secs(2);
 
 /// What a long wait does for other calls, once in that many polls.
 pub(super) static MEANWHILE: OnceLock<fn(&Active)> = OnceLock::new();
 const POLLS_PER_MEANWHILE: u64 = 256;
 
 /// Gives what the wait lacks, or `None` if it has just ended. It may be called once.
-pub(crate) type Ask<'a> = &'a mut dyn FnMut() -> Option<Lack>;
+pub(crate) type DescribeWait<'a> = &'a mut dyn FnMut() -> Option<WaitingFor>;
 
 /// What a wait does at every poll, once it has lasted that long.
-pub(crate) static WATCH: OnceLock<fn(&Active, Ask)> = OnceLock::new();
-const UNWATCHED: Duration = Duration::from_secs(1);
+pub(crate) static WATCH: OnceLock<fn(&Active, DescribeWait)> = OnceLock::new();
+const WATCH_AFTER: Duration = Duration::from_secs(1);
 
 impl Active {
     /// Calls `is_done` until it holds. That must not block, and must call into MPI, which only moves
-    /// this rank's messages from within its calls. It says what it [lacks](Self::lacks).
+    /// this rank's messages from within its calls. It says what it [lacks](Self::describe_wait).
     #[inline(always)]
     pub(crate) fn wait(&self, mut is_done: impl FnMut() -> bool) {
         if !(0..EAGER_POLLS).any(|_| is_done()) {
@@ -47,7 +47,7 @@ impl Active {
     pub(super) fn wait_long(&self, is_done: &mut dyn FnMut() -> bool) {
         note_movement();
         // This wait may be within the condition of another, which is being asked.
-        let outer = self.lack.take();
+        let outer = self.waiting_for.take();
         let (mut waited, mut last_poll) = (Duration::ZERO, Instant::now());
         let (mut stall, timeout) = (self.settings.stall, self.settings.timeout);
         // The hooks use other communicators, each of which sets it.
@@ -62,12 +62,12 @@ impl Active {
             waited += (last_poll - before).min(LONGEST_POLL);
 
             let mut has_ended = false;
-            if let Some(watch) = WATCH.get().filter(|_| waited >= UNWATCHED) {
+            if let Some(watch) = WATCH.get().filter(|_| waited >= WATCH_AFTER) {
                 watch(self, &mut || {
                     self.group.set(group);
-                    let lack = self.ask(is_done);
-                    has_ended = lack.is_none();
-                    lack
+                    let waiting_for = self.poll_and_describe(is_done);
+                    has_ended = waiting_for.is_none();
+                    waiting_for
                 });
             }
             self.group.set(group);
@@ -78,13 +78,13 @@ impl Active {
             let has_stalled = stall.take_if(|limit| waited >= *limit).is_some();
             let has_timed_out = timeout.is_some_and(|limit| waited >= limit);
             if has_stalled || has_timed_out {
-                let Some(lack) = self.ask(is_done) else {
+                let Some(waiting_for) = self.poll_and_describe(is_done) else {
                     break;
                 };
-                self.report(lack.peers, waited, has_timed_out);
+                self.report(waiting_for.peers, waited, has_timed_out);
             }
         }
-        self.lack.replace(outer);
+        self.waiting_for.replace(outer);
     }
 
     /// Where this call waits, as messages name it.
@@ -112,7 +112,7 @@ impl Active {
             ));
         }
         if has_timed_out {
-            thread::sleep(GRACE + staggered(GRACE / 8, rank));
+            thread::sleep(TIME_TO_PRINT + staggered(TIME_TO_PRINT / 8, rank));
             abort("has waited for longer than MPI_DERIVE_TIMEOUT_SECONDS");
         }
     }

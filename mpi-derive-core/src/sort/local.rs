@@ -17,7 +17,7 @@ pub(crate) fn sort<T>(
     items: &mut [T],
     compare: &mut impl FnMut(&T, &T) -> Ordering,
 ) {
-    if mend(plain, items, compare) {
+    if sort_if_nearly_sorted(plain, items, compare) {
         return;
     }
     let step = items.len() / (SAMPLES + 1);
@@ -27,7 +27,7 @@ pub(crate) fn sort<T>(
         for block in items.chunks_mut(BLOCK) {
             block.sort_by(&mut *compare);
         }
-        if mend(plain, items, compare) {
+        if sort_if_nearly_sorted(plain, items, compare) {
             return;
         }
     }
@@ -36,7 +36,11 @@ pub(crate) fn sort<T>(
 
 /// Sorts the items by taking out those that are out of order, and merging them back in. If there
 /// are many, it changes nothing and gives `false`.
-fn mend<T>(plain: Plain<T>, items: &mut [T], compare: &mut impl FnMut(&T, &T) -> Ordering) -> bool {
+fn sort_if_nearly_sorted<T>(
+    plain: Plain<T>,
+    items: &mut [T],
+    compare: &mut impl FnMut(&T, &T) -> Ordering,
+) -> bool {
     let (mut kept, mut taken) = (Vec::<Range<usize>>::new(), Vec::<usize>::new());
     // Past this, our lists would take more memory than the items do.
     let most = size_of_val(items) / (2 * size_of::<T>() + 48);

@@ -19,7 +19,7 @@ use std::time::Duration;
 /// That of a Rust panic.
 const EXIT_CODE: c_int = 101;
 /// The time that the launcher gets to forward a rank's last output.
-const FORWARDING: Duration = Duration::from_millis(200);
+const TIME_TO_FORWARD_OUTPUT: Duration = Duration::from_millis(200);
 
 /// `MPI_Abort` may call `exit`, which is then not the user's.
 pub(crate) static IS_ABORTING: AtomicBool = AtomicBool::new(false);
@@ -40,16 +40,16 @@ pub(crate) fn abort_with(status: c_int, what: impl Display) -> ! {
         "rank {rank} {what}\nmpi-derive: ending the job"
     ));
     // A launcher that learns of the end first drops the output that it has not forwarded.
-    thread::sleep(FORWARDING);
+    thread::sleep(TIME_TO_FORWARD_OUTPUT);
     // SAFETY: we only get here while MPI is running. The call only talks to the launcher, and both
     // libraries take it from any thread.
     unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, status) };
     // MPICH 5 and MVAPICH 4 return once they have told the launcher.
-    leave(status)
+    exit_at_once(status)
 }
 
 /// Ends this process at once. `exit` would run handlers that may be running already, and `abort` dumps core.
-pub(crate) fn leave(status: c_int) -> ! {
+pub(crate) fn exit_at_once(status: c_int) -> ! {
     #[cfg(unix)]
     // SAFETY: the process ends.
     unsafe {

@@ -14,7 +14,7 @@ mod job;
 mod launcher;
 
 use crate::run::run;
-use crate::runtime::settings::UNLESS_SET;
+use crate::runtime::settings::FALLBACKS;
 use crate::runtime::state::IS_TEST;
 use crate::sys::state::lock;
 use job::{Ended, Running};
@@ -38,7 +38,7 @@ const FINISHED: &str = "[mpi-derive: a rank has finished]\n";
 /// What the harness prints on each rank.
 const PREAMBLE: &str = "\nrunning 1 test\n";
 /// How long after the time limit a rank ends itself, in case the test's own process has been killed.
-const ORPHAN: Duration = Duration::from_secs(5);
+const ORPHAN_DELAY: Duration = Duration::from_secs(5);
 const STALL: &str = "MPI_DERIVE_STALL_SECONDS";
 
 /// What the body of a test may return.
@@ -149,7 +149,7 @@ fn reports_a_panic(stderr: &str) -> bool {
 
 fn be_a_rank(ranks: usize, limit: Duration, body: Body) -> ! {
     thread::spawn(move || {
-        thread::sleep(limit + ORPHAN);
+        thread::sleep(limit + ORPHAN_DELAY);
         process::abort()
     });
     // Half of the limit is the default for the stall line, so that a test that hangs says where.
@@ -158,7 +158,7 @@ fn be_a_rank(ranks: usize, limit: Duration, body: Body) -> ! {
         let (name, value) = argument.to_str()?.strip_prefix(VARIABLE)?.split_once('=')?;
         Some((name.to_owned(), value.to_owned()))
     });
-    UNLESS_SET.get_or_init(|| iter::once(stall).chain(variables).collect());
+    FALLBACKS.get_or_init(|| iter::once(stall).chain(variables).collect());
     let code = run_test(|world| match world.size() as usize {
         size if size == ranks => body(world),
         size => Err(format!(

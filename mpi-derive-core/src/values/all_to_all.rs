@@ -5,7 +5,7 @@ use super::outbox::Outbox;
 use super::schedules::outward;
 use super::stream::problem;
 use crate::check::call::Call;
-use crate::check::counts::{stray, swap_counts};
+use crate::check::counts::{destination_problem, swap_counts};
 use crate::check::error::{Error, Problem};
 use crate::format::decoder::Decoder;
 use crate::format::encoder::Encoder;
@@ -108,7 +108,7 @@ impl Parcels {
         write: impl FnOnce(&mut Encoder) -> Result<(), Fault>,
     ) {
         if self.problem.is_none() {
-            self.problem = stray(number, to, self.counts.len()).or_else(|| {
+            self.problem = destination_problem(number, to, self.counts.len()).or_else(|| {
                 self.counts[to as usize] += 1;
                 let encoder = self.encoders[to as usize]
                     .get_or_insert_with(|| Box::new(Encoder::new(Sink::Keep(Vec::new()))));

@@ -4,7 +4,7 @@
 
 use super::outbox::Outbox;
 use super::schedules::downward;
-use super::stream::Holding;
+use super::stream::ValueSoFar;
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::check::payload::LONGEST_LIST;
@@ -32,11 +32,13 @@ fn send<T: Serialize + DeserializeOwned>(
     value: Option<T>,
 ) -> Result<Option<T>, Error> {
     let (comm, is_missing) = (call.comm, value.is_none());
-    let mut own = Holding::new(value);
+    let mut own = ValueSoFar::new(value);
     if is_missing || comm.size == 1 {
         let missing = || Problem::new(ErrorKind::MissingValue, "is the root, but passes `None`");
         let (mut agreed, _) = call.agree_with_bytes(is_missing.then(missing), &[])?;
-        own = Outbox::with(agreed.access.channel(), |outbox| own.tried(outbox));
+        own = Outbox::with(agreed.access.channel(), |outbox| {
+            own.checked_by_round_trip(outbox)
+        });
         return own.conclude(&mut agreed, true);
     }
     // Only the first piece shows whether the value is short, so the check waits for that.
@@ -65,9 +67,9 @@ fn receive<T: Serialize + DeserializeOwned>(call: Call<T>) -> Result<Option<T>, 
     let (parent, children) = downward(call.comm.rank, call.comm.size, call.root.unwrap_or(0));
     let value = match carried.is_empty() {
         true => Outbox::with(agreed.access.channel(), |outbox| {
-            Holding::receive(outbox, parent, &children)
+            ValueSoFar::receive(outbox, parent, &children)
         }),
-        false => Holding::decode(&mut |piece| *piece = mem::take(&mut carried)),
+        false => ValueSoFar::decode(&mut |piece| *piece = mem::take(&mut carried)),
     };
     value.conclude(&mut agreed, true)
 }

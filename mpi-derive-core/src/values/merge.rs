@@ -2,7 +2,7 @@
 
 use super::outbox::Outbox;
 use super::schedules::{Step, butterfly, downward, tree};
-use super::stream::Holding;
+use super::stream::ValueSoFar;
 use crate::check::agreement::Agreed;
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind};
@@ -73,7 +73,7 @@ fn merge<T: Serialize + DeserializeOwned>(
     value: T,
     merger: Merger<T, impl FnMut(&mut T, T)>,
 ) -> Result<Option<T>, Error> {
-    let (call, own) = (agreed.call, Holding::new(Some(value)));
+    let (call, own) = (agreed.call, ValueSoFar::new(Some(value)));
     let own = Outbox::with(agreed.access.channel(), |outbox| {
         take_steps(outbox, call.root, own, merger)
     });
@@ -84,9 +84,9 @@ fn merge<T: Serialize + DeserializeOwned>(
 fn take_steps<T: Serialize + DeserializeOwned>(
     outbox: &mut Outbox,
     root: Option<Rank>,
-    mut own: Holding<T>,
+    mut own: ValueSoFar<T>,
     mut merger: Merger<T, impl FnMut(&mut T, T)>,
-) -> Holding<T> {
+) -> ValueSoFar<T> {
     let comm = outbox.comm;
     // Computing the result everywhere saves decoding it at the end. Only a commutative operation
     // promises that ranks which apply it on their own agree.
@@ -98,15 +98,15 @@ fn take_steps<T: Serialize + DeserializeOwned>(
         _ => {}
     }
     if let None | Some(Step::Combine(_)) = steps.first() {
-        own = own.tried(outbox);
+        own = own.checked_by_round_trip(outbox);
     }
     for step in steps {
         match step {
             Step::Send(rank) => own.send(outbox, &[rank]),
             Step::Combine(rank) => {
-                own = own.join(Holding::receive(outbox, rank, &[]), &mut merger.combine)
+                own = own.join(ValueSoFar::receive(outbox, rank, &[]), &mut merger.combine)
             }
-            Step::Take(rank) => own = merger.take(own, || Holding::receive(outbox, rank, &[])),
+            Step::Take(rank) => own = merger.take(own, || ValueSoFar::receive(outbox, rank, &[])),
             Step::Swap(rank) => {
                 let other = own.swap(outbox, rank);
                 let (earlier, later) = if comm.rank < rank {
@@ -122,7 +122,7 @@ fn take_steps<T: Serialize + DeserializeOwned>(
         let (parent, children) = downward(comm.rank, comm.size, 0);
         match comm.rank {
             0 => own.send(outbox, &children),
-            _ => own = merger.take(own, || Holding::receive(outbox, parent, &children)),
+            _ => own = merger.take(own, || ValueSoFar::receive(outbox, parent, &children)),
         }
     }
     own
@@ -130,7 +130,11 @@ fn take_steps<T: Serialize + DeserializeOwned>(
 
 impl<T: Serialize + DeserializeOwned, F> Merger<T, F> {
     /// Receives the finished result.
-    fn take(&self, mut own: Holding<T>, receive: impl FnOnce() -> Holding<T>) -> Holding<T> {
+    fn take(
+        &self,
+        mut own: ValueSoFar<T>,
+        receive: impl FnOnce() -> ValueSoFar<T>,
+    ) -> ValueSoFar<T> {
         match self.take_result {
             Some(take) => own.join(receive(), |own, mut result| take(own, &mut result)),
             None => {

@@ -201,15 +201,15 @@ impl Work for Outgoing {
     fn is_done(&mut self, active: &Active) -> bool {
         let is_done = Work::is_done(&mut self.bytes, active);
         if !is_done {
-            self.awaits(active);
+            self.describe_wait(active);
         }
         is_done
     }
 
-    fn awaits(&self, active: &Active) {
-        active.lacks(|lack| {
-            lack.add((self.tally).need_of_send(active.library.world_rank, self.number));
-            lack.may_be_buffered |= self.may_be_buffered;
+    fn describe_wait(&self, active: &Active) {
+        active.describe_wait(|waiting_for| {
+            waiting_for.add((self.tally).need_of_send(active.library.world_rank, self.number));
+            waiting_for.may_be_buffered |= self.may_be_buffered;
         });
     }
 
@@ -223,11 +223,11 @@ pub(crate) fn try_receive(comm: &Comm, from: Rank, tag: Tag) -> Option<(Vec<u8>,
     static TURN: Mutex<Recent> = Mutex::new(Recent::NONE);
     let (mut turn, mut message) = (lock(&TURN), Vec::new());
     let Some(status) = comm.try_receive(from, tag, &mut message, 0) else {
-        comm.active.lacks(|lack| {
+        comm.active.describe_wait(|waiting_for| {
             let tag = if tag < 0 { ANY_TAG } else { fold(tag as u64) };
             let (own, source) = (comm.active.library.world_rank, comm.world_rank(from));
             let need = need_of_receive(own, source, comm.name_for_values(), tag);
-            lack.needs.push(need);
+            waiting_for.needs.push(need);
         });
         return None;
     };
@@ -242,7 +242,8 @@ pub(crate) fn try_receive(comm: &Comm, from: Rank, tag: Tag) -> Option<(Vec<u8>,
             let end = message.len();
             let is_whole = end as u64 >= stamp.len;
             if !is_whole {
-                comm.active.lacks(|lack| lack.may_end = true);
+                comm.active
+                    .describe_wait(|waiting_for| waiting_for.may_end = true);
                 comm.try_receive(status.source_rank(), status.tag(), &mut message, end);
             }
             is_whole

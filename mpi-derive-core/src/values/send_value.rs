@@ -4,12 +4,12 @@ use super::message::{self, Outgoing};
 use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::runtime::active::Active;
-use crate::runtime::background::handle::Held;
+use crate::runtime::background::handle::Handle;
 use crate::runtime::background::list::SENDS;
 use crate::runtime::background::work::Work;
 use crate::runtime::comm::Comm;
 use crate::runtime::for_values::probe::any_tag;
-use crate::runtime::lack::Whom;
+use crate::runtime::waiting_for::WhichRanks;
 use crate::sys::site::Site;
 use mpi::Tag;
 use mpi::point_to_point::{Destination, Source, Status};
@@ -60,7 +60,7 @@ pub trait SendValue: Destination {
         active.count_bytes(message.len());
         let mut send = Outgoing::start(&comm, self.destination_rank(), tag, message);
         active.wait(|| {
-            comm.awaits(Whom::Peers);
+            comm.describe_wait(WhichRanks::Peers);
             send.is_done(&active)
         });
         outcome
@@ -99,12 +99,12 @@ pub trait SendValue: Destination {
         active.count_bytes(message.len());
         SENDS.make_room(&active);
         let send = Outgoing::start(&comm, self.destination_rank(), tag, message);
-        let held = SENDS.hold_as(send.id, &active, u64::MAX, send);
+        let handle = SENDS.add_with_id(send.id, &active, u64::MAX, send);
         if let Err(error) = outcome {
-            held.leave();
+            handle.detach();
             return Err(error);
         }
-        Ok(Sending(held))
+        Ok(Sending(handle))
     }
 }
 
@@ -118,7 +118,7 @@ impl<D: Destination + ?Sized> SendValue for D {}
 /// [`run`](crate::run) only [for a while](crate::manual::faults#one-ranks-failure). What is left, or
 /// forgotten, is completed at finalization.
 #[must_use = "dropping this waits until the message has gone, which may need the receiver"]
-pub struct Sending(Held<Outgoing>);
+pub struct Sending(Handle<Outgoing>);
 
 impl Sending {
     /// Whether [`wait`](Self::wait) would return at once. It also lets MPI make progress.

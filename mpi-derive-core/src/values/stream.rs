@@ -22,20 +22,20 @@ pub(crate) fn problem<T>(action: &str, fault: &Fault) -> Option<Problem> {
 }
 
 /// A rank's value so far, or else why it has none.
-pub(crate) struct Holding<T> {
+pub(crate) struct ValueSoFar<T> {
     value: Option<T>,
     deepest: Deepest,
     /// The first failure on this rank. No other rank knows of it.
     problem: Option<Problem>,
 }
 
-impl<T> Drop for Holding<T> {
+impl<T> Drop for ValueSoFar<T> {
     fn drop(&mut self) {
         self.discard();
     }
 }
 
-impl<T> Holding<T> {
+impl<T> ValueSoFar<T> {
     pub(crate) fn new(value: Option<T>) -> Self {
         Self {
             value,
@@ -82,7 +82,7 @@ impl<T> Holding<T> {
     }
 }
 
-impl<T: Serialize + DeserializeOwned> Holding<T> {
+impl<T: Serialize + DeserializeOwned> ValueSoFar<T> {
     pub(super) fn encode(&mut self, sink: Sink) -> Vec<Vec<u8>> {
         let mut encoder = Encoder::new(sink);
         let outcome = self.value.as_ref().map(|value| encoder.write(value));
@@ -149,7 +149,7 @@ impl<T: Serialize + DeserializeOwned> Holding<T> {
 
     /// Fails if the value could not travel. Whether it is refused should not depend on the rank that
     /// has it, or on how many there are.
-    pub(super) fn tried(mut self, outbox: &mut Outbox) -> Self {
+    pub(super) fn checked_by_round_trip(mut self, outbox: &mut Outbox) -> Self {
         let copy = self.swap(outbox, outbox.comm.rank);
         self.join(copy, |_, _| ())
     }

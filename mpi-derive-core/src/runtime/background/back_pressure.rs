@@ -6,7 +6,7 @@ use crate::sys::state::lock;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A list that is shorter than this is not swept.
-const FEW: usize = 4;
+const SHORTEST_SWEPT: usize = 4;
 /// MPI may complete just one request in a call, which is too little to sweep a full list for.
 const TESTS_WHEN_FULL: usize = 128;
 
@@ -18,7 +18,7 @@ impl List {
         // Threads that race here only change when the next sweep is.
         let shortest = self.shortest.load(Relaxed);
         self.shortest.store(shortest.min(len), Relaxed);
-        if len >= (2 * shortest).clamp(FEW, most) {
+        if len >= (2 * shortest).clamp(SHORTEST_SWEPT, most) {
             active.wait_long(&mut || {
                 len = match len >= most {
                     true => self.sweep_when_full(active),
@@ -48,7 +48,7 @@ impl List {
         if !has_shrunk {
             self.sweep(active);
         }
-        self.awaits_any(active);
+        self.describe_wait_for_any(active);
         lock(&self.all).len()
     }
 }

@@ -46,7 +46,7 @@ impl List {
             entry.reference = reference();
             if entry.reference.is_none() {
                 active.wait(|| {
-                    active.lacks(|lack| lack.is_in_destructor = true);
+                    active.describe_wait(|waiting_for| waiting_for.is_in_destructor = true);
                     is_deadlocked() || entry.is_done(&active)
                 });
             }

@@ -14,68 +14,68 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 /// How long a destructor waits for a rank that may itself be waiting for this one, before it leaves the work.
-const PATIENCE: Duration = Duration::from_secs(2);
+const DROP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// `None` outside `run`. Once a destructor has given up, those that follow don't wait until this time.
-static PATIENT_FROM: Mutex<Option<Instant>> = Mutex::new(None);
+static DESTRUCTORS_WAIT_FROM: Mutex<Option<Instant>> = Mutex::new(None);
 
 /// From now on, destructors only wait for a while. What they leave stays on its list.
 pub(crate) fn limit_the_wait_of_destructors() {
-    *lock(&PATIENT_FROM) = Some(Instant::now());
+    *lock(&DESTRUCTORS_WAIT_FROM) = Some(Instant::now());
 }
 
 impl List {
     /// Adds `work` that this call has started, on the communicator whose context has this id.
-    pub(crate) fn hold<W: Work>(&'static self, active: &Active, context: u64, work: W) -> Held<W> {
-        self.hold_as(self.new_id(), active, context, work)
+    pub(crate) fn add<W: Work>(&'static self, active: &Active, context: u64, work: W) -> Handle<W> {
+        self.add_with_id(self.new_id(), active, context, work)
     }
 
-    /// As [`Self::hold`], for work that has its `id` already.
-    pub(crate) fn hold_as<W: Work>(
+    /// As [`Self::add`], for work that has its `id` already.
+    pub(crate) fn add_with_id<W: Work>(
         &'static self,
         id: u64,
         active: &Active,
         context: u64,
         work: W,
-    ) -> Held<W> {
+    ) -> Handle<W> {
         at_finalization(Stage::Work, complete_all);
         MEANWHILE.get_or_init(|| advance_exchanges);
         let entry = Arc::new(Mutex::new(Entry::new(active, work)));
         lock(&self.all).insert(id, (context, entry.clone()));
-        Held {
+        Handle {
             id,
             list: self,
             entry,
-            is_left: false,
+            is_detached: false,
             on_one_thread: PhantomData,
         }
     }
 }
 
-/// The user's handle on some work. Dropping it [settles](Entry::settle) that.
-pub(crate) struct Held<W: Work> {
+/// The user's handle on some work. Dropping it [settles](Entry::wait_in_destructor) that.
+pub(crate) struct Handle<W: Work> {
     id: u64,
     list: &'static List,
     entry: Arc<Mutex<Entry<W>>>,
-    is_left: bool,
+    is_detached: bool,
     on_one_thread: PhantomData<*const ()>,
 }
 
-impl<W: Work> Held<W> {
+impl<W: Work> Handle<W> {
     #[inline]
     pub(crate) fn get(&self) -> MutexGuard<'_, Entry<W>> {
         lock(&self.entry)
     }
 
     /// Leaves the work on its list, without waiting for it.
-    pub(crate) fn leave(mut self) {
-        self.is_left = true;
+    pub(crate) fn detach(mut self) {
+        self.is_detached = true;
     }
 }
 
-impl<W: Work> Drop for Held<W> {
+impl<W: Work> Drop for Handle<W> {
     fn drop(&mut self) {
-        if !self.is_left && self.get().settle() {
+        if !self.is_detached && self.get().wait_in_destructor() {
             lock(&self.list.all).remove(&self.id);
         }
     }
@@ -85,24 +85,24 @@ impl<W: Work> Entry<W> {
     /// Waits in a destructor, and says whether the work is complete. It may give up under `run`, which only
     /// sees an `Err` once the job's locals are dropped.
     #[inline]
-    pub(crate) fn settle(&mut self) -> bool {
+    pub(crate) fn wait_in_destructor(&mut self) -> bool {
         let Some(active) = self.clean_up().filter(|active| !self.is_done(active)) else {
             return true;
         };
         // After a new panic, the other ranks may be waiting for something else that this one will never do.
-        if !self.was_unwinding {
+        if !self.began_while_unwinding {
             let origin = active.origin.unwrap_or(active.site);
             if_panicking(format_args!("during {origin}"));
         }
-        let (start, from) = (Instant::now(), *lock(&PATIENT_FROM));
+        let (start, from) = (Instant::now(), *lock(&DESTRUCTORS_WAIT_FROM));
         if from.is_none_or(|from| from <= start) {
-            let gives_up = || from.is_some() && start.elapsed() > PATIENCE;
+            let gives_up = || from.is_some() && start.elapsed() > DROP_TIMEOUT;
             active.wait(|| {
-                active.lacks(|lack| lack.may_end |= from.is_some());
+                active.describe_wait(|waiting_for| waiting_for.may_end |= from.is_some());
                 self.is_done(&active) || gives_up()
             });
             if self.origin.is_some() {
-                *lock(&PATIENT_FROM) = Some(Instant::now() + PATIENCE);
+                *lock(&DESTRUCTORS_WAIT_FROM) = Some(Instant::now() + DROP_TIMEOUT);
             }
         }
         self.origin.is_none()

@@ -1,12 +1,12 @@
 //! One piece of background work, and the calls that go on with it.
 
 use crate::runtime::active::Active;
-use crate::runtime::lack::Group;
 use crate::runtime::owned::Owned;
 use crate::runtime::reference::Reference;
 use crate::runtime::request::Requests;
 use crate::runtime::state::is_deadlocked;
 use crate::runtime::user_code::if_combining;
+use crate::runtime::waiting_for::Group;
 use crate::sys::site::Site;
 use crate::sys::state::is_finalized;
 use std::cell::Cell;
@@ -17,9 +17,9 @@ pub(crate) trait Work: Send + 'static {
     /// Takes the steps that need no waiting, and says whether all is complete.
     fn is_done(&mut self, active: &Active) -> bool;
 
-    /// From within the condition of a wait: says what the work [lacks](Active::lacks), without calling MPI.
-    fn awaits(&self, active: &Active) {
-        active.lacks(|lack| lack.may_end = true);
+    /// From within the condition of a wait: says what the work [lacks](Active::describe_wait), without calling MPI.
+    fn describe_wait(&self, active: &Active) {
+        active.describe_wait(|waiting_for| waiting_for.may_end = true);
     }
 
     /// Requests without which it is not, so that a sweep can test those of a whole list in one call.
@@ -34,7 +34,7 @@ pub(crate) struct Entry<W: ?Sized> {
     /// That call's group.
     group: Group,
     /// Whether the call that started the work was in a destructor during a panic, which the user may yet catch.
-    pub(super) was_unwinding: bool,
+    pub(super) began_while_unwinding: bool,
     /// Keeps the work's communicator alive, if the user has freed it.
     pub(super) reference: Option<Reference>,
     pub(crate) work: W,
@@ -58,7 +58,7 @@ impl<W: Work> Entry<W> {
         Self {
             origin: Some(active.site),
             group: active.group.get(),
-            was_unwinding: thread::panicking(),
+            began_while_unwinding: thread::panicking(),
             reference: None,
             work,
         }
@@ -70,7 +70,7 @@ impl<W: Work + ?Sized> Entry<W> {
     #[inline]
     pub(crate) fn begin(&mut self, active: &Active) {
         (self.origin, self.group) = (Some(active.site), active.group.get());
-        self.was_unwinding = thread::panicking();
+        self.began_while_unwinding = thread::panicking();
     }
 
     #[inline]

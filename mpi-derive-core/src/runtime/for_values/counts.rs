@@ -1,8 +1,8 @@
 //! The ledger's counts of serde values.
 
 use crate::runtime::comm::Comm;
-use crate::runtime::lack::CommName;
 use crate::runtime::ledger::{ANY_TAG, Asked, Kind, LEDGER, Need, Query, Series, Tally, fold};
+use crate::runtime::waiting_for::CommName;
 use crate::sys::state::lock;
 use mpi::Rank;
 use std::sync::atomic::Ordering::Relaxed;
@@ -27,7 +27,7 @@ pub(crate) fn need_of_receive(own: Rank, source: Option<Rank>, comm: u16, tag: u
             },
             is_for_receipt: false,
         },
-        beyond: wanted.map(|counts| counts.completed.load(Relaxed)).sum(),
+        must_exceed: wanted.map(|counts| counts.completed.load(Relaxed)).sum(),
     }
 }
 
@@ -46,7 +46,7 @@ impl Tally {
     pub(crate) fn need_of_send(self, own: Rank, number: u64) -> Option<Need> {
         let mut need = self.need_of_peer(own)?;
         need.query.is_for_receipt = true;
-        need.beyond = number - 1;
+        need.must_exceed = number - 1;
         Some(need)
     }
 }

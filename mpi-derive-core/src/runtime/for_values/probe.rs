@@ -1,8 +1,8 @@
 //! Receiving a message whose length is not known, as those of serde values are not.
 
 use crate::runtime::comm::Comm;
-use crate::runtime::lack::Whom;
 use crate::runtime::request::Requests;
+use crate::runtime::waiting_for::WhichRanks;
 use crate::sys::handles::datatype::{Datatype, byte};
 use mpi::point_to_point::Status;
 use mpi::{Rank, Tag, ffi};
@@ -37,8 +37,13 @@ impl Comm<'_> {
                 &mut status
             ));
             if found == 0 {
-                (self.active).lacks(|lack| lack.peers.extend(self.world_rank(from)));
-                self.awaits(if from < 0 { Whom::Any } else { Whom::Peers });
+                (self.active)
+                    .describe_wait(|waiting_for| waiting_for.peers.extend(self.world_rank(from)));
+                self.describe_wait(if from < 0 {
+                    WhichRanks::Any
+                } else {
+                    WhichRanks::Peers
+                });
                 return None;
             }
             call!(MPI_Get_elements_x(&status, byte(), &mut len));
@@ -60,9 +65,11 @@ impl Comm<'_> {
             call!(MPI_Imrecv(room, count, datatype, &mut message, request))
         });
         self.active.wait(|| {
-            self.active.lacks(|lack| {
-                lack.peers.extend(self.world_rank(status.source_rank()));
-                lack.may_end = true;
+            self.active.describe_wait(|waiting_for| {
+                waiting_for
+                    .peers
+                    .extend(self.world_rank(status.source_rank()));
+                waiting_for.may_end = true;
             });
             requests.is_done(self.active)
         });

@@ -23,7 +23,7 @@ const SIDE: usize = 2 * LINE + BODY;
 pub(super) const SLOT: usize = 2 * SIDE + 2 * LINE;
 
 /// Up to this many ranks read each other's sides. More form a tree of this radix.
-const FEW: usize = 8;
+const MOST_WITHOUT_TREE: usize = 8;
 /// How often a rank looks at a flag before it starts to call into MPI: some tens of microseconds.
 const SPINS: u32 = 1024;
 
@@ -31,11 +31,11 @@ const SPINS: u32 = 1024;
 pub(crate) struct Slots {
     memory: MmapRaw,
     turns: Turns,
-    patience: Patience,
+    waiter: FlagWaiter,
 }
 
 /// How a rank waits for a flag.
-struct Patience {
+struct FlagWaiter {
     /// The node's ranks in their communicator.
     ranks: Vec<Rank>,
     is_flat: bool,
@@ -52,7 +52,7 @@ impl<'a> Posted<'a> {
     #[inline]
     pub(crate) fn by(self, rank: usize, place: Range<usize>) -> &'a Bytes {
         // SAFETY: no rank writes these until we take another step, which needs the slots mutably.
-        unsafe { &*self.0.posted(rank, &place) }
+        unsafe { &*self.0.bytes_in_side(rank, &place) }
     }
 }
 
@@ -70,8 +70,8 @@ impl Claimed<'_> {
         // SAFETY: the parts are this rank's until its next step or meeting, and are in different sides.
         unsafe {
             (
-                &*self.slots.posted(source, &self.place),
-                &mut *self.slots.posted(target, &self.place),
+                &*self.slots.bytes_in_side(source, &self.place),
+                &mut *self.slots.bytes_in_side(target, &self.place),
             )
         }
     }
@@ -92,11 +92,11 @@ impl Slots {
         channel: Arc<Private>,
     ) -> Self {
         assert!(memory.len() >= ranks.len() * SLOT);
-        let is_flat = is_only_node && ranks.len() <= FEW;
+        let is_flat = is_only_node && ranks.len() <= MOST_WITHOUT_TREE;
         Self {
             memory,
-            turns: Turns::new(own, ranks.len(), (!is_flat).then_some(FEW)),
-            patience: Patience {
+            turns: Turns::new(own, ranks.len(), (!is_flat).then_some(MOST_WITHOUT_TREE)),
+            waiter: FlagWaiter {
                 // With more ranks than cores, spinning only starves the rank that is awaited.
                 spins: if ranks.len() > cores() { 0 } else { SPINS },
                 ranks,
@@ -120,30 +120,35 @@ impl Slots {
 
     /// Whether this node has a `rank` of the communicator.
     pub(crate) fn has(&self, rank: Rank) -> bool {
-        self.patience.ranks.binary_search(&rank).is_ok()
+        self.waiter.ranks.binary_search(&rank).is_ok()
     }
 
     /// Whether these are all the communicator's ranks, and so few that each may read all sides.
     #[inline]
     pub(crate) fn is_flat(&self) -> bool {
-        self.patience.is_flat
+        self.waiter.is_flat
     }
 
     #[inline]
-    fn posted(&self, rank: usize, place: &Range<usize>) -> *mut Bytes {
+    fn bytes_in_side(&self, rank: usize, place: &Range<usize>) -> *mut Bytes {
         assert!(rank < self.len() && place.end <= HEAD + BODY);
         let start =
             side(&self.memory, rank, self.turns.readable()).wrapping_add(WORD + place.start);
         ptr::slice_from_raw_parts_mut(start.cast(), place.len())
     }
 
-    /// What was posted in the last step, and this rank's side for the next one.
+    /// What the ranks posted in the last step.
     #[inline]
-    pub(crate) fn open(&mut self) -> (Posted<'_>, &mut Bytes) {
+    pub(crate) fn posted(&self) -> Posted<'_> {
+        Posted(self)
+    }
+
+    /// This rank's side for the next step.
+    #[inline]
+    pub(crate) fn outgoing(&mut self) -> &mut Bytes {
         let side = side(&self.memory, self.rank(), self.turns.writable());
         // SAFETY: no other rank touches this side until we take a step, and it is not one of those posted.
-        let outgoing = unsafe { slice::from_raw_parts_mut(side.add(WORD).cast(), HEAD + BODY) };
-        (Posted(self), outgoing)
+        unsafe { slice::from_raw_parts_mut(side.wrapping_add(WORD).cast(), HEAD + BODY) }
     }
 
     /// The bytes at `place` in every posted side, to change them.
@@ -161,7 +166,7 @@ impl Slots {
         let (memory, turns) = (&self.memory, &self.turns);
         turns.await_children(
             |rank, which| flag(memory, rank, which),
-            |rank, is_raised| self.patience.wait(active, rank, is_raised),
+            |rank, is_raised| self.waiter.wait(active, rank, is_raised),
         );
         turns.children.iter().flatten().map(move |child| {
             let side = side(memory, *child, turns.writable());
@@ -182,7 +187,7 @@ impl Slots {
         let memory = &self.memory;
         self.turns.step(
             |rank, which| flag(memory, rank, which),
-            |rank, is_raised| self.patience.wait(active, rank, is_raised),
+            |rank, is_raised| self.waiter.wait(active, rank, is_raised),
         );
     }
 }
@@ -199,7 +204,7 @@ fn flag(memory: &MmapRaw, rank: usize, which: usize) -> &AtomicU64 {
     unsafe { AtomicU64::from_ptr(side(memory, rank, which).cast()) }
 }
 
-impl Patience {
+impl FlagWaiter {
     #[inline(always)]
     fn wait(&mut self, active: &Active, rank: usize, is_raised: &dyn Fn(usize) -> bool) {
         for _ in 0..self.spins {
@@ -221,9 +226,10 @@ impl Patience {
         };
         let comm = self.channel.comm(active);
         comm.wait_outside_mpi(|| {
-            active.lacks(|lack| {
+            active.describe_wait(|waiting_for| {
                 let late = others.clone().filter(|other| !is_raised(*other));
-                (lack.peers).extend(late.filter_map(|other| comm.world_rank(self.ranks[other])));
+                (waiting_for.peers)
+                    .extend(late.filter_map(|other| comm.world_rank(self.ranks[other])));
             });
             is_raised(rank)
         });

@@ -5,10 +5,10 @@ use mpi::Rank;
 
 /// One answer. Ranks are numbered as in the world. One without `needs` is never taken for a deadlock.
 #[derive(Default)]
-pub(crate) struct Lack {
+pub(crate) struct WaitingFor {
     /// The ranks with which a message is not complete.
     pub(crate) peers: Vec<Rank>,
-    pub(crate) whom: Whom,
+    pub(crate) which_ranks: WhichRanks,
     pub(crate) name: CommName,
     /// The communicator's ranks. Empty if it may have been freed.
     pub(crate) members: Vec<Rank>,
@@ -26,7 +26,7 @@ pub(crate) struct Lack {
     pub(crate) handle: i32,
 }
 
-impl Lack {
+impl WaitingFor {
     /// Adds a `need`. `None` is one that is not counted, and so may be met.
     pub(crate) fn add(&mut self, need: Option<Need>) {
         self.may_end |= need.is_none();
@@ -36,7 +36,7 @@ impl Lack {
 
 /// Which ranks of its communicator a wait needs.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) enum Whom {
+pub(crate) enum WhichRanks {
     #[default]
     Peers,
     #[cfg_attr(not(feature = "merge"), expect(dead_code))]
