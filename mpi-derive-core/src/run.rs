@@ -100,7 +100,9 @@ pub fn run_with_threading(
     let attempt = || refusal.or_else(|| job(&world).err().map(|error| describe(&*error)));
     // The panic is caught before it drops the `Universe`, which can block ahead of finalization.
     let failure = as_job(|| on_panic("the job", None, attempt));
-    if let Some(failure) = failure.as_ref().filter(|_| is_deadlocked()) {
+    if is_deadlocked()
+        && let Some(failure) = &failure
+    {
         abort(format_args!("failed: {failure}"));
     }
     if !finish(&world, &private, failure) {
@@ -200,9 +202,8 @@ fn describe(error: &dyn Error) -> String {
 /// Collective. Prints each different failure once, and says whether there was any.
 fn report(comm: &Comm, mut unprinted: Option<String>) -> bool {
     let mut printed = 0;
-    while let Some(first) = comm
-        .lowest(unprinted.is_some())
-        .filter(|_| printed < MOST_PRINTED)
+    while printed < MOST_PRINTED
+        && let Some(first) = comm.lowest(unprinted.is_some())
     {
         let text = comm.broadcast_text(first, unprinted.as_deref().unwrap_or_default());
         let is_alike = unprinted.take_if(|own| *own == text).is_some();

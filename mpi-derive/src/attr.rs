@@ -124,9 +124,10 @@ fn only_bytes(rest: ParseStream) -> syn::Result<()> {
     let list;
     parenthesized!(list in rest);
     let word: Ident = list.parse()?;
-    match word == "bytes" && list.is_empty() {
-        true => Ok(()),
-        false => Err(list.error("expected `bytes`")),
+    if word == "bytes" && list.is_empty() {
+        Ok(())
+    } else {
+        Err(list.error("expected `bytes`"))
     }
 }
 

@@ -225,9 +225,10 @@ impl Describer<'_> {
     fn whole_impl(&self, skips: bool) -> TokenStream {
         let item = self.input.item;
         let shapes = &self.concrete_shapes;
-        let shapes = match item.generics.params.is_empty() {
-            true => quote!(<Self as __mpi::Wire>::__SHAPE),
-            false => without_lifetimes(quote!(#(#shapes),*), item),
+        let shapes = if item.generics.params.is_empty() {
+            quote!(<Self as __mpi::Wire>::__SHAPE)
+        } else {
+            without_lifetimes(quote!(#(#shapes),*), item)
         };
         let concrete = quote!(for<'__x> __mpi::Fact<{ !#skips && __mpi::Shape::all_whole(&[#shapes]) }>: __mpi::NothingSkippedIn<Self>);
         let bounds = [&self.wire_bounds[..], &self.whole_bounds, &[concrete]].concat();

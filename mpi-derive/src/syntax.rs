@@ -60,11 +60,12 @@ pub fn for_each_item(
                     .map_err(|_| input.error(&usage))?
                     .unraw();
                 parse(&word, input)?;
-                match input.is_empty() {
-                    true => Ok(()),
-                    false => Err(input.error(format!(
+                if input.is_empty() {
+                    Ok(())
+                } else {
+                    Err(input.error(format!(
                         "`{word}` ends here; remove this, or put a comma before it"
-                    ))),
+                    )))
                 }
             };
             if let Err(error) = parse_item.parse2(item) {

@@ -121,9 +121,10 @@ fn check<T>(
         }
     };
     checks.complete();
-    match all.is_mismatch() || call.invalid_root().is_some() || all.notes & PROBLEM != 0 {
-        true => Err(refusal(access, call.erase(), all, problem)),
-        false => Ok(all.notes & NO_PAYLOAD == 0),
+    if all.is_mismatch() || call.invalid_root().is_some() || all.notes & PROBLEM != 0 {
+        Err(refusal(access, call.erase(), all, problem))
+    } else {
+        Ok(all.notes & NO_PAYLOAD == 0)
     }
 }
 

@@ -159,9 +159,10 @@ impl<'a, 'b> Joining<'a, 'b> {
                     values.combiner(Matched::assume()),
                     &mut message.get_mut()[HEADER..],
                 );
-                match is_earlier {
-                    true => combiner.prepend(&other[HEADER..], own),
-                    false => combiner.append(own, &other[HEADER..]),
+                if is_earlier {
+                    combiner.prepend(&other[HEADER..], own)
+                } else {
+                    combiner.append(own, &other[HEADER..])
                 }
             }),
             _ => message.extend(&other[HEADER..]),

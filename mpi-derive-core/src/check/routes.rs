@@ -67,7 +67,9 @@ pub(super) fn join_all(comm: &Comm, resources: &mut Resources, joining: &mut Joi
         unsafe { join_message(child, joining, &mut buffers[0]) };
     }
     joining.limit(&buffers[0], SIDE);
-    if let Some(across) = across.as_ref().filter(|_| slots.rank() == 0) {
+    if slots.rank() == 0
+        && let Some(across) = across
+    {
         in_rounds(
             comm,
             &across.lane,

@@ -199,9 +199,10 @@ impl Watch {
         let waiters = Waiter::all_in(waiters.unwrap_or_default());
         let needs = waiters.iter().flat_map(|waiter| &waiter.needs);
         let asked_for = mem::replace(&mut self.last_needs, needs.copied().collect());
-        let verdict = match !waiters.is_empty() && asked_for == self.last_needs {
-            true => verdict::of(&waiters),
-            false => Verdict::UnderWay,
+        let verdict = if !waiters.is_empty() && asked_for == self.last_needs {
+            verdict::of(&waiters)
+        } else {
+            Verdict::UnderWay
         };
         if verdict == Verdict::UnderWay {
             // If the next round shows a deadlock, this one has been its first.
@@ -255,7 +256,9 @@ impl Watch {
 
 /// `None` if this rank's wait may end though all the others wait too.
 fn own_waiter(active: &Active, describe: DescribeWait, queries: &[Query]) -> Option<Waiter> {
-    ledger::is_counting().then_some(())?;
+    if !ledger::is_counting() {
+        return None;
+    }
     complete_what_is_ready(active);
     let rank = active.library.world_rank;
     let mut waiter = Waiter::new(rank, &active.place(), describe()?)?;

@@ -32,9 +32,12 @@ pub(super) fn name(ranks: &[Rank]) -> String {
         return name_ranks(ranks);
     }
     let runs = runs(ranks.iter().copied());
-    let text = |[first, last]: &[Rank; 2]| match first == last {
-        true => first.to_string(),
-        false => format!("{first}-{last}"),
+    let text = |[first, last]: &[Rank; 2]| {
+        if first == last {
+            first.to_string()
+        } else {
+            format!("{first}-{last}")
+        }
     };
     let (listed, hidden) = runs.split_at(runs.len().min(MOST_LISTED));
     let hidden: Rank = hidden.iter().map(|[first, last]| last - first + 1).sum();

@@ -55,9 +55,10 @@ fn text(rows: &[Row]) -> String {
                 && are_comparable
                 && own.identity != other.identity
         };
-        let communicator = match listed[..index].iter().any(is_namesake) {
-            true => format!("{} (another)", own.communicator),
-            false => own.communicator.clone(),
+        let communicator = if listed[..index].iter().any(is_namesake) {
+            format!("{} (another)", own.communicator)
+        } else {
+            own.communicator.clone()
         };
         let awaited = match (row.awaited.len(), row.ranks.len()) {
             (0, 1) => "itself".to_owned(),

@@ -59,9 +59,10 @@ impl<'de> de::SeqAccess<'de> for Items<'_, 'de, '_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        match self.has_next()? {
-            true => seed.deserialize(&mut *self.decoder).map(Some),
-            false => Ok(None),
+        if self.has_next()? {
+            seed.deserialize(&mut *self.decoder).map(Some)
+        } else {
+            Ok(None)
         }
     }
 

@@ -98,20 +98,20 @@ impl<'de> Decoder<'de, '_> {
     #[inline(never)]
     fn other<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
         while self.reader.take_if(SOME)? {}
-        match self.reader.take_if(NONE)? {
-            true => visitor.visit_unit(),
-            false => self.any(visitor),
+        if self.reader.take_if(NONE)? {
+            visitor.visit_unit()
+        } else {
+            self.any(visitor)
         }
     }
 
     /// As [`Self::other`], for a visitor of a sequence. As in JSON, bytes are one.
     #[cold]
     fn other_sequence<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
-        match self.reader.take_if(BYTES)? {
-            true => {
-                SeqDeserializer::new(self.reader.bytes()?.iter().copied()).deserialize_any(visitor)
-            }
-            false => self.other(visitor),
+        if self.reader.take_if(BYTES)? {
+            SeqDeserializer::new(self.reader.bytes()?.iter().copied()).deserialize_any(visitor)
+        } else {
+            self.other(visitor)
         }
     }
 }
@@ -237,9 +237,10 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
         fields: Names,
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        match self.reader.take_if(STRUCT)? {
-            true => self.structure(fields, visitor),
-            false => self.other(visitor),
+        if self.reader.take_if(STRUCT)? {
+            self.structure(fields, visitor)
+        } else {
+            self.other(visitor)
         }
     }
 
@@ -268,9 +269,10 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de, '_> {
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match self.ignored.note() {
-            true => self.any(visitor),
-            false => visitor.visit_unit(),
+        if self.ignored.note() {
+            self.any(visitor)
+        } else {
+            visitor.visit_unit()
         }
     }
 

@@ -79,9 +79,10 @@ impl<'a> Encoder<'a> {
     #[inline]
     fn name(&mut self, name: &'static str) {
         let is_it = |known: &&str| ptr::eq(*known, name);
-        let place = match self.names.get(self.next_name).is_some_and(is_it) {
-            true => Some(self.next_name),
-            false => self.names.iter().position(is_it),
+        let place = if self.names.get(self.next_name).is_some_and(is_it) {
+            Some(self.next_name)
+        } else {
+            self.names.iter().position(is_it)
         };
         let Some(place) = place else {
             return self.new_name(name);

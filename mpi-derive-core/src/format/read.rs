@@ -37,9 +37,10 @@ fn is_standard<T>() -> bool {
 impl<'de> Decoder<'de, '_> {
     /// Takes the only value of a stream. Its pieces are only kept in memory if it may need them again.
     pub(crate) fn read_only<T: Serialize + Deserialize<'de>>(&mut self) -> Result<T, Fault> {
-        match is_standard::<T>() {
-            true => T::deserialize(self),
-            false => self.read(),
+        if is_standard::<T>() {
+            T::deserialize(self)
+        } else {
+            self.read()
         }
     }
 

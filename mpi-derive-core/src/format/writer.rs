@@ -122,9 +122,10 @@ impl<'a> Writer<'a> {
 
     #[inline(always)]
     pub(super) fn number(&mut self, number: u64) {
-        match number < u64::from(UNSIGNED) {
-            true => self.tag(number as u8),
-            false => self.trimmed(UNSIGNED, number),
+        if number < u64::from(UNSIGNED) {
+            self.tag(number as u8)
+        } else {
+            self.trimmed(UNSIGNED, number)
         }
     }
 

@@ -60,14 +60,15 @@ impl Indices {
             );
             index as u32
         }));
-        match is_scattered(runs, len, end) {
-            true => Self {
+        if is_scattered(runs, len, end) {
+            Self {
                 runs: Vec::new(),
                 scattered,
                 len,
                 end,
-            },
-            false => indices.map(|index| index..index + 1).collect(),
+            }
+        } else {
+            indices.map(|index| index..index + 1).collect()
         }
     }
 
@@ -151,9 +152,10 @@ impl Indices {
             offset += len * C::SIZE;
         };
         for run in &self.runs {
-            match C::IS_DENSE {
-                true => take(run.start, run.len()),
-                false => run.clone().for_each(|index| take(index, 1)),
+            if C::IS_DENSE {
+                take(run.start, run.len())
+            } else {
+                run.clone().for_each(|index| take(index, 1))
             }
         }
         let later = if self.scattered.len() > MANY && !self.are_close::<T>() {

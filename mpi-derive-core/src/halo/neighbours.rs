@@ -160,9 +160,10 @@ impl Neighbours {
     /// Runs the user's code. If it panics while neighbours wait for this rank, the job ends.
     #[inline]
     pub(super) fn guard<R>(&self, comm: &Comm, work: impl FnOnce() -> R) -> R {
-        match self.list.iter().any(|other| other.rank != comm.rank) {
-            true => on_panic("a halo's exchange", Some(comm.active.site), work),
-            false => work(),
+        if self.list.iter().any(|other| other.rank != comm.rank) {
+            on_panic("a halo's exchange", Some(comm.active.site), work)
+        } else {
+            work()
         }
     }
 

@@ -123,9 +123,10 @@ impl Peer {
         fill: impl FnOnce(&mut Bytes),
     ) {
         let room = self.outgoing_room;
-        let message = match self.rank == comm.rank {
-            true => self.incoming.get_mut(),
-            false => self.outgoing.get_mut(),
+        let message = if self.rank == comm.rank {
+            self.incoming.get_mut()
+        } else {
+            self.outgoing.get_mut()
         };
         let has_preamble = is_new || HEADER + len > room;
         let start = HEADER

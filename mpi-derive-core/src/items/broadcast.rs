@@ -27,12 +27,13 @@ pub(crate) fn broadcast<T: Wire>(call: Call<T>, values: &mut [T]) -> Result<(), 
         return call.agree(None).map(drop);
     }
 
-    let mut agreed = match bytes <= LONGEST_LIST {
-        true => with_scratch(if is_root { bytes } else { 0 }, |packed| {
+    let mut agreed = if bytes <= LONGEST_LIST {
+        with_scratch(if is_root { bytes } else { 0 }, |packed| {
             pack(values, packed);
             call.check(call.open()?, None, Payload::ForAll(&[packed]))
-        }),
-        false => call.agree(None),
+        })
+    } else {
+        call.agree(None)
     }?;
     let matched = agreed.matched();
     if let Some(packed) = agreed.payload() {

@@ -28,7 +28,9 @@ pub(crate) fn gather<T>(call: Call<T>, plain: Plain<T>, values: &[T]) -> Result<
 
     let matched = agreed.matched();
     let receive = |all: &mut Bytes| {
-        if let Some(carried) = agreed.payload().filter(|_| !starts.is_empty()) {
+        if !starts.is_empty()
+            && let Some(carried) = agreed.payload()
+        {
             for ((_, part), start) in parts_mut::<T>(all, &lens).zip(starts) {
                 part.copy_from_slice(&carried[start..][..part.len()]);
             }

@@ -25,9 +25,10 @@ pub(crate) fn scatter<T>(
     let problem = (call.gets_result())
         .then(|| counts_problem(counts, comm.len(), values.len()))
         .flatten();
-    let (all, counts) = match call.gets_result() && problem.is_none() {
-        true => (bytes_of(values), counts),
-        false => (&[][..], &[][..]),
+    let (all, counts) = if call.gets_result() && problem.is_none() {
+        (bytes_of(values), counts)
+    } else {
+        (&[][..], &[][..])
     };
     comm.active.count_bytes(all.len());
     let mut words = Vec::from_iter(counts.iter().map(|count| *count as u64));

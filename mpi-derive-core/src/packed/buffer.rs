@@ -19,7 +19,9 @@ impl Buffer {
 
     /// Takes over the allocation of `values`, if it is made of words. They are never dropped.
     pub(crate) fn adopt<T>(values: &mut Vec<T>) -> Option<Self> {
-        (align_of::<T>() == WORD && !mem::needs_drop::<T>() && size_of::<T>() > 0).then_some(())?;
+        if align_of::<T>() != WORD || mem::needs_drop::<T>() || size_of::<T>() == 0 {
+            return None;
+        }
         let (mut values, words) = (ManuallyDrop::new(mem::take(values)), size_of::<T>() / WORD);
         let (start, len, capacity) = (
             values.as_mut_ptr(),

@@ -104,7 +104,9 @@ pub(super) fn start<T: Reduce + Wire>(call: Call<T>, mut values: Values<T>) -> V
     let mut batches = Vec::from_iter(rest.map(|chunk| {
         Batch::in_blocks(call, values.get(), summed + chunk.start..summed + chunk.end)
     }));
-    if let Some(float) = facts.summed.filter(|_| summed > 0) {
+    if summed > 0
+        && let Some(float) = facts.summed
+    {
         batches.push(Batch::summed(
             &call.comm,
             float as usize,
@@ -208,10 +210,12 @@ impl Batch {
 
     /// Each run of packed results that is not in place, with the index of its first. The batch must be complete.
     pub(super) fn results(&self) -> impl Iterator<Item = (usize, &Bytes)> {
-        let all = self.reduction.get()[1].get();
-        let blocks = all
-            .chunks((all.len() / self.blocks.count).max(1))
-            .filter(|_| !self.holds_values);
+        let all = if self.holds_values {
+            &[]
+        } else {
+            self.reduction.get()[1].get()
+        };
+        let blocks = all.chunks((all.len() / self.blocks.count).max(1));
         (self.blocks.starts()).zip(blocks.map(|block| &block[self.place.clone()]))
     }
 }

@@ -43,16 +43,20 @@ pub(super) unsafe fn reduce(
         operand.store(matched),
     );
     // A scan holds several copies of its chunk, and sends it whole.
-    let chunk_bytes = |usual: usize| match flow.is_scan() {
-        true => usual.min(PACKED_CHUNK),
-        false => usual.max((comm.len() * BYTES_PER_RANK).min(2 * CHUNK)),
+    let chunk_bytes = |usual: usize| {
+        if flow.is_scan() {
+            usual.min(PACKED_CHUNK)
+        } else {
+            usual.max((comm.len() * BYTES_PER_RANK).min(2 * CHUNK))
+        }
     };
     let mut scratch = Buffer::default();
     // SAFETY: the ranks agree on the flow and the length, so they cut the same chunks.
     let mut reduce_chunk = |folding: &Folding, values: &mut Bytes| unsafe {
-        match flow.is_scan() {
-            true => scan(folding, team, flow == Flow::Scan, &mut scratch, values),
-            false => all_reduce(folding, team, values),
+        if flow.is_scan() {
+            scan(folding, team, flow == Flow::Scan, &mut scratch, values)
+        } else {
+            all_reduce(folding, team, values)
         }
     };
 

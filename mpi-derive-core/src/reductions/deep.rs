@@ -16,9 +16,10 @@ pub(crate) fn all_reduce_deep<T: Reduce>(call: Call<T>, mut parts: Parts<T>) -> 
     // The shapes are compared by the first group's check, before any value changes.
     let shapes = [digest(parts.shapes().iter().map(|len| *len as u64)) as usize];
     let checked = call.with_counts(&shapes);
-    let outcome = match parts.is_empty() {
-        true => checked.agree(None).map(drop),
-        false => parts.try_for_each(|group| reduce(checked, Flow::All, group).map(drop)),
+    let outcome = if parts.is_empty() {
+        checked.agree(None).map(drop)
+    } else {
+        parts.try_for_each(|group| reduce(checked, Flow::All, group).map(drop))
     };
     match outcome {
         // Where a sequence is empty, the first group may be of another type.

@@ -102,16 +102,19 @@ fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Handle<Runni
     let values = all.get();
     let (active, facts) = (call.comm.active, Reducer::<T>::OWN.facts());
     active.count_bytes(values.len() * facts.size);
-    (call.comm.size > 1).then_some(())?;
+    if call.comm.size == 1 {
+        return None;
+    }
     // Reductions only move within MPI's calls, and each that piles up slows those down.
     REDUCTIONS.test_newest(active);
     REDUCTIONS.make_room(active);
     let mut access = Access::take(&call.comm);
     let call = call.with_len(values.len()).with_shape(facts.shape);
     let has_batch = values.len() * facts.size > envelope::ROOM;
-    let (carried, notes) = match has_batch {
-        true => (&[][..], IS_IMMEDIATE | HAS_BATCH),
-        false => (values, IS_IMMEDIATE),
+    let (carried, notes) = if has_batch {
+        (&[][..], IS_IMMEDIATE | HAS_BATCH)
+    } else {
+        (values, IS_IMMEDIATE)
     };
     let operation = OnBlocks::<T>::operation(active.site, Header::of(&call), false);
     let pack = |room: &mut Bytes| Reducer::OWN.pack(carried, room);

@@ -48,9 +48,10 @@ fn place(values: &Range<usize>, operand: &Erased) -> Range<usize> {
 
 /// Packs a chunk into this rank's slot, but for the share that it combines straight from its values.
 fn write(slots: &mut Slots, flow: Flow, operand: &mut Erased, chunk: &Range<usize>) {
-    let left_out = match packs_own_share(flow, operand) {
-        true => 0..0,
-        false => Shares::of(chunk, slots.len()).of_rank(slots.rank()),
+    let left_out = if packs_own_share(flow, operand) {
+        0..0
+    } else {
+        Shares::of(chunk, slots.len()).of_rank(slots.rank())
     };
     for values in [0..left_out.start, left_out.end..chunk.len()] {
         let place = place(&values, operand);
@@ -120,9 +121,10 @@ unsafe fn combine_share<'s>(
 
 /// The rank in whose slot this one finds its results of that `share`, if it gets any.
 fn slot_with_results(flow: Flow, comm: &Comm, share: usize) -> usize {
-    match flow.is_scan() {
-        true => flow.sources(comm) - 1,
-        false => holder(share),
+    if flow.is_scan() {
+        flow.sources(comm) - 1
+    } else {
+        holder(share)
     }
 }
 

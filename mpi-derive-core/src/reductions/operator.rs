@@ -74,12 +74,14 @@ impl<T: Reduce + Wire> OnBlocks<T> {
         let is_envelope = joined.notes & IS_BATCH == 0 && later.len() == envelope::SIZE;
         let start = if is_envelope { VALUES } else { HEADER };
         let values = start..start + joined.len as usize;
-        let is_ours = values.end <= later.len()
-            && match is_envelope {
-                // SAFETY: an envelope has an identity, and a header that is no mismatch says that both have this type.
-                true => unsafe { read::<Identity>(&later[HEADER..]) }.of_type == Self::digest(),
-                false => joined.digest == Self::digest_of_block(joined.len),
-            };
+        let is_ours = if values.end > later.len() {
+            false
+        } else if is_envelope {
+            // SAFETY: an envelope has an identity after its header.
+            unsafe { read::<Identity>(&later[HEADER..]) }.of_type == Self::digest()
+        } else {
+            joined.digest == Self::digest_of_block(joined.len)
+        };
         if !is_ours && !is_envelope {
             cannot_recover(site, None);
         } else if is_ours && !joined.is_mismatch() {

@@ -29,7 +29,11 @@ pub(super) unsafe fn scan(
     for round in &team.rounds {
         // No rank follows the last group, so its total is in no result, and could only overflow.
         let needs_total = round.group.end < team.len;
-        let later = (round.own + 1..round.parts.len()).filter(|_| needs_total);
+        let later = if needs_total {
+            round.own + 1..round.parts.len()
+        } else {
+            0..0
+        };
         let heard = (0..round.own).rev().chain(later);
         let sources = (heard.clone())
             .map(|part| team.rank(round.sources[part - usize::from(part > round.own)]));
@@ -47,9 +51,10 @@ pub(super) unsafe fn scan(
                 fold_into(total);
             }
             if is_earlier {
-                match mem::replace(&mut has_result, true) {
-                    true => fold_into(values),
-                    false => values.copy_from_slice(other),
+                if mem::replace(&mut has_result, true) {
+                    fold_into(values)
+                } else {
+                    values.copy_from_slice(other)
                 }
             }
         }

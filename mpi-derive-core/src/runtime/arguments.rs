@@ -48,9 +48,12 @@ impl Datatype {
 pub(crate) fn block(active: &Active, len: usize) -> (DatatypeHandle, usize) {
     static BLOCKS: Mutex<BTreeMap<usize, DatatypeHandle>> = Mutex::new(BTreeMap::new());
     let size = block_size(len);
-    let make = || match active.library.is_mpich {
-        true => Datatype::bytes(size).keep(),
-        false => Datatype::crossed(size).keep(),
+    let make = || {
+        if active.library.is_mpich {
+            Datatype::bytes(size).keep()
+        } else {
+            Datatype::crossed(size).keep()
+        }
     };
     (*lock(&BLOCKS).entry(size).or_insert_with(make), size)
 }

@@ -101,7 +101,10 @@ impl Comm<'_> {
 
     /// Overwrites `bytes` with those of `root`, which must have as many.
     pub(crate) fn broadcast_bytes(&self, root: Rank, bytes: &mut Bytes) {
-        for part in bytes.chunks_mut(LONGEST_MESSAGE).filter(|_| self.size > 1) {
+        if self.size == 1 {
+            return;
+        }
+        for part in bytes.chunks_mut(LONGEST_MESSAGE) {
             let len = count(part.len());
             // SAFETY: the part has that many bytes, and is borrowed for the length of the call.
             unsafe { call!(MPI_Bcast(target(part), len, byte(), root, self.raw)) };

@@ -17,9 +17,10 @@ pub(crate) fn wrong_launcher() -> Option<String> {
     let version = library_version().unwrap_or_default();
     // One launcher can run within another, as a test's `mpirun -n 1` does within a step of `srun`. So the
     // first variable that is set decides.
-    let (variables, plugin) = match is_named("Open MPI") {
-        true => ([OPEN_MPI, PMI, SLURM], "pmix"),
-        false => ([PMI, OPEN_MPI, SLURM], "pmi2"),
+    let (variables, plugin) = if is_named("Open MPI") {
+        ([OPEN_MPI, PMI, SLURM], "pmix")
+    } else {
+        ([PMI, OPEN_MPI, SLURM], "pmi2")
     };
     let (name, launcher, processes) = variables.into_iter().find_map(|(name, launcher)| {
         let processes: u64 = env::var(name).ok()?.parse().ok()?;

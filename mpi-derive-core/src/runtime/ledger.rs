@@ -109,9 +109,12 @@ pub(crate) fn answer(query: &Query) -> u64 {
         tag: first_tag,
         ..series
     };
-    let count = |counts: &Counts| match query.is_for_receipt {
-        true => counts.receipt.load(Relaxed),
-        false => counts.started.load(Relaxed),
+    let count = |counts: &Counts| {
+        if query.is_for_receipt {
+            counts.receipt.load(Relaxed)
+        } else {
+            counts.started.load(Relaxed)
+        }
     };
     let ledger = lock(&LEDGER);
     let matching = ledger.range(first..=series);

@@ -31,9 +31,10 @@ impl Comm<'_> {
         // their use. The ranks are in their group, and there is room for as many results.
         unsafe {
             let ([mut peers, mut world], mut size) = (mem::zeroed(), 0);
-            match self.is_inter() {
-                true => call!(MPI_Comm_remote_group(self.raw, &mut peers)),
-                false => call!(MPI_Comm_group(self.raw, &mut peers)),
+            if self.is_inter() {
+                call!(MPI_Comm_remote_group(self.raw, &mut peers))
+            } else {
+                call!(MPI_Comm_group(self.raw, &mut peers))
             }
             call!(MPI_Comm_group(ffi::RSMPI_COMM_WORLD, &mut world));
             call!(MPI_Group_size(peers, &mut size));
@@ -77,17 +78,19 @@ impl Comm<'_> {
     /// The ranks of this communicator, which has that `name`.
     fn members(&self, name: CommName) -> Members {
         // A channel's `in_world` is of no use, as it has another job's processes by their own world's numbers.
-        match name == CommName::WORLD || self.lineage().is_some() {
-            true => Members::World,
-            false => Members::Listed(self.translate(0..Rank::MAX).into_vec()),
+        if name == CommName::WORLD || self.lineage().is_some() {
+            Members::World
+        } else {
+            Members::Listed(self.translate(0..Rank::MAX).into_vec())
         }
     }
 
     /// Counts the checks on a channel with this communicator's ranks and that `name`.
     pub(super) fn tally_of_checks(&self, name: CommName) -> Tally {
-        match ledger::is_counting() {
-            true => self.members(name).tally(Kind::Checks, name),
-            false => Tally::default(),
+        if ledger::is_counting() {
+            self.members(name).tally(Kind::Checks, name)
+        } else {
+            Tally::default()
         }
     }
 
@@ -155,7 +158,9 @@ pub(crate) struct Envelopes {
 impl Envelopes {
     /// `None` if nothing is counted. The communicator's channel, if it has one, has that `name`.
     pub(super) fn on(comm: &Comm, name: Option<CommName>) -> Option<Arc<Self>> {
-        ledger::is_counting().then_some(())?;
+        if !ledger::is_counting() {
+            return None;
+        }
         let name = comm.lineage().or(name).unwrap_or(CommName::UNKNOWN);
         let members = comm.members(name);
         Some(Arc::new(Self {

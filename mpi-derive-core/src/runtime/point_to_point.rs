@@ -28,9 +28,10 @@ impl Comm<'_> {
         self.scope(|scope| {
             let (mut from_own, mut to_own): (&Bytes, &mut Bytes) = (&[], &mut []);
             for (rank, bytes) in received {
-                match rank == self.rank {
-                    true => to_own = bytes,
-                    false => scope.receive(rank, IN_ORDER, bytes),
+                if rank == self.rank {
+                    to_own = bytes
+                } else {
+                    scope.receive(rank, IN_ORDER, bytes)
                 }
             }
             let mut sent = sent
@@ -41,9 +42,10 @@ impl Comm<'_> {
             while sent.peek().is_some() {
                 self.scope(|scope| {
                     for (rank, bytes) in sent.by_ref().take(MOST_SENDS) {
-                        match rank == self.rank {
-                            true => from_own = bytes,
-                            false => scope.send(rank, IN_ORDER, bytes),
+                        if rank == self.rank {
+                            from_own = bytes
+                        } else {
+                            scope.send(rank, IN_ORDER, bytes)
                         }
                     }
                     if !from_own.is_empty() {

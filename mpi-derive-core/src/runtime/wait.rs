@@ -53,7 +53,9 @@ impl Active {
         // The hooks use other communicators, each of which sets it.
         let group = self.group.get();
         for polls in 1_u64.. {
-            if let Some(meanwhile) = MEANWHILE.get().filter(|_| polls % POLLS_PER_MEANWHILE == 0) {
+            if polls % POLLS_PER_MEANWHILE == 0
+                && let Some(meanwhile) = MEANWHILE.get()
+            {
                 meanwhile(self);
             }
             // With more ranks than cores, the rank that is awaited may need this one's.
@@ -62,7 +64,9 @@ impl Active {
             waited += (last_poll - before).min(LONGEST_POLL);
 
             let mut has_ended = false;
-            if let Some(watch) = WATCH.get().filter(|_| waited >= WATCH_AFTER) {
+            if waited >= WATCH_AFTER
+                && let Some(watch) = WATCH.get()
+            {
                 watch(self, &mut || {
                     self.group.set(group);
                     let waiting_for = self.poll_and_describe(is_done);

@@ -56,9 +56,10 @@ impl Library {
     }
 
     fn named_in(version: &str) -> Self {
-        match version.contains("Open MPI") || version.contains("OpenRTE") {
-            true => Self::OpenMpi,
-            false => Self::Mpich,
+        if version.contains("Open MPI") || version.contains("OpenRTE") {
+            Self::OpenMpi
+        } else {
+            Self::Mpich
         }
     }
 

@@ -133,9 +133,10 @@ fn launch(ranks: usize, limit: Duration) -> Result<(), Failure> {
         }
     };
     let text = format!("the {ranks}-rank job {failure}\n{stderr}");
-    match status.is_some() && reports_a_panic(&stderr) {
-        true => Err(Failure::Panic(text)),
-        false => Err(Failure::Other(text)),
+    if status.is_some() && reports_a_panic(&stderr) {
+        Err(Failure::Panic(text))
+    } else {
+        Err(Failure::Other(text))
     }
 }
 

@@ -17,9 +17,10 @@ pub(crate) fn broadcast<T: Serialize + DeserializeOwned>(
     call: Call<T>,
     value: Option<T>,
 ) -> Result<T, Error> {
-    let value = call.guard(|| match call.gets_result() {
-        true => send(call, value),
-        false => {
+    let value = call.guard(|| {
+        if call.gets_result() {
+            send(call, value)
+        } else {
             drop(value);
             receive(call)
         }
@@ -65,11 +66,12 @@ fn send<T: Serialize + DeserializeOwned>(
 fn receive<T: Serialize + DeserializeOwned>(call: Call<T>) -> Result<Option<T>, Error> {
     let (mut agreed, mut carried) = call.agree_with_bytes(None, &[])?;
     let (parent, children) = downward(call.comm.rank, call.comm.size, call.root.unwrap_or(0));
-    let value = match carried.is_empty() {
-        true => Outbox::with(agreed.access.channel(), |outbox| {
+    let value = if carried.is_empty() {
+        Outbox::with(agreed.access.channel(), |outbox| {
             ValueSoFar::receive(outbox, parent, &children)
-        }),
-        false => ValueSoFar::decode(&mut |piece| *piece = mem::take(&mut carried)),
+        })
+    } else {
+        ValueSoFar::decode(&mut |piece| *piece = mem::take(&mut carried))
     };
     value.conclude(&mut agreed, true)
 }

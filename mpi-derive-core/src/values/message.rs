@@ -186,9 +186,10 @@ impl Outgoing {
         Self {
             id,
             bytes,
-            tally: match travels && len <= ALWAYS_BUFFERED {
-                true => Tally::default(),
-                false => tally,
+            tally: if travels && len <= ALWAYS_BUFFERED {
+                Tally::default()
+            } else {
+                tally
             },
             number,
             may_be_buffered: travels && (len <= MOST_BUFFERED || comm.active.library.is_intel),

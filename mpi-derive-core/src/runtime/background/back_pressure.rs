@@ -20,9 +20,10 @@ impl List {
         self.shortest.store(shortest.min(len), Relaxed);
         if len >= (2 * shortest).clamp(SHORTEST_SWEPT, most) {
             active.wait_long(&mut || {
-                len = match len >= most {
-                    true => self.sweep_when_full(active),
-                    false => self.sweep(active),
+                len = if len >= most {
+                    self.sweep_when_full(active)
+                } else {
+                    self.sweep(active)
                 };
                 len < most
             });

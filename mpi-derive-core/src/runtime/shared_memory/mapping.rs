@@ -31,7 +31,9 @@ pub(in crate::runtime) fn share(node: &Comm, each: usize) -> Option<MmapRaw> {
         let [process, descriptor, device, inode] = address[..].try_into().ok()?;
         let path = format!("/proc/{process}/fd/{descriptor}");
         // In another container, that process id is someone else's.
-        (identity(fs::metadata(&path).ok()?) == [device, inode]).then_some(())?;
+        if identity(fs::metadata(&path).ok()?) != [device, inode] {
+            return None;
+        }
         let file = File::options().read(true).write(true).open(path).ok()?;
         let (start, len) = (
             (node.index() * each).try_into().ok()?,
@@ -40,7 +42,9 @@ pub(in crate::runtime) fn share(node: &Comm, each: usize) -> Option<MmapRaw> {
         // SAFETY: the call takes no pointer.
         while unsafe { libc::fallocate(file.as_raw_fd(), 0, start, len) } != 0 {
             // A signal, such as a sampling profiler's, is no reason to do without.
-            (io::Error::last_os_error().kind() == io::ErrorKind::Interrupted).then_some(())?;
+            if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
+                return None;
+            }
         }
         MmapRaw::map_raw(&file).ok()
     };

@@ -51,7 +51,9 @@ impl Node {
             ]
             .map(i32::from),
         );
-        (may == 1).then_some(())?;
+        if may == 0 {
+            return None;
+        }
         let mut local = Private::node(&comm)?;
         if is_real == 0 {
             let [first] = local.comm(active).all_min([comm.rank]);
