@@ -19,9 +19,8 @@ pub fn pass(
 pub fn measure(datatype: impl Datatype) -> (usize, usize, usize) {
     let (mut lower, mut extent, mut size) = (0, 0, 0);
     // SAFETY: the datatype is live.
-    unsafe {
-        mpi::ffi::MPI_Type_get_extent(datatype.as_raw(), &mut lower, &mut extent);
-        mpi::ffi::MPI_Type_size(datatype.as_raw(), &mut size);
-    }
+    unsafe { mpi::ffi::MPI_Type_get_extent(datatype.as_raw(), &mut lower, &mut extent) };
+    // SAFETY: likewise.
+    unsafe { mpi::ffi::MPI_Type_size(datatype.as_raw(), &mut size) };
     (lower as usize, extent as usize, size as usize)
 }

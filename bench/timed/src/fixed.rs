@@ -20,14 +20,12 @@ fn value<T: Element>(rank: i32, index: usize) -> T {
 }
 
 fn peer<'a, T: 'a>(bench: &Bench, name: &'a str, symbol: &str) -> Option<Reducer<'a, T>> {
+    // SAFETY: this is the type of these peers.
+    let function = unsafe { bench.peer::<InPlace<T>>(symbol) }?;
     // SAFETY: each of these peers reduces `len` of the C twin of `T` in place.
-    unsafe {
-        let function = bench.peer::<InPlace<T>>(symbol)?;
-        Some((
-            name,
-            Box::new(move |values| function(values.as_mut_ptr(), values.len() as c_int)),
-        ))
-    }
+    let reduce =
+        move |values: &mut [T]| unsafe { function(values.as_mut_ptr(), values.len() as c_int) };
+    Some((name, Box::new(reduce)))
 }
 
 /// The same values, as `A` and `B` are one layout under two derives.
@@ -45,8 +43,9 @@ pub fn all_reduce<T: Element>(bench: &Bench, lens: &[usize], has_limit: bool) {
             later.downcast::<T::Twin>().unwrap(),
         );
         // SAFETY: a twin has the layout of `T`.
-        let (earlier, later): (&[T], &mut [T]) =
-            unsafe { (&*twins(earlier), &mut *twins(later as *mut [_])) };
+        let earlier: &[T] = unsafe { &*twins(earlier) };
+        // SAFETY: likewise.
+        let later: &mut [T] = unsafe { &mut *twins(later as *mut [_]) };
         later
             .iter_mut()
             .zip(earlier)
@@ -65,8 +64,9 @@ pub fn all_reduce<T: Element>(bench: &Bench, lens: &[usize], has_limit: bool) {
         let rsmpi = |values: &mut [T]| {
             let sent = sent.borrow();
             // SAFETY: a twin has the layout of `T`.
-            let (send, receive): (&[T::Twin], &mut [T::Twin]) =
-                unsafe { (&*twins(&sent[..]), &mut *twins(values as *mut [T])) };
+            let send: &[T::Twin] = unsafe { &*twins(&sent[..]) };
+            // SAFETY: likewise.
+            let receive: &mut [T::Twin] = unsafe { &mut *twins(values as *mut [T]) };
             world.all_reduce_into(send, receive, &user_operation);
         };
         let mut reducers: Vec<Reducer<T>> = vec![("ours", Box::new(ours))];

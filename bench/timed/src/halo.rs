@@ -78,11 +78,11 @@ fn compare(bench: &Bench, petsc: Option<&Bench>, len: usize) {
         })
     };
     let mut contenders = vec![timed("ours", ours), timed("C", in_c)];
-    // SAFETY: these are the peer's types, and they take no pointer.
-    let petsc = petsc.and_then(|petsc| unsafe {
-        petsc
-            .peer::<extern "C" fn(c_int) -> bool>("petsc_plan")
-            .zip(petsc.peer::<extern "C" fn()>("petsc_step"))
+    let petsc = petsc.and_then(|petsc| {
+        // SAFETY: this is the peer's type, which takes no pointer.
+        let plan = unsafe { petsc.peer::<extern "C" fn(c_int) -> bool>("petsc_plan") };
+        // SAFETY: likewise.
+        plan.zip(unsafe { petsc.peer::<extern "C" fn()>("petsc_step") })
     });
     if let Some((plan, step)) = petsc {
         assert!(plan(len as c_int), "PetscSF is wrong");

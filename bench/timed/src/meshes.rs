@@ -39,24 +39,21 @@ fn update(bench: &Bench, petsc: Option<&Bench>, case: &str, len: usize, stride: 
         ("`MPI_Neighbor_alltoallv`", Some(bench), "neighbor_update"),
         ("PetscSF", petsc, "petsc_update"),
     ] {
-        // SAFETY: this is the peers' type. They read every `stride`th of `stride * len` doubles, and write `len`.
-        unsafe {
-            let peer = peers.and_then(|peers| {
-                peers.peer::<extern "C" fn(c_int, c_int)>(&format!("{symbol}_plan"))?(
-                    len as c_int,
-                    stride as c_int,
-                );
-                peers.peer::<Update>(symbol)
-            });
-            steps.extend(peer.map(|peer| {
-                (
-                    name,
-                    Box::new(move |owned: &[f64], ghosts: &mut [f64]| {
-                        peer(owned.as_ptr(), ghosts.as_mut_ptr(), len as c_int)
-                    }) as Step,
-                )
-            }));
-        }
+        let peer = peers.and_then(|peers| {
+            // SAFETY: this is the type of the peers' plans.
+            let plan =
+                unsafe { peers.peer::<extern "C" fn(c_int, c_int)>(&format!("{symbol}_plan")) };
+            plan?(len as c_int, stride as c_int);
+            // SAFETY: this is the type of the peers' updates.
+            unsafe { peers.peer::<Update>(symbol) }
+        });
+        steps.extend(peer.map(|peer| {
+            // SAFETY: the peers read every `stride`th of `stride * len` doubles, and write `len`.
+            let step = move |owned: &[f64], ghosts: &mut [f64]| unsafe {
+                peer(owned.as_ptr(), ghosts.as_mut_ptr(), len as c_int)
+            };
+            (name, Box::new(step) as Step)
+        }));
     }
     let slices = &slices;
     let contenders = steps.into_iter().map(|(name, mut step)| {

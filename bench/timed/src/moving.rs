@@ -46,12 +46,14 @@ fn moving(
     type Peer = unsafe extern "C" fn(*const Padded, *mut c_int) -> *mut Padded;
     // SAFETY: this is the peer's type.
     let peer = unsafe { bench.peer::<Peer>(symbol) }.expect("the peers have it");
-    // SAFETY: the peer returns `len` values from `malloc`.
-    let in_c = |inspect: &dyn Fn(&[Padded])| unsafe {
+    let in_c = |inspect: &dyn Fn(&[Padded])| {
         let mut len = len as c_int;
-        let result = peer(own.as_ptr(), &mut len);
-        inspect(std::slice::from_raw_parts(result, len as usize));
-        free(result.cast());
+        // SAFETY: the peer reads `len` values, and sets `len` to the number that it returns.
+        let result = unsafe { peer(own.as_ptr(), &mut len) };
+        // SAFETY: the result has that many values.
+        inspect(unsafe { std::slice::from_raw_parts(result, len as usize) });
+        // SAFETY: the result is from `malloc`.
+        unsafe { free(result.cast()) };
     };
     let result = ours(&own);
     assert!(bench.world.all_reduce(&Sum(result.len())).unwrap().0 > len / 2);

@@ -46,24 +46,24 @@ fn send<T: Whole + PartialEq>(
 
     type Plan = unsafe extern "C" fn(*const c_int, c_int) -> c_int;
     type Send<T> = unsafe extern "C" fn(*const T) -> *mut T;
-    // SAFETY: these are the peers' types. The plan reads `len` ranks. The other reads as many values, and
-    // returns from `malloc` as many as the plan has said.
-    let send = unsafe {
-        let plan = bench.peer::<Plan>("route_plan").expect("the peers have it");
-        let send = bench.peer::<Send<T>>(&format!("route_{name}"));
-        let send = send.expect("the peers have it");
-        assert_eq!(
-            plan(destinations.as_ptr(), len as c_int),
-            arrivals.len() as c_int
-        );
-        let theirs = send(own.as_ptr());
-        assert!(std::slice::from_raw_parts(theirs, arrivals.len()) == arrivals);
-        free(theirs.cast());
-        send
-    };
+    // SAFETY: this is the peer's type.
+    let plan = unsafe { bench.peer::<Plan>("route_plan") }.expect("the peers have it");
+    // SAFETY: likewise.
+    let send =
+        unsafe { bench.peer::<Send<T>>(&format!("route_{name}")) }.expect("the peers have it");
+    // SAFETY: the plan reads `len` ranks.
+    let planned = unsafe { plan(destinations.as_ptr(), len as c_int) };
+    assert_eq!(planned, arrivals.len() as c_int);
+    // SAFETY: the peer reads as many values as its plan has ranks.
+    let send = || unsafe { send(own.as_ptr()) };
+    let theirs = send();
+    // SAFETY: it returns as many values as its plan has said.
+    assert!(unsafe { std::slice::from_raw_parts(theirs, arrivals.len()) } == arrivals);
+    // SAFETY: its result is from `malloc`.
+    unsafe { free(theirs.cast()) };
     drop(arrivals);
     // SAFETY: as above.
-    let in_c = || unsafe { free(send(own.as_ptr()).cast()) };
+    let in_c = || unsafe { free(send().cast()) };
     let plan = || drop(Route::new(world, destinations.iter().copied()));
     let contenders = vec![
         bench.repeating("ours", || drop(black_box(route.send(&own).unwrap()))),

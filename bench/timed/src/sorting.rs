@@ -90,15 +90,15 @@ pub fn run(bench: &Bench, petsc: Option<&Bench>) {
             sope::sort::sort(items, world).unwrap()
         }),
     ];
-    // SAFETY: this is the peer's type, and it sorts that many integers in place.
-    unsafe {
-        let peer = petsc
-            .and_then(|petsc| petsc.peer::<unsafe extern "C" fn(*mut c_int, c_int)>("petsc_sort"));
-        contenders.extend(peer.map(|sort| {
-            contender(bench, ("PETSc", true), input, move |items| {
-                sort(items.as_mut_ptr(), items.len() as c_int)
-            })
-        }));
-    }
+    // SAFETY: this is the peer's type.
+    let peer = petsc.and_then(|petsc| unsafe {
+        petsc.peer::<unsafe extern "C" fn(*mut c_int, c_int)>("petsc_sort")
+    });
+    contenders.extend(peer.map(|sort| {
+        // SAFETY: the peer sorts that many integers in place.
+        contender(bench, ("PETSc", true), input, move |items| unsafe {
+            sort(items.as_mut_ptr(), items.len() as c_int)
+        })
+    }));
     bench.compare("sorting", "`i32`, random", len, contenders);
 }

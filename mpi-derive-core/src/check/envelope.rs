@@ -138,13 +138,12 @@ pub(super) fn meet(call: Call, access: &mut Access) -> Result<(), Error> {
     impl Operator for WithoutValues {
         unsafe fn apply(earlier: *const u8, later: *mut u8, len: usize, _: RawDatatype) {
             if len > 0 {
-                // SAFETY: the operation is only used on the datatype of one envelope.
-                unsafe {
-                    join(
-                        slice::from_raw_parts(earlier.cast(), SIZE),
-                        slice::from_raw_parts_mut(later.cast(), SIZE),
-                    )
-                };
+                // SAFETY: the operation is only used on the datatype of one envelope, so the buffer has `SIZE` bytes.
+                let earlier = unsafe { slice::from_raw_parts(earlier.cast(), SIZE) };
+                // SAFETY: likewise, and the two buffers are separate (I7).
+                let later = unsafe { slice::from_raw_parts_mut(later.cast(), SIZE) };
+                // SAFETY: only an envelope or a batch can meet an envelope (I13).
+                unsafe { join(earlier, later) };
             }
         }
     }
@@ -167,25 +166,24 @@ pub(super) fn meet(call: Call, access: &mut Access) -> Result<(), Error> {
 ///
 /// Each must be an envelope or a block of a batch, or the start of one.
 pub(crate) unsafe fn join(earlier: &Bytes, later: &mut Bytes) -> Header {
-    // SAFETY: both kinds start with a header, whose note tells whether an identity follows.
-    unsafe {
-        let (first, second) = (read::<Header>(earlier), read::<Header>(later));
-        let joined = first.join(second);
-        write(later, &joined);
-        if joined.notes & IS_BATCH != 0 || later.len() != SIZE {
-            return joined;
-        }
-        let [own, other] = [earlier, later].map(|bytes| read::<Identity>(&bytes[HEADER..]));
-        if first.is_mismatch() {
-            later[VALUES..].copy_from_slice(&earlier[VALUES..]);
-        } else if joined.is_mismatch()
-            && (!second.is_mismatch() || own.header.join(other.header).is_mismatch())
-        {
-            write(&mut later[VALUES..], &other);
-        }
-        write(&mut later[HEADER..], &own);
-        joined
+    // SAFETY: an envelope and a block of a batch both start with a header (I13).
+    let [first, second] = [earlier, later].map(|bytes| unsafe { read::<Header>(bytes) });
+    let joined = first.join(second);
+    write(later, &joined);
+    if joined.notes & IS_BATCH != 0 || later.len() != SIZE {
+        return joined;
     }
+    // SAFETY: neither message is a batch, so each is an envelope, with an identity after its header.
+    let [own, other] = [earlier, later].map(|bytes| unsafe { read::<Identity>(&bytes[HEADER..]) });
+    if first.is_mismatch() {
+        later[VALUES..].copy_from_slice(&earlier[VALUES..]);
+    } else if joined.is_mismatch()
+        && (!second.is_mismatch() || own.header.join(other.header).is_mismatch())
+    {
+        write(&mut later[VALUES..], &other);
+    }
+    write(&mut later[HEADER..], &own);
+    joined
 }
 
 /// A batch that other ranks did not start can be neither completed nor cancelled.

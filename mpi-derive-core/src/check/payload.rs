@@ -151,21 +151,23 @@ impl<'a, 'b> Joining<'a, 'b> {
     /// Each must be this rank's message, or one that it has [heard](Self::join_header).
     #[inline(always)]
     pub(super) unsafe fn add(&self, message: &mut Buffer, other: &Bytes, is_earlier: bool) {
-        match &self.payload {
-            _ if !self.is_intact() => {}
-            // SAFETY: both headers have this rank's digest, so both messages have its type and its length.
-            Payload::Values(values) => combining(values.facts.type_name, || unsafe {
-                let (combiner, own) = (
-                    values.combiner(Matched::assume()),
-                    &mut message.get_mut()[HEADER..],
-                );
-                if is_earlier {
-                    combiner.prepend(&other[HEADER..], own)
-                } else {
-                    combiner.append(own, &other[HEADER..])
-                }
-            }),
-            _ => message.extend(&other[HEADER..]),
+        if !self.is_intact() {
+            return;
         }
+        let Payload::Values(values) = &self.payload else {
+            return message.extend(&other[HEADER..]);
+        };
+        // SAFETY: both headers have this rank's digest, which covers the type (I10).
+        let combiner = values.combiner(unsafe { Matched::assume() });
+        let (own, other) = (&mut message.get_mut()[HEADER..], &other[HEADER..]);
+        combining(values.facts.type_name, || {
+            if is_earlier {
+                // SAFETY: the digest also covers the length, so both have equally many packed values (I10).
+                unsafe { combiner.prepend(other, own) }
+            } else {
+                // SAFETY: likewise.
+                unsafe { combiner.append(own, other) }
+            }
+        });
     }
 }

@@ -86,11 +86,10 @@ pub(super) fn join_all(comm: &Comm, resources: &mut Resources, joining: &mut Joi
 /// `side` must start with a message, from ranks after those of `own`.
 #[inline]
 unsafe fn join_message(side: &Bytes, joining: &mut Joining, own: &mut Buffer) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        let len = joining.join_header(side);
-        joining.add(own, &side[..len], false);
-    }
+    // SAFETY: the caller has promised that the side starts with a message.
+    let len = unsafe { joining.join_header(side) };
+    // SAFETY: `own` is this rank's message, and the side's header has just been joined.
+    unsafe { joining.add(own, &side[..len], false) };
 }
 
 /// As [`join_all`] among a few ranks, for a call without a payload. Most calls on one node are such.
@@ -166,9 +165,8 @@ fn in_rounds(
             Some(ends) => &sorted.get()[ends[place]..ends[place + 1]],
             None => own.get(),
         };
-        // SAFETY: the first message from a rank in any call is that of its check. Every rank joins the
-        // parts from the left, so that all get the same bits.
-        comm.scope(|scope| unsafe {
+        // Every rank joins the parts from the left, so that all get the same bits.
+        comm.scope(|scope| {
             for (place, target) in round.targets.iter().enumerate() {
                 let (first, rest) = message(place).split_at(message(place).len().min(FIRST));
                 scope.send(team.rank(*target), IN_ORDER, first);
@@ -187,15 +185,19 @@ fn in_rounds(
                 };
                 into.reset(FIRST);
                 receive(into.get_mut());
-                into.resize(joining.join_header(into.get()));
+                // SAFETY: in any call, the first message from a rank is that of its check (I9).
+                let len = unsafe { joining.join_header(into.get()) };
+                into.resize(len);
                 if into.get().len() > FIRST {
                     receive(&mut into.get_mut()[FIRST..]);
                 }
                 if heard > 0 {
-                    joining.add(joined, incoming.get(), false);
+                    // SAFETY: the headers of both messages have been joined.
+                    unsafe { joining.add(joined, incoming.get(), false) };
                 }
                 if heard + 1 == round.own.max(1) {
-                    joining.add(joined, message(round.targets.len()), round.own == 0);
+                    // SAFETY: the header of `joined` has been joined, and the other message is this rank's.
+                    unsafe { joining.add(joined, message(round.targets.len()), round.own == 0) };
                 }
             }
         });

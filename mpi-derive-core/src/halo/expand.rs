@@ -61,15 +61,16 @@ impl Neighbours {
 
         let mut ghost_lens = vec![0; self.ghost_count];
         let messages = self.list.iter().zip(&round.work.peers);
-        // SAFETY: the neighbour is in `expand` too, and has written a tag and one length per link.
-        let peers = Vec::from_iter(messages.map(|(other, peer)| unsafe {
-            other.ghosts.read(
-                matched,
-                &peer.payload()[WORD..],
-                &mut codec,
-                &mut ghost_lens,
-            );
-            Peer::new(peer.rank, read(peer.payload()), peer.is_near)
+        let peers = Vec::from_iter(messages.map(|(other, peer)| {
+            let (tag, lens) = peer.payload().split_at(WORD);
+            // SAFETY: the neighbour is in `expand` too (I10), and has written one length per link (I12).
+            unsafe {
+                other
+                    .ghosts
+                    .read(matched, lens, &mut codec, &mut ghost_lens)
+            };
+            // SAFETY: before the lengths, it has written its tag.
+            Peer::new(peer.rank, unsafe { read(tag) }, peer.is_near)
         }));
         let Some((owned, ghosts)) = bounds(&lens).zip(bounds(&ghost_lens)) else {
             let text = "has lengths that add up to more than a slice can hold";

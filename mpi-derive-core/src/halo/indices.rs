@@ -89,15 +89,19 @@ impl Indices {
                 .as_mut_ptr()
                 .cast::<u8>(),
         );
-        // SAFETY: the slicing checks that every index is in range, and that there is room for them all.
-        self.visit::<S, C>(items, |index, offset, len| unsafe {
-            match len {
-                1 => codec.write(&*items.add(index), out.add(offset)),
-                _ => ptr::copy_nonoverlapping(
-                    items.add(index).cast(),
-                    out.add(offset),
-                    len * C::SIZE,
-                ),
+        self.visit::<S, C>(items, |index, offset, len| {
+            // SAFETY: the slicing has checked that every index is in range.
+            let item = unsafe { items.add(index) };
+            // SAFETY: the slicing has checked that there is room for all the items.
+            let room = unsafe { out.add(offset) };
+            if len == 1 {
+                // SAFETY: the item is in the borrowed slice.
+                let item = unsafe { &*item };
+                // SAFETY: the room has `SIZE` bytes.
+                unsafe { codec.write(item, room) }
+            } else {
+                // SAFETY: only a dense codec gets a run, and its items are the same in a message as in memory.
+                unsafe { ptr::copy_nonoverlapping(item.cast(), room, len * C::SIZE) }
             }
         });
     }
@@ -121,15 +125,19 @@ impl Indices {
                 .as_ptr()
                 .cast::<u8>(),
         );
-        // SAFETY: the caller's promise, and the slicing checks that every index is in range.
-        self.visit::<D, C>(items, |index, offset, len| unsafe {
-            match len {
-                1 => codec.read(message.add(offset), &mut *items.add(index)),
-                _ => ptr::copy_nonoverlapping(
-                    message.add(offset),
-                    items.add(index).cast(),
-                    len * C::SIZE,
-                ),
+        self.visit::<D, C>(items, |index, offset, len| {
+            // SAFETY: the slicing has checked that every index is in range.
+            let item = unsafe { items.add(index) };
+            // SAFETY: the slicing has checked that the message is long enough for all the items.
+            let bytes = unsafe { message.add(offset) };
+            if len == 1 {
+                // SAFETY: the item is in the slice, which is borrowed mutably.
+                let item = unsafe { &mut *item };
+                // SAFETY: the caller has promised that the sender's codec wrote these bytes.
+                unsafe { codec.read(bytes, item) }
+            } else {
+                // SAFETY: only a dense codec gets a run, and reading its items only copies them.
+                unsafe { ptr::copy_nonoverlapping(bytes, item.cast(), len * C::SIZE) }
             }
         });
     }

@@ -190,11 +190,10 @@ impl<D, P: Whole, F: FnMut(&mut D, P)> Read<D> for ByClosure<P, F> {
     #[inline(always)]
     unsafe fn read(&mut self, bytes: *const u8, item: &mut D) {
         let mut part = MaybeUninit::uninit();
-        // SAFETY: the caller's promise, and the fields of a `Whole` type are all of it but padding.
-        let part = unsafe {
-            Copier::<P, AllFields>::unpack(bytes, part.as_mut_ptr());
-            part.assume_init()
-        };
+        // SAFETY: the caller has promised that the bytes are what `write` packed, and `part` is room for a `P`.
+        unsafe { Copier::<P, AllFields>::unpack(bytes, part.as_mut_ptr()) };
+        // SAFETY: the fields of a `Whole` type are all of it but padding (I1).
+        let part = unsafe { part.assume_init() };
         self.0(item, part);
     }
 }

@@ -143,10 +143,9 @@ impl Blocks {
     }
 
     fn finish(self, extent: usize) -> Datatype {
-        // SAFETY: each datatype is predefined or in `self.parts`, and `structure` outlives its use.
-        unsafe {
-            let structure = Datatype::structure(&self.blocks);
-            Datatype::resized(structure.raw(), extent)
-        }
+        // SAFETY: each block's datatype is predefined, or is kept live by `self.parts`.
+        let structure = unsafe { Datatype::structure(&self.blocks) };
+        // SAFETY: `structure` is live until this function returns.
+        unsafe { Datatype::resized(structure.raw(), extent) }
     }
 }

@@ -101,22 +101,27 @@ impl<T: Reduce + Wire> Operator for OnStructs<T> {
             ));
         };
         let (earlier, later) = (earlier.cast::<T>(), later.cast::<T>());
-        // SAFETY: both buffers hold `len` values of `T`'s datatype, and every byte between the first
-        // one's span and the last one's.
-        combining_for(None, type_name::<T>, || unsafe {
+        combining_for(None, type_name::<T>, || {
             if *span == (0..size_of::<T>()) {
-                return combine(earlier, later, len);
+                // SAFETY: the buffers have `len` values of `T`'s datatype, which spans all the bytes of a `T` (I1).
+                return unsafe { combine(earlier, later, len) };
             }
+            // Each buffer has every byte from the start of its first value's span to the end of its last value's.
             if len > 0 {
-                combine_edge(earlier, later, span);
+                // SAFETY: both buffers start with the span of a value.
+                unsafe { combine_edge(earlier, later, span) };
             }
             if len > 1 {
-                combine(earlier.wrapping_add(1), later.wrapping_add(1), len - 2);
-                combine_edge(
-                    earlier.wrapping_add(len - 1),
-                    later.wrapping_add(len - 1),
-                    span,
-                );
+                // SAFETY: the values between the first and the last have all their bytes.
+                unsafe { combine(earlier.wrapping_add(1), later.wrapping_add(1), len - 2) };
+                // SAFETY: both buffers end with the span of a value.
+                unsafe {
+                    combine_edge(
+                        earlier.wrapping_add(len - 1),
+                        later.wrapping_add(len - 1),
+                        span,
+                    )
+                };
             }
         });
     }

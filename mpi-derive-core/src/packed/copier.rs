@@ -144,9 +144,13 @@ impl<T: Wire, C: Choice<T>> Copier<T, C> {
     /// `value` must hold a `T`, and `out` have room for `SIZE` other bytes. Neither need be aligned.
     #[inline(always)]
     pub(crate) unsafe fn pack(value: *const T, out: *mut u8) {
-        // SAFETY: each run is within both.
-        Self::each(|native, packed, len| unsafe {
-            ptr::copy_nonoverlapping(value.cast::<u8>().add(native), out.add(packed), len)
+        Self::each(|in_value, in_message, len| {
+            // SAFETY: each run is within the value (I1).
+            let from = unsafe { value.cast::<u8>().add(in_value) };
+            // SAFETY: the runs add up to `SIZE`, for which `out` has room.
+            let to = unsafe { out.add(in_message) };
+            // SAFETY: both have the `len` bytes of the run, and the caller has promised that they are apart.
+            unsafe { ptr::copy_nonoverlapping(from, to, len) }
         });
     }
 
@@ -155,9 +159,13 @@ impl<T: Wire, C: Choice<T>> Copier<T, C> {
     /// `packed` must hold what [`Self::pack`] wrote on any rank, and `value` be other room for a `T`.
     #[inline(always)]
     pub(crate) unsafe fn unpack(packed: *const u8, value: *mut T) {
-        // SAFETY: each run is within both.
-        Self::each(|native, offset, len| unsafe {
-            ptr::copy_nonoverlapping(packed.add(offset), value.cast::<u8>().add(native), len)
+        Self::each(|in_value, in_message, len| {
+            // SAFETY: the runs add up to the `SIZE` bytes that `pack` has written.
+            let from = unsafe { packed.add(in_message) };
+            // SAFETY: each run is within the value (I1).
+            let to = unsafe { value.cast::<u8>().add(in_value) };
+            // SAFETY: both have the `len` bytes of the run, and the caller has promised that they are apart.
+            unsafe { ptr::copy_nonoverlapping(from, to, len) }
         });
     }
 

@@ -278,8 +278,10 @@ struct Group {
 /// They must be as for [`Found::add`], which has had a value of `R` for them.
 unsafe fn lend<P, R: Rule<P>>(strips: &Counted, borrower: &mut dyn FnMut(Erased)) {
     const { assert!(size_of::<R>() == 0, "a type's rule holds no data") };
-    // SAFETY: this is a copy of that value, which has no bytes. Its leaves are plain.
-    let reducer = &unsafe { Reducer::<P, R>::new(mem::zeroed(), size_of::<P>() as u64) };
+    // SAFETY: an `R` has no bytes and is `Copy`, and `Found::add` has had one, so this is a copy of it.
+    let rule = unsafe { mem::zeroed() };
+    // SAFETY: `Found::add` only takes strips whose leaves are plain (I3).
+    let reducer = &unsafe { Reducer::<P, R>::new(rule, size_of::<P>() as u64) };
     let len = strips.last().map_or(0, |(_, end)| *end);
     let mut store = Strips { strips, reducer };
     borrower(Operand::new(&mut store, reducer, len, size_of::<P>(), true).erased);

@@ -58,8 +58,9 @@ impl<T> Plain<T> {
         assert!(len <= values[to..].len());
         let start = values.as_mut_ptr();
         if from.start != to {
-            // SAFETY: both ranges are within the slice, and `self` proves that copies share nothing.
-            unsafe { start.add(from.start).copy_to(start.add(to), len) };
+            let (source, target) = (start.wrapping_add(from.start), start.wrapping_add(to));
+            // SAFETY: both ranges are within the slice, and `self` proves that copies share nothing (I3).
+            unsafe { source.copy_to(target, len) };
         }
         len
     }

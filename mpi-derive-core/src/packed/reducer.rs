@@ -113,20 +113,21 @@ impl<T, R: Rule<T>> Reducer<T, R> {
     pub(crate) fn pack(&self, values: &[T], out: &mut Bytes) {
         let size = const { R::FACTS.packed };
         let out = out[..values.len() * size].as_mut_ptr();
-        // SAFETY: the slicing has checked that there is room, and `self` proves that the leaves are plain.
-        unsafe {
-            if const { R::FACTS.is_dense() } {
-                return ptr::copy_nonoverlapping(values.as_ptr().cast(), out, size_of_val(values));
-            }
-            let (from, to) = (Place::native(values.as_ptr()), Place::packed(out));
-            for_pairs::<T, R>(
-                values.len(),
-                from,
-                to,
-                #[inline(always)]
-                |from, to| copy(self.packed.0, from, to),
-            );
+        if const { R::FACTS.is_dense() } {
+            // SAFETY: a dense value is packed as it is, and the slicing has checked that there is room.
+            return unsafe {
+                ptr::copy_nonoverlapping(values.as_ptr().cast(), out, size_of_val(values))
+            };
         }
+        let (from, to) = (Place::native(values.as_ptr()), Place::packed(out));
+        for_pairs::<T, R>(
+            values.len(),
+            from,
+            to,
+            #[inline(always)]
+            // SAFETY: `self` proves that the leaves are plain (I3), and the slicing has checked that there is room.
+            |from, to| unsafe { copy(self.packed.0, from, to) },
+        );
     }
 
     /// Overwrites the reduced fields of `values`.
@@ -138,20 +139,19 @@ impl<T, R: Rule<T>> Reducer<T, R> {
     pub(crate) unsafe fn unpack(&self, packed: &Bytes, values: &mut [T]) {
         let (size, len, values) = (const { R::FACTS.packed }, values.len(), values.as_mut_ptr());
         let packed = packed[..len * size].as_ptr();
-        // SAFETY: both have `len` values, the slice is borrowed mutably, and `self` proves that the leaves are plain.
-        unsafe {
-            if const { R::FACTS.is_dense() } {
-                return ptr::copy_nonoverlapping(packed, values.cast(), len * size);
-            }
-            let (from, to) = (Place::packed(packed), Place::native(values));
-            for_pairs::<T, R>(
-                len,
-                from,
-                to,
-                #[inline(always)]
-                |from, to| copy(self.packed.0, from, to),
-            );
+        if const { R::FACTS.is_dense() } {
+            // SAFETY: a dense value is packed as it is, and the caller has promised `len` of them.
+            return unsafe { ptr::copy_nonoverlapping(packed, values.cast(), len * size) };
         }
+        let (from, to) = (Place::packed(packed), Place::native(values));
+        for_pairs::<T, R>(
+            len,
+            from,
+            to,
+            #[inline(always)]
+            // SAFETY: `self` proves that the leaves are plain (I3). Both rows have `len` values, and the slice is borrowed mutably.
+            |from, to| unsafe { copy(self.packed.0, from, to) },
+        );
     }
 
     /// Combines `values` with the `other` ones. The results replace those, and the values too if it `keeps` them.

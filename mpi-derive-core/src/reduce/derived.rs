@@ -154,12 +154,18 @@ pub fn combined<T: Unaligned>(mut value: T, later: T, combine: impl FnOnce(&mut 
 /// Both must be different values that may be written, and `keep` must not panic unless they are `Copy`.
 #[inline]
 pub unsafe fn keep_unaligned<T>(own: *mut T, result: *mut T, keep: impl FnOnce(&mut T, &mut T)) {
-    // SAFETY: the room is aligned, and `keep` only moves parts between the copies, which are put back.
-    with_room_for_two(|a: *mut T, b: *mut T| unsafe {
-        let copy = |from: *mut T, to: *mut T| from.cast::<u8>().copy_to(to.cast(), size_of::<T>());
+    with_room_for_two(|a: *mut T, b: *mut T| {
+        let copy = |from: *mut T, to: *mut T| {
+            // SAFETY: the two fields and the two rooms each have the bytes of a `T`, and may be written.
+            unsafe { from.cast::<u8>().copy_to(to.cast(), size_of::<T>()) }
+        };
         copy(own, a);
         copy(result, b);
-        keep(&mut *a, &mut *b);
+        // SAFETY: the room is aligned, and holds the value of `own`, which is not used until it is put back.
+        let own_copy = unsafe { &mut *a };
+        // SAFETY: likewise for `result`.
+        let result_copy = unsafe { &mut *b };
+        keep(own_copy, result_copy);
         copy(a, own);
         copy(b, result);
     });

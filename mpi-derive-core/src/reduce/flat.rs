@@ -146,17 +146,16 @@ unsafe fn combine<R: Arithmetic<T>, T: Copy>(
     bytes: usize,
 ) {
     let (earlier, later, len) = (earlier.cast(), later.cast(), bytes / size_of::<T>());
-    // SAFETY: each address has `len` numbers, and it is allowed to write the target's.
-    unsafe {
-        match bytes {
-            ..64 => each::<R, T>(target, earlier, later, len),
-            _ => vectorized(
-                target,
-                #[inline(always)]
-                move |target| each::<R, T>(target, earlier, later, len),
-            ),
-        }
+    if bytes < 64 {
+        // SAFETY: the caller has promised `len` numbers at each address, and that the target may be written.
+        return unsafe { each::<R, T>(target, earlier, later, len) };
     }
+    vectorized(
+        target,
+        #[inline(always)]
+        // SAFETY: as for the short rows above.
+        move |target| unsafe { each::<R, T>(target, earlier, later, len) },
+    );
 }
 
 /// The optimiser makes one loop for each `target`.
@@ -173,18 +172,24 @@ unsafe fn each<R: Arithmetic<T>, T: Copy>(
 ) {
     let mut carries = R::Carry::default();
     for index in 0..len {
-        // SAFETY: both rows have a number at this index, and only the target is written.
-        unsafe {
-            let (earlier, later) = (earlier.add(index), later.add(index));
-            let (result, carry) = R::step(earlier.read_unaligned(), later.read_unaligned());
-            if !matches!(target, Target::Later) {
-                earlier.write_unaligned(result);
-            }
-            if !matches!(target, Target::Earlier) {
-                later.write_unaligned(result);
-            }
-            carries = carries | carry;
+        // SAFETY: the index is below `len`, so it is within the earlier row.
+        let earlier = unsafe { earlier.add(index) };
+        // SAFETY: it is within the later row too.
+        let later = unsafe { later.add(index) };
+        // SAFETY: the earlier row has a number here.
+        let first = unsafe { earlier.read_unaligned() };
+        // SAFETY: so has the later row.
+        let second = unsafe { later.read_unaligned() };
+        let (result, carry) = R::step(first, second);
+        if target != Target::Later {
+            // SAFETY: the earlier row is a target, so the caller allows writing it.
+            unsafe { earlier.write_unaligned(result) };
         }
+        if target != Target::Earlier {
+            // SAFETY: the later row is a target, so the caller allows writing it.
+            unsafe { later.write_unaligned(result) };
+        }
+        carries = carries | carry;
     }
     R::check(carries);
 }

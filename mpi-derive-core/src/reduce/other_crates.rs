@@ -47,13 +47,11 @@ mod transparent {
 
         #[inline(always)]
         fn combine(self, value: &mut T, later: &T) {
-            // SAFETY: each `T` is an `Inner`, which takes over the borrow.
-            unsafe {
-                self.0.combine(
-                    &mut *ptr::from_mut(value).cast(),
-                    &*ptr::from_ref(later).cast(),
-                )
-            }
+            // SAFETY: a `T` is laid out as an `Inner` and may hold any, as `transparent` demands. The borrow carries over.
+            let value = unsafe { &mut *ptr::from_mut(value).cast() };
+            // SAFETY: likewise.
+            let later = unsafe { &*ptr::from_ref(later).cast() };
+            self.0.combine(value, later);
         }
 
         #[inline(always)]

@@ -115,18 +115,20 @@ pub(crate) unsafe fn combine<T, R: Rule<T>>(rule: R, target: Target, earlier: Pl
         earlier,
         later,
     };
-    // SAFETY: the contracts are the same, and a result is a value to copy.
-    unsafe {
-        // Writing many leaves to both at once takes half as long again as copying them afterwards.
-        if const { R::FACTS.is_leaf() } || target != Target::Both {
-            pair(target).value(rule);
-        } else if earlier.is_packed {
-            pair(Target::Later).value(rule);
-            copy(rule, later, earlier);
-        } else {
-            pair(Target::Earlier).value(rule);
-            copy(rule, earlier, later);
-        }
+    // Writing many leaves to both at once takes half as long again as copying them afterwards.
+    if const { R::FACTS.is_leaf() } || target != Target::Both {
+        // SAFETY: `value` demands what this function does.
+        unsafe { pair(target).value(rule) };
+    } else if earlier.is_packed {
+        // SAFETY: as above, and the caller allows writing both places.
+        unsafe { pair(Target::Later).value(rule) };
+        // SAFETY: the later place now holds the result, which is a `T`.
+        unsafe { copy(rule, later, earlier) };
+    } else {
+        // SAFETY: as above, and the caller allows writing both places.
+        unsafe { pair(Target::Earlier).value(rule) };
+        // SAFETY: the earlier place now holds the result, which is a `T`.
+        unsafe { copy(rule, earlier, later) };
     }
 }
 
@@ -177,27 +179,33 @@ impl<const COMBINES: bool> Pair<COMBINES> {
     #[inline(always)]
     unsafe fn leaf<T>(self, rule: impl Rule<T>) {
         let (earlier, later) = (self.earlier.start, self.later.start);
-        // SAFETY: each place and each room has a leaf's bytes. Those are plain, so a copy is a value.
         with_room_for_two(
             #[inline(always)]
-            |a: *mut T, b: *mut T| unsafe {
-                let copy =
-                    |from: *mut u8, to: *mut u8| ptr::copy_nonoverlapping(from, to, size_of::<T>());
+            |a: *mut T, b: *mut T| {
+                let copy = |from: *mut u8, to: *mut u8| {
+                    // SAFETY: the two places and the two rooms are apart, and each has a leaf's bytes. Only the rooms and
+                    // the target are written.
+                    unsafe { ptr::copy_nonoverlapping(from, to, size_of::<T>()) }
+                };
                 if !COMBINES && self.earlier.is_packed {
                     return copy(later, earlier);
                 }
                 copy(earlier, a.cast());
                 copy(later, b.cast());
+                // SAFETY: the room is aligned, and a copy of a plain leaf is a value (I3).
+                let earlier_copy = unsafe { &mut *a };
+                // SAFETY: likewise.
+                let later_copy = unsafe { &mut *b };
                 if !COMBINES {
                     // A leaf that is not dense holds skipped fields, which stay as they are.
-                    rule.keep_skipped(&mut *a, &mut *b);
+                    rule.keep_skipped(earlier_copy, later_copy);
                     return copy(b.cast(), earlier);
                 }
-                rule.combine_owned(&mut *a, &mut *b);
-                if !matches!(self.target, Target::Later) {
+                rule.combine_owned(earlier_copy, later_copy);
+                if self.target != Target::Later {
                     copy(a.cast(), earlier);
                 }
-                if !matches!(self.target, Target::Earlier) {
+                if self.target != Target::Earlier {
                     copy(a.cast(), later);
                 }
             },

@@ -51,12 +51,13 @@ pub(super) unsafe fn reduce(
         }
     };
     let mut scratch = Buffer::default();
-    // SAFETY: the ranks agree on the flow and the length, so they cut the same chunks.
-    let mut reduce_chunk = |folding: &Folding, values: &mut Bytes| unsafe {
+    let mut reduce_chunk = |folding: &Folding, values: &mut Bytes| {
         if flow.is_scan() {
-            scan(folding, team, flow == Flow::Scan, &mut scratch, values)
+            // SAFETY: the caller has promised one flow and one length on all ranks, so they cut the same chunks.
+            unsafe { scan(folding, team, flow == Flow::Scan, &mut scratch, values) }
         } else {
-            all_reduce(folding, team, values)
+            // SAFETY: likewise.
+            unsafe { all_reduce(folding, team, values) }
         }
     };
 

@@ -136,31 +136,21 @@ fn check_and_reduce(call: &Call, flow: Flow, operand: &mut Erased) -> Result<(),
     agreed.access.count(0, bytes);
     let matched = agreed.matched();
     let (comm, Resources { team, node, .. }) = agreed.access.parts();
-    // SAFETY: the ranks agree on the method and the root, hence the flow, on the length, and on how
-    // they are spread over nodes.
-    unsafe {
-        match (node, most) {
-            (
-                Some(Node {
-                    slots,
-                    across: None,
-                }),
-                Some(most),
-            ) => on_node::by_shares(matched, slots, comm, flow, operand, most),
-            (
-                Some(Node {
-                    slots,
-                    across: Some(across),
-                }),
-                Some(most),
-            ) if across.is_even
-                && (across.in_blocks || operand.facts.commutative)
-                && !flow.is_scan() =>
-            {
-                on_node::across(matched, slots, (comm, &across.lane), flow, operand, most);
-            }
-            _ => between_nodes::reduce(matched, comm, team, flow, operand),
+    // The ranks agree on the method, the root, the type and the length (I10). They also know alike how they are spread
+    // over nodes, so all take the same one of these three ways.
+    if let (Some(Node { slots, across }), Some(most)) = (node, most) {
+        let Some(across) = across else {
+            // SAFETY: all ranks are here with one flow, type and length, and the check has posted their first chunks.
+            unsafe { on_node::by_shares(matched, slots, comm, flow, operand, most) };
+            return Ok(());
+        };
+        if across.is_even && (across.in_blocks || operand.facts.commutative) && !flow.is_scan() {
+            // SAFETY: all ranks are here with one flow, type and length, and the flow is no scan.
+            unsafe { on_node::across(matched, slots, (comm, &across.lane), flow, operand, most) };
+            return Ok(());
         }
     }
+    // SAFETY: all ranks are here with one flow, type and length, which is not 0.
+    unsafe { between_nodes::reduce(matched, comm, team, flow, operand) };
     Ok(())
 }

@@ -30,13 +30,18 @@ impl Folding<'_> {
     /// Both must hold the same number of the combiner's values.
     #[inline]
     pub(super) unsafe fn fold(&self, values: &mut Bytes, other: &Bytes, is_earlier: bool) {
-        // SAFETY: the caller's promise.
-        combining(self.facts.type_name, || unsafe {
-            match self.facts.summed {
-                // Our loop is compiled in the user's crate, where it is 20 times as slow without optimisation.
-                Some(float) if cfg!(debug_assertions) => self.comm.add_floats(float, other, values),
-                _ if is_earlier => self.combiner.prepend(other, values),
-                _ => self.combiner.append(values, other),
+        combining(self.facts.type_name, || {
+            // Our loop is compiled in the user's crate, where it is 20 times as slow without optimisation.
+            if cfg!(debug_assertions)
+                && let Some(float) = self.facts.summed
+            {
+                self.comm.add_floats(float, other, values);
+            } else if is_earlier {
+                // SAFETY: the caller has promised equally many of the combiner's values in both.
+                unsafe { self.combiner.prepend(other, values) }
+            } else {
+                // SAFETY: likewise.
+                unsafe { self.combiner.append(values, other) }
             }
         });
     }

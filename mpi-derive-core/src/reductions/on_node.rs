@@ -79,44 +79,44 @@ unsafe fn combine_share<'s>(
     let (start, is_packed) = (chunk.start + share.start, packs_own_share(flow, operand));
     // An exclusive scan has no use for the results of all ranks, which could overflow.
     let last = ranks - 1 - usize::from(flow == Flow::ExclusiveScan);
-    // SAFETY: the caller's promise, and the ranks' shares don't overlap.
-    unsafe {
-        let mut parts = slots.claim(place(&share, operand));
-        let store = operand.store(matched);
-        // The rank whose part has the results so far.
-        let (mut at, mut is_kept) = (0, false);
-        // Each part is asked for while the one before it is combined.
-        let mut others = (0..=last).filter(|other| *other != rank);
-        let mut fetch = |parts: &mut Claimed| {
-            others
-                .next()
-                .inspect(|other| prefetch_start(parts.of(*other)))
-        };
-        fetch(&mut parts);
-        for next in 1..=last {
-            fetch(&mut parts);
-            if !is_packed && (rank == at || rank == next) {
-                (at, is_kept) = (holder(rank), keeps && next == last);
-                combining(folding.facts.type_name, || {
-                    store.combine_with(start, parts.of(at), rank == 0, is_kept)
-                });
-            } else if flow.is_scan() || next == holder(rank) {
-                let (earlier, later) = parts.pair(at, next);
-                folding.fold(later, earlier, true);
-                at = next;
-            } else {
-                let (later, earlier) = parts.pair(next, at);
-                folding.fold(earlier, later, false);
-            }
+    // SAFETY: the ranks' shares don't overlap, and the caller has promised that none reads another's yet (I11).
+    let mut parts = unsafe { slots.claim(place(&share, operand)) };
+    let store = operand.store(matched);
+    // The rank whose part has the results so far.
+    let (mut at, mut is_kept) = (0, false);
+    // Each part is prefetched while the one before it is combined.
+    let mut others = (0..=last).filter(|other| *other != rank);
+    let mut prefetch_next = |parts: &mut Claimed| {
+        if let Some(other) = others.next() {
+            prefetch_start(parts.of(other));
         }
-        if keeps && !is_kept {
-            store.unpack(
-                start,
-                parts.of(slot_with_results(flow, &folding.comm, rank)),
-            );
+    };
+    prefetch_next(&mut parts);
+    for next in 1..=last {
+        prefetch_next(&mut parts);
+        if !is_packed && (rank == at || rank == next) {
+            (at, is_kept) = (holder(rank), keeps && next == last);
+            // SAFETY: the part holds packed values of this share, and `packs_own_share` has asked if the store can do this.
+            combining(folding.facts.type_name, || unsafe {
+                store.combine_with(start, parts.of(at), rank == 0, is_kept)
+            });
+        } else if flow.is_scan() || next == holder(rank) {
+            let (earlier, later) = parts.pair(at, next);
+            // SAFETY: the caller has promised that each rank has posted the chunk, so both parts hold this share.
+            unsafe { folding.fold(later, earlier, true) };
+            at = next;
+        } else {
+            let (later, earlier) = parts.pair(next, at);
+            // SAFETY: likewise.
+            unsafe { folding.fold(earlier, later, false) };
         }
-        parts
     }
+    if keeps && !is_kept {
+        let results = parts.of(slot_with_results(flow, &folding.comm, rank));
+        // SAFETY: the loop above has left this rank's packed results there.
+        unsafe { store.unpack(start, results) };
+    }
+    parts
 }
 
 /// The rank in whose slot this one finds its results of that `share`, if it gets any.
@@ -162,22 +162,25 @@ pub(super) unsafe fn by_shares(
             slots.step(comm.active);
         }
         let shares = Shares::of(&chunk, ranks);
-        // SAFETY: every rank has posted this chunk. Each reads its own results before they meet, and the
-        // others' after.
-        unsafe {
-            combine_share(matched, slots, &folding, flow, operand, &chunk, keeps);
-            slots.meet(comm.active);
-            for other in (rank + 1..ranks).chain(0..rank).filter(|_| keeps) {
-                let share = shares.of_rank(other);
-                let results = slots.posted().by(
-                    slot_with_results(flow, &comm, other),
-                    place(&share, operand),
-                );
-                prefetch_start(results);
+        // SAFETY: every rank has posted this chunk, and reads only its own share until they meet.
+        unsafe { combine_share(matched, slots, &folding, flow, operand, &chunk, keeps) };
+        slots.meet(comm.active);
+        if !keeps {
+            continue;
+        }
+        for other in (rank + 1..ranks).chain(0..rank) {
+            let share = shares.of_rank(other);
+            let results = slots.posted().by(
+                slot_with_results(flow, &comm, other),
+                place(&share, operand),
+            );
+            prefetch_start(results);
+            // SAFETY: the other rank has left its packed results there before the meeting.
+            unsafe {
                 operand
                     .store(matched)
-                    .unpack(chunk.start + share.start, results);
-            }
+                    .unpack(chunk.start + share.start, results)
+            };
         }
     }
 }
@@ -221,8 +224,8 @@ pub(super) unsafe fn across(
             // SAFETY: every rank of the node has posted this chunk, and reads no part but its own.
             let mut parts =
                 unsafe { combine_share(matched, slots, &folding, flow, operand, &chunk, false) };
-            let (own, out);
-            own = parts.of(holder(rank));
+            let own = parts.of(holder(rank));
+            let out;
             (out, unwritten) = unwritten.split_at_mut(own.len());
             out.copy_from_slice(own);
         }
@@ -234,7 +237,10 @@ pub(super) unsafe fn across(
             (own, unread) = unread.split_at(share(&chunk, rank).len() * size);
             slots.outgoing()[HEAD..][..own.len()].copy_from_slice(own);
             slots.step(comm.active);
-            for other in (0..ranks).filter(|_| flow.reaches(&comm)) {
+            if !flow.reaches(&comm) {
+                continue;
+            }
+            for other in 0..ranks {
                 let theirs = share(&chunk, other);
                 let results = slots.posted().by(other, place(&(0..theirs.len()), operand));
                 prefetch_start(results);

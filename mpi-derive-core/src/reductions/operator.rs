@@ -96,16 +96,17 @@ impl<T: Reduce + Wire> OnBlocks<T> {
 
 impl<T: Reduce + Wire> Operator for OnBlocks<T> {
     unsafe fn apply(earlier: *const u8, later: *mut u8, len: usize, datatype: RawDatatype) {
-        // SAFETY: the operation is only used on a `block`, which has no holes, so each buffer has
-        // `len` of that size. Every message of ours that can arrive there starts with a header.
-        unsafe {
-            let size = payload(datatype);
-            for start in (0..len).map(|index| index * size) {
-                Self::combine(
-                    slice::from_raw_parts(earlier.add(start).cast(), size),
-                    slice::from_raw_parts_mut(later.add(start).cast(), size),
-                );
-            }
+        // SAFETY: MPI passes the live datatype of the reduction (I7).
+        let size = unsafe { payload(datatype) };
+        for start in (0..len).map(|index| index * size) {
+            // SAFETY: the operation is only used on a `block`, which has no holes, so the buffer has `len` of that size.
+            let earlier =
+                unsafe { slice::from_raw_parts(earlier.wrapping_add(start).cast(), size) };
+            // SAFETY: likewise, and the two buffers are separate (I7).
+            let later =
+                unsafe { slice::from_raw_parts_mut(later.wrapping_add(start).cast(), size) };
+            // SAFETY: each element is an envelope or a block of a batch (I13).
+            unsafe { Self::combine(earlier, later) };
         }
     }
 }

@@ -116,13 +116,13 @@ fn reduce_pieces<T, R: Rule<T>>(
             );
         }
     };
-    // SAFETY: the ranks agree on `T`, and all pack the same pieces.
-    with_scratch(place.len(), |result| unsafe {
-        if let Some(slots) = agreed.access.slots().filter(|_| in_slots) {
+    with_scratch(place.len(), |result| {
+        if in_slots && let Some(slots) = agreed.access.slots() {
             pack_all(&mut slots.outgoing()[HEAD..]);
             slots.step(comm.active);
             let (posted, place) = (slots.posted(), HEAD + place.start..HEAD + place.end);
-            combining(facts.type_name, || {
+            // SAFETY: the ranks agree on `T` and the counts (I10), so all have packed the same pieces.
+            combining(facts.type_name, || unsafe {
                 combine_slots(posted, comm.len(), place, combiner, result)
             });
         } else {
@@ -134,33 +134,29 @@ fn reduce_pieces<T, R: Rule<T>>(
                     len,
                     size: facts.size,
                 };
-                spread.combine(
-                    &Folding {
-                        comm,
-                        facts,
-                        combiner,
-                    },
-                    all,
-                );
+                let folding = Folding {
+                    comm,
+                    facts,
+                    combiner,
+                };
+                // SAFETY: the ranks agree on `T` and the counts (I10), so all have packed the same pieces.
+                unsafe { spread.combine(&folding, all) };
 
                 let (had, mut end, mut rest) =
                     (spread.own_share(team.rounds.len()), 0, &mut *result);
                 let sent = pieces.iter().map(|piece| {
                     let start = end;
                     end += piece.len();
-                    &all[in_bytes(
-                        &(start.clamp(had.start, had.end)..end.clamp(had.start, had.end)),
-                        facts.size,
-                    )]
+                    let common = start.clamp(had.start, had.end)..end.clamp(had.start, had.end);
+                    &all[in_bytes(&common, facts.size)]
                 });
                 let sources = spread.holders(&(0..team.len), &wanted);
-                comm.exchange(
-                    (0..).zip(sent),
-                    sources
-                        .map_while(|(rank, part)| Some((rank, rest.split_off_mut(..part.len())?))),
-                );
+                let received = sources
+                    .map_while(|(rank, part)| Some((rank, rest.split_off_mut(..part.len())?)));
+                comm.exchange((0..).zip(sent), received);
             });
         }
-        reducer.unpack(result, own);
+        // SAFETY: either way, `result` now holds the packed results of this rank's piece.
+        unsafe { reducer.unpack(result, own) };
     });
 }

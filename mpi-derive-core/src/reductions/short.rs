@@ -59,30 +59,40 @@ pub(super) unsafe fn combine_whole(
     let (rank, place, combiner) = (slots.rank(), in_slot(own.len()), operand.combiner(matched));
     let (posted, mut scratch) = (slots.posted(), [MaybeUninit::uninit(); SHORT]);
     let of = |rank: usize| posted.by(rank, place.clone());
-    for other in (0..sources).filter(|other| *other != rank && place.start == HEAD) {
-        prefetch_start(of(other));
+    if place.start == HEAD {
+        for other in (0..sources).filter(|other| *other != rank) {
+            prefetch_start(of(other));
+        }
     }
     // The ranks before this one, if they need combining.
     let earlier = &mut scratch[..own.len()];
-    // SAFETY: the caller's promise. Every rank combines in the same order, from the left.
-    unsafe {
-        let results = combining(operand.facts.type_name, || {
-            let before = match rank.min(sources) {
-                0 => None,
-                1 => Some(of(0)),
-                count => {
-                    combine_slots(posted, count, place.clone(), combiner, earlier);
-                    Some(&*earlier)
-                }
-            };
-            if sources <= rank {
-                return before;
+    // Every rank combines in the same order, from the left.
+    let results = combining(operand.facts.type_name, || {
+        let before = match rank.min(sources) {
+            0 => None,
+            1 => Some(of(0)),
+            count => {
+                // SAFETY: the caller has promised that every rank has posted its operand.
+                unsafe { combine_slots(posted, count, place.clone(), combiner, earlier) };
+                Some(&*earlier)
             }
-            before.inspect(|before| combiner.prepend(before, own));
-            (rank + 1..sources).for_each(|later| combiner.append(own, of(later)));
-            Some(&*own)
-        });
-        results.inspect(|results| operand.store(matched).unpack(0, results));
+        };
+        if sources <= rank {
+            return before;
+        }
+        if let Some(before) = before {
+            // SAFETY: both are packed operands of one length.
+            unsafe { combiner.prepend(before, own) };
+        }
+        for later in rank + 1..sources {
+            // SAFETY: likewise.
+            unsafe { combiner.append(own, of(later)) };
+        }
+        Some(&*own)
+    });
+    if let Some(results) = results {
+        // SAFETY: the results are a packed operand of this rank's type and length.
+        unsafe { operand.store(matched).unpack(0, results) };
     }
 }
 

@@ -13,16 +13,17 @@ use std::sync::OnceLock;
 #[inline]
 pub(super) unsafe fn attribute<'a, T>(comm: MPI_Comm, key: c_int) -> Option<&'a T> {
     let (mut value, mut found) = (ptr::null::<T>(), 0);
-    // SAFETY: the call only writes the address and the flag, and the caller vouches for that address.
+    // SAFETY: the caller has promised that both handles are live, and the call only writes the address and the flag.
     unsafe {
         call!(MPI_Comm_get_attr(
             comm,
             key,
             (&raw mut value).cast(),
             &mut found
-        ));
-        (found != 0).then(|| &*value)
-    }
+        ))
+    };
+    // SAFETY: the caller has promised that such an attribute is the address of a `T` that lasts for `'a`.
+    (found != 0).then(|| unsafe { &*value })
 }
 
 /// Frees `key` at finalization, if it has been made. MPI keeps it until its last attribute has gone.

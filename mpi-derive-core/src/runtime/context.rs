@@ -100,11 +100,10 @@ impl Context {
             let _turn = lock(&MAKING);
             find().unwrap_or_else(|| {
                 let boxed = Box::into_raw(Box::new(Self::new()));
-                // SAFETY: the communicator takes over the box until `on_free` gets it back.
-                unsafe {
-                    call!(MPI_Comm_set_attr(comm.raw, key, boxed.cast()));
-                    &*boxed
-                }
+                // SAFETY: the communicator is live (I5), and takes over the box until `on_free` gets it back.
+                unsafe { call!(MPI_Comm_set_attr(comm.raw, key, boxed.cast())) };
+                // SAFETY: the box lives as long as the communicator, which is borrowed for `'a`.
+                unsafe { &*boxed }
             })
         })
     }

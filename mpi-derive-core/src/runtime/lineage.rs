@@ -59,13 +59,13 @@ unsafe extern "C" fn on_copy(
     copy: *mut c_void,
     is_copied: *mut c_int,
 ) -> c_int {
-    // SAFETY: MPI passes the parent's attribute, and the addresses of the copy and of its flag.
-    unsafe {
-        let parent = &*parent.cast::<Lineage>();
-        let name = digest([parent.name.0, parent.duplicates.fetch_add(1, Relaxed)]);
-        *copy.cast::<*mut c_void>() = boxed(CommName(name));
-        *is_copied = 1;
-    }
+    // SAFETY: MPI passes the parent's attribute, which is a `Lineage` (I7).
+    let parent = unsafe { &*parent.cast::<Lineage>() };
+    let name = digest([parent.name.0, parent.duplicates.fetch_add(1, Relaxed)]);
+    // SAFETY: MPI passes the address for the duplicate's attribute (I7).
+    unsafe { *copy.cast::<*mut c_void>() = boxed(CommName(name)) };
+    // SAFETY: MPI passes the address of its flag (I7).
+    unsafe { *is_copied = 1 };
     0
 }
 

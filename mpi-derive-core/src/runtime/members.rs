@@ -27,30 +27,37 @@ impl Comm<'_> {
     /// The world's numbers for those of these `ranks` that exist. That of a process of another job is
     /// negative. Open MPI searches the world for each.
     fn translate(&self, ranks: Range<Rank>) -> SmallVec<[Rank; 1]> {
-        // SAFETY: the communicators are live. MPI overwrites the null handles, which are freed after
-        // their use. The ranks are in their group, and there is room for as many results.
+        // SAFETY: a handle is an integer or a pointer, which may be zero.
+        let [mut peers, mut world] = unsafe { mem::zeroed() };
+        if self.is_inter() {
+            // SAFETY: the communicator is live (I5), and the call only writes the handle.
+            unsafe { call!(MPI_Comm_remote_group(self.raw, &mut peers)) };
+        } else {
+            // SAFETY: likewise.
+            unsafe { call!(MPI_Comm_group(self.raw, &mut peers)) };
+        }
+        // SAFETY: the world is live, and the call only writes the handle.
+        unsafe { call!(MPI_Comm_group(ffi::RSMPI_COMM_WORLD, &mut world)) };
+        let mut size = 0;
+        // SAFETY: the group is live, and the call only writes its size.
+        unsafe { call!(MPI_Group_size(peers, &mut size)) };
+        let ranks = SmallVec::<[Rank; 1]>::from_iter(ranks.start..ranks.end.min(size));
+        let mut translated: SmallVec<_> = smallvec![-1; ranks.len()];
+        // SAFETY: both groups are live, the ranks are in the first, and there is room for as many results.
         unsafe {
-            let ([mut peers, mut world], mut size) = (mem::zeroed(), 0);
-            if self.is_inter() {
-                call!(MPI_Comm_remote_group(self.raw, &mut peers))
-            } else {
-                call!(MPI_Comm_group(self.raw, &mut peers))
-            }
-            call!(MPI_Comm_group(ffi::RSMPI_COMM_WORLD, &mut world));
-            call!(MPI_Group_size(peers, &mut size));
-            let ranks = SmallVec::<[Rank; 1]>::from_iter(ranks.start..ranks.end.min(size));
-            let mut translated: SmallVec<_> = smallvec![-1; ranks.len()];
             call!(MPI_Group_translate_ranks(
                 peers,
                 count(ranks.len()),
                 ranks.as_ptr(),
                 world,
                 translated.as_mut_ptr()
-            ));
-            call!(MPI_Group_free(&mut peers));
-            call!(MPI_Group_free(&mut world));
-            translated
+            ))
+        };
+        for group in [&mut peers, &mut world] {
+            // SAFETY: the handle is ours, and is not used again.
+            unsafe { call!(MPI_Group_free(group)) };
         }
+        translated
     }
 
     /// From within the condition of a wait: says that it is for these ranks of this communicator.

@@ -101,8 +101,10 @@ impl Owned<Vec<u8>> {
     /// Starts to receive the `len` bytes that another rank is [`sending`](Self::sending).
     pub(crate) fn receiving(comm: &Comm, from: Rank, tag: Tag, len: usize) -> Self {
         let mut owned = Self::new(vec![0; len]);
-        // SAFETY: any bytes that arrive are `u8`s. They are on the heap, where `Owned` keeps them out of reach.
-        unsafe { (owned.requests).receive(comm, from, tag, bytes_of_values(&mut owned.buffer)) };
+        // SAFETY: any bytes that arrive are `u8`s.
+        let room = unsafe { bytes_of_values(&mut owned.buffer) };
+        // SAFETY: the room is on the heap, where `Owned` keeps it out of reach until the request is complete (I6).
+        unsafe { (owned.requests).receive(comm, from, tag, room) };
         owned
     }
 }

@@ -78,47 +78,47 @@ impl Private {
     /// that for a moment, unless another thread may be using it.
     fn try_create(parent: &Comm, split: Split) -> Option<Self> {
         let may_swap = parent.active.settings.threading < Threading::Multiple;
-        // SAFETY: the parent is live, and gets its own handler back. MPI overwrites the null handles.
-        unsafe {
-            let (mut handler, mut raw, mut rank, mut size) =
-                (mem::zeroed(), ffi::RSMPI_COMM_NULL, 0, 0);
-            if may_swap {
-                call!(MPI_Comm_get_errhandler(parent.raw, &mut handler));
-                call!(MPI_Comm_set_errhandler(
-                    parent.raw,
-                    ffi::RSMPI_ERRORS_RETURN
-                ));
-            }
-            let code = match split {
-                Split::ByColor(color) => {
-                    ffi::MPI_Comm_split(parent.raw, color, parent.rank, &mut raw)
-                }
-                Split::ByNode => ffi::MPI_Comm_split_type(
+        // SAFETY: a constant of the library.
+        let mut raw = unsafe { ffi::RSMPI_COMM_NULL };
+        let mut split_parent = || match split {
+            // SAFETY: the parent is live (I5), and the call only writes the handle.
+            Split::ByColor(color) => unsafe {
+                ffi::MPI_Comm_split(parent.raw, color, parent.rank, &mut raw)
+            },
+            // SAFETY: likewise.
+            Split::ByNode => unsafe {
+                ffi::MPI_Comm_split_type(
                     parent.raw,
                     ffi::RSMPI_COMM_TYPE_SHARED,
                     parent.rank,
                     ffi::RSMPI_INFO_NULL,
                     &mut raw,
-                ),
-            };
-            if may_swap {
-                call!(MPI_Comm_set_errhandler(parent.raw, handler));
-                call!(MPI_Errhandler_free(&mut handler));
-            }
-            (code == 0).then(|| {
-                call!(MPI_Comm_set_errhandler(raw, ffi::RSMPI_ERRORS_RETURN));
-                call!(MPI_Comm_rank(raw, &mut rank));
-                call!(MPI_Comm_size(raw, &mut size));
-                LIVE.fetch_add(1, Relaxed);
-                Self {
-                    raw,
-                    rank,
-                    in_world: vec![0; size as usize],
-                    group: Group::default(),
-                    tags: Mutex::default(),
-                }
-            })
+                )
+            },
+        };
+        let code = if may_swap {
+            with_errors_returned(parent, split_parent)
+        } else {
+            split_parent()
+        };
+        if code != 0 {
+            return None;
         }
+        let (mut rank, mut size) = (0, 0);
+        // SAFETY: the split has succeeded, so the new communicator is live.
+        unsafe { call!(MPI_Comm_set_errhandler(raw, ffi::RSMPI_ERRORS_RETURN)) };
+        // SAFETY: likewise, and the call only writes the rank.
+        unsafe { call!(MPI_Comm_rank(raw, &mut rank)) };
+        // SAFETY: likewise, and the call only writes the size.
+        unsafe { call!(MPI_Comm_size(raw, &mut size)) };
+        LIVE.fetch_add(1, Relaxed);
+        Some(Self {
+            raw,
+            rank,
+            in_world: vec![0; size as usize],
+            group: Group::default(),
+            tags: Mutex::default(),
+        })
     }
 
     /// How many this process has.
@@ -142,6 +142,22 @@ impl Private {
 enum Split {
     ByNode,
     ByColor(c_int),
+}
+
+/// Runs `work` while MPI's calls on `comm` return their errors, and then puts the user's error handler back.
+fn with_errors_returned(comm: &Comm, work: impl FnOnce() -> c_int) -> c_int {
+    // SAFETY: a handle is an integer or a pointer, which may be zero.
+    let mut handler = unsafe { mem::zeroed() };
+    // SAFETY: the communicator is live (I5), and the call only writes the handle.
+    unsafe { call!(MPI_Comm_get_errhandler(comm.raw, &mut handler)) };
+    // SAFETY: the communicator is live, and the handler is predefined.
+    unsafe { call!(MPI_Comm_set_errhandler(comm.raw, ffi::RSMPI_ERRORS_RETURN)) };
+    let code = work();
+    // SAFETY: both handles are live.
+    unsafe { call!(MPI_Comm_set_errhandler(comm.raw, handler)) };
+    // SAFETY: this frees the reference that `MPI_Comm_get_errhandler` gave us.
+    unsafe { call!(MPI_Errhandler_free(&mut handler)) };
+    code
 }
 
 /// Whether this process can have another communicator. It finds out on one of its own, whose

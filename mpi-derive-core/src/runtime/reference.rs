@@ -22,8 +22,10 @@ impl Reference {
     /// `comm` must be live, and this thread allowed to call MPI.
     pub(super) unsafe fn to(comm: MPI_Comm) -> Option<Self> {
         static WORKS: OnceLock<bool> = OnceLock::new();
-        // SAFETY: the caller vouches for the thread, and for the communicator.
-        unsafe { (*WORKS.get_or_init(|| is_named("Open MPI") && works())).then(|| Self::new(comm)) }
+        // SAFETY: the library is Open MPI, and the caller has promised that this thread may call it.
+        let is_possible = *WORKS.get_or_init(|| is_named("Open MPI") && unsafe { works() });
+        // SAFETY: the caller has promised that the communicator is live.
+        is_possible.then(|| unsafe { Self::new(comm) })
     }
 
     /// # Safety
@@ -61,13 +63,18 @@ impl Drop for Reference {
 ///
 /// The library must be Open MPI, and this thread allowed to call it.
 unsafe fn works() -> bool {
-    // SAFETY: the communicator is only used until it is freed. After that, its handle is only compared. For a
-    // number that is not in its table, Open MPI gives a null pointer.
-    unsafe {
-        let mut comm = ffi::RSMPI_COMM_NULL;
-        call!(MPI_Comm_split(ffi::RSMPI_COMM_SELF, 0, 0, &mut comm));
-        let (before, number, _reference) = (comm, ffi::RSMPI_Comm_c2f(comm), Reference::new(comm));
-        call!(MPI_Comm_free(&mut comm));
-        ffi::RSMPI_Comm_f2c(number) == before
-    }
+    // SAFETY: a constant of the library.
+    let mut comm = unsafe { ffi::RSMPI_COMM_NULL };
+    // SAFETY: the caller has promised that this thread may call MPI, and the call only writes the handle.
+    unsafe { call!(MPI_Comm_split(ffi::RSMPI_COMM_SELF, 0, 0, &mut comm)) };
+    // SAFETY: the new communicator is live.
+    let number = unsafe { ffi::RSMPI_Comm_c2f(comm) };
+    // SAFETY: likewise.
+    let _reference = unsafe { Reference::new(comm) };
+    let before = comm;
+    // SAFETY: the handle is ours. After this, its copy is only compared.
+    unsafe { call!(MPI_Comm_free(&mut comm)) };
+    // SAFETY: for a number that is not in its table, Open MPI gives a null pointer.
+    let after = unsafe { ffi::RSMPI_Comm_f2c(number) };
+    after == before
 }

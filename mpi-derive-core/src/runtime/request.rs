@@ -78,17 +78,20 @@ impl Requests {
     pub(super) fn is_done(&mut self, active: &Active) -> bool {
         let test = |(raw, peer): &mut (MPI_Request, Option<Rank>)| {
             let mut is_done = 0;
-            // SAFETY: the request is active, and whoever started it keeps its buffers.
-            unsafe {
-                let status = ffi::RSMPI_STATUS_IGNORE;
-                // MPICH's `MPI_Test` makes progress even if the request is complete. Over TCP, doing so
-                // while another rank is in `MPI_Finalize` hangs that call on MPICH 4.0.
-                if !active.library.is_mpich {
-                    call!(MPI_Test(raw, &mut is_done, status));
-                } else {
-                    call!(MPI_Request_get_status(*raw, &mut is_done, status));
-                    (is_done != 0).then(|| call!(MPI_Wait(raw, status)));
+            // SAFETY: a constant of the library.
+            let status = unsafe { ffi::RSMPI_STATUS_IGNORE };
+            // MPICH's `MPI_Test` makes progress even if the request is complete. Over TCP, doing so
+            // while another rank is in `MPI_Finalize` hangs that call on MPICH 4.0.
+            if active.library.is_mpich {
+                // SAFETY: the request is active, and its buffer is still alive (I6).
+                unsafe { call!(MPI_Request_get_status(*raw, &mut is_done, status)) };
+                if is_done != 0 {
+                    // SAFETY: likewise. The request is complete, so this only frees it.
+                    unsafe { call!(MPI_Wait(raw, status)) };
                 }
+            } else {
+                // SAFETY: the request is active, and its buffer is still alive (I6).
+                unsafe { call!(MPI_Test(raw, &mut is_done, status)) };
             }
             if is_done == 0 {
                 active.describe_wait(|waiting_for| waiting_for.peers.extend(*peer));

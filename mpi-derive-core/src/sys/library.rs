@@ -53,17 +53,20 @@ fn start() -> Library {
     #[cfg(unix)]
     stay_loaded();
     let (mut world_rank, mut world_size, mut key) = (0, 0, create_key(never_copy, finalizing));
-    // SAFETY: MPI is running and this thread may call it. The key lives on until its attribute goes.
+    // SAFETY: `admit` has checked that this thread may call MPI (I4), and the call only writes the rank.
+    unsafe { call!(MPI_Comm_rank(ffi::RSMPI_COMM_WORLD, &mut world_rank)) };
+    // SAFETY: likewise, and the call only writes the size.
+    unsafe { call!(MPI_Comm_size(ffi::RSMPI_COMM_WORLD, &mut world_size)) };
+    // SAFETY: the key is live, and its callbacks never read the null value.
     unsafe {
-        call!(MPI_Comm_rank(ffi::RSMPI_COMM_WORLD, &mut world_rank));
-        call!(MPI_Comm_size(ffi::RSMPI_COMM_WORLD, &mut world_size));
         call!(MPI_Comm_set_attr(
             ffi::RSMPI_COMM_SELF,
             key,
             ptr::null_mut()
-        ));
-        call!(MPI_Comm_free_keyval(&mut key));
-    }
+        ))
+    };
+    // SAFETY: the key is not used again. MPI keeps it until its attribute is deleted.
+    unsafe { call!(MPI_Comm_free_keyval(&mut key)) };
     Library {
         world_rank,
         world_size,
@@ -76,16 +79,17 @@ fn start() -> Library {
 /// be unloaded. In a program's own file there is nothing to do, and the calls find nothing.
 #[cfg(unix)]
 fn stay_loaded() {
-    // SAFETY: all zeros are a `Dl_info`, whose name is only used once `dladdr` has set it.
-    // `RTLD_NOLOAD` runs no code.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        if libc::dladdr(stay_loaded as *const c_void, &mut info) != 0 {
-            let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
-            libc::dlopen(info.dli_fname, flags);
-            libc::dlerror();
-        }
+    // SAFETY: a `Dl_info` is four pointers, which may be null.
+    let mut info: libc::Dl_info = unsafe { std::mem::zeroed() };
+    // SAFETY: the call only looks the address up, and writes `info`.
+    if unsafe { libc::dladdr(stay_loaded as *const c_void, &mut info) } == 0 {
+        return;
     }
+    let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+    // SAFETY: `dladdr` has set the name, and `RTLD_NOLOAD` runs no code.
+    unsafe { libc::dlopen(info.dli_fname, flags) };
+    // SAFETY: the call takes no argument. It clears any error of `dlopen`.
+    unsafe { libc::dlerror() };
 }
 
 /// Whether the version of the loaded library has this `name`.

@@ -383,18 +383,19 @@ fn a_built_in_operation_makes_no_invalid_value() {
             let (send, mut receive) = (view(&sent), view_mut(&mut sum));
             let (datatype, op) = (send.as_datatype().as_raw(), SystemOperation::sum().as_raw());
             let (mut text, mut len) = (vec![0_u8; 4096], 0);
-            // SAFETY: this is the call that rsmpi makes, and there is room for any error's text.
-            unsafe {
-                let code = mpi::ffi::MPI_Allreduce(
+            // SAFETY: this is the call that rsmpi makes.
+            let code = unsafe {
+                mpi::ffi::MPI_Allreduce(
                     send.pointer(),
                     receive.pointer_mut(),
                     1,
                     datatype,
                     op,
                     world.as_raw(),
-                );
-                mpi::ffi::MPI_Error_string(code, text.as_mut_ptr().cast(), &mut len);
-            }
+                )
+            };
+            // SAFETY: there is room for any error's text.
+            unsafe { mpi::ffi::MPI_Error_string(code, text.as_mut_ptr().cast(), &mut len) };
             panic!("{}", String::from_utf8_lossy(&text[..len as usize]));
         });
     }

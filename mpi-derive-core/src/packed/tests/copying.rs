@@ -14,10 +14,9 @@ fn copied<T: Wire, C: Choice<T>>(from: &T, mut to: T) -> T {
     let mut message = Box::<[u8]>::new_uninit_slice(1 + Copier::<T, C>::SIZE);
     let room = message[1..].as_mut_ptr().cast();
     // SAFETY: there is room for one value.
-    unsafe {
-        Copier::<T, C>::pack(from, room);
-        Copier::<T, C>::unpack(room, &mut to);
-    }
+    unsafe { Copier::<T, C>::pack(from, room) };
+    // SAFETY: that value has just been packed.
+    unsafe { Copier::<T, C>::unpack(room, &mut to) };
     to
 }
 
@@ -83,11 +82,11 @@ fn room_on_the_stack_and_on_the_heap() {
         // SAFETY: this word has been written.
         assert_eq!(unsafe { read_word(buffer.get(), 3 * words - 1) }, 7);
     }
-    // SAFETY: the room is aligned, and is written before it is read.
-    with_room_for_two(|a: *mut [u128; 300], b: *mut [u128; 300]| unsafe {
-        a.write([1; 300]);
-        b.write([2; 300]);
-        swap(&mut *a, &mut *b);
+    with_room_for_two(|a: *mut std::mem::MaybeUninit<[u128; 300]>, b| {
+        // SAFETY: each room is aligned, and is apart from the other.
+        let [a, b] = [a, b].map(|room| unsafe { &mut *room });
+        let (a, b) = (a.write([1; 300]), b.write([2; 300]));
+        swap(a, b);
         assert_eq!((*a, *b), ([2; 300], [1; 300]));
     });
 }

@@ -104,16 +104,19 @@ fn check<T: Reduce + Wire + Clone + Debug + PartialEq>(make: fn(u8) -> T) {
     if !facts::<T>().skips_in_leaf {
         let [mut earlier, mut later] = [0, 1].map(|_| Message::new(size_of::<T>()));
         let place = |room: &mut Message| Place::native(room.bytes().as_mut_ptr());
-        // SAFETY: each room gets the reduced fields before they are read.
+        for (value, room) in [(&a, &mut earlier), (&b, &mut later)] {
+            // SAFETY: the room has the size of a value.
+            unsafe { copy::<T>(Own, Place::native(value.as_ptr()), place(room)) };
+        }
+        // SAFETY: each room has the reduced fields of a value.
         unsafe {
-            copy::<T>(Own, Place::native(a.as_ptr()), place(&mut earlier));
-            copy::<T>(Own, Place::native(b.as_ptr()), place(&mut later));
             Reducer::<T>::OWN
                 .native
-                .prepend(earlier.bytes(), later.bytes());
-            item = a.clone();
-            copy::<T>(Own, place(&mut later), Place::native(item.as_mut_ptr()));
-        }
+                .prepend(earlier.bytes(), later.bytes())
+        };
+        item = a.clone();
+        // SAFETY: the later room has the reduced fields of the result.
+        unsafe { copy::<T>(Own, place(&mut later), Place::native(item.as_mut_ptr())) };
         assert_eq!(item[..], serial(&a, &a, &b));
     }
 }
@@ -237,18 +240,13 @@ fn parts_inside_sequences() {
     let combining = Parts::of(&mut own, Parts::PLAIN).try_for_each(|mut group| {
         let mut message = messages.pop().ok_or(())?;
         let (first, rest) = message.bytes().split_at_mut(group.erased.facts.size);
+        let store = group.erased.store(matched);
         // SAFETY: the shapes are equal, so the message has this group's values.
-        unsafe {
-            group
-                .erased
-                .store(matched)
-                .combine_with(1, rest, true, true);
-            group
-                .erased
-                .store(matched)
-                .combine_with(0, first, true, false);
-            group.erased.store(matched).unpack(0, message.bytes());
-        }
+        unsafe { store.combine_with(1, rest, true, true) };
+        // SAFETY: likewise.
+        unsafe { store.combine_with(0, first, true, false) };
+        // SAFETY: the message now has this group's results.
+        unsafe { store.unpack(0, message.bytes()) };
         Ok::<(), ()>(())
     });
     assert_eq!((combining, vec![own]), (Ok(()), expected));

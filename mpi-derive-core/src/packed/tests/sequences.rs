@@ -69,8 +69,10 @@ fn a_slice_and_a_column_pack_and_unpack_from_any_start() {
     fn shift(mut operand: Erased) {
         let mut packed = Buffer::new(2 * operand.facts.size);
         operand.pack(1, packed.get_mut());
+        // SAFETY: the bytes come from this same operand.
+        let matched = unsafe { Matched::assume() };
         // SAFETY: these are two of the operand's own values.
-        unsafe { operand.store(Matched::assume()).unpack(0, packed.get()) };
+        unsafe { operand.store(matched).unpack(0, packed.get()) };
     }
 
     let (mut values, reducer) = ([1_u16, 2, 3, 4].map(Sum), &Reducer::OWN);

@@ -24,10 +24,11 @@ impl Comm<'_> {
         bytes: &mut Vec<u8>,
         start: usize,
     ) -> Option<Status> {
-        // SAFETY: all zeros are a status, and the calls only write it, the handle and the numbers.
-        let (mut message, status, len) = unsafe {
-            let (mut message, mut status) = (ffi::RSMPI_MESSAGE_NULL, mem::zeroed());
-            let (mut found, mut len) = (0, 0);
+        // SAFETY: a status is a struct of integers, and a handle is an integer or a pointer. All may be zero.
+        let (mut message, mut status) = unsafe { mem::zeroed() };
+        let (mut found, mut len) = (0, 0);
+        // SAFETY: the communicator is live (I5), and the call only writes the flag, the handle and the status.
+        unsafe {
             call!(MPI_Improbe(
                 from,
                 tag,
@@ -35,20 +36,21 @@ impl Comm<'_> {
                 &mut found,
                 &mut message,
                 &mut status
-            ));
-            if found == 0 {
-                (self.active)
-                    .describe_wait(|waiting_for| waiting_for.peers.extend(self.world_rank(from)));
-                self.describe_wait(if from < 0 {
-                    WhichRanks::Any
-                } else {
-                    WhichRanks::Peers
-                });
-                return None;
-            }
-            call!(MPI_Get_elements_x(&status, byte(), &mut len));
-            (message, Status::from_raw(status), len as usize)
+            ))
         };
+        if found == 0 {
+            (self.active)
+                .describe_wait(|waiting_for| waiting_for.peers.extend(self.world_rank(from)));
+            self.describe_wait(if from < 0 {
+                WhichRanks::Any
+            } else {
+                WhichRanks::Peers
+            });
+            return None;
+        }
+        // SAFETY: the probe has filled the status in, and the call only writes the length.
+        unsafe { call!(MPI_Get_elements_x(&status, byte(), &mut len)) };
+        let (status, len) = (Status::from_raw(status), len as usize);
         // Never empty, so that the address is a real one.
         bytes.reserve_exact((start + len).max(1).saturating_sub(bytes.len()));
         bytes.resize(start + len, 0);

@@ -60,20 +60,30 @@ fn create(len: usize) -> Option<std::fs::File> {
     use std::os::fd::FromRawFd;
     use std::os::unix::fs::PermissionsExt;
 
-    // SAFETY: all zeros are a limit, the name ends in a 0, and the file takes over the new descriptor.
-    let file = unsafe {
-        // Growing a file past `ulimit -f` kills the process.
-        let mut limit: libc::rlimit = std::mem::zeroed();
-        libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit);
-        (len as libc::rlim_t <= limit.rlim_cur).then_some(())?;
-        // glibc only has a function for this from 2.27 on.
-        let descriptor = libc::syscall(
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: the call only writes the limit.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    // Growing a file past `ulimit -f` kills the process.
+    if len as libc::rlim_t > limit.rlim_cur {
+        return None;
+    }
+    // glibc only has a function for this from 2.27 on.
+    // SAFETY: the name ends in a 0, and the call takes no other pointer.
+    let descriptor = unsafe {
+        libc::syscall(
             libc::SYS_memfd_create,
             c"mpi-derive".as_ptr(),
             libc::MFD_CLOEXEC,
-        ) as libc::c_int;
-        (descriptor >= 0).then(|| File::from_raw_fd(descriptor))?
-    };
+        )
+    } as libc::c_int;
+    if descriptor < 0 {
+        return None;
+    }
+    // SAFETY: the descriptor is new, so the file is its only owner.
+    let file = unsafe { File::from_raw_fd(descriptor) };
     file.set_permissions(Permissions::from_mode(0o600)).ok()?;
     file.set_len(len as u64).ok()?;
     Some(file)

@@ -67,13 +67,11 @@ impl Claimed<'_> {
     #[inline]
     pub(crate) fn pair(&mut self, source: usize, target: usize) -> (&Bytes, &mut Bytes) {
         assert!(source != target);
-        // SAFETY: the parts are this rank's until its next step or meeting, and are in different sides.
-        unsafe {
-            (
-                &*self.slots.bytes_in_side(source, &self.place),
-                &mut *self.slots.bytes_in_side(target, &self.place),
-            )
-        }
+        // SAFETY: the caller of `claim` has promised that no other rank touches this part (I11).
+        let source = unsafe { &*self.slots.bytes_in_side(source, &self.place) };
+        // SAFETY: likewise, and the two parts are in different sides.
+        let target = unsafe { &mut *self.slots.bytes_in_side(target, &self.place) };
+        (source, target)
     }
 
     #[inline]
@@ -171,7 +169,7 @@ impl Slots {
         turns.children.iter().flatten().map(move |child| {
             let side = side(memory, *child, turns.writable());
             // SAFETY: the child has posted this side, and no rank gets past that step before this one takes it.
-            unsafe { slice::from_raw_parts(side.add(WORD).cast(), HEAD + BODY) }
+            unsafe { slice::from_raw_parts(side.wrapping_add(WORD).cast(), HEAD + BODY) }
         })
     }
 

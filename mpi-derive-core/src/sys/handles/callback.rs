@@ -29,18 +29,23 @@ pub(crate) fn create_operation<O: Operator>(commutative: bool) -> OperationHandl
         datatype: *mut RawDatatype,
     ) {
         note_movement();
-        // SAFETY: MPI passes its buffers, and the addresses of their count and datatype.
-        unsafe { O::apply(earlier.cast(), later.cast(), *len as usize, *datatype) }
+        // SAFETY: MPI passes the address of the count (I7).
+        let len = unsafe { *len } as usize;
+        // SAFETY: MPI passes the address of the datatype (I7).
+        let datatype = unsafe { *datatype };
+        // SAFETY: MPI passes two separate buffers of that count and datatype (I7).
+        unsafe { O::apply(earlier.cast(), later.cast(), len, datatype) }
     }
 
-    // SAFETY: MPI overwrites the null handle, and only stores the callback.
+    // SAFETY: a handle is an integer or a pointer, which may be zero.
+    let mut operation = unsafe { mem::zeroed() };
+    // SAFETY: this thread may call MPI (I4). The call writes the handle, and only stores the callback.
     unsafe {
-        let mut operation = mem::zeroed();
         call!(MPI_Op_create(
             Some(callback::<O>),
             c_int::from(commutative),
             &mut operation
-        ));
-        keep_operation(operation)
-    }
+        ))
+    };
+    keep_operation(operation)
 }

@@ -238,9 +238,10 @@ fn an_inter_communicator() {
         let half = world
             .split_by_color(Color::with_value(world.rank()))
             .unwrap();
-        // SAFETY: each half's leader names the other's, and the wrapper takes over the new handle.
-        let inter = unsafe {
-            let mut raw = mpi::ffi::RSMPI_COMM_NULL;
+        // SAFETY: a constant of the library.
+        let mut raw = unsafe { mpi::ffi::RSMPI_COMM_NULL };
+        // SAFETY: each half's leader names the other's.
+        unsafe {
             mpi::ffi::MPI_Intercomm_create(
                 half.as_raw(),
                 0,
@@ -248,9 +249,10 @@ fn an_inter_communicator() {
                 1 - world.rank(),
                 0,
                 &mut raw,
-            );
-            InterCommunicator::from_raw(raw)
+            )
         };
+        // SAFETY: the wrapper takes over the new handle.
+        let inter = unsafe { InterCommunicator::from_raw(raw) };
         same_error(
             world,
             inter.all_reduce(&Sum(1)),

@@ -448,9 +448,10 @@ fn a_long_array_is_one_block() {
     fn arguments<T: Equivalence>() -> (i32, i32) {
         let (datatype, mut counts) = (T::equivalent_datatype(), [0; 4]);
         let ([mut integers, mut addresses, mut types, mut combiner], mut bounds) = (counts, [0; 2]);
+        // SAFETY: a constant of the library.
+        let mut inner = unsafe { mpi::ffi::RSMPI_DATATYPE_NULL };
         // SAFETY: our datatypes are resized ones, whose contents are two addresses and a datatype.
         unsafe {
-            let mut inner = mpi::ffi::RSMPI_DATATYPE_NULL;
             mpi::ffi::MPI_Type_get_contents(
                 datatype.as_raw(),
                 0,
@@ -459,16 +460,20 @@ fn a_long_array_is_one_block() {
                 counts.as_mut_ptr(),
                 bounds.as_mut_ptr(),
                 &mut inner,
-            );
+            )
+        };
+        // SAFETY: the inner datatype is live.
+        unsafe {
             mpi::ffi::MPI_Type_get_envelope(
                 inner,
                 &mut integers,
                 &mut addresses,
                 &mut types,
                 &mut combiner,
-            );
-            mpi::ffi::MPI_Type_free(&mut inner);
-        }
+            )
+        };
+        // SAFETY: the handle is ours.
+        unsafe { mpi::ffi::MPI_Type_free(&mut inner) };
         (addresses, types)
     }
 

@@ -113,14 +113,15 @@ fn sixteen_threads_at_once() {
 #[test]
 fn started_by_a_host_program() {
     Job::new(3).succeeds(|| {
-        // SAFETY: the calls that a C program makes, and mpi4py's choice of error handler.
+        // SAFETY: the call that a C program makes.
+        unsafe { mpi::ffi::MPI_Init(null_mut(), null_mut()) };
+        // SAFETY: MPI is running. This is mpi4py's choice of error handler.
         unsafe {
-            mpi::ffi::MPI_Init(null_mut(), null_mut());
             mpi::ffi::MPI_Comm_set_errhandler(
                 mpi::ffi::RSMPI_COMM_WORLD,
                 mpi::ffi::RSMPI_ERRORS_RETURN,
-            );
-        }
+            )
+        };
         let world = SimpleCommunicator::world();
         crate::interop::operation::through_rsmpi::<Padded>(&world, 10);
         assert_eq!(world.all_reduce(&Sum(1)), Ok(Sum(3)));

@@ -180,14 +180,15 @@ const LONG: usize = 40_000;
 #[cfg(target_os = "linux")]
 #[unsafe(no_mangle)]
 extern "C" fn fallocate(file: c_int, mode: c_int, start: libc::off_t, len: libc::off_t) -> c_int {
-    // SAFETY: `errno` is this thread's, and the call takes no pointer.
-    unsafe {
-        if INTERRUPTIONS.replace(INTERRUPTIONS.get().saturating_sub(1)) > 0 {
-            *libc::__errno_location() = libc::EINTR;
-            return -1;
-        }
-        libc::syscall(libc::SYS_fallocate, file, mode, start, len) as c_int
+    if INTERRUPTIONS.replace(INTERRUPTIONS.get().saturating_sub(1)) > 0 {
+        // SAFETY: the call takes no argument.
+        let errno = unsafe { libc::__errno_location() };
+        // SAFETY: `errno` is this thread's.
+        unsafe { *errno = libc::EINTR };
+        return -1;
     }
+    // SAFETY: the call takes no pointer.
+    unsafe { libc::syscall(libc::SYS_fallocate, file, mode, start, len) as c_int }
 }
 
 #[cfg(target_os = "linux")]
@@ -293,27 +294,45 @@ fn our_channel_has_none_of_the_users_hints_or_attributes() {
         0
     }
 
-    // SAFETY: each handle is used between its creation and its end, and there is room for the value.
-    Job::new(2)
-        .without_shared_memory()
-        .on_world(|world| unsafe {
-            let (comm, hint) = (world.duplicate(), c"mpi_assert_allow_overtaking".as_ptr());
-            let (mut info, mut key, mut found, mut value) = (mem::zeroed(), 0, 0, [0_u8; 16]);
-            ffi::MPI_Info_create(&mut info);
-            ffi::MPI_Info_set(info, hint, c"true".as_ptr());
-            ffi::MPI_Comm_set_info(comm.as_raw(), info);
-            ffi::MPI_Info_free(&mut info);
-            ffi::MPI_Comm_create_keyval(Some(copied), Some(deleted), &mut key, ptr::null_mut());
-            ffi::MPI_Comm_set_attr(comm.as_raw(), key, ptr::null_mut());
-            ffi::MPI_Comm_free_keyval(&mut key);
+    /// One of the calls below.
+    macro_rules! mpi {
+    ($function:ident $arguments:tt) => {
+        // SAFETY: each handle is used between its creation and its end, and there is room for the value.
+        unsafe { ffi::$function $arguments }
+    };
+}
 
-            assert_eq!(comm.all_reduce(&Sum(1)), Ok(Sum(2)));
-            let channel = LAST_SENT_ON.get().unwrap();
-            ffi::MPI_Comm_get_info(channel, &mut info);
-            ffi::MPI_Info_get(info, hint, 15, value.as_mut_ptr().cast(), &mut found);
-            ffi::MPI_Info_free(&mut info);
-            assert!(channel != comm.as_raw() && !value.starts_with(b"true"));
-        });
+    Job::new(2).without_shared_memory().on_world(|world| {
+        let (comm, hint) = (world.duplicate(), c"mpi_assert_allow_overtaking".as_ptr());
+        // SAFETY: a handle may be zero.
+        let mut info = unsafe { mem::zeroed() };
+        let (mut key, mut found, mut value) = (0, 0, [0_u8; 16]);
+        mpi!(MPI_Info_create(&mut info));
+        mpi!(MPI_Info_set(info, hint, c"true".as_ptr()));
+        mpi!(MPI_Comm_set_info(comm.as_raw(), info));
+        mpi!(MPI_Info_free(&mut info));
+        mpi!(MPI_Comm_create_keyval(
+            Some(copied),
+            Some(deleted),
+            &mut key,
+            ptr::null_mut()
+        ));
+        mpi!(MPI_Comm_set_attr(comm.as_raw(), key, ptr::null_mut()));
+        mpi!(MPI_Comm_free_keyval(&mut key));
+
+        assert_eq!(comm.all_reduce(&Sum(1)), Ok(Sum(2)));
+        let channel = LAST_SENT_ON.get().unwrap();
+        mpi!(MPI_Comm_get_info(channel, &mut info));
+        mpi!(MPI_Info_get(
+            info,
+            hint,
+            15,
+            value.as_mut_ptr().cast(),
+            &mut found
+        ));
+        mpi!(MPI_Info_free(&mut info));
+        assert!(channel != comm.as_raw() && !value.starts_with(b"true"));
+    });
 }
 
 #[test]

@@ -89,17 +89,12 @@ fn a_library_that_is_unloaded_before_finalization() {
         let beside = std::env::current_exe()
             .unwrap()
             .with_file_name(libloading::library_filename("mpi_derive_plugin"));
-        // SAFETY: the library is our own, and this is its function's type.
-        unsafe {
-            let plugin = libloading::Library::new(beside).unwrap();
-            assert_eq!(
-                plugin
-                    .get::<extern "C" fn() -> i32>(b"count_ranks")
-                    .unwrap()(),
-                2
-            );
-            plugin.close().unwrap();
-        }
+        // SAFETY: the library is our own.
+        let plugin = unsafe { libloading::Library::new(beside) }.unwrap();
+        // SAFETY: this is its function's type.
+        let count_ranks = unsafe { plugin.get::<extern "C" fn() -> i32>(b"count_ranks") };
+        assert_eq!(count_ranks.unwrap()(), 2);
+        plugin.close().unwrap();
     });
 }
 

@@ -161,16 +161,16 @@ fn no_other_thread_sees_another_error_handler() {
             thread::scope(|scope| {
                 scope.spawn(|| {
                     while !is_done.load(Relaxed) {
-                        // SAFETY: the communicator outlives this thread, and any thread may call MPI.
-                        unsafe {
-                            let mut handler = std::mem::zeroed();
-                            ffi::MPI_Comm_get_errhandler(
-                                (*handle.load(Relaxed)).as_raw(),
-                                &mut handler,
-                            );
-                            assert!(handler == ffi::RSMPI_ERRORS_ARE_FATAL);
-                            ffi::MPI_Errhandler_free(&mut handler);
-                        }
+                        // SAFETY: a handle may be zero.
+                        let mut handler = unsafe { std::mem::zeroed() };
+                        // SAFETY: the communicator outlives this thread.
+                        let comm = unsafe { &*handle.load(Relaxed) };
+                        // SAFETY: any thread may call MPI.
+                        unsafe { ffi::MPI_Comm_get_errhandler(comm.as_raw(), &mut handler) };
+                        // SAFETY: a constant of the library.
+                        assert!(handler == unsafe { ffi::RSMPI_ERRORS_ARE_FATAL });
+                        // SAFETY: the handle is ours.
+                        unsafe { ffi::MPI_Errhandler_free(&mut handler) };
                         thread::yield_now();
                     }
                 });
