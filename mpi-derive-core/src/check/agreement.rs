@@ -50,7 +50,7 @@ impl<'a, T> Call<'a, T> {
         let has_payload = check(&mut access, self, problem, payload)?;
         self.comm.active.note_meeting();
         Ok(Agreed {
-            call: *self,
+            call: self.without_steps(),
             access,
             has_payload,
         })
@@ -68,7 +68,10 @@ impl<T> Agreed<'_, T> {
     /// What came with the check. `None` on every rank if the payload was left behind.
     #[inline(always)]
     pub(crate) fn payload(&mut self) -> Option<&Bytes> {
-        (self.has_payload).then(|| &self.access.parts().1.buffers[0].get()[HEADER..])
+        if !self.has_payload {
+            return None;
+        }
+        Some(&self.access.resources()?.buffers[0].get()[HEADER..])
     }
 
     /// Collective. If any rank has a `problem`, all get the error of the lowest such rank.
@@ -93,7 +96,8 @@ fn set_up(access: &mut Access, call: Call) -> Result<(), Error> {
         envelope::meet(call, access)?;
     }
     let none_left = || call.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR);
-    access.set_up(&call.comm).ok_or_else(none_left)
+    // SAFETY: the ranks have counted the same calls and bytes, so each sets up at the start of this call (I9).
+    unsafe { access.set_up(&call.comm) }.ok_or_else(none_left)
 }
 
 /// Says whether the payloads have come along.
@@ -114,7 +118,8 @@ fn check<T>(
         Some(slots) => routes::headers_among_few(&call.comm, slots, own),
         None if call.comm.size == 1 => own,
         None => {
-            let (channel, resources) = access.parts();
+            // SAFETY: who sends to whom in a check never depends on the call, so any rank's check is in step with it (I9).
+            let (channel, resources) = unsafe { access.channel_and_resources() };
             let mut joining = Joining::new(own, payload);
             routes::join_all(&channel, resources, &mut joining);
             joining.header
@@ -131,7 +136,8 @@ fn check<T>(
 /// Collective: the error of a check that has failed.
 #[cold]
 fn refusal(access: &mut Access, call: Call, all: Header, problem: Option<Problem>) -> Error {
-    let comm = access.channel();
+    // SAFETY: all ranks have the same joined header, and so take the same steps here (I9).
+    let comm = unsafe { access.channel() };
     if all.is_mismatch() {
         return mismatch::explain(&comm.all_gather(Identity::of(&call)));
     } else if let Some(root) = call.invalid_root() {

@@ -2,7 +2,7 @@
 
 use super::error::{Error, ErrorKind};
 use crate::layout::fingerprint::{fingerprint, mix};
-use crate::packed::digest::digest;
+use crate::packed::digest::{digest, digest_of_text};
 use crate::runtime::active::Active;
 use crate::runtime::comm::Comm;
 use crate::runtime::stack::with_room_for;
@@ -29,6 +29,8 @@ pub(crate) struct Call<'a, T = SomeType> {
     /// The fingerprint of the user's closure, or 0. A closure's type is its place in the source, so it is
     /// compared as a part of the site.
     pub(super) closure: u64,
+    /// A digest of the functions that take steps of their own after the check, or 0 if none does.
+    steps: u64,
     of: PhantomData<fn(T) -> T>,
 }
 
@@ -82,6 +84,7 @@ impl<'a, T> Call<'a, T> {
             len: 0,
             compares_site: comm.active.settings.check_sites,
             closure: 0,
+            steps: 0,
             of: PhantomData,
         }
     }
@@ -128,6 +131,23 @@ impl<'a, T> Call<'a, T> {
         }
     }
 
+    /// Marks the call for a function that trusts what the other ranks send with its check, or after it. `Steps` must
+    /// be a type that only that function can name. Its check then fails unless every rank is in that function (I9).
+    #[inline(always)]
+    pub(crate) fn with_steps<Steps>(self) -> Self {
+        let mark = digest_of_text(std::any::type_name::<Steps>());
+        Self {
+            steps: self.steps.wrapping_add(mark),
+            ..self
+        }
+    }
+
+    /// The call without its marks, so that the caller of a marked function can't use them again.
+    #[inline(always)]
+    pub(super) fn without_steps(self) -> Self {
+        Self { steps: 0, ..self }
+    }
+
     /// Lets the ranks make the call from different sites.
     pub(crate) fn anywhere(self) -> Self {
         Self {
@@ -159,6 +179,7 @@ impl<'a, T> Call<'a, T> {
             len: self.len,
             compares_site: self.compares_site,
             closure: self.closure,
+            steps: self.steps,
             of: PhantomData,
         }
     }
@@ -197,7 +218,7 @@ impl<'a, T> Call<'a, T> {
         let (root, counts) = (self.root.unwrap_or(0) as u64, self.digest_of_counts());
         let words = [self.fingerprint, self.shape, root, counts, self.len as u64];
         // Each is small or a hash already, so odd factors without a pattern keep them apart.
-        let mut sum = self.comm.active.method;
+        let mut sum = self.comm.active.method.wrapping_add(self.steps);
         for (word, factor) in words
             .into_iter()
             .zip(const { [mix(0, 1), mix(0, 2), mix(0, 3), mix(0, 4), mix(0, 5)] })

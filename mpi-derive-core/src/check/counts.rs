@@ -69,11 +69,15 @@ pub(crate) fn swap_counts<'a, T>(
     numbers: &[usize],
     problem: Option<Problem>,
 ) -> Result<(Agreed<'a, T>, Vec<usize>), Error> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
     let for_ranks = &numbers[..call.comm.len().min(numbers.len())];
     let mut agreed = call.check(call.open()?, problem, Payload::Counts(for_ranks))?;
     let comm = call.comm;
     let Some(list) = agreed.payload() else {
-        return Ok((agreed, comm.swap_numbers(numbers)));
+        // SAFETY: every rank has passed this function's check, and has no payload either (I9).
+        let received = unsafe { agreed.access.channel() }.swap_numbers(numbers);
+        return Ok((agreed, received));
     };
     let mut received = vec![0; comm.len()];
     // SAFETY: the ranks agree on the kind of payload.
@@ -99,6 +103,8 @@ pub(crate) fn gather_lens<'a, T>(
     len: usize,
     items: Option<&[T]>,
 ) -> Result<Gathered<'a, T>, Error> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
     let comm = call.comm;
     let room = (MOST_GATHERED / comm.len()).min(MOST_FROM_EACH);
     let carried =
@@ -110,9 +116,11 @@ pub(crate) fn gather_lens<'a, T>(
     ];
     let mut agreed = call.check(call.open()?, None, Payload::ForAll(&parts))?;
     let Some(list) = agreed.payload() else {
+        // SAFETY: every rank has passed this function's check, and has no payload either (I9).
+        let lens = unsafe { agreed.access.channel() }.all_gather(len);
         return Ok(Gathered {
             agreed,
-            lens: comm.all_gather(len),
+            lens,
             starts: Vec::new(),
         });
     };

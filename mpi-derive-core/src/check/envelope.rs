@@ -20,7 +20,7 @@ use crate::runtime::arguments::block;
 use crate::runtime::context::Access;
 use crate::runtime::members::Envelopes;
 use crate::runtime::owned::Owned;
-use crate::runtime::request::Requests;
+use crate::runtime::request::ToTest;
 use crate::sys::abort::abort;
 use crate::sys::handles::callback::{Operator, create_operation};
 use crate::sys::handles::datatype::OperationHandle;
@@ -81,7 +81,7 @@ impl Envelope {
         }
     }
 
-    pub(crate) fn requests(&mut self) -> &mut Requests {
+    pub(crate) fn requests(&mut self) -> ToTest<'_> {
         self.reduction.requests()
     }
 

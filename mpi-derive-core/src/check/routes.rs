@@ -96,7 +96,8 @@ unsafe fn join_message(side: &Bytes, joining: &mut Joining, own: &mut Buffer) {
 #[inline(always)]
 pub(super) fn headers_among_few(comm: &Comm, slots: &mut Slots, own: Header) -> Header {
     write(slots.outgoing(), &own);
-    slots.step(comm.active);
+    // SAFETY: in any check among a few ranks, each takes this one step (I9).
+    unsafe { slots.step(comm.active) };
     let (rank, ranks, posted) = (slots.rank(), slots.len(), slots.posted());
     // SAFETY: a rank's first step in a check posts a message.
     let header = |rank: usize| unsafe { read::<Header>(posted.by(rank, 0..HEADER)) };
@@ -112,7 +113,8 @@ pub(super) fn headers_among_few(comm: &Comm, slots: &mut Slots, own: Header) -> 
 fn among_few(comm: &Comm, slots: &mut Slots, joining: &mut Joining, own: &mut Buffer) {
     joining.seal(own);
     slots.outgoing()[..own.get().len()].copy_from_slice(own.get());
-    slots.step(comm.active);
+    // SAFETY: in any check among a few ranks, each takes this one step (I9).
+    unsafe { slots.step(comm.active) };
     let (rank, ranks, posted) = (slots.rank(), slots.len(), slots.posted());
     for other in (0..ranks).filter(|other| *other != rank) {
         // SAFETY: a rank's first step in a check posts a message.
@@ -129,7 +131,8 @@ fn from_first(comm: &Comm, slots: &mut Slots, joining: &mut Joining, own: &mut B
             let part = &own.get()[start..own.get().len().min(start + SIDE)];
             slots.outgoing()[..part.len()].copy_from_slice(part);
         }
-        slots.step(comm.active);
+        // SAFETY: every rank takes the first step of a check, and one more for each further side of the first rank's message (I9).
+        unsafe { slots.step(comm.active) };
         if !is_first {
             let side = slots.posted().by(0, 0..SIDE);
             if start == 0 {

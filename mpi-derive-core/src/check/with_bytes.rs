@@ -13,7 +13,9 @@ impl<'a, T> Call<'a, T> {
         problem: Option<Problem>,
         bytes: &[u8],
     ) -> Result<(Agreed<'a, T>, Vec<u8>), Error> {
-        let mut agreed = self.check(self.open()?, problem, Payload::ForAll(&[bytes_of(bytes)]))?;
+        struct Steps;
+        let call = self.with_steps::<Steps>();
+        let mut agreed = call.check(call.open()?, problem, Payload::ForAll(&[bytes_of(bytes)]))?;
         // SAFETY: the ranks agree on the method, so each has added `u8`s here.
         let all = unsafe { initialised(agreed.payload().unwrap_or_default()) }.to_vec();
         Ok((agreed, all))

@@ -230,7 +230,7 @@ impl Peer {
         // and `wait` does so in any wait of ours, but may be in a call of rsmpi's that needs this rank.
         if !is_sent
             && self.body_len > 0
-            && self.outgoing.requests().is_past_first()
+            && self.outgoing.is_past_first()
             && blocking.is_none_or(|own| own.digest != self.header.digest)
             && self.is_body_overdue()
         {

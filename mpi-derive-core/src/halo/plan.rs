@@ -23,6 +23,8 @@ pub(crate) fn wanting(
     owned_len: usize,
     links: &[Link],
 ) -> Result<Neighbours, Error> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
     call.comm.active.count_bytes(size_of_val(links));
     let (wanted, counts, problem) = by_rank(links, call.comm.len());
     let (mut agreed, (asked, asked_counts)) =
@@ -52,6 +54,8 @@ pub(crate) fn offering(
     owned_len: usize,
     links: &[Link],
 ) -> Result<Neighbours, Error> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
     call.comm.active.count_bytes(size_of_val(links));
     let (offered, counts, problem) = by_rank(links, call.comm.len());
     let problem = problem.or_else(|| past_the_end(links, owned_len));
@@ -65,6 +69,8 @@ pub(super) fn routing<T>(
     call: Call<T>,
     destinations: impl Iterator<Item = Rank>,
 ) -> Result<(Neighbours, Vec<usize>), Error> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
     let ranks = call.comm.len();
     let mut items = vec![Vec::new(); ranks];
     let mut problem = None;
@@ -90,6 +96,8 @@ pub(crate) fn offering_with<L>(
     owned_len: usize,
     (links, labels): (Vec<Link>, Vec<L>),
 ) -> Result<(Neighbours, Vec<L>), Error> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
     call.comm
         .active
         .count_bytes(size_of_val(&links[..]) + size_of_val(&labels[..]));
@@ -138,15 +146,16 @@ fn with_ends<T>(
     ends: impl Iterator<Item = (Indices, Indices)>,
     lens: (usize, usize),
 ) -> Result<Neighbours, Error> {
-    let (call, address) = (agreed.call, agreed.access.halo_address());
+    let call = agreed.call;
+    // SAFETY: each caller has marked its check, so every rank is making this halo (I9). The address goes to its links.
+    let address = unsafe { agreed.access.halo_address() };
     if address.is_none() && call.comm.size > 1 {
         return Err(call.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR));
     }
     let tag = address.as_ref().map_or(0, |address| address.tag);
-    let node = (call.comm.size > 1).then(|| &agreed.access.parts().1.node);
+    let node = (agreed.access.resources()).and_then(|resources| resources.node.as_ref());
     let list = (0..).zip(ends).map(|(rank, (owned, ghosts))| {
-        let is_near =
-            node.is_some_and(|node| node.as_ref().is_some_and(|node| node.slots.has(rank)));
+        let is_near = node.is_some_and(|node| node.slots.has(rank));
         (
             Neighbour {
                 rank,

@@ -38,6 +38,8 @@ pub(crate) fn send<'a, T>(
     own: Own,
     problem: Option<Problem>,
 ) -> Result<(Agreed<'a, T>, Counted<T>), Error> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
     let rank = call.comm.rank;
     let problem = problem.or_else(|| counts_problem(counts, call.comm.len(), values.len()));
     let (mut agreed, mut lens) = swap_counts(call.with_shape(plain.shape), counts, problem)?;
@@ -52,7 +54,10 @@ pub(crate) fn send<'a, T>(
     let receive = |room: &mut Bytes| {
         let all = parts::<T>(bytes_of(values), counts, rank);
         let sent = all.skip(usize::from(own == Own::Left));
-        (agreed.access.channel()).exchange(sent, parts_mut::<T>(room, &lens));
+        // SAFETY: every rank has passed this function's check, and comes to this exchange (I9).
+        let channel = unsafe { agreed.access.channel() };
+        // SAFETY: each rank's room for another is the count that the other has sent for it.
+        unsafe { channel.exchange(sent, parts_mut::<T>(room, &lens)) };
     };
     // SAFETY: the ranks agree on `T`, and each sends as many items as it has said.
     let items = unsafe { collect(plain, matched, lens.iter().sum(), receive) };

@@ -17,6 +17,8 @@ use crate::packed::proofs::Matched;
 const MOST_PACKED: usize = 256 << 10;
 
 pub(crate) fn broadcast<T: Wire>(call: Call<T>, values: &mut [T]) -> Result<(), Error> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
     let shape = const { T::__SHAPE.digest() };
     let call = call.with_shape(shape).with_len(values.len());
     let (root, is_root) = (call.root.unwrap_or(0), call.gets_result());
@@ -44,7 +46,8 @@ pub(crate) fn broadcast<T: Wire>(call: Call<T>, values: &mut [T]) -> Result<(), 
         return Ok(());
     }
 
-    let channel = agreed.access.channel();
+    // SAFETY: every rank has passed this function's check with one type, root and length, and so makes the same broadcasts (I9).
+    let channel = unsafe { agreed.access.channel() };
     if const { !T::__SHAPE.holds.skipped } {
         // SAFETY: the root has as many `T`s, which leave nothing out. `Copier` refuses any that own memory.
         channel.broadcast_bytes(root, unsafe { bytes_of_values(values) });

@@ -11,6 +11,8 @@ use crate::runtime::request::LONGEST_MESSAGE;
 
 /// All ranks' `values` and their lengths. A rank that is not the root gets no items.
 pub(crate) fn gather<T>(call: Call<T>, plain: Plain<T>, values: &[T]) -> Result<Counted<T>, Error> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
     let (call, own) = (call.with_shape(plain.shape), bytes_of(values));
     call.comm.active.count_bytes(own.len());
     let Gathered {
@@ -36,14 +38,16 @@ pub(crate) fn gather<T>(call: Call<T>, plain: Plain<T>, values: &[T]) -> Result<
             }
             return;
         }
-        let channel = agreed.access.channel();
+        // SAFETY: every rank has passed this function's check, and picks the same way by the same lengths (I9).
+        let channel = unsafe { agreed.access.channel() };
         if call.root.is_none() && channel.size > 1 && all.len() <= LONGEST_MESSAGE {
             return channel.all_gather_bytes(own, all, in_bytes::<T>(&lens));
         }
         let takers = channel
             .in_turn()
             .filter(|rank| call.root.is_none_or(|root| root == *rank));
-        channel.exchange(takers.map(|rank| (rank, own)), parts_mut::<T>(all, &lens));
+        // SAFETY: each rank that gets the result has room for the length that each sender has given.
+        unsafe { channel.exchange(takers.map(|rank| (rank, own)), parts_mut::<T>(all, &lens)) };
     };
     let len = if call.gets_result() { len } else { 0 };
     // SAFETY: the ranks agree on `T` and the root, and each sends as many items as it has said.

@@ -20,6 +20,8 @@ pub(crate) fn scatter<T>(
     values: &[T],
     counts: &[usize],
 ) -> Result<Vec<T>, Error> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
     let (call, comm) = (call.with_shape(plain.shape), call.comm);
     let root = call.root.unwrap_or(0);
     let problem = (call.gets_result())
@@ -40,12 +42,11 @@ pub(crate) fn scatter<T>(
     )?;
 
     let matched = agreed.matched();
-    let payload = agreed
-        .payload()
-        .map(|payload| payload.split_at(comm.len() * WORD));
-    if payload.is_none() {
-        comm.broadcast(root, &mut words);
+    if agreed.payload().is_none() {
+        // SAFETY: every rank has passed this function's check, and has no payload either (I9).
+        unsafe { agreed.access.channel() }.broadcast(root, &mut words);
     }
+    let payload = (agreed.payload()).map(|payload| payload.split_at(comm.len() * WORD));
     let count = |rank: usize| match payload {
         // SAFETY: the root has no problem, so its payload starts with a count for each rank.
         Some((counts, _)) => unsafe { read_word(counts, rank) as usize },
@@ -64,7 +65,10 @@ pub(crate) fn scatter<T>(
         }
         None => result(&mut |own| {
             let sent = parts::<T>(all, counts, root);
-            agreed.access.channel().exchange(sent, [(root, own)]);
+            // SAFETY: the root's items have not come with the check, so every rank comes to this exchange (I9).
+            let channel = unsafe { agreed.access.channel() };
+            // SAFETY: this rank's room is the count that the root has sent for it.
+            unsafe { channel.exchange(sent, [(root, own)]) };
         }),
     })
 }

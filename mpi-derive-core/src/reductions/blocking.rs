@@ -80,6 +80,8 @@ pub(crate) fn all_reduce_with<T, V: Whole>(
 
 #[inline(always)]
 fn for_operand<'a, T>(call: Call<'a, T>, operand: &Operand<T>) -> Call<'a> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
     call.with_len(operand.erased.len)
         .with_shape(operand.erased.facts.shape)
         .erase()
@@ -118,7 +120,8 @@ fn check_and_reduce(call: &Call, flow: Flow, operand: &mut Erased) -> Result<(),
         };
         return Ok(());
     }
-    if !flow.is_scan() && has_room_for(comm, access.parts().1, bytes, operand.facts.commutative) {
+    let resources = access.resources().expect("there are several ranks");
+    if !flow.is_scan() && has_room_for(comm, resources, bytes, operand.facts.commutative) {
         let mut agreed = call.check(access, None, Payload::Values(operand))?;
         let (matched, results) = (agreed.matched(), agreed.payload().expect("there was room"));
         if flow.reaches(comm) {
@@ -135,7 +138,8 @@ fn check_and_reduce(call: &Call, flow: Flow, operand: &mut Erased) -> Result<(),
     let mut agreed = call.check(access, None, Payload::Nothing)?;
     agreed.access.count(0, bytes);
     let matched = agreed.matched();
-    let (comm, Resources { team, node, .. }) = agreed.access.parts();
+    // SAFETY: the check has shown that every rank is in this reduction (I9).
+    let (comm, Resources { team, node, .. }) = unsafe { agreed.access.channel_and_resources() };
     // The ranks agree on the method, the root, the type and the length (I10). They also know alike how they are spread
     // over nodes, so all take the same one of these three ways.
     if let (Some(Node { slots, across }), Some(most)) = (node, most) {

@@ -61,7 +61,8 @@ pub(super) unsafe fn all_reduce(folding: &Folding, team: &Team, values: &mut Byt
     };
     // SAFETY: the caller's promise, and the spread follows from the number of values.
     unsafe { spread.combine(folding, values) };
-    spread.pass_back(&folding.comm, values);
+    // SAFETY: likewise.
+    unsafe { spread.pass_back(&folding.comm, values) };
 }
 
 /// A slice of `len` values of this `size`, and the team that reduces it.
@@ -121,10 +122,13 @@ impl Spread<'_> {
                     .flat_map(|part| self.holders(part, &after));
                 let received = sources
                     .map_while(|(rank, part)| Some((rank, rest.split_off_mut(..part.len())?)));
-                comm.exchange(
-                    sent.filter(|(rank, _)| *rank != comm.rank),
-                    received.filter(|(rank, _)| *rank != comm.rank),
-                );
+                // SAFETY: the caller has promised one spread on all members, by which both ends cut the shares alike (I9).
+                unsafe {
+                    comm.exchange(
+                        sent.filter(|(rank, _)| *rank != comm.rank),
+                        received.filter(|(rank, _)| *rank != comm.rank),
+                    )
+                };
 
                 let of = |part: usize| &scratch[part * place.len()..][..place.len()];
                 // Where parts differ in length, some of a rank's new share was with its neighbour.
@@ -144,7 +148,11 @@ impl Spread<'_> {
     }
 
     /// Passes each member's last share of `values` to all the others, by the same rounds in reverse.
-    fn pass_back(&self, comm: &Comm, values: &mut Bytes) {
+    ///
+    /// # Safety
+    ///
+    /// Every member must pass the same spread.
+    unsafe fn pass_back(&self, comm: &Comm, values: &mut Bytes) {
         for (index, round) in self.team.rounds.iter().enumerate().rev() {
             let (wanted, had) = (self.own_share(index), self.own_share(index + 1));
             let (place, start) = (in_bytes(&had, self.size), wanted.start * self.size);
@@ -172,10 +180,14 @@ impl Spread<'_> {
                     };
                     Some((rank, side.split_off_mut(..part.len())?))
                 });
-            comm.exchange(
-                takers.map(|(rank, part)| (rank, &own[part.start - place.start..][..part.len()])),
-                received,
-            );
+            // SAFETY: the caller has promised one spread on all members, by which both ends cut the shares alike (I9).
+            unsafe {
+                comm.exchange(
+                    takers
+                        .map(|(rank, part)| (rank, &own[part.start - place.start..][..part.len()])),
+                    received,
+                )
+            };
         }
     }
 }

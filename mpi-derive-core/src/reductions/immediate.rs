@@ -27,7 +27,7 @@ use crate::runtime::background::handle::Handle;
 use crate::runtime::background::list::REDUCTIONS;
 use crate::runtime::background::work::Work;
 use crate::runtime::context::Access;
-use crate::runtime::request::Requests;
+use crate::runtime::request::ToTest;
 use crate::sys::site::Site;
 use std::borrow::BorrowMut;
 use std::fmt::{self, Debug, Formatter};
@@ -154,7 +154,7 @@ impl Work for RunningReduction {
         self.envelope.describe_wait(active);
     }
 
-    fn first_requests(&mut self) -> Option<&mut Requests> {
+    fn first_requests(&mut self) -> Option<ToTest<'_>> {
         Some(self.envelope.requests())
     }
 }

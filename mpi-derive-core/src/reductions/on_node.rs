@@ -159,12 +159,14 @@ pub(super) unsafe fn by_shares(
     for chunk in chunks(operand.len, most) {
         if chunk.start > 0 {
             write(slots, flow, operand, &chunk);
-            slots.step(comm.active);
+            // SAFETY: the caller has promised one type and length on all ranks, so they cut the same chunks (I9).
+            unsafe { slots.step(comm.active) };
         }
         let shares = Shares::of(&chunk, ranks);
         // SAFETY: every rank has posted this chunk, and reads only its own share until they meet.
         unsafe { combine_share(matched, slots, &folding, flow, operand, &chunk, keeps) };
-        slots.meet(comm.active);
+        // SAFETY: every rank meets once for each chunk.
+        unsafe { slots.meet(comm.active) };
         if !keeps {
             continue;
         }
@@ -220,7 +222,8 @@ pub(super) unsafe fn across(
         let mut unwritten = results.get_mut();
         for chunk in all.clone() {
             write(slots, flow, operand, &chunk);
-            slots.step(comm.active);
+            // SAFETY: the caller has promised one type and length on all ranks, so they cut the same chunks (I9).
+            unsafe { slots.step(comm.active) };
             // SAFETY: every rank of the node has posted this chunk, and reads no part but its own.
             let mut parts =
                 unsafe { combine_share(matched, slots, &folding, flow, operand, &chunk, false) };
@@ -236,7 +239,8 @@ pub(super) unsafe fn across(
             let own;
             (own, unread) = unread.split_at(share(&chunk, rank).len() * size);
             slots.outgoing()[HEAD..][..own.len()].copy_from_slice(own);
-            slots.step(comm.active);
+            // SAFETY: the caller has promised one type and length on all ranks, so they cut the same chunks (I9).
+            unsafe { slots.step(comm.active) };
             if !flow.reaches(&comm) {
                 continue;
             }

@@ -22,6 +22,8 @@ pub(crate) fn reduce_scatter<'a, T: Clone, R: Rule<T>>(
     values: &[T],
     counts: &'a [usize],
 ) -> Result<Vec<T>, Error> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
     let (rank, problem) = (
         call.comm.index(),
         invalid_counts(counts, call.comm.len(), values.len()),
@@ -119,7 +121,8 @@ fn reduce_pieces<T, R: Rule<T>>(
     with_scratch(place.len(), |result| {
         if in_slots && let Some(slots) = agreed.access.slots() {
             pack_all(&mut slots.outgoing()[HEAD..]);
-            slots.step(comm.active);
+            // SAFETY: the ranks agree on the counts, so all take one step for each round (I9).
+            unsafe { slots.step(comm.active) };
             let (posted, place) = (slots.posted(), HEAD + place.start..HEAD + place.end);
             // SAFETY: the ranks agree on `T` and the counts (I10), so all have packed the same pieces.
             combining(facts.type_name, || unsafe {
@@ -128,7 +131,9 @@ fn reduce_pieces<T, R: Rule<T>>(
         } else {
             with_scratch(len * facts.size, |all| {
                 pack_all(all);
-                let (comm, Resources { team, .. }) = agreed.access.parts();
+                // SAFETY: the ranks agree on the counts, so all take the steps below (I9).
+                let (comm, Resources { team, .. }) =
+                    unsafe { agreed.access.channel_and_resources() };
                 let spread = Spread {
                     team,
                     len,
@@ -153,7 +158,8 @@ fn reduce_pieces<T, R: Rule<T>>(
                 let sources = spread.holders(&(0..team.len), &wanted);
                 let received = sources
                     .map_while(|(rank, part)| Some((rank, rest.split_off_mut(..part.len())?)));
-                comm.exchange((0..).zip(sent), received);
+                // SAFETY: the ranks have one spread, by which both ends cut each piece alike (I9).
+                unsafe { comm.exchange((0..).zip(sent), received) };
             });
         }
         // SAFETY: either way, `result` now holds the packed results of this rank's piece.

@@ -38,10 +38,13 @@ pub(super) unsafe fn scan(
         let sources = (heard.clone())
             .map(|part| team.rank(round.sources[part - usize::from(part > round.own)]));
         let targets = (round.targets.iter()).filter(|target| needs_total || **target > team.own);
-        folding.comm.exchange(
-            targets.map(|target| (team.rank(*target), &*total)),
-            sources.zip(others.chunks_exact_mut(len)),
-        );
+        // SAFETY: the caller has promised one length on all members. A member is a target of exactly the sources that it lists (I9).
+        unsafe {
+            folding.comm.exchange(
+                targets.map(|target| (team.rank(*target), &*total)),
+                sources.zip(others.chunks_exact_mut(len)),
+            )
+        };
 
         for (part, other) in heard.zip(others.chunks_exact(len)) {
             let is_earlier = part < round.own;

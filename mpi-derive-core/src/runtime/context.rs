@@ -192,8 +192,12 @@ impl<'a> Access<'a> {
 
     /// Collective: makes the channel, or tries for shared memory. `None` on every rank if MPI has no
     /// communicator left. Without a channel it blocks inside MPI, so all ranks must be known to be here.
+    ///
+    /// # Safety
+    ///
+    /// Every rank must call this at the same point among its calls on the communicator (I9).
     #[cold]
-    pub(crate) fn set_up(&mut self, comm: &Comm) -> Option<()> {
+    pub(crate) unsafe fn set_up(&mut self, comm: &Comm) -> Option<()> {
         let state = self.state()?;
         free_retired();
         if state.channel.is_none() {
@@ -262,18 +266,33 @@ impl<'a> Access<'a> {
         node.across.is_none().then_some(&mut node.slots)
     }
 
-    /// The channel, once it is set up. One rank sends nothing, and needs none.
+    /// What the communicator has besides the channel. `None` on one rank.
     #[inline]
-    pub(crate) fn channel(&mut self) -> Comm<'_> {
-        match self.context {
-            Some(_) => self.parts().0,
-            None => Comm::alone(self.active),
+    pub(crate) fn resources(&mut self) -> Option<&Resources> {
+        self.state().map(|state| &state.resources)
+    }
+
+    /// The channel, once it is set up. One rank sends nothing, and needs none.
+    ///
+    /// # Safety
+    ///
+    /// Every message and every collective of MPI's on the result must be a step that all ranks take (I9).
+    #[inline]
+    pub(crate) unsafe fn channel(&mut self) -> Comm<'_> {
+        let active = self.active;
+        match self.state() {
+            Some(state) => (state.channel.as_ref().expect("the channel is set up")).comm(active),
+            None => Comm::alone(active),
         }
     }
 
-    /// The channel and all else. There must be several ranks.
+    /// The channel and the resources. There must be several ranks.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::channel`]. The team and the node must not be changed, as they are alike on all ranks.
     #[inline]
-    pub(crate) fn parts(&mut self) -> (Comm<'_>, &mut Resources) {
+    pub(crate) unsafe fn channel_and_resources(&mut self) -> (Comm<'_>, &mut Resources) {
         let active = self.active;
         let state = self.state().expect("there are several ranks");
         let channel = state.channel.as_ref().expect("the channel is set up");
@@ -281,7 +300,11 @@ impl<'a> Access<'a> {
     }
 
     /// Collective: the address of a new halo. `None` on one rank, and if MPI has no communicator left.
-    pub(crate) fn halo_address(&mut self) -> Option<Address> {
+    ///
+    /// # Safety
+    ///
+    /// Every rank must call this for the same halo (I9), and only that halo's links may use the address (I12).
+    pub(crate) unsafe fn halo_address(&mut self) -> Option<Address> {
         let (active, state) = (self.active, self.state()?);
         let address = Address::shared(active, state.channel.as_mut()?)?;
         state.last_channel = Arc::downgrade(&address.channel);

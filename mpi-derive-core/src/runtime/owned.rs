@@ -3,7 +3,7 @@
 use super::active::Active;
 use super::arguments::{block, source, target};
 use super::comm::Comm;
-use super::request::Requests;
+use super::request::{Requests, ToTest};
 use super::waiting_for::WhichRanks;
 use crate::packed::buffer::Buffer;
 use crate::packed::bytes::{WORD, bytes_of, bytes_of_values};
@@ -38,8 +38,13 @@ impl<B: Default> Owned<B> {
         self.requests.is_empty()
     }
 
-    pub(crate) fn requests(&mut self) -> &mut Requests {
-        &mut self.requests
+    pub(crate) fn requests(&mut self) -> ToTest<'_> {
+        ToTest(&mut self.requests)
+    }
+
+    /// Whether the first request is known to be complete, while others are not.
+    pub(crate) fn is_past_first(&self) -> bool {
+        self.requests.is_past_first()
     }
 
     #[inline]

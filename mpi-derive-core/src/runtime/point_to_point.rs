@@ -5,9 +5,9 @@ use crate::layout::bytes::Bytes;
 use mpi::{Rank, Tag};
 use std::mem::{self, MaybeUninit};
 
-/// The tag of a collective's messages on a channel. Each call receives all of its own.
+/// The tag of a collective's messages on a channel. Each call receives all of its own (I9).
 pub(crate) const IN_ORDER: Tag = 0;
-/// No message has this tag there. Those after it are the halos'.
+/// No message has this tag on a channel.
 const UNUSED: Tag = 1;
 
 /// The longest message that UCX, and so many a cluster's MPI, sends without a handshake. One of this
@@ -20,7 +20,12 @@ const MOST_SENDS: usize = 32;
 impl Comm<'_> {
     /// Receives all these at once, and sends those in their order, on a channel. Empty ones are left out, at
     /// both ends, and this rank's own is copied.
-    pub(crate) fn exchange<'b>(
+    ///
+    /// # Safety
+    ///
+    /// The ranks must be in step (I9). For each slice that one rank sends, its receiver must pass one of the
+    /// same length in the same exchange. Otherwise a later call would take those bytes for its own.
+    pub(crate) unsafe fn exchange<'b>(
         &self,
         sent: impl IntoIterator<Item = (Rank, &'b Bytes)>,
         received: impl IntoIterator<Item = (Rank, &'b mut Bytes)>,

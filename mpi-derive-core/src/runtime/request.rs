@@ -15,11 +15,14 @@ use smallvec::SmallVec;
 pub(crate) const LONGEST_MESSAGE: usize = 1 << 30;
 
 /// Requests, each with the world's number for its peer. Those of a round of the check need no allocation.
-pub(crate) struct Requests {
+pub(super) struct Requests {
     list: SmallVec<[(MPI_Request, Option<Rank>); MOST_TARGETS]>,
     /// How many of the first are complete, and so null. The list is emptied once all are.
     done: usize,
 }
+
+/// Some requests, lent to the run time to test. Other folders can only pass them on, and so can't part them from their buffer.
+pub(crate) struct ToTest<'a>(pub(super) &'a mut Requests);
 
 // SAFETY: a handle only names an object of MPI's, and using one takes an `Active`.
 unsafe impl Send for Requests {}
@@ -148,7 +151,7 @@ impl Requests {
     }
 
     /// Whether the first is known to be complete, while others are not.
-    pub(crate) fn is_past_first(&self) -> bool {
+    pub(super) fn is_past_first(&self) -> bool {
         self.done > 0
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A halo that all ranks make together gets the next even tag, which so is the same on all. Only
 //! neighbours take part in `expand`, so each takes an odd tag of its own, and tells the others.
-//! Tags 0 and 1 are not for halos. Nothing here calls MPI.
+//! Tags 0 to 2 are not for halos. Nothing here calls MPI.
 
 use mpi::Tag;
 use std::collections::BTreeSet;
@@ -20,7 +20,7 @@ impl Tags {
     /// The next even tag, up to the `highest`. None is used twice, as ranks drop their halos at different times.
     pub(super) fn next_shared(&mut self, highest: Tag) -> Option<Tag> {
         self.shared += 1;
-        Tag::try_from(2 * self.shared)
+        Tag::try_from(2 + 2 * self.shared)
             .ok()
             .filter(|tag| *tag <= highest)
     }
@@ -51,7 +51,7 @@ mod tests {
     #[test]
     fn no_tag_is_too_high_or_in_use() {
         let mut tags = Tags::default();
-        assert!(from_fn(|| tags.next_shared(9)).eq([2, 4, 6, 8]));
+        assert!(from_fn(|| tags.next_shared(9)).eq([4, 6, 8]));
         assert!(from_fn(|| tags.next_own(9)).eq([3, 5, 7, 9]));
         [7, 4].into_iter().for_each(|tag| tags.give_back(tag));
         assert_eq!(tags.next_shared(9), None);

@@ -128,7 +128,7 @@ impl Parcels {
         let comm = call.comm;
         let (mut agreed, counts) = swap_counts(call, &self.counts, self.problem)?;
         let mut first_problem = None;
-        Outbox::with(agreed.access.channel(), |outbox| {
+        Outbox::with(agreed.access.pieces(), |outbox| {
             for rank in comm.in_turn() {
                 let encoder = self.encoders[rank as usize].take();
                 if let Some(pieces) = encoder.map(|encoder| encoder.finish(true)) {

@@ -37,7 +37,7 @@ fn send<T: Serialize + DeserializeOwned>(
     if is_missing || comm.size == 1 {
         let missing = || Problem::new(ErrorKind::MissingValue, "is the root, but passes `None`");
         let (mut agreed, _) = call.agree_with_bytes(is_missing.then(missing), &[])?;
-        own = Outbox::with(agreed.access.channel(), |outbox| {
+        own = Outbox::with(agreed.access.pieces(), |outbox| {
             own.checked_by_round_trip(outbox)
         });
         return own.conclude(&mut agreed, true);
@@ -55,7 +55,7 @@ fn send<T: Serialize + DeserializeOwned>(
             checked.get_or_insert_with(|| call.agree_with_bytes(None, offered))
             && mem::take(carried).is_empty()
         {
-            Outbox::with(agreed.access.channel(), |outbox| {
+            Outbox::with(agreed.access.pieces(), |outbox| {
                 outbox.pass(&children, piece)
             });
         }
@@ -67,7 +67,7 @@ fn receive<T: Serialize + DeserializeOwned>(call: Call<T>) -> Result<Option<T>, 
     let (mut agreed, mut carried) = call.agree_with_bytes(None, &[])?;
     let (parent, children) = downward(call.comm.rank, call.comm.size, call.root.unwrap_or(0));
     let value = if carried.is_empty() {
-        Outbox::with(agreed.access.channel(), |outbox| {
+        Outbox::with(agreed.access.pieces(), |outbox| {
             ValueSoFar::receive(outbox, parent, &children)
         })
     } else {

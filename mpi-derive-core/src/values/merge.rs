@@ -74,7 +74,7 @@ fn merge<T: Serialize + DeserializeOwned>(
     merger: Merger<T, impl FnMut(&mut T, T)>,
 ) -> Result<Option<T>, Error> {
     let (call, own) = (agreed.call, ValueSoFar::new(Some(value)));
-    let own = Outbox::with(agreed.access.channel(), |outbox| {
+    let own = Outbox::with(agreed.access.pieces(), |outbox| {
         take_steps(outbox, call.root, own, merger)
     });
     own.conclude(agreed, call.gets_result())
@@ -87,14 +87,14 @@ fn take_steps<T: Serialize + DeserializeOwned>(
     mut own: ValueSoFar<T>,
     mut merger: Merger<T, impl FnMut(&mut T, T)>,
 ) -> ValueSoFar<T> {
-    let comm = outbox.comm;
+    let (own_rank, size) = (outbox.channel.rank(), outbox.channel.size());
     // Computing the result everywhere saves decoding it at the end. Only a commutative operation
     // promises that ranks which apply it on their own agree.
     let is_everywhere = root.is_none() && merger.commutative && merger.take_result.is_none();
-    let mut steps = if is_everywhere { butterfly } else { tree }(comm.rank, comm.size);
+    let mut steps = if is_everywhere { butterfly } else { tree }(own_rank, size);
     match root {
-        Some(root @ 1..) if comm.rank == 0 => steps.push(Step::Send(root)),
-        Some(root @ 1..) if comm.rank == root => steps.push(Step::Take(0)),
+        Some(root @ 1..) if own_rank == 0 => steps.push(Step::Send(root)),
+        Some(root @ 1..) if own_rank == root => steps.push(Step::Take(0)),
         _ => {}
     }
     if let None | Some(Step::Combine(_)) = steps.first() {
@@ -109,7 +109,7 @@ fn take_steps<T: Serialize + DeserializeOwned>(
             Step::Take(rank) => own = merger.take(own, || ValueSoFar::receive(outbox, rank, &[])),
             Step::Swap(rank) => {
                 let other = own.swap(outbox, rank);
-                let (earlier, later) = if comm.rank < rank {
+                let (earlier, later) = if own_rank < rank {
                     (own, other)
                 } else {
                     (other, own)
@@ -118,9 +118,9 @@ fn take_steps<T: Serialize + DeserializeOwned>(
             }
         }
     }
-    if root.is_none() && !is_everywhere && comm.size > 1 {
-        let (parent, children) = downward(comm.rank, comm.size, 0);
-        match comm.rank {
+    if root.is_none() && !is_everywhere && size > 1 {
+        let (parent, children) = downward(own_rank, size, 0);
+        match own_rank {
             0 => own.send(outbox, &children),
             _ => own = merger.take(own, || ValueSoFar::receive(outbox, parent, &children)),
         }

@@ -19,7 +19,7 @@ use crate::runtime::for_values::counts::{Recent, need_of_receive};
 use crate::runtime::for_values::order;
 use crate::runtime::ledger::{self, ANY_TAG, Kind, Series, Tally, fold};
 use crate::runtime::owned::Owned;
-use crate::runtime::request::{LONGEST_MESSAGE, Requests};
+use crate::runtime::request::{LONGEST_MESSAGE, ToTest};
 use crate::sys::state::lock;
 use bytemuck::{Pod, Zeroable};
 use mpi::point_to_point::Status;
@@ -214,7 +214,7 @@ impl Work for Outgoing {
         });
     }
 
-    fn first_requests(&mut self) -> Option<&mut Requests> {
+    fn first_requests(&mut self) -> Option<ToTest<'_>> {
         Some(self.bytes.requests())
     }
 }

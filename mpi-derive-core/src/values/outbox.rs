@@ -1,8 +1,7 @@
 //! The pieces of serde values on their way through a channel, a few at a time for each rank.
 
-use crate::runtime::comm::Comm;
+use crate::runtime::for_values::pieces::Pieces;
 use crate::runtime::owned::Owned;
-use crate::runtime::point_to_point::IN_ORDER;
 use mpi::Rank;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -12,7 +11,7 @@ const WINDOW: usize = 8;
 /// Every wait here keeps all pieces moving, so no order of waits can deadlock. Only [`Outbox::with`] makes
 /// one.
 pub(super) struct Outbox<'a> {
-    pub(super) comm: Comm<'a>,
+    pub(super) channel: Pieces<'a>,
     queues: BTreeMap<Rank, Queue>,
     /// The other ranks for which pieces are still waiting.
     backlog: BTreeSet<Rank>,
@@ -26,15 +25,14 @@ struct Queue {
 
 impl Queue {
     /// Frees the pieces that have gone, and sends those that there is room for.
-    fn advance(&mut self, comm: &Comm, to: Rank) {
-        while (self.under_way.front_mut()).is_some_and(|piece| piece.is_done(comm.active)) {
+    fn advance(&mut self, channel: &Pieces, to: Rank) {
+        while (self.under_way.front_mut()).is_some_and(|piece| piece.is_done(channel.active())) {
             self.under_way.pop_front();
         }
         while self.under_way.len() < WINDOW
             && let Some(piece) = self.waiting.pop_front()
         {
-            self.under_way
-                .push_back(Owned::sending(comm, to, IN_ORDER, piece));
+            self.under_way.push_back(channel.send(to, piece));
         }
     }
 }
@@ -43,9 +41,9 @@ impl<'a> Outbox<'a> {
     /// Runs `work`, and then waits until all its pieces have gone. A panic in `work` skips that wait, as it
     /// is about to end the job, and the other ranks may never take the pieces.
     #[inline]
-    pub(super) fn with<R>(comm: Comm<'a>, work: impl FnOnce(&mut Self) -> R) -> R {
+    pub(super) fn with<R>(channel: Pieces<'a>, work: impl FnOnce(&mut Self) -> R) -> R {
         let mut outbox = Self {
-            comm,
+            channel,
             queues: BTreeMap::new(),
             backlog: BTreeSet::new(),
         };
@@ -60,8 +58,8 @@ impl<'a> Outbox<'a> {
     pub(super) fn push(&mut self, to: Rank, pieces: impl IntoIterator<Item = Vec<u8>>) {
         let queue = self.queues.entry(to).or_default();
         queue.waiting.extend(pieces);
-        if to != self.comm.rank {
-            queue.advance(&self.comm, to);
+        if to != self.channel.rank() {
+            queue.advance(&self.channel, to);
             self.backlog
                 .extend((!queue.waiting.is_empty()).then_some(to));
         }
@@ -73,14 +71,14 @@ impl<'a> Outbox<'a> {
         ranks
             .iter()
             .for_each(|rank| self.push(*rank, [piece.to_vec()]));
-        self.comm.active.wait(|| self.advance());
+        self.channel.active().wait(|| self.advance());
     }
 
     /// Sends what there is room for, and says whether that was all.
     fn advance(&mut self) -> bool {
         self.backlog.retain(|rank| {
             self.queues.get_mut(rank).is_some_and(|queue| {
-                queue.advance(&self.comm, *rank);
+                queue.advance(&self.channel, *rank);
                 !queue.waiting.is_empty()
             })
         });
@@ -89,8 +87,8 @@ impl<'a> Outbox<'a> {
 
     /// Replaces `piece` by the next from `source`, which may be this rank.
     pub(super) fn receive(&mut self, source: Rank, piece: &mut Vec<u8>) {
-        let (comm, queue) = (self.comm, self.queues.get_mut(&source));
-        if source == comm.rank {
+        let (channel, queue) = (self.channel, self.queues.get_mut(&source));
+        if source == channel.rank() {
             *piece = queue
                 .and_then(|own| own.waiting.pop_front())
                 .unwrap_or_default();
@@ -99,22 +97,25 @@ impl<'a> Outbox<'a> {
         }
         // The source is most likely taking our pieces at the same pace, so this frees some.
         if let Some(queue) = queue {
-            queue.advance(&comm, source);
+            queue.advance(&channel, source);
         }
-        comm.active.wait(|| {
+        channel.active().wait(|| {
             self.advance();
-            comm.try_receive(source, IN_ORDER, piece, 0).is_some()
+            channel.try_receive(source, piece)
         });
     }
 
     /// Waits until at most that many pieces for `rank` are `left`, and frees the others.
     pub(super) fn drain(&mut self, rank: Rank, left: usize) {
-        let comm = self.comm;
-        comm.active.wait(|| {
+        let channel = self.channel;
+        channel.active().wait(|| {
             self.advance();
-            let queue = self.queues.get_mut(&rank).filter(|_| rank != comm.rank);
+            let queue = self
+                .queues
+                .get_mut(&rank)
+                .filter(|_| rank != channel.rank());
             queue.is_none_or(|queue| {
-                queue.advance(&comm, rank);
+                queue.advance(&channel, rank);
                 queue.waiting.len() + queue.under_way.len() <= left
             })
         });

@@ -111,7 +111,7 @@ impl<T: Serialize + DeserializeOwned> ValueSoFar<T> {
     /// Sends the value to these `ranks` as it is encoded, or the news that there is none.
     pub(super) fn send(&mut self, outbox: &mut Outbox, ranks: &[Rank]) {
         self.encode(Sink::Pass(&mut |piece| {
-            outbox.comm.active.count_bytes(piece.len());
+            outbox.channel.active().count_bytes(piece.len());
             outbox.pass(ranks, piece);
         }));
     }
@@ -129,10 +129,10 @@ impl<T: Serialize + DeserializeOwned> ValueSoFar<T> {
     /// Sends and receives, with a `peer` that does the same, and gives the peer's value.
     pub(super) fn swap(&mut self, outbox: &mut Outbox, peer: Rank) -> Self {
         let pieces = self.encode(Sink::Keep(Vec::new()));
-        if peer != outbox.comm.rank {
+        if peer != outbox.channel.rank() {
             outbox
-                .comm
-                .active
+                .channel
+                .active()
                 .count_bytes(pieces.iter().map(Vec::len).sum());
         }
         // A piece must go for each that comes, so that the encoded value shrinks as the decoded one grows.
@@ -150,7 +150,7 @@ impl<T: Serialize + DeserializeOwned> ValueSoFar<T> {
     /// Fails if the value could not travel. Whether it is refused should not depend on the rank that
     /// has it, or on how many there are.
     pub(super) fn checked_by_round_trip(mut self, outbox: &mut Outbox) -> Self {
-        let copy = self.swap(outbox, outbox.comm.rank);
+        let copy = self.swap(outbox, outbox.channel.rank());
         self.join(copy, |_, _| ())
     }
 }

@@ -58,12 +58,12 @@ impl List {
         let firsts = free
             .iter_mut()
             .filter_map(|(_, entry)| entry.work.first_requests());
-        polling(|| Requests::test_all(active, firsts.collect()));
+        polling(|| Requests::test_all(active, firsts.map(|first| first.0).collect()));
         for (id, mut entry) in free {
             let is_worth_asking = entry
                 .work
                 .first_requests()
-                .is_none_or(|first| first.is_empty());
+                .is_none_or(|first| first.0.is_empty());
             if is_worth_asking && entry.is_done(active) {
                 lock(&self.all).remove(id);
             }

@@ -3,7 +3,7 @@
 use crate::runtime::active::Active;
 use crate::runtime::owned::Owned;
 use crate::runtime::reference::Reference;
-use crate::runtime::request::Requests;
+use crate::runtime::request::ToTest;
 use crate::runtime::state::is_deadlocked;
 use crate::runtime::user_code::if_combining;
 use crate::runtime::waiting_for::Group;
@@ -23,7 +23,7 @@ pub(crate) trait Work: Send + 'static {
     }
 
     /// Requests without which it is not, so that a sweep can test those of a whole list in one call.
-    fn first_requests(&mut self) -> Option<&mut Requests> {
+    fn first_requests(&mut self) -> Option<ToTest<'_>> {
         None
     }
 }
@@ -129,7 +129,7 @@ impl<B: Default + Send + 'static> Work for Owned<B> {
         is_done
     }
 
-    fn first_requests(&mut self) -> Option<&mut Requests> {
+    fn first_requests(&mut self) -> Option<ToTest<'_>> {
         Some(self.requests())
     }
 }

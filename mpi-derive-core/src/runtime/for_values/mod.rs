@@ -2,4 +2,5 @@
 
 pub(crate) mod counts;
 pub(crate) mod order;
+pub(crate) mod pieces;
 pub(crate) mod probe;

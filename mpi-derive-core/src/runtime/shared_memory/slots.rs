@@ -174,14 +174,24 @@ impl Slots {
     }
 
     /// Waits until all ranks have made their changes to the posted sides, which stay posted.
-    pub(crate) fn meet(&mut self, active: &Active) {
+    ///
+    /// # Safety
+    ///
+    /// Every rank of the node must meet at this point of its steps (I9).
+    pub(crate) unsafe fn meet(&mut self, active: &Active) {
         self.turns.turn_back();
-        self.step(active);
+        // SAFETY: the caller has promised that every rank meets here, and a meeting is this step.
+        unsafe { self.step(active) };
     }
 
     /// Posts this rank's side, and waits for those of the others.
+    ///
+    /// # Safety
+    ///
+    /// Every rank of the node must take this same step (I9). Otherwise a rank would read a side that was
+    /// written for another purpose, or one that is still being changed.
     #[inline(always)]
-    pub(crate) fn step(&mut self, active: &Active) {
+    pub(crate) unsafe fn step(&mut self, active: &Active) {
         let memory = &self.memory;
         self.turns.step(
             |rank, which| flag(memory, rank, which),
