@@ -11,15 +11,15 @@
 //!    of a link learn of any disagreement, and no ghost has changed yet.
 //! 5. Only then are the items read into the ghosts.
 //!
-//! Long runs of items without holes skip the packing: see [`in_place`]. Items that own memory go
+//! Long runs of items without holes skip the packing: see [`long_runs`]. Items that own memory go
 //! through serde, in `values`.
 //!
 //! A [`route`] takes the same steps, with a new `Vec` in place of the ghosts.
 
 pub(crate) mod expand;
-pub(crate) mod in_place;
 pub(crate) mod indices;
 pub(crate) mod item_codec;
+pub(crate) mod long_runs;
 pub(crate) mod methods;
 pub(crate) mod neighbours;
 pub(crate) mod peer;
