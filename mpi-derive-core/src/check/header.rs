@@ -21,6 +21,8 @@ pub(crate) const HAS_BATCH: u8 = 16;
 pub(crate) const IS_BATCH: u8 = 32;
 /// A halo's message has a preamble.
 pub(crate) const HAS_PREAMBLE: u8 = 64;
+/// A halo's message lists the lengths of runs, which follow as messages of their own.
+pub(crate) const LISTS_RUNS: u8 = 128;
 
 /// In place of the site, on a rank that does not compare it.
 pub(super) const ANY_SITE: [u8; 3] = [0; 3];

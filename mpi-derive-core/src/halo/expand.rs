@@ -3,7 +3,7 @@
 use super::indices::Indices;
 use super::item_codec::Fields;
 use super::neighbours::{End, Neighbour, Neighbours};
-use super::peer::Peer;
+use super::peer::{Kind, Peer};
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::layout::bytes::Bytes;
 use crate::packed::bytes::{WORD, read, write};
@@ -62,7 +62,7 @@ impl Neighbours {
         let mut ghost_lens = vec![0; self.ghost_count];
         let messages = self.list.iter().zip(&round.work.peers);
         let peers = Vec::from_iter(messages.map(|(other, peer)| {
-            let (tag, lens) = peer.payload().split_at(WORD);
+            let (tag, lens) = peer.payload(Kind::Items).split_at(WORD);
             // SAFETY: the neighbour is in `expand` too (I10), and has written one length per link (I12).
             unsafe {
                 other

@@ -167,11 +167,12 @@ impl Halo {
     #[track_caller]
     pub fn reduce<T: Reduce + Wire>(&mut self, owned: &mut [T], ghosts: &[T]) -> Result<(), Error> {
         let (active, mut codec) = (Active::enter("`reduce`"), Reduced::<T>::NEW);
+        let round =
+            (self.0).send_and_wait(&active, (End::Ghosts, ghosts), owned.len(), &mut codec)?;
         // A panic would leave the owners half combined.
-        self.0
-            .exchange(&active, End::Ghosts, (ghosts, owned), &mut codec, |apply| {
-                combining_for(Some(active.site), type_name::<T>, apply)
-            })
+        combining_for(Some(active.site), type_name::<T>, || {
+            (self.0).receive_items(&round.work, (End::Owned, owned), &mut codec)
+        })
     }
 
     /// Starts to send a `part` of each owner to its ghosts. `part` is called once per link.

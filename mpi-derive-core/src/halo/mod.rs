@@ -27,5 +27,6 @@ pub(crate) mod plan;
 pub(crate) mod ragged;
 pub(crate) mod round;
 pub(crate) mod route;
+mod update;
 #[cfg(feature = "merge")]
 pub(crate) mod values;

@@ -2,7 +2,7 @@
 
 use super::indices::Indices;
 use super::item_codec::{Codec, Read, Write};
-use super::peer::Peer;
+use super::peer::{Kind, Peer};
 use super::round::Round;
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
@@ -70,6 +70,8 @@ pub(crate) struct Neighbours {
     pub(super) by_ghosts: OnceCell<Vec<usize>>,
     pub(super) owned_len: usize,
     pub(super) ghost_count: usize,
+    /// The most links with one neighbour in one direction, or 1 if there is no neighbour.
+    pub(super) most_links: usize,
     /// The most bytes that an item may have in a message, for the longest message to fit a slice.
     largest_item: usize,
     pub(super) round: Handle<Round>,
@@ -90,7 +92,7 @@ impl Neighbours {
         let links = list
             .iter()
             .map(|other| other.owned.len.max(other.ghosts.len));
-        let largest_item = isize::MAX as usize / links.max().unwrap_or(1);
+        let most_links = links.max().unwrap_or(1);
         let channel = address.as_ref().map(|address| address.channel.clone());
         EXCHANGES.make_room(active);
         let round = EXCHANGES.add(active, u64::MAX, Round::new(active, address, peers));
@@ -101,7 +103,8 @@ impl Neighbours {
             by_ghosts: OnceCell::new(),
             owned_len,
             ghost_count,
-            largest_item,
+            most_links,
+            largest_item: isize::MAX as usize / most_links,
             round,
             channel,
         }
@@ -173,14 +176,14 @@ impl Neighbours {
         round: &mut Entry<Round>,
         call: Call,
         problem: Option<&Problem>,
-        len: impl Fn(usize) -> usize,
+        outline: impl Fn(usize) -> (Kind, usize),
         fill: impl FnMut(usize, &mut Bytes),
     ) {
         let active = call.comm.active;
         active.wait(|| round.is_done(active));
         round.begin(active);
         round.work.is_blocking = false;
-        round.work.start(call, problem, len, fill);
+        round.work.start(call, problem, outline, fill);
     }
 
     /// Waits for the messages that this call has started.
@@ -200,7 +203,13 @@ impl Neighbours {
         fill: impl FnMut(usize, &mut Bytes),
     ) -> Result<(MutexGuard<'_, Entry<Round>>, Matched), Error> {
         let mut round = self.round.get();
-        Self::send(&mut round, call, None, len, fill);
+        Self::send(
+            &mut round,
+            call,
+            None,
+            |index| (Kind::Items, len(index)),
+            fill,
+        );
         Self::complete(&mut round, call.comm.active);
         let matched = round.work.compare()?;
         Ok((round, matched))
@@ -210,7 +219,13 @@ impl Neighbours {
     #[cold]
     pub(super) fn send_problem(&self, call: Call, problem: Problem) -> Error {
         let mut round = self.round.get();
-        Self::send(&mut round, call, Some(&problem), |_| 0, |_, _| ());
+        Self::send(
+            &mut round,
+            call,
+            Some(&problem),
+            |_| (Kind::Error, 0),
+            |_, _| (),
+        );
         Self::complete(&mut round, call.comm.active);
         problem.at(call.comm.active.site)
     }
@@ -226,17 +241,19 @@ impl Neighbours {
         codec: &mut C,
     ) {
         let call = self.call_with::<C>(active);
-        let len = |index: usize| self.list[index].at(from).len * C::SIZE;
+        let outline = |index: usize| (Kind::Items, self.list[index].at(from).len * C::SIZE);
         let fill = |index: usize, payload: &mut Bytes| {
             active.count_bytes(payload.len());
             self.list[index].at(from).write(items, codec, payload);
         };
-        self.guard(&call.comm, || Self::send(round, call, problem, len, fill));
+        self.guard(&call.comm, || {
+            Self::send(round, call, problem, outline, fill)
+        });
     }
 
     /// If the neighbours' messages all fit, applies them to the `items` at the end `to`, in rank order.
     #[inline]
-    fn receive_items<D, C: Read<D>>(
+    pub(super) fn receive_items<D, C: Read<D>>(
         &self,
         round: &Round,
         (to, items): (End, &mut [D]),
@@ -245,13 +262,16 @@ impl Neighbours {
         let matched = round.compare()?;
         for (other, peer) in self.list.iter().zip(&round.peers) {
             // SAFETY: the neighbour has this codec, and has written one item per link.
-            unsafe { other.at(to).read(matched, peer.payload(), codec, items) };
+            unsafe {
+                other
+                    .at(to)
+                    .read(matched, peer.payload(Kind::Items), codec, items)
+            };
         }
         Ok(())
     }
 
-    /// A whole exchange, from the `sent` items at the end `from` to the `changed` ones. What applies
-    /// the messages runs inside `guard`.
+    /// A whole exchange of packed items, from the `sent` ones at the end `from` to the `changed` ones.
     #[inline]
     pub(super) fn exchange<S, D, C: Write<S> + Read<D>>(
         &self,
@@ -259,18 +279,31 @@ impl Neighbours {
         from: End,
         (sent, changed): (&[S], &mut [D]),
         codec: &mut C,
-        guard: impl FnOnce(&mut dyn FnMut() -> Result<(), Error>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let problem = (self.length_problem(from, sent.len()))
-            .or_else(|| self.length_problem(from.other(), changed.len()))
+        let round = self.send_and_wait(active, (from, sent), changed.len(), codec)?;
+        self.receive_items(&round.work, (from.other(), changed), codec)
+    }
+
+    /// Sends the `items` at the end `from`, and waits for the neighbours' messages. Those are for a slice of
+    /// `other_len` items at the other end.
+    #[inline]
+    pub(super) fn send_and_wait<S, C: Write<S>>(
+        &self,
+        active: &Active,
+        (from, items): (End, &[S]),
+        other_len: usize,
+        codec: &mut C,
+    ) -> Result<MutexGuard<'_, Entry<Round>>, Error> {
+        let problem = (self.length_problem(from, items.len()))
+            .or_else(|| self.length_problem(from.other(), other_len))
             .or_else(|| self.too_large(C::SIZE));
         if let Some(problem) = problem {
             return Err(self.send_problem(self.call_with::<C>(active), problem));
         }
         let mut round = self.round.get();
-        self.send_items(&mut round, active, (from, sent), None, codec);
+        self.send_items(&mut round, active, (from, items), None, codec);
         Self::complete(&mut round, active);
-        guard(&mut || self.receive_items(&round.work, (from.other(), changed), codec))
+        Ok(round)
     }
 
     /// The first half of an exchange, which sends the `items` at the end `from`.

@@ -5,7 +5,7 @@
 //! the room. So from the second exchange on there is one message, which moves while the user computes.
 
 use crate::check::error::Error;
-use crate::check::header::{HAS_PREAMBLE, HEADER, Header, PROBLEM};
+use crate::check::header::{HAS_PREAMBLE, HEADER, Header, LISTS_RUNS, PROBLEM};
 use crate::check::identity::Identity;
 use crate::check::mismatch;
 use crate::layout::bytes::Bytes;
@@ -40,6 +40,37 @@ struct Preamble {
     identity: Identity,
 }
 
+/// What the payload of a message is. The notes of its header say so.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    /// What the call sends for the linked items.
+    Items,
+    /// A word for each run of items, with its bytes. The runs follow as messages of their own.
+    RunLengths,
+    /// The sender's error.
+    Error,
+}
+
+impl Kind {
+    #[inline]
+    fn note(self) -> u8 {
+        match self {
+            Self::Items => 0,
+            Self::RunLengths => LISTS_RUNS,
+            Self::Error => PROBLEM,
+        }
+    }
+
+    #[inline]
+    fn of(header: Header) -> Self {
+        match header.notes & (LISTS_RUNS | PROBLEM) {
+            0 => Self::Items,
+            LISTS_RUNS => Self::RunLengths,
+            _ => Self::Error,
+        }
+    }
+}
+
 /// What this rank is still waiting for from the neighbour.
 #[derive(PartialEq)]
 enum Awaited {
@@ -69,6 +100,8 @@ pub(super) struct Peer {
     awaited: Awaited,
     /// Of its last message.
     header: Header,
+    /// What the payload in `incoming` is, and where.
+    kind: Kind,
     payload: Range<usize>,
     /// The calls that it has made.
     callers: Vec<Identity>,
@@ -96,6 +129,7 @@ impl Peer {
             incoming_room: FIRST_ROOM,
             awaited: Awaited::Nothing,
             header: Header::zeroed(),
+            kind: Kind::Items,
             payload: 0..0,
             callers: Vec::new(),
         }
@@ -119,9 +153,10 @@ impl Peer {
         comm: &Comm,
         mut header: Header,
         (identity, is_new): (&Identity, bool),
-        len: usize,
+        (kind, len): (Kind, usize),
         fill: impl FnOnce(&mut Bytes),
     ) {
+        header.notes |= kind.note();
         let room = self.outgoing_room;
         let message = if self.rank == comm.rank {
             self.incoming.get_mut()
@@ -208,6 +243,7 @@ impl Peer {
         let message = self.incoming.get().get();
         // SAFETY: `send` has written this message, and started it with a header.
         self.header = unsafe { read(message) };
+        self.kind = Kind::of(self.header);
         self.payload = HEADER..HEADER + self.header.len as usize;
         if self.header.notes & HAS_PREAMBLE != 0 {
             // SAFETY: the note says that a preamble follows, and that fits any room.
@@ -260,16 +296,15 @@ impl Peer {
     /// Whether its message, which has arrived, goes with this rank's header, and both have items.
     #[inline]
     pub(super) fn agrees_with(&self, own: Header) -> bool {
-        let both = own.join(self.header);
-        !both.is_mismatch() && both.notes & PROBLEM == 0
+        self.kind != Kind::Error && !own.join(self.header).is_mismatch()
     }
 
     /// Why it does not agree with this rank, which has no problem itself.
     #[cold]
     pub(super) fn explain(&self, own: &Identity) -> Error {
-        if self.header.notes & PROBLEM != 0 {
+        if self.kind == Kind::Error {
             // SAFETY: the payload of a rank with a problem is its error, in `u8`s.
-            return Error::from_bytes(unsafe { initialised(self.payload()) });
+            return Error::from_bytes(unsafe { initialised(self.payload(Kind::Error)) });
         }
         let theirs = (self.callers.iter()).find(|known| is_same_call(known.header, self.header));
         mismatch::explain(&[
@@ -278,19 +313,22 @@ impl Peer {
         ])
     }
 
+    /// The kind of the neighbour's message, which must have arrived.
     #[inline]
-    pub(super) fn payload_len(&self) -> usize {
-        self.payload.len()
+    pub(super) fn kind(&self) -> Kind {
+        self.kind
     }
 
-    /// That of its message, which must be complete.
+    /// The payload of the neighbour's message. Panics unless that is complete, and of this `kind`.
     #[inline]
-    pub(super) fn payload(&self) -> &Bytes {
+    pub(super) fn payload(&self, kind: Kind) -> &Bytes {
+        assert!(self.kind == kind, "a message is read as another kind");
         &self.incoming.get().get()[self.payload.clone()]
     }
 
-    /// Receives further messages of these `lens`, which together replace the payload.
-    pub(super) fn receive_more(&mut self, comm: &Comm, tag: Tag, lens: &[usize]) {
+    /// Starts to receive the runs of these `lens` into the link's buffer. They become the message's items.
+    pub(super) fn receive_runs(&mut self, comm: &Comm, tag: Tag, lens: &[usize]) {
+        self.kind = Kind::Items;
         self.payload = 0..lens.iter().sum();
         self.incoming.get_mut().reset(self.payload.end);
         (self.incoming).receive(comm, self.rank, tag, 0, lens.iter().copied());

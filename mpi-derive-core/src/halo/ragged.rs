@@ -4,6 +4,7 @@
 
 use super::item_codec::{Copies, Fields};
 use super::neighbours::Neighbours;
+use super::peer::Kind;
 use crate::check::counts::{arrivals, total};
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::items::parts::{Counted, collect, starts};
@@ -54,12 +55,19 @@ impl Neighbours {
         let mut ghost_lens = vec![0; self.ghost_count];
         for (other, peer) in messages.clone() {
             // SAFETY: the neighbour is in `send_ragged` too, and has written one length per link.
-            unsafe { (other.ghosts).read(matched, peer.payload(), &mut codec, &mut ghost_lens) };
+            unsafe {
+                (other.ghosts).read(
+                    matched,
+                    peer.payload(Kind::Items),
+                    &mut codec,
+                    &mut ghost_lens,
+                )
+            };
         }
         let len = arrivals(&ghost_lens).map_err(|problem| problem.at(active.site))?;
         let receive = |mut room: &mut Bytes| {
             for (other, peer) in messages {
-                let rows = &peer.payload()[other.ghosts.len * LEN..];
+                let rows = &peer.payload(Kind::Items)[other.ghosts.len * LEN..];
                 let part = room.split_off_mut(..rows.len());
                 part.expect("the lengths cover the rows")
                     .copy_from_slice(rows);

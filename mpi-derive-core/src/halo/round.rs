@@ -1,9 +1,9 @@
 //! One exchange's messages with all the neighbours, which may outlast the call that starts it.
 
-use super::peer::{Peer, is_same_call};
+use super::peer::{Kind, Peer, is_same_call};
 use crate::check::call::Call;
 use crate::check::error::{Error, Problem};
-use crate::check::header::{Header, PROBLEM};
+use crate::check::header::Header;
 use crate::check::identity::Identity;
 use crate::layout::bytes::Bytes;
 use crate::packed::bytes::bytes_of;
@@ -51,14 +51,14 @@ impl Round {
         self.address.as_ref().map_or(0, |address| address.tag)
     }
 
-    /// Sends each peer the `len` bytes that `fill` writes for its index, or else the `problem`. The
-    /// last exchange must be complete.
+    /// Sends each peer one message, or else the `problem`. For a peer's index, `outline` gives the kind and the
+    /// length of the payload, and `fill` writes it. The last exchange must be complete.
     #[inline]
     pub(super) fn start(
         &mut self,
         call: Call,
         problem: Option<&Problem>,
-        len: impl Fn(usize) -> usize,
+        outline: impl Fn(usize) -> (Kind, usize),
         mut fill: impl FnMut(usize, &mut Bytes),
     ) {
         let (comm, tag, site) = (call.comm, self.tag(), call.comm.active.site);
@@ -80,13 +80,21 @@ impl Round {
             .iter_mut()
             .for_each(|peer| peer.listen(&comm, tag));
         let error = problem.map(|problem| problem.to_bytes(site));
-        self.header.notes |= if error.is_some() { PROBLEM } else { 0 };
         for (index, peer) in self.peers.iter_mut().enumerate() {
-            let len = error.as_ref().map_or_else(|| len(index), Vec::len);
-            peer.send(&comm, self.header, identity, len, |payload| match &error {
-                Some(error) => payload.copy_from_slice(bytes_of(error)),
-                None => fill(index, payload),
-            });
+            let outline = match &error {
+                Some(error) => (Kind::Error, error.len()),
+                None => outline(index),
+            };
+            peer.send(
+                &comm,
+                self.header,
+                identity,
+                outline,
+                |payload| match &error {
+                    Some(error) => payload.copy_from_slice(bytes_of(error)),
+                    None => fill(index, payload),
+                },
+            );
         }
     }
 

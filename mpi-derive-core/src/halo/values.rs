@@ -2,6 +2,7 @@
 
 use super::methods::Halo;
 use super::neighbours::{End, Neighbour, Neighbours};
+use super::peer::Kind;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::format::encoder::Encoder;
 use crate::format::read::decode;
@@ -68,7 +69,7 @@ impl Neighbours {
         let mut values = Vec::with_capacity(ghosts.len());
         for (other, peer) in self.list.iter().zip(&round.work.peers) {
             // SAFETY: the neighbour is in `update_values` too, and has sent `u8`s.
-            let mut bytes = unsafe { initialised(peer.payload()) }.to_vec();
+            let mut bytes = unsafe { initialised(peer.payload(Kind::Items)) }.to_vec();
             let outcome = decode(&mut |piece| *piece = mem::take(&mut bytes), |decoder| {
                 (0..other.ghosts.len)
                     .try_for_each(|_| decoder.read::<T>().map(|value| values.push(value)))
