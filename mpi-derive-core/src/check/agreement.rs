@@ -61,7 +61,7 @@ impl<T> Agreed<'_, T> {
     /// What it takes to read other ranks' bytes as values.
     #[inline]
     pub(crate) fn matched(&self) -> Matched {
-        // SAFETY: the digest covers the type.
+        // SAFETY: only a check that has passed makes an `Agreed`, and its digest covers the type (I10).
         unsafe { Matched::assume() }
     }
 

@@ -80,7 +80,7 @@ pub(crate) fn swap_counts<'a, T>(
         return Ok((agreed, received));
     };
     let mut received = vec![0; comm.len()];
-    // SAFETY: the ranks agree on the kind of payload.
+    // SAFETY: every rank has passed this function's check, so the payload is a list of counts (I9).
     let counts =
         unsafe { Count::all_in(list) }.filter(|count| count.destination == comm.rank as u32);
     counts.for_each(|count| received[count.source as usize] = count.number as usize);
@@ -126,7 +126,8 @@ pub(crate) fn gather_lens<'a, T>(
     };
 
     let (mut lens, mut starts, mut end) = (vec![0; comm.len()], vec![0; comm.len()], 0);
-    // SAFETY: the ranks agree on the method and the type, so each has added a count and what it carries.
+    // SAFETY: every rank has passed this function's check on one type (I9, I10), so each has added a count and the
+    // items that it carries.
     while let Some(count) = unsafe { Count::all_in(&list[end..]) }.next() {
         let (source, len) = (count.source as usize, count.number as usize);
         (lens[source], starts[source]) = (len, end + COUNT);

@@ -74,7 +74,8 @@ impl Envelope {
             series.tally.start();
         }
         Self {
-            // SAFETY: `block` gives the size of its datatype, and the caller vouches for the operation.
+            // SAFETY: `block` gives the size of its datatype, and the caller has promised that the operation is
+            // sound on whatever other ranks start (I13).
             reduction: unsafe { Owned::all_reduce(&call.comm, datatype, operation, buffers, SIZE) },
             series,
             site: call.comm.active.site,
@@ -113,7 +114,7 @@ impl Envelope {
     }
 
     fn header(&self) -> Header {
-        // SAFETY: every message that can meet an envelope starts with a header, or is all floats.
+        // SAFETY: every message that can meet an envelope starts with a header, or is all floats (I13).
         unsafe { read(self.reduction.get()[1].get()) }
     }
 
@@ -123,7 +124,8 @@ impl Envelope {
         if header.notes & IS_BATCH != 0 {
             cannot_recover(self.site, None);
         } else if header.is_mismatch() {
-            // SAFETY: all ranks have started envelopes, and a join of some that differ has two identities.
+            // SAFETY: no batch has met this envelope, so all ranks have started envelopes (I13). When those differ,
+            // `join` leaves two identities.
             let callers: [Identity; 2] = unsafe { read(&bytes[HEADER..]) };
             return Err(mismatch::explain(&callers));
         }
@@ -150,8 +152,8 @@ pub(super) fn meet(call: Call, access: &mut Access) -> Result<(), Error> {
 
     static OPERATION: OnceLock<OperationHandle> = OnceLock::new();
     let operation = *OPERATION.get_or_init(|| create_operation::<WithoutValues>(false));
-    // SAFETY: the operation does nothing but join. If others have values, the result is a mismatch. We
-    // wait for it while the communicator is borrowed.
+    // SAFETY: the operation only joins, so the values of a rank in another call are never read (I13). We wait for
+    // the envelope while the communicator is borrowed (I5).
     let mut envelope = unsafe { Envelope::start(call, access, 0, operation, 0, |_| ()) };
     call.comm.active.wait(|| envelope.is_done(call.comm.active));
     match envelope.header().notes & IS_IMMEDIATE {

@@ -50,7 +50,7 @@ impl Count {
     /// `list` must be made of counts.
     #[inline]
     pub(super) unsafe fn all_in(list: &Bytes) -> impl Iterator<Item = Self> {
-        // SAFETY: each chunk is one of those, which have no padding.
+        // SAFETY: the caller has promised that each chunk is a count, and a count has no padding.
         list.chunks_exact(COUNT).map(|count| unsafe { read(count) })
     }
 }
@@ -138,7 +138,7 @@ impl<'a, 'b> Joining<'a, 'b> {
     /// `bytes` must start with a header, of any call.
     #[inline]
     pub(super) unsafe fn join_header(&mut self, bytes: &Bytes) -> usize {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller has promised that the bytes start with a header, which has no padding.
         let header = unsafe { read::<Header>(bytes) };
         self.header = self.header.join(header);
         HEADER + header.len as usize

@@ -63,7 +63,7 @@ pub(super) fn join_all(comm: &Comm, resources: &mut Resources, joining: &mut Joi
         return among_few(comm, slots, joining, &mut buffers[0]);
     }
     for child in slots.children(comm.active) {
-        // SAFETY: a rank's first step in a check posts a message.
+        // SAFETY: a rank's first step in any call posts the message of its check (I9).
         unsafe { join_message(child, joining, &mut buffers[0]) };
     }
     joining.limit(&buffers[0], SIDE);
@@ -99,7 +99,7 @@ pub(super) fn headers_among_few(comm: &Comm, slots: &mut Slots, own: Header) -> 
     // SAFETY: in any check among a few ranks, each takes this one step (I9).
     unsafe { slots.step(comm.active) };
     let (rank, ranks, posted) = (slots.rank(), slots.len(), slots.posted());
-    // SAFETY: a rank's first step in a check posts a message.
+    // SAFETY: a rank's first step in any call posts the message of its check (I9).
     let header = |rank: usize| unsafe { read::<Header>(posted.by(rank, 0..HEADER)) };
     // Use the local header: reading our slot again would miss the cache.
     let mut all = own;
@@ -117,7 +117,7 @@ fn among_few(comm: &Comm, slots: &mut Slots, joining: &mut Joining, own: &mut Bu
     unsafe { slots.step(comm.active) };
     let (rank, ranks, posted) = (slots.rank(), slots.len(), slots.posted());
     for other in (0..ranks).filter(|other| *other != rank) {
-        // SAFETY: a rank's first step in a check posts a message.
+        // SAFETY: a rank's first step in any call posts the message of its check (I9).
         unsafe { join_message(posted.by(other, 0..SIDE), joining, own) };
     }
 }
@@ -136,7 +136,7 @@ fn from_first(comm: &Comm, slots: &mut Slots, joining: &mut Joining, own: &mut B
         if !is_first {
             let side = slots.posted().by(0, 0..SIDE);
             if start == 0 {
-                // SAFETY: a rank's first step in a check posts a message.
+                // SAFETY: a rank's first step in any call posts the message of its check (I9).
                 own.reset(unsafe { joining.join_header(side) });
             }
             let len = (own.get().len() - start).min(SIDE);
@@ -161,7 +161,7 @@ fn in_rounds(
         let ends = joining.is_routed().then(|| {
             let holder = |rank: usize| team.next_holder(index, member_for(rank));
             let holders = round.targets.iter().chain([&team.own]);
-            // SAFETY: a payload that is routed is a list of counts.
+            // SAFETY: `is_routed` says that the payload is a list of counts.
             unsafe { sort_counts(joining.header, own.get(), holders, &holder, sorted) }
         });
         let message = |place: usize| match &ends {
@@ -226,7 +226,7 @@ unsafe fn sort_counts<'a>(
     sorted.reset(0);
     for (place, member) in holders.enumerate() {
         sorted.resize(ends[place] + HEADER);
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller has promised that the payload is a list of counts.
         let all = unsafe { Count::all_in(&message[HEADER..]) };
         let theirs = all.filter(|count| holder(count.destination as usize) == *member);
         theirs.for_each(|count| sorted.extend(bytes_of(&[count])));

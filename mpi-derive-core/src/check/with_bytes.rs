@@ -16,7 +16,7 @@ impl<'a, T> Call<'a, T> {
         struct Steps;
         let call = self.with_steps::<Steps>();
         let mut agreed = call.check(call.open()?, problem, Payload::ForAll(&[bytes_of(bytes)]))?;
-        // SAFETY: the ranks agree on the method, so each has added `u8`s here.
+        // SAFETY: every rank has passed this function's check (I9), and so has added `u8`s to the payload.
         let all = unsafe { initialised(agreed.payload().unwrap_or_default()) }.to_vec();
         Ok((agreed, all))
     }

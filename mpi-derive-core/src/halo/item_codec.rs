@@ -76,7 +76,7 @@ unsafe impl<T: Wire, C: Choice<T>> Codec for Fields<T, C> {
 impl<T: Wire, C: Choice<T>> Write<T> for Fields<T, C> {
     #[inline(always)]
     unsafe fn write(&mut self, item: &T, out: *mut u8) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the item is a `T`, and the caller has promised room for `SIZE` bytes, which is the copier's size.
         unsafe { Copier::<T, C>::pack(item, out) }
     }
 }
@@ -84,7 +84,7 @@ impl<T: Wire, C: Choice<T>> Write<T> for Fields<T, C> {
 impl<T: Wire, C: Choice<T>> Read<T> for Fields<T, C> {
     #[inline(always)]
     unsafe fn read(&mut self, bytes: *const u8, item: &mut T) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller has promised that this copier has packed the bytes, and the item is borrowed mutably.
         unsafe { Copier::<T, C>::unpack(bytes, item) }
     }
 }
@@ -147,7 +147,7 @@ unsafe impl<T: Reduce + Wire> Codec for Reduced<T> {
 impl<T: Reduce + Wire> Write<T> for Reduced<T> {
     #[inline(always)]
     unsafe fn write(&mut self, item: &T, out: *mut u8) {
-        // SAFETY: `out` is room for a packed value, and `NEW` has checked that its leaves are plain.
+        // SAFETY: `out` is room for a packed value, and `NEW` has checked that its leaves are plain (I3).
         unsafe { copy::<T>(Own, Place::native(item), Place::packed(out)) }
     }
 }
@@ -181,7 +181,8 @@ impl<S, P: Whole, F: FnMut(&S) -> P> Write<S> for ByClosure<P, F> {
     unsafe fn write(&mut self, item: &S, out: *mut u8) {
         // The value moves to the other end, which drops it.
         let part = MaybeUninit::new(self.0(item));
-        // SAFETY: the caller's promise.
+        // SAFETY: `part` holds a `P`, and the caller has promised room for `SIZE` bytes, which is the copier's
+        // size.
         unsafe { Copier::<P, AllFields>::pack(part.as_ptr(), out) }
     }
 }

@@ -261,7 +261,7 @@ impl Neighbours {
     ) -> Result<(), Error> {
         let matched = round.compare()?;
         for (other, peer) in self.list.iter().zip(&round.peers) {
-            // SAFETY: the neighbour has this codec, and has written one item per link.
+            // SAFETY: the neighbour has this codec (I10), and has written one item per link (I12).
             unsafe {
                 other
                     .at(to)

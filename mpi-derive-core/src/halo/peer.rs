@@ -241,12 +241,12 @@ impl Peer {
     #[inline]
     fn read_header(&mut self) {
         let message = self.incoming.get().get();
-        // SAFETY: `send` has written this message, and started it with a header.
+        // SAFETY: a link's first message starts with a header (I12).
         self.header = unsafe { read(message) };
         self.kind = Kind::of(self.header);
         self.payload = HEADER..HEADER + self.header.len as usize;
         if self.header.notes & HAS_PREAMBLE != 0 {
-            // SAFETY: the note says that a preamble follows, and that fits any room.
+            // SAFETY: the note says that a preamble follows, and a preamble fits the smallest room (I12).
             let Preamble { len, identity } = unsafe { read(&message[HEADER..]) };
             let start = HEADER + size_of::<Preamble>();
             self.payload = start..start + len as usize;
@@ -303,7 +303,7 @@ impl Peer {
     #[cold]
     pub(super) fn explain(&self, own: &Identity) -> Error {
         if self.kind == Kind::Error {
-            // SAFETY: the payload of a rank with a problem is its error, in `u8`s.
+            // SAFETY: a payload of this kind is the sender's error, in `u8`s (I12).
             return Error::from_bytes(unsafe { initialised(self.payload(Kind::Error)) });
         }
         let theirs = (self.callers.iter()).find(|known| is_same_call(known.header, self.header));

@@ -54,7 +54,7 @@ impl Neighbours {
         let messages = self.list.iter().zip(&round.work.peers);
         let mut ghost_lens = vec![0; self.ghost_count];
         for (other, peer) in messages.clone() {
-            // SAFETY: the neighbour is in `send_ragged` too, and has written one length per link.
+            // SAFETY: the neighbour is in `send_ragged` too (I10), and has written one length per link (I12).
             unsafe {
                 (other.ghosts).read(
                     matched,

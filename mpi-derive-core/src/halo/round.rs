@@ -114,7 +114,7 @@ impl Round {
             .find(|peer| !peer.agrees_with(self.header))
         {
             Some(peer) => Err(peer.explain(&self.announced[self.place_of_call().unwrap_or(0)].0)),
-            // SAFETY: the digests cover the method, the type and the view.
+            // SAFETY: every peer's digest equals this rank's, and covers the method, the type and the view (I10).
             None => Ok(unsafe { Matched::assume() }),
         }
     }

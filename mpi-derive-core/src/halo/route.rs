@@ -113,7 +113,7 @@ impl Route {
             End::Owned => neighbours.update(active, values, &mut room, &mut codec),
             End::Ghosts => neighbours.exchange(active, from, (values, &mut room), &mut codec),
         }?;
-        // SAFETY: each item and each arrival has a link, along which the exchange has copied a value.
+        // SAFETY: each item and each arrival has a link, along which the exchange has copied a value (I12).
         Ok(unsafe { room.assume_init() }.into_vec())
     }
 

@@ -68,7 +68,7 @@ impl Neighbours {
 
         let mut values = Vec::with_capacity(ghosts.len());
         for (other, peer) in self.list.iter().zip(&round.work.peers) {
-            // SAFETY: the neighbour is in `update_values` too, and has sent `u8`s.
+            // SAFETY: the neighbour is in `update_values` too (I10), and has sent `u8`s.
             let mut bytes = unsafe { initialised(peer.payload(Kind::Items)) }.to_vec();
             let outcome = decode(&mut |piece| *piece = mem::take(&mut bytes), |decoder| {
                 (0..other.ghosts.len)

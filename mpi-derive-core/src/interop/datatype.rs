@@ -61,7 +61,7 @@ fn cached<Key, T: Wire>(build: impl FnOnce(&Shape) -> DatatypeHandle) -> Datatyp
         library::enter_to_create(&format!("the datatype of `{}`", type_name::<T>()));
     }
     let handle = slot.get_or_init(|| build(const { &T::__SHAPE }));
-    // SAFETY: the handle is committed, and lives until finalization.
+    // SAFETY: the handle is committed, and lives until finalization (I5).
     unsafe { DatatypeRef::from_raw(handle.0) }
 }
 

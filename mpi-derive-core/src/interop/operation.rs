@@ -48,7 +48,7 @@ pub fn operation<T: Reduce + Wire>() -> ReduceOperation {
     }
     let library = library::enter_to_create(&format!("the operation of `{}`", type_name::<T>()));
     let create = || {
-        // SAFETY: the datatype is live.
+        // SAFETY: a cached datatype is live until finalization (I5).
         let span = unsafe { true_span(datatype.0) };
         // Open MPI's and Intel MPI's commutative algorithms overrun their buffers when the data starts past 0.
         let is_safe = span.start == 0 || (library.is_mpich && !library.is_intel);
@@ -66,7 +66,7 @@ pub fn operation<T: Reduce + Wire>() -> ReduceOperation {
 #[derive(Clone, Copy, Debug)]
 pub struct ReduceOperation(OperationHandle);
 
-// SAFETY: the handle is live for as long as MPI is.
+// SAFETY: the handle is live for as long as MPI is (I5).
 unsafe impl AsRaw for ReduceOperation {
     type Raw = RawOperation;
 
@@ -135,7 +135,8 @@ unsafe fn combine<T: Reduce + Wire>(earlier: *const T, later: *mut T, len: usize
     if bytes > 0 {
         // SAFETY: the caller has promised that `later` has these bytes, which MPI lends to nothing else meanwhile.
         let later = unsafe { slice::from_raw_parts_mut(later.cast(), bytes) };
-        // SAFETY: `operation` only compiles if the leaves are plain, and both buffers have `len` native values.
+        // SAFETY: `operation` only compiles if the leaves are plain (I3), and both buffers have `len` native
+        // values.
         unsafe { combine_buffers::<T, Own, IntoLater<false>>(Own, later, earlier.cast()) };
     }
 }

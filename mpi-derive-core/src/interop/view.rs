@@ -67,7 +67,7 @@ macro_rules! buffer {
             }
         }
 
-        // SAFETY: the datatype lies within one `T`, and has its size as extent.
+        // SAFETY: the datatype lies within one `T`, and has its size as extent (I1).
         unsafe impl<T> AsDatatype for $name<'_, T> {
             type Out = DatatypeRef<'static>;
 
@@ -105,7 +105,7 @@ unsafe impl<T> PointerMut for ViewMut<'_, T> {
     }
 }
 
-// SAFETY: the slice is borrowed mutably, and MPI overwrites whole fields of initialised values.
+// SAFETY: the slice is borrowed mutably, and MPI overwrites whole fields of initialised values (I1).
 unsafe impl<T> BufferMut for ViewMut<'_, T> {}
 
 /// `start`, or the address of `stand_in` if there are no bytes there. Rust's pointer for no bytes

@@ -59,7 +59,8 @@ pub(crate) fn send<'a, T>(
         // SAFETY: each rank's room for another is the count that the other has sent for it.
         unsafe { channel.exchange(sent, parts_mut::<T>(room, &lens)) };
     };
-    // SAFETY: the ranks agree on `T`, and each sends as many items as it has said.
+    // SAFETY: the ranks agree on `T` (I10). Each sends as many items as its counts have said, so the exchange fills
+    // the room.
     let items = unsafe { collect(plain, matched, lens.iter().sum(), receive) };
     Ok((agreed, (items, lens)))
 }

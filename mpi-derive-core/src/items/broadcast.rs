@@ -40,7 +40,8 @@ pub(crate) fn broadcast<T: Wire>(call: Call<T>, values: &mut [T]) -> Result<(), 
     let matched = agreed.matched();
     if let Some(packed) = agreed.payload() {
         if !is_root {
-            // SAFETY: only the root has added to the payload, and it has packed its values.
+            // SAFETY: every rank has passed this function's check (I9), so only the root has added to the payload:
+            // its packed values.
             unsafe { unpack(matched, packed, values) };
         }
         return Ok(());
@@ -49,7 +50,8 @@ pub(crate) fn broadcast<T: Wire>(call: Call<T>, values: &mut [T]) -> Result<(), 
     // SAFETY: every rank has passed this function's check with one type, root and length, and so makes the same broadcasts (I9).
     let channel = unsafe { agreed.access.channel() };
     if const { !T::__SHAPE.holds.skipped } {
-        // SAFETY: the root has as many `T`s, which leave nothing out. `Copier` refuses any that own memory.
+        // SAFETY: the root's bytes are as many `T`s (I10), which skip nothing. `Copier` refuses a `T` that owns
+        // memory (I3).
         channel.broadcast_bytes(root, unsafe { bytes_of_values(values) });
         return Ok(());
     }
@@ -85,7 +87,7 @@ fn pack<T: Wire>(values: &[T], room: &mut Bytes) {
 unsafe fn unpack<T: Wire>(_: Matched, packed: &Bytes, values: &mut [T]) {
     let all = packed.chunks_exact(Copier::<T, AllFields>::SIZE);
     for (value, packed) in values.iter_mut().zip(all) {
-        // SAFETY: each chunk is one packed value, and `Matched` proves that it was a `T`.
+        // SAFETY: each chunk is one packed value, and `Matched` proves that it was a `T` (I10).
         unsafe { Copier::<T, AllFields>::unpack(packed.as_ptr().cast(), value) };
     }
 }

@@ -27,11 +27,12 @@ impl<T: Equivalence> HasEquivalence for T {
     fn plain() -> Option<Plain<T>> {
         let owns_nothing = !std::mem::needs_drop::<T>() || {
             let datatype = T::equivalent_datatype();
-            // SAFETY: the datatype is live.
+            // SAFETY: `datatype` keeps its handle live.
             let covers_all = unsafe { payload(datatype.as_raw()) } == size_of::<T>();
             covers_all || WITHOUT_OWNER.slot::<T>().get().is_some()
         };
-        // SAFETY: `Equivalence` promises that the datatype alone makes a value.
+        // SAFETY: `Equivalence` promises that the datatype alone makes a value, and this type can own nothing
+        // outside its datatype (I3).
         owns_nothing.then_some(unsafe { Plain::assume() })
     }
 }

@@ -50,7 +50,8 @@ pub(crate) fn gather<T>(call: Call<T>, plain: Plain<T>, values: &[T]) -> Result<
         unsafe { channel.exchange(takers.map(|rank| (rank, own)), parts_mut::<T>(all, &lens)) };
     };
     let len = if call.gets_result() { len } else { 0 };
-    // SAFETY: the ranks agree on `T` and the root, and each sends as many items as it has said.
+    // SAFETY: the ranks agree on `T` and the root (I10). Each sends as many items as it has said, so `receive`
+    // fills the room.
     let items = call
         .comm
         .guard(|| unsafe { collect(plain, matched, len, receive) });

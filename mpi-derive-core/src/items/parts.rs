@@ -22,7 +22,7 @@ pub(crate) unsafe fn collect<T>(
 ) -> Vec<T> {
     let mut items = Vec::with_capacity(len);
     receive(bytes_of_room(&mut items.spare_capacity_mut()[..len]));
-    // SAFETY: the caller has filled that many, and a copy of a plain value is a value.
+    // SAFETY: the caller has promised that `receive` writes that many, and a copy of a plain value is a value (I3).
     unsafe { items.set_len(len) };
     items
 }

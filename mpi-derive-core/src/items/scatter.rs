@@ -48,7 +48,8 @@ pub(crate) fn scatter<T>(
     }
     let payload = (agreed.payload()).map(|payload| payload.split_at(comm.len() * WORD));
     let count = |rank: usize| match payload {
-        // SAFETY: the root has no problem, so its payload starts with a count for each rank.
+        // SAFETY: the root has passed this function's check without a problem (I9), so its payload starts with a
+        // count for each rank.
         Some((counts, _)) => unsafe { read_word(counts, rank) as usize },
         None => words[rank] as usize,
     };
@@ -56,7 +57,8 @@ pub(crate) fn scatter<T>(
         count(comm.index()),
         (0..comm.index()).map(count).sum::<usize>(),
     );
-    // SAFETY: the ranks agree on `T` and the root, which sends as many items as it has said.
+    // SAFETY: the ranks agree on `T` and the root (I10). The root sends as many items as it has said, so both
+    // callers fill the room.
     let result =
         |receive: &mut dyn FnMut(&mut Bytes)| unsafe { collect(plain, matched, len, receive) };
     Ok(match payload.filter(|(_, carried)| !carried.is_empty()) {

@@ -16,7 +16,8 @@ pub unsafe trait HoldsWhole {
     const DEPTH: Option<u8>;
 }
 
-// SAFETY: `Whole` promises this of all but a foreign owner.
+// SAFETY: a `Whole` type is plain data (I1), unless it holds a foreign type that needs `Drop`, for which
+// `plain_inside` gives `None`.
 unsafe impl<T: Whole> HoldsWhole for T {
     const DEPTH: Option<u8> = T::__SHAPE.plain_inside();
 }

@@ -111,7 +111,8 @@ pub unsafe trait Foreign<M> {
     const SHAPE: Shape;
 }
 
-// SAFETY: rsmpi's `receive` makes a value from the datatype alone, so `Equivalence` promises this.
+// SAFETY: rsmpi's `receive` makes a value from the datatype alone, so `Equivalence` promises that the type is whole
+// (I1).
 #[diagnostic::do_not_recommend]
 unsafe impl<T: Equivalence> Foreign<()> for T {
     const SHAPE: Shape = Shape::foreign::<T>();

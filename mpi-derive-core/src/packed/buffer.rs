@@ -41,7 +41,8 @@ impl Buffer {
     /// It must be [adopted](Self::adopt) from `T`s, never resized, and still hold such values.
     pub(crate) unsafe fn into_vec<T>(self) -> Vec<T> {
         let (mut all, words) = (ManuallyDrop::new(self.words), size_of::<T>() / WORD);
-        // SAFETY: these are the parts of the `Vec<T>` that it was.
+        // SAFETY: the caller has promised that this allocation was a `Vec<T>` of this length and capacity, and
+        // still holds `T`s.
         unsafe {
             Vec::from_raw_parts(
                 all.as_mut_ptr().cast(),

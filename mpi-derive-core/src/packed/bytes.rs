@@ -21,7 +21,7 @@ pub(crate) fn bytes_of<T>(values: &[T]) -> &Bytes {
 /// They must hold values of `T` again by the time the borrow ends.
 #[inline]
 pub(crate) unsafe fn bytes_of_values<T>(values: &mut [T]) -> &mut Bytes {
-    // SAFETY: any byte is a `MaybeUninit<u8>`, and the caller answers for what is written.
+    // SAFETY: any byte is a `MaybeUninit<u8>`, and the caller has promised to leave values of `T` there.
     unsafe { slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
 }
 
@@ -37,7 +37,7 @@ pub(crate) fn bytes_of_room<T>(room: &mut [MaybeUninit<T>]) -> &mut Bytes {
 /// All of `bytes` must be initialised.
 #[inline]
 pub(crate) unsafe fn initialised(bytes: &Bytes) -> &[u8] {
-    // SAFETY: the caller's promise, and the result takes over the borrow.
+    // SAFETY: the caller has promised that the bytes are initialised, and the result takes over the borrow.
     unsafe { slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len()) }
 }
 
@@ -48,7 +48,7 @@ pub(crate) unsafe fn initialised(bytes: &Bytes) -> &[u8] {
 /// Its bytes must be initialised.
 #[inline]
 pub(crate) unsafe fn read<T: Pod>(bytes: &Bytes) -> T {
-    // SAFETY: the slicing checks the bounds, and the caller the rest.
+    // SAFETY: the slicing checks the bounds, and the caller has promised that these bytes are initialised.
     bytemuck::pod_read_unaligned(unsafe { initialised(&bytes[..size_of::<T>()]) })
 }
 
@@ -59,7 +59,7 @@ pub(crate) unsafe fn read<T: Pod>(bytes: &Bytes) -> T {
 /// It must be initialised.
 #[inline]
 pub(crate) unsafe fn read_word(bytes: &Bytes, index: usize) -> u64 {
-    // SAFETY: the caller has promised that of this word.
+    // SAFETY: the caller has promised that this word is initialised.
     unsafe { read(&bytes[index * WORD..]) }
 }
 

@@ -97,7 +97,8 @@ impl<'a, T: Reduce> Parts<'a, T> {
 
     pub(crate) fn of(value: &'a mut T, _: PlainLeaves<T>) -> Self {
         let mut found = Found::default();
-        // SAFETY: the strip is the value, which stays borrowed, and its leaves are plain.
+        // SAFETY: the strip is the value, which stays borrowed, and `PlainLeaves` proves that its leaves are plain
+        // (I3).
         unsafe { found.add::<T, _>(Own, "", vec![Strip::of(slice::from_mut(value))]) };
         Self {
             found,
@@ -182,7 +183,7 @@ impl Found {
                 strips: &strips,
             };
             // A struct that holds itself can nest deeper than the stack allows.
-            // SAFETY: the finder is at `P`s.
+            // SAFETY: the caller has promised that the strips hold `P`s, which is what the finder is at.
             return stacker::maybe_grow(1 << 16, 1 << 20, || unsafe { rule.walk(&mut finder) });
         }
         let id = typeid::of::<(P, R)>();
@@ -229,7 +230,7 @@ impl Visitor for Finder<'_> {
             start: strip.start.wrapping_add(offset),
             ..*strip
         });
-        // SAFETY: each value has an `F` at this offset.
+        // SAFETY: the rule's walk says that each value has an `F` at this offset (I2).
         unsafe { self.found.add(rule, name, strips.collect()) }
     }
 
@@ -240,20 +241,21 @@ impl Visitor for Finder<'_> {
             stride: size_of::<E>(),
         });
         let strips = strips.collect();
-        // SAFETY: each value is an array of `N` `E`s.
+        // SAFETY: the rule's walk says that each value is an array of `N` `E`s (I2).
         unsafe { self.found.add(rule, self.field, strips) }
     }
 
     unsafe fn sequence<S: Sequence, R: Rule<S::Element>>(&mut self, rule: R) {
         let mut listing = Rows::default();
         for value in self.addresses() {
-            // SAFETY: each value is an aligned `S`, in the one that is borrowed mutably.
+            // SAFETY: the rule's walk says that each value is an `S` (I2). It is aligned, and within the value that
+            // is borrowed mutably.
             unsafe { (*value.cast::<S>()).list(&mut listing) };
         }
         let found = &mut *self.found;
         found.fields.push((self.field, found.shapes.len()));
         found.shapes.append(&mut listing.shapes);
-        // SAFETY: `Sequence` promises that these are its elements.
+        // SAFETY: `Sequence` promises that the listed rows are its elements, each once.
         unsafe { found.add(rule, self.field, listing.strips) }
     }
 }
@@ -350,7 +352,7 @@ impl<P, R: Rule<P>> Store for Strips<'_, P, R> {
         keeps: bool,
     ) {
         let reducer = self.reducer;
-        // SAFETY: as in `unpack`.
+        // SAFETY: the caller has promised that the bytes are packed `P`s, and each place has as many as its slice.
         self.for_slices(start, other.len(), |values, place| unsafe {
             reducer.combine_with(values, &mut other[place], own_first, keeps)
         });

@@ -153,7 +153,7 @@ impl<T, R: Rule<T>> Store for Slice<'_, T, R> {
         keeps: bool,
     ) {
         let reducer = self.reducer;
-        // SAFETY: as in `unpack`.
+        // SAFETY: the caller has promised that the bytes are packed `T`s, and the part has as many.
         unsafe { reducer.combine_with(self.part(start, other), other, own_first, keeps) }
     }
 

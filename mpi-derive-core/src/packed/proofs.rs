@@ -47,7 +47,7 @@ impl<T> Plain<T> {
     /// A copy of the bytes of `value`.
     #[inline(always)]
     pub(crate) fn copy(self, value: &T) -> T {
-        // SAFETY: `self` proves that the copy shares nothing with the value.
+        // SAFETY: `self` proves that the copy shares nothing with the value (I3).
         unsafe { std::ptr::read(value) }
     }
 

@@ -61,7 +61,7 @@ impl<T: Reduce + Wire> Reducer<T> {
     /// user calls, it makes that error point at the call.
     pub(crate) const OWN: Self = {
         <Own as Rule<T>>::FACTS.require_plain_in(&T::__SHAPE);
-        // SAFETY: that has just been checked.
+        // SAFETY: the line above only compiles if the leaves are plain (I3).
         unsafe { Self::new(Own, mix(T::__SHAPE.digest(), facts::<T>().digest)) }
     };
 }
@@ -70,7 +70,7 @@ impl<'f, T, F: Fn(&mut T, &T) + Sync> Reducer<T, Function<&'f F, false>> {
     /// A closure is one leaf, which is applied in rank order.
     #[inline]
     pub(crate) fn closure(plain: Plain<T>, combine: &'f F) -> Self {
-        // SAFETY: the only leaf is the value, for which `plain` vouches.
+        // SAFETY: the only leaf is the whole value, and `plain` proves that it is plain (I3).
         unsafe { Self::new(Function(combine), plain.shape) }
     }
 }
@@ -223,12 +223,14 @@ pub(crate) struct Loops<T, R, const IS_PACKED: bool>(R, PhantomData<fn(T) -> T>)
 
 impl<T, R: Rule<T>, const IS_PACKED: bool> Combiner for Loops<T, R, IS_PACKED> {
     unsafe fn prepend(&self, earlier: &Bytes, later: &mut Bytes) {
-        // SAFETY: both hold as many values in this form, and the target is borrowed mutably.
+        // SAFETY: the caller has promised equally many values in this form. Only a `Reducer` has loops, so the
+        // leaves are plain (I3).
         unsafe { combine_buffers::<T, R, IntoLater<IS_PACKED>>(self.0, later, earlier.as_ptr()) }
     }
 
     unsafe fn append(&self, earlier: &mut Bytes, later: &Bytes) {
-        // SAFETY: as in `prepend`.
+        // SAFETY: the caller has promised equally many values in this form. Only a `Reducer` has loops, so the
+        // leaves are plain (I3).
         unsafe { combine_buffers::<T, R, IntoEarlier<IS_PACKED>>(self.0, earlier, later.as_ptr()) }
     }
 }

@@ -75,7 +75,7 @@ pub unsafe trait ForField<T> {
     /// As for [`Visitor::field`].
     #[inline(always)]
     unsafe fn visit(visitor: &mut impl Visitor, name: &'static str, offset: usize) {
-        // SAFETY: the contracts are the same.
+        // SAFETY: this function demands of its caller what `Visitor::field` does.
         unsafe { visitor.field(Self::rule(), name, offset) }
     }
 }

@@ -36,7 +36,7 @@ pub unsafe trait Derived: Reduce {
 #[derive(Clone, Copy)]
 pub struct AsDerived;
 
-// SAFETY: `Derived` has the same contract.
+// SAFETY: `Derived` promises of its facts and its walk what `Rule` does (I2).
 unsafe impl<T: Derived> Rule<T> for AsDerived {
     const FACTS: Facts = T::FACTS;
 
@@ -82,8 +82,8 @@ unsafe impl<F, Owner: Makes<F, NUMBER>, const NUMBER: usize> ForField<F> for Mad
 #[derive(Clone, Copy)]
 pub struct Recursive<R, const IN_SEQUENCES: bool>(pub R);
 
-// SAFETY: the facts assume the worst, but that the leaves are plain if the struct's others are. They
-// have a depth and no parts, so only `all_reduce_deep` walks on, and `walk` checks that first.
+// SAFETY: the facts claim only one thing: that the leaves are plain if the struct's other leaves are. They have a
+// depth and no parts, so only `all_reduce_deep` calls `walk`, which checks that claim first.
 unsafe impl<T, R: Rule<T>, const IN_SEQUENCES: bool> Rule<T> for Recursive<R, IN_SEQUENCES> {
     const FACTS: Facts = Facts {
         plain: if IN_SEQUENCES {

@@ -109,7 +109,8 @@ pub(super) fn combine_each<T, R: Rule<T>>(rule: R, values: &mut [T], later: &[T]
     if let Some(flat) = const { R::FACTS.dense_flat() } {
         let bytes = size_of_val(values).min(size_of_val(later));
         let (earlier, later) = (values.as_mut_ptr().cast(), later.as_ptr().cast_mut().cast());
-        // SAFETY: both slices have that many bytes of the numbers, and only the mutable one is written.
+        // SAFETY: the facts say that both slices are rows of the numbers (I2), with at least that many bytes. Only
+        // the mutable one is written.
         return unsafe { (flat.combine)(Target::Earlier, earlier, later, bytes) };
     }
     let pairs = values.iter_mut().zip(later);

@@ -60,7 +60,7 @@ tie!(Reduce combine Nested);
 #[derive(Clone, Copy)]
 pub(crate) struct Own;
 
-// SAFETY: it is the rule that `__rule` returns, in all but name.
+// SAFETY: every item passes on to the rule that `__rule` returns, which is itself a `Rule` (I2).
 unsafe impl<T: Reduce> Rule<T> for Own {
     const FACTS: Facts = facts_of(T::__rule);
 

@@ -98,7 +98,7 @@ pub(crate) unsafe fn copy<T>(rule: impl Rule<T>, from: Place, to: Place) {
         earlier: to,
         later: from,
     };
-    // SAFETY: the contracts are the same.
+    // SAFETY: `value` demands what this function does.
     unsafe { pair.value(rule) }
 }
 
@@ -157,7 +157,7 @@ impl<const COMBINES: bool> Pair<COMBINES> {
     unsafe fn value<T, R: Rule<T>>(mut self, rule: R) {
         let (earlier, later) = (self.earlier.start, self.later.start);
         if const { !COMBINES && R::FACTS.is_dense() } {
-            // SAFETY: a dense value is all its bytes in either form, and the two don't overlap.
+            // SAFETY: a dense value is all its bytes in either form, and the two don't overlap (I2).
             unsafe { ptr::copy_nonoverlapping(later, earlier, size_of::<T>()) }
         } else if const { R::FACTS.is_leaf() } {
             // SAFETY: the value is a leaf.
@@ -166,7 +166,7 @@ impl<const COMBINES: bool> Pair<COMBINES> {
             if const { R::FACTS.is_dense() } {
                 (self.earlier.is_packed, self.later.is_packed) = (false, false);
             }
-            // SAFETY: both places are at a `T`.
+            // SAFETY: the caller has promised that both places are at a `T`.
             unsafe { rule.walk(&mut self) }
         }
     }
@@ -216,7 +216,8 @@ impl<const COMBINES: bool> Pair<COMBINES> {
 impl<const COMBINES: bool> Visitor for Pair<COMBINES> {
     #[inline(always)]
     unsafe fn field<F, R: Rule<F>>(&mut self, rule: R, _: &'static str, offset: usize) {
-        // SAFETY: a native value has the field at its offset, and a packed one after the last.
+        // SAFETY: a native value has the field at its offset (I2), and a packed one has it after the previous
+        // field.
         unsafe { self.plus(offset, 0).value(rule) };
         *self = self.plus(0, const { R::FACTS.packed });
     }

@@ -157,7 +157,8 @@ impl Batch {
             Reducer::OWN.pack(&values[start..][..each], &mut block[place.clone()]);
         }
         let operation = OnBlocks::<T>::operation(comm.active.site, header, is_shared_out);
-        // SAFETY: the datatype comes with its size, and the operation compares the headers first.
+        // SAFETY: the datatype comes with its size, and the operation compares the headers before it combines
+        // (I13).
         let reduction =
             unsafe { Owned::all_reduce(&comm, datatype, operation, buffers, usize::MAX) };
         Self {
@@ -190,7 +191,7 @@ impl Batch {
         } else {
             SLAB
         };
-        // SAFETY: the datatype is such a float, and any bytes can be summed.
+        // SAFETY: the datatype is a float of this size, and any bytes can be summed (I13).
         let reduction = unsafe { Owned::all_reduce(comm, datatype, built_in_sum(), buffers, part) };
         Self {
             reduction,

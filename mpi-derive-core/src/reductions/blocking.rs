@@ -108,7 +108,8 @@ fn check_and_reduce(call: &Call, flow: Flow, operand: &mut Erased) -> Result<(),
             agreed.matched(),
             agreed.access.slots().expect("the slots stay"),
         );
-        // SAFETY: the ranks agree on the type and the length, so all have posted their operands.
+        // SAFETY: every rank has passed this function's check with one type and length (I9, I10), so all have
+        // posted their operands.
         unsafe {
             short::combine_whole(
                 matched,
@@ -125,7 +126,7 @@ fn check_and_reduce(call: &Call, flow: Flow, operand: &mut Erased) -> Result<(),
         let mut agreed = call.check(access, None, Payload::Values(operand))?;
         let (matched, results) = (agreed.matched(), agreed.payload().expect("there was room"));
         if flow.reaches(comm) {
-            // SAFETY: the payload is the combination of all ranks' operands.
+            // SAFETY: the payload is the combination of all ranks' operands (I10).
             unsafe { operand.store(matched).unpack(0, results) };
         }
         return Ok(());

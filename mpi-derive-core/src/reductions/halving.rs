@@ -59,7 +59,8 @@ pub(super) unsafe fn all_reduce(folding: &Folding, team: &Team, values: &mut Byt
         len: values.len() / size,
         size,
     };
-    // SAFETY: the caller's promise, and the spread follows from the number of values.
+    // SAFETY: the caller has promised one folding and one number of values on all members, and the spread follows
+    // from that number.
     unsafe { spread.combine(folding, values) };
     // SAFETY: likewise.
     unsafe { spread.pass_back(&folding.comm, values) };
@@ -140,7 +141,8 @@ impl Spread<'_> {
                         .copy_from_slice(&of(round.own)[part.start - place.start..][..part.len()]);
                 }
                 for part in (0..round.own).rev().chain(round.own + 1..round.parts.len()) {
-                    // SAFETY: the caller's promise, and each part has sent all of this share.
+                    // SAFETY: the caller has promised that all members have this folding's values, and each part
+                    // has sent all of this share.
                     unsafe { folding.fold(&mut values[place.clone()], of(part), part < round.own) };
                 }
             });

@@ -66,7 +66,7 @@ pub(crate) fn of_value<T: Reduce + Wire + Clone>(
         running: start(call, Values::One(&*value)),
         value,
         restore: |_, _| (),
-        // SAFETY: the function is only called as the field demands.
+        // SAFETY: `wait` only passes bytes that are packed values of this type.
         unpack: |value, start, packed| unsafe { unpack(slice::from_mut(value), start, packed) },
     }
 }
@@ -94,7 +94,7 @@ unsafe fn unpack<T: Reduce + Wire, V: BorrowMut<[T]> + ?Sized>(
     packed: &Bytes,
 ) {
     let len = Reducer::<T>::OWN.how_many(packed);
-    // SAFETY: the caller vouches for the bytes, and the slice has as many values as they do.
+    // SAFETY: the caller has promised that the bytes are packed `T`s, and the slice has as many values as they do.
     unsafe { Reducer::OWN.unpack(packed, &mut values.borrow_mut()[start..][..len]) }
 }
 
@@ -118,8 +118,9 @@ fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Handle<Runni
     };
     let operation = OnBlocks::<T>::operation(active.site, Header::of(&call), false);
     let pack = |room: &mut Bytes| Reducer::OWN.pack(carried, room);
-    // SAFETY: the operation joins envelopes, and only combines values of its own type. The envelope goes
-    // on `REDUCTIONS`, which on the user's free either keeps the communicator alive or waits for the envelope.
+    // SAFETY: the operation joins envelopes, and only combines values of its own type (I13). The envelope goes on
+    // the list `REDUCTIONS`. If the user frees the communicator, that list keeps it alive or waits for the envelope
+    // (I5).
     let envelope = unsafe {
         Envelope::start(
             call.erase(),
@@ -183,11 +184,11 @@ impl<T> Pending<T> {
             let RunningReduction { envelope, batches } = &mut running.work;
             let carried = (0, envelope.values()?);
             if let Some(buffer) = batches.last_mut().and_then(Batch::take_values) {
-                // SAFETY: the batch took it from this value.
+                // SAFETY: the batch took the buffer from this value.
                 unsafe { (self.restore)(&mut self.value, buffer) };
             }
             for (start, packed) in batches.iter().flat_map(Batch::results).chain([carried]) {
-                // SAFETY: the envelope is no mismatch, so all ranks have this type and length.
+                // SAFETY: the envelope is no mismatch, so all ranks have this type and length (I10).
                 unsafe { (self.unpack)(&mut self.value, start, packed) };
             }
         }

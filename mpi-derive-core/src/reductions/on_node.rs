@@ -163,7 +163,7 @@ pub(super) unsafe fn by_shares(
             unsafe { slots.step(comm.active) };
         }
         let shares = Shares::of(&chunk, ranks);
-        // SAFETY: every rank has posted this chunk, and reads only its own share until they meet.
+        // SAFETY: every rank has posted this chunk, and reads only its own share until they meet (I11).
         unsafe { combine_share(matched, slots, &folding, flow, operand, &chunk, keeps) };
         // SAFETY: every rank meets once for each chunk.
         unsafe { slots.meet(comm.active) };
@@ -224,7 +224,7 @@ pub(super) unsafe fn across(
             write(slots, flow, operand, &chunk);
             // SAFETY: the caller has promised one type and length on all ranks, so they cut the same chunks (I9).
             unsafe { slots.step(comm.active) };
-            // SAFETY: every rank of the node has posted this chunk, and reads no part but its own.
+            // SAFETY: every rank of the node has posted this chunk, and reads no part but its own (I11).
             let mut parts =
                 unsafe { combine_share(matched, slots, &folding, flow, operand, &chunk, false) };
             let own = parts.of(holder(rank));

@@ -65,7 +65,7 @@ impl<T: Reduce + Wire> OnBlocks<T> {
     ///
     /// As for [`envelope::join`].
     unsafe fn combine(earlier: &Bytes, later: &mut Bytes) {
-        // SAFETY: the caller has promised that.
+        // SAFETY: the caller has promised that each message is an envelope or a block of a batch.
         let joined = unsafe { envelope::join(earlier, later) };
         let site = {
             let sites = lock(&Self::known().sites);
@@ -86,7 +86,8 @@ impl<T: Reduce + Wire> OnBlocks<T> {
             cannot_recover(site, None);
         } else if is_ours && !joined.is_mismatch() {
             let loops = Reducer::<T>::OWN.packed;
-            // SAFETY: both messages have that many bytes of packed values of this type.
+            // SAFETY: the joined header is no mismatch and names this type (I10), so both messages have that many
+            // bytes of its packed values.
             combining_for(Some(site), type_name::<T>, || unsafe {
                 loops.prepend(&earlier[values.clone()], &mut later[values])
             });

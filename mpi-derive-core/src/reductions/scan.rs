@@ -48,7 +48,8 @@ pub(super) unsafe fn scan(
 
         for (part, other) in heard.zip(others.chunks_exact(len)) {
             let is_earlier = part < round.own;
-            // SAFETY: the caller's promise, and the part's stand-in has sent all of its total.
+            // SAFETY: the caller has promised that all members have this folding's values, and the part's
+            // representative has sent all of its total.
             let fold_into = |values: &mut Bytes| unsafe { folding.fold(values, other, is_earlier) };
             if needs_total {
                 fold_into(total);

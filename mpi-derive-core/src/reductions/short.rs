@@ -110,6 +110,6 @@ pub(super) unsafe fn combine_slots(
     out: &mut Bytes,
 ) {
     out.copy_from_slice(posted.by(0, place.clone()));
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller has promised that each rank has posted the combiner's values at this place.
     (1..ranks).for_each(|rank| unsafe { combiner.append(out, posted.by(rank, place.clone())) });
 }

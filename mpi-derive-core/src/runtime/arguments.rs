@@ -78,7 +78,7 @@ pub(crate) fn built_in_sum() -> OperationHandle {
 /// `datatype` must be live.
 pub(crate) unsafe fn payload(datatype: RawDatatype) -> usize {
     let mut payload = 0;
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller has promised that the datatype is live, and the call only writes the size.
     unsafe { call!(MPI_Type_size_x(datatype, &mut payload)) };
     payload as usize
 }

@@ -29,7 +29,7 @@ pub(super) unsafe fn attribute<'a, T>(comm: MPI_Comm, key: c_int) -> Option<&'a 
 /// Frees `key` at finalization, if it has been made. MPI keeps it until its last attribute has gone.
 pub(super) fn free_key(key: &OnceLock<c_int>) {
     if let Some(mut key) = key.get().copied() {
-        // SAFETY: MPI still works, and nothing uses the key after this.
+        // SAFETY: MPI still works during finalization's stages (I4), and nothing uses the key after this.
         unsafe { call!(MPI_Comm_free_keyval(&mut key)) };
     }
 }

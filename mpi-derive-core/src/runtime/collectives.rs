@@ -18,7 +18,7 @@ impl Comm<'_> {
         let mut least = numbers;
         if self.size > 1 {
             let (send, receive) = (numbers.as_ptr().cast(), least.as_mut_ptr().cast());
-            // SAFETY: both buffers have `N` numbers.
+            // SAFETY: the communicator is live (I5), and both buffers have `N` numbers.
             unsafe {
                 call!(MPI_Allreduce(
                     send,

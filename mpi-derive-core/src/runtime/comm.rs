@@ -85,7 +85,7 @@ impl<'a> Comm<'a> {
     pub(crate) fn is_inter(&self) -> bool {
         let mut is_inter = 0;
         if !self.is_world() {
-            // SAFETY: the call only writes its flag.
+            // SAFETY: the communicator is live (I5), and the call only writes its flag.
             unsafe { call!(MPI_Comm_test_inter(self.raw, &mut is_inter)) };
         }
         is_inter != 0

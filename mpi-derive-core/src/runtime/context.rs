@@ -39,7 +39,7 @@ struct Context {
     state: UnsafeCell<State>,
 }
 
-// SAFETY: `state` is only reached through the one `Access` that has set `is_busy`.
+// SAFETY: `state` is only reached through the one `Access` that has set `is_busy` (I8).
 unsafe impl Sync for Context {}
 
 /// All of this is the same on every rank, as they make the same calls.
@@ -118,7 +118,7 @@ unsafe extern "C" fn on_free(
     boxed: *mut c_void,
     _: *mut c_void,
 ) -> c_int {
-    // SAFETY: MPI hands the box back once.
+    // SAFETY: MPI hands the box back once (I7).
     let context = unsafe { Box::from_raw(boxed.cast::<Context>()) };
     // SAFETY: a communicator is live while its attributes are deleted, on the thread that frees it.
     REDUCTIONS.before_free(context.id, || unsafe { Reference::to(comm) });
@@ -137,7 +137,7 @@ fn free_retired() {
 fn clear_up() {
     free_retired();
     if !WORLD.is_busy.swap(true, Ordering::Acquire) {
-        // SAFETY: we have set `is_busy`.
+        // SAFETY: we have set `is_busy`, so no call is using the state (I8).
         unsafe { *WORLD.state.get() = State::default() };
     }
     free_key(&KEY);
@@ -174,7 +174,7 @@ impl<'a> Access<'a> {
 
     #[inline]
     fn state(&mut self) -> Option<&mut State> {
-        // SAFETY: we have set `is_busy`, and the result borrows us.
+        // SAFETY: this `Access` has set `is_busy` (I8), and the result borrows it mutably.
         self.context
             .map(|context| unsafe { &mut *context.state.get() })
     }

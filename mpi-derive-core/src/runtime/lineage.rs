@@ -73,7 +73,7 @@ unsafe extern "C" fn on_copy(
 ///
 /// As for [`on_copy`].
 unsafe extern "C" fn on_free(_: MPI_Comm, _: c_int, boxed: *mut c_void, _: *mut c_void) -> c_int {
-    // SAFETY: MPI hands the box back once.
+    // SAFETY: MPI hands the box back once (I7).
     drop(unsafe { Box::from_raw(boxed.cast::<Lineage>()) });
     0
 }

@@ -175,7 +175,7 @@ impl Envelopes {
             name,
             members,
             size: comm.len(),
-            // SAFETY: the communicator is live.
+            // SAFETY: the communicator is live (I5).
             handle: unsafe { ffi::RSMPI_Comm_c2f(comm.raw) },
         }))
     }

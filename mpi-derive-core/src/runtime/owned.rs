@@ -98,7 +98,7 @@ impl Owned<Vec<u8>> {
     /// Starts to send `bytes`, which must not be empty.
     pub(crate) fn sending(comm: &Comm, to: Rank, tag: Tag, bytes: Vec<u8>) -> Self {
         let mut owned = Self::new(bytes);
-        // SAFETY: the bytes are on the heap, where `Owned` keeps them as they are.
+        // SAFETY: the bytes are on the heap, where `Owned` keeps them unchanged until the request is complete (I6).
         unsafe { (owned.requests).send(comm, to, tag, bytes_of(&owned.buffer)) };
         owned
     }
@@ -122,7 +122,8 @@ impl Owned<Buffer> {
         let bytes = self.buffer.get();
         let (first, rest) = bytes.split_at(cut.min(bytes.len()));
         for part in [first, rest] {
-            // SAFETY: the bytes are on the heap, where `Owned` keeps them as they are.
+            // SAFETY: the bytes are on the heap, where `Owned` keeps them unchanged until the request is complete
+            // (I6).
             unsafe { self.requests.send(comm, to, tag, part) };
         }
     }
@@ -134,7 +135,8 @@ impl Owned<Buffer> {
         // The datatype crosses them back.
         self.buffer.get_mut()[..2 * WORD].rotate_left(WORD);
         let start = source(self.buffer.get());
-        // SAFETY: the buffer has the size of the datatype, and `Owned` keeps it as it is.
+        // SAFETY: the buffer has the size of the datatype, and `Owned` keeps it unchanged until the request is
+        // complete (I6).
         self.requests.start(comm.world_rank(to), |request| unsafe {
             call!(MPI_Isend(start, 1, datatype.0, to, tag, comm.raw, request))
         });
@@ -154,7 +156,7 @@ impl Owned<Buffer> {
         let mut rest = &mut self.buffer.get_mut()[start..];
         for len in lens {
             let part = rest.split_off_mut(..len).expect("there is room");
-            // SAFETY: the parts are apart and on the heap, where `Owned` keeps them out of reach.
+            // SAFETY: the parts are apart and on the heap, where `Owned` keeps them out of reach (I6).
             unsafe { self.requests.receive(comm, from, tag, part) };
         }
     }
@@ -179,7 +181,7 @@ impl Owned<[Buffer; 2]> {
         let results = result.get_mut()[..sent.get().len()].chunks_mut(part);
         for (sent, result) in sent.get().chunks(part).zip(results) {
             let (send, receive, len) = (source(sent), target(result), count(sent.len() / size));
-            // SAFETY: both parts have `len` of the datatype, and `Owned` keeps them out of reach.
+            // SAFETY: both parts have `len` of the datatype, and `Owned` keeps them out of reach (I6).
             owned.requests.start(None, |request| unsafe {
                 call!(MPI_Iallreduce(
                     send,

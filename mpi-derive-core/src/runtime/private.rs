@@ -28,8 +28,8 @@ pub(crate) struct Private {
     tags: Mutex<Tags>,
 }
 
-// SAFETY: the handle is only used through a `Comm`, which takes the proof that its thread may call
-// MPI, and when it is freed along with the user's communicator or halo.
+// SAFETY: the handle is only used through a `Comm`, which proves that its thread may call MPI (I4). It is freed
+// with the user's communicator or halo, which stay on such a thread.
 unsafe impl Send for Private {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Private {}
@@ -178,7 +178,7 @@ impl Drop for Private {
     fn drop(&mut self) {
         LIVE.fetch_sub(1, Relaxed);
         if !is_finalized() {
-            // SAFETY: the handle is ours.
+            // SAFETY: the handle is ours (I5), and MPI has not been finalized.
             unsafe { call!(MPI_Comm_free(&mut self.raw)) };
         }
     }

@@ -24,7 +24,7 @@ pub(super) struct Requests {
 /// Some requests, lent to the run time to test. Other folders can only pass them on, and so can't part them from their buffer.
 pub(crate) struct ToTest<'a>(pub(super) &'a mut Requests);
 
-// SAFETY: a handle only names an object of MPI's, and using one takes an `Active`.
+// SAFETY: a handle only names an object of MPI's, and using one takes an `Active` (I4).
 unsafe impl Send for Requests {}
 
 impl Requests {
@@ -49,7 +49,7 @@ impl Requests {
     pub(super) unsafe fn send(&mut self, comm: &Comm, to: Rank, tag: Tag, mut bytes: &Bytes) {
         while let Some(part @ [_, ..]) = bytes.split_off(..bytes.len().min(LONGEST_MESSAGE)) {
             let (start, len) = (source(part), count(part.len()));
-            // SAFETY: the part has that many bytes, which the caller leaves alone.
+            // SAFETY: the part has that many bytes, and the caller has promised to leave them unchanged (I6).
             self.start(comm.world_rank(to), |request| unsafe {
                 call!(MPI_Isend(start, len, byte(), to, tag, comm.raw, request))
             });
@@ -69,7 +69,7 @@ impl Requests {
     ) {
         while let Some(part @ [_, ..]) = bytes.split_off_mut(..bytes.len().min(LONGEST_MESSAGE)) {
             let (start, len) = (target(part), count(part.len()));
-            // SAFETY: the part has that many bytes, which the caller leaves to MPI.
+            // SAFETY: the part has that many bytes, and the caller has promised not to touch them (I6).
             self.start(comm.world_rank(from), |request| unsafe {
                 call!(MPI_Irecv(start, len, byte(), from, tag, comm.raw, request))
             });
@@ -122,8 +122,8 @@ impl Requests {
                 .map(|(raw, _)| *raw),
         );
         let (mut places, mut done) = (vec![0; all.len()], 0);
-        // SAFETY: there is a place for each request, and whoever started one keeps its buffers. MPI
-        // overwrites the complete ones with null.
+        // SAFETY: there is a place for each request, and their buffers are still alive (I6). MPI overwrites the
+        // complete requests with null.
         let null = unsafe {
             let (len, statuses) = (count(all.len()), ffi::RSMPI_STATUSES_IGNORE);
             call!(MPI_Testsome(

@@ -31,14 +31,15 @@ impl<'a> Comm<'a> {
 impl<'b> Scope<'_, 'b> {
     #[inline(always)]
     pub(crate) fn send(&mut self, to: Rank, tag: Tag, bytes: &'b Bytes) {
-        // SAFETY: the bytes are borrowed until after the scope has been dropped, which waits.
+        // SAFETY: the bytes stay borrowed until the scope is dropped, and its destructor waits for the send (I6).
         unsafe { self.requests.send(&self.comm, to, tag, bytes) }
     }
 
     /// The message may be shorter than `bytes`, but must not be longer.
     #[inline(always)]
     pub(crate) fn receive(&mut self, from: Rank, tag: Tag, bytes: &'b mut Bytes) {
-        // SAFETY: as for a send, and the borrow is exclusive.
+        // SAFETY: the bytes stay borrowed mutably until the scope is dropped, and its destructor waits for the
+        // receive (I6).
         unsafe { self.requests.receive(&self.comm, from, tag, bytes) }
     }
 

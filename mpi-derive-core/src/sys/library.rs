@@ -124,7 +124,7 @@ pub(crate) unsafe extern "C" fn never_copy(
     _: *mut c_void,
     copy: *mut c_int,
 ) -> c_int {
-    // SAFETY: the caller's promise.
+    // SAFETY: MPI passes the address of its flag (I7).
     unsafe { *copy = 0 };
     0
 }

@@ -144,3 +144,53 @@ fn only_sys_and_runtime_call_mpi_and_some_folders_forbid_unsafe() {
         assert!(all[folder].contains("#![forbid(unsafe_code)]"), "{folder}");
     }
 }
+
+/// A page of the repository.
+fn page(path: &str) -> String {
+    fs::read_to_string(PathBuf::from_iter([env!("CARGO_MANIFEST_DIR"), "..", path])).unwrap()
+}
+
+#[test]
+fn the_proofs_cite_exactly_the_stated_invariants() {
+    let numbers = |text: &str| -> BTreeSet<u32> {
+        let words = text.split(|c: char| !c.is_alphanumeric());
+        (words.filter_map(|word| word.strip_prefix('I')?.parse().ok())).collect()
+    };
+    let invariants = page("mpi-derive-core/manual/invariants.md");
+    let headings = invariants.lines().filter(|line| line.starts_with("**I"));
+    let stated = headings.flat_map(|line| numbers(line.split('.').next().unwrap()));
+    let files = source("mpi-derive-core").into_keys();
+    let texts = files.map(|name| {
+        page(&format!(
+            "mpi-derive-core/src/{}.rs",
+            name.replace("::", "/")
+        ))
+    });
+    let cited = BTreeSet::from_iter(texts.flat_map(|text| numbers(&text)));
+    assert!(cited.len() > 10);
+    assert_eq!(cited, stated.collect());
+}
+
+/// The test of imports can't see a call through a function pointer.
+#[test]
+fn the_architecture_draws_every_hook() {
+    let (all, architecture) = (source("mpi-derive-core"), page("docs/architecture.md"));
+    let statics = all.values().flat_map(|code| code.split("static ").skip(1));
+    let hooks = statics.filter_map(|rest| {
+        let (name, ty) = rest.split_once(" = ")?.0.split_once(": ")?;
+        let is_name = name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+        (is_name && ty.contains("fn(")).then_some(name)
+    });
+    let hooks = BTreeSet::from_iter(hooks);
+    assert!(hooks.contains("WATCH"));
+    for hook in hooks {
+        assert!(architecture.contains(&format!("`{hook}`")), "{hook}");
+    }
+}
+
+#[test]
+fn the_feature_collectives_only_decides_on_whole_modules() {
+    for (name, code) in source("mpi-derive-core") {
+        assert!(!code.contains("feature = \"collectives\""), "{name}");
+    }
+}

@@ -62,7 +62,7 @@ impl Comm<'_> {
         let (count, datatype) =
             (whole.as_ref()).map_or((len as c_int, byte()), |whole| (1, whole.raw()));
         let (room, mut requests) = (bytes[start..].as_mut_ptr().cast(), Requests::NONE);
-        // SAFETY: there is room for the message, which stays borrowed until the wait has ended.
+        // SAFETY: there is room for the message, which stays borrowed until the wait has ended (I6).
         requests.start(None, |request| unsafe {
             call!(MPI_Imrecv(room, count, datatype, &mut message, request))
         });

@@ -51,7 +51,8 @@ impl<'a> Posted<'a> {
     /// The bytes at `place` in the side of `rank`.
     #[inline]
     pub(crate) fn by(self, rank: usize, place: Range<usize>) -> &'a Bytes {
-        // SAFETY: no rank writes these until we take another step, which needs the slots mutably.
+        // SAFETY: no rank writes a posted side until this rank takes another step (I11), which borrows the slots
+        // mutably.
         unsafe { &*self.0.bytes_in_side(rank, &place) }
     }
 }
@@ -145,7 +146,8 @@ impl Slots {
     #[inline]
     pub(crate) fn outgoing(&mut self) -> &mut Bytes {
         let side = side(&self.memory, self.rank(), self.turns.writable());
-        // SAFETY: no other rank touches this side until we take a step, and it is not one of those posted.
+        // SAFETY: no other rank touches this side until this rank takes a step (I11), which borrows the slots
+        // mutably.
         unsafe { slice::from_raw_parts_mut(side.wrapping_add(WORD).cast(), HEAD + BODY) }
     }
 
@@ -168,7 +170,8 @@ impl Slots {
         );
         turns.children.iter().flatten().map(move |child| {
             let side = side(memory, *child, turns.writable());
-            // SAFETY: the child has posted this side, and no rank gets past that step before this one takes it.
+            // SAFETY: the child has posted this side, and no rank gets past that step before this one takes it
+            // (I11).
             unsafe { slice::from_raw_parts(side.wrapping_add(WORD).cast(), HEAD + BODY) }
         })
     }

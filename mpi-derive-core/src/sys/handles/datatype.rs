@@ -110,7 +110,7 @@ impl Datatype {
                     (count(MOST_COUNTED.min(block.len - start)), block.datatype);
                 // Open MPI would join neighbouring blocks of one datatype again, and overflow their count.
                 if block.len > MOST_COUNTED {
-                    // SAFETY: the caller's promise.
+                    // SAFETY: the caller has promised that the block's datatype is live.
                     let run =
                         Self::new(|new| unsafe { call!(MPI_Type_contiguous(len, datatype, new)) });
                     (len, datatype) = (1, run.raw());
@@ -122,7 +122,7 @@ impl Datatype {
             }
         }
         let len = count(counts.len());
-        // SAFETY: the three arrays have that length.
+        // SAFETY: the three arrays have that length, and the caller has promised that their datatypes are live.
         Self::new(|new| unsafe {
             call!(MPI_Type_create_struct(
                 len,
@@ -140,7 +140,7 @@ impl Datatype {
     ///
     /// `datatype` must be live.
     pub(crate) unsafe fn resized(datatype: RawDatatype, extent: usize) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller has promised that the datatype is live.
         Self::new(|new| unsafe {
             call!(MPI_Type_create_resized(
                 datatype,
@@ -174,7 +174,7 @@ impl Datatype {
 impl Drop for Datatype {
     fn drop(&mut self) {
         if !is_finalized() {
-            // SAFETY: the handle is ours.
+            // SAFETY: the handle is ours (I5), and MPI has not been finalized.
             unsafe { call!(MPI_Type_free(&mut self.0.0)) };
         }
     }
@@ -187,7 +187,7 @@ impl Drop for Datatype {
 /// `datatype` must be live.
 pub(crate) unsafe fn true_span(datatype: RawDatatype) -> Range<usize> {
     let (mut start, mut length) = (0, 0);
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller has promised that the datatype is live, and the call only writes the two numbers.
     unsafe { call!(MPI_Type_get_true_extent(datatype, &mut start, &mut length)) };
     start as usize..(start + length) as usize
 }
