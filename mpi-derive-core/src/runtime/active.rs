@@ -24,13 +24,13 @@ pub(crate) struct Active {
     pub(crate) site: Site,
     /// A digest of the call's name, which the compiler works out.
     pub(crate) method: u64,
-    /// The earlier call that started what this one waits for.
+    /// For a `wait` or a `test`, the earlier call that started the work.
     pub(super) origin: Option<Site>,
     pub(super) group: Cell<Group>,
-    /// `Some` while the condition of a wait is asked for it.
+    /// `Some` while a wait's condition is being asked to describe what it is waiting for.
     pub(super) waiting_for: RefCell<Option<Box<WaitingFor>>>,
     has_met: Cell<bool>,
-    /// The rest is for the profile.
+    /// When the call began, if the profile is on. This and `bytes` are only for the profile.
     since: Option<Instant>,
     bytes: Cell<usize>,
     on_one_thread: PhantomData<*const ()>,
@@ -51,7 +51,8 @@ impl Active {
         Self::new(Site::here(what), digest_of_text(what), None)
     }
 
-    /// As [`Self::enter`], for a call that sends nothing new, but goes on with what was started at `origin`.
+    /// As [`Self::enter`], for a call that starts nothing new, but goes on with the work that was started at
+    /// `origin`.
     #[inline(always)]
     #[track_caller]
     pub(super) fn resume(site: Site, origin: Site) -> Self {
@@ -84,7 +85,7 @@ impl Active {
         }
     }
 
-    /// Polls the condition of a wait once. Gives what it lacks, or `None` if it holds.
+    /// Polls a wait's condition once. Gives what the wait is still waiting for, or `None` if it has ended.
     pub(super) fn poll_and_describe(
         &self,
         is_done: &mut dyn FnMut() -> bool,
@@ -101,7 +102,8 @@ impl Active {
             .map(|waiting_for| *waiting_for)
     }
 
-    /// From within the condition of a wait: adds to what it lacks, if that is asked for.
+    /// Called by a wait's condition, to add to the description of what it is waiting for. `add` only runs if that
+    /// description is being asked for.
     #[inline]
     pub(crate) fn describe_wait(&self, add: impl FnOnce(&mut WaitingFor)) {
         if let Some(waiting_for) = &mut *self.waiting_for.borrow_mut() {
@@ -116,13 +118,14 @@ impl Active {
         ADMITTED.set(None);
     }
 
-    /// Whether the condition of a wait is being asked what it [lacks](Self::describe_wait).
+    /// Whether a wait's condition is being asked to [describe](Self::describe_wait) what it is waiting for.
     #[inline]
     pub(crate) fn is_describing_wait(&self) -> bool {
         self.waiting_for.borrow().is_some()
     }
 
-    /// Notes that all the ranks which this call needs have come to it. Its waits can then only be slow.
+    /// Notes that every rank which this call needs has come to it. From here on its waits may be slow, but can't be
+    /// a deadlock.
     #[inline]
     pub(crate) fn note_meeting(&self) {
         self.has_met.set(true);
@@ -134,7 +137,7 @@ impl Active {
         self.bytes.set(self.bytes.get().saturating_add(bytes));
     }
 
-    /// For a call whose `work` is made of steps that would each add their own `bytes`.
+    /// Runs `work`, and then counts `bytes` for the call in place of whatever the steps of `work` have added.
     pub(crate) fn counting_only<R>(&self, bytes: usize, work: impl FnOnce() -> R) -> R {
         let result = work();
         self.bytes.set(bytes);
@@ -164,18 +167,19 @@ impl Drop for Active {
     }
 }
 
-/// Changes the number of [`CALLS`], and gives what it was.
+/// Changes the number of [`CALLS`], and gives the number before the change.
 #[inline(always)]
 fn count_calls(settings: &Settings, change: isize) -> usize {
     if matches!(
         settings.threading,
         Threading::Serialized | Threading::Multiple
     ) {
-        // Another thread may be in a long wait.
+        // Another thread may be in a long wait, and must not take this process for stuck.
         note_movement();
         return CALLS.fetch_add(change as usize, AcqRel);
     }
-    // Only this thread gets here, and a locked instruction would show in the time of a short call.
+    // At these threading levels only one thread gets here. A locked instruction would show in the time of a short
+    // call.
     let before = CALLS.load(Relaxed);
     CALLS.store(before.wrapping_add_signed(change), Relaxed);
     before

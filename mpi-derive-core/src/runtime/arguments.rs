@@ -10,8 +10,8 @@ use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::sync::Mutex;
 
-/// Stands in for buffers of no bytes. Rust's pointer for those can be 1, which Open MPI takes for
-/// `MPI_IN_PLACE`, and MPICH refuses a call whose two buffers have one address.
+/// Lends its addresses to buffers of no bytes. Rust's pointer for an empty slice can be 1, which Open MPI takes for
+/// `MPI_IN_PLACE`. There are two, as MPICH refuses a call whose two buffers have one address.
 static NOTHING: [u64; 2] = [0; 2];
 
 /// The address of a buffer that MPI reads.
@@ -33,8 +33,8 @@ pub(crate) fn target(bytes: &mut Bytes) -> *mut c_void {
 }
 
 impl Datatype {
-    /// `len` bytes, whose first two words travel in the other order. It has no hole, and yet MPI does
-    /// not take it for contiguous.
+    /// A datatype of `len` bytes that swaps the first two words. It has no hole, and yet MPI does not take it for
+    /// contiguous.
     fn crossed(len: usize) -> Self {
         Self::runs(&[WORD..2 * WORD, 0..WORD, 2 * WORD..len])
     }
@@ -43,8 +43,8 @@ impl Datatype {
 /// A datatype of at least `len` bytes without holes, and its size. Both libraries are slow on holes.
 /// Sizes are rounded up by at most 2%, so that few are made, and each is kept.
 ///
-/// It is [crossed](Datatype::crossed) for Open MPI, which writes all of a message to a buffer that is too
-/// short if the datatypes at both ends are contiguous. `len` must be more than two words.
+/// For Open MPI the datatype is [crossed](Datatype::crossed). If the datatypes at both ends are contiguous, Open
+/// MPI writes all of a message even to a buffer that is too short. `len` must be more than two words.
 pub(crate) fn block(active: &Active, len: usize) -> (DatatypeHandle, usize) {
     static BLOCKS: Mutex<BTreeMap<usize, DatatypeHandle>> = Mutex::new(BTreeMap::new());
     let size = block_size(len);
@@ -65,7 +65,7 @@ pub(crate) fn block_size(len: usize) -> usize {
     (len + mask) & !mask
 }
 
-/// `MPI_SUM`. Of MPI's own operations only this one is right everywhere, and only on floats.
+/// `MPI_SUM`. It is the only built-in operation that every library gets right, and only on floats.
 pub(crate) fn built_in_sum() -> OperationHandle {
     // SAFETY: a constant of the library.
     OperationHandle(unsafe { mpi::ffi::RSMPI_SUM })

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 ///
 /// # Safety
 ///
-/// Both must be live, and any such attribute the address of a `T` that lasts for `'a`.
+/// `comm` and `key` must be live, and any attribute under `key` must be the address of a `T` that lasts for `'a`.
 #[inline]
 pub(super) unsafe fn attribute<'a, T>(comm: MPI_Comm, key: c_int) -> Option<&'a T> {
     let (mut value, mut found) = (ptr::null::<T>(), 0);

@@ -14,7 +14,8 @@ use std::env;
 /// In place of a digest, on a rank that does not know its executable's name or build id.
 const UNKNOWN: [u64; 2] = [0; 2];
 
-/// Collective, on a duplicate of the world. The error, if executables of one name have different build ids.
+/// Collective, on a duplicate of the world. Gives the text of an error if executables of one name have different
+/// build ids.
 pub(crate) fn different_builds(comm: &Comm) -> Option<String> {
     let path = env::current_exe().unwrap_or_default();
     let name = path.file_name().map(|name| name.to_string_lossy());

@@ -1,4 +1,5 @@
-//! MPI's blocking collectives, on bytes. They are not watched, so all ranks must be known to be there.
+//! MPI's blocking collectives, on bytes. The watch for deadlocks can't see them, so every rank must be known to
+//! have come to the call first.
 
 use super::arguments::{source, target};
 use super::comm::Comm;
@@ -33,18 +34,18 @@ impl Comm<'_> {
         least
     }
 
-    /// Whether `holds` on every rank.
+    /// Whether `holds` is true on every rank.
     pub(crate) fn on_all(&self, holds: bool) -> bool {
         self.all_min([i32::from(holds)]) == [1]
     }
 
-    /// The lowest rank on which `holds`.
+    /// The lowest rank on which `holds` is true.
     pub(crate) fn lowest(&self, holds: bool) -> Option<Rank> {
         let [rank] = self.all_min([if holds { self.rank } else { self.size }]);
         (rank < self.size).then_some(rank)
     }
 
-    /// Every rank's `own`, in rank order.
+    /// Every rank's `own` value, in rank order.
     pub(crate) fn all_gather<T: Pod>(&self, own: T) -> Vec<T> {
         let mut all = vec![own; self.len()];
         if self.size > 1 {
@@ -111,7 +112,7 @@ impl Comm<'_> {
         }
     }
 
-    /// As [`Self::broadcast_bytes`], for values of which any bytes are one.
+    /// As [`Self::broadcast_bytes`], for values that any bytes make valid.
     fn overwrite<T: Pod>(&self, root: Rank, values: &mut [T]) {
         // SAFETY: the root's bytes are those of `Pod` values too, and so are all initialised.
         self.broadcast_bytes(root, unsafe { bytes_of_values(values) });
@@ -132,7 +133,8 @@ impl Comm<'_> {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
-    /// `MPI_Alltoall` of one number for each rank. On one rank, MPICH would match the user's messages.
+    /// Sends each rank its number, and gives the number from each. One rank skips `MPI_Alltoall`, as MPICH's would
+    /// match the user's messages there.
     pub(crate) fn swap_numbers(&self, sent: &[usize]) -> Vec<usize> {
         assert_eq!(sent.len(), self.len());
         let (len, mut received) = (count(size_of::<usize>()), sent.to_vec());

@@ -15,7 +15,7 @@ pub(crate) struct Comm<'a> {
     pub(crate) active: &'a Active,
     pub(crate) rank: Rank,
     pub(crate) size: Rank,
-    /// The ranks as the world numbers them, or empty if MPI must be asked.
+    /// The world's number for each rank, or empty if MPI must be asked for them.
     pub(super) in_world: &'a [Rank],
 }
 
@@ -44,7 +44,7 @@ impl<'a> Comm<'a> {
         comm
     }
 
-    /// This rank by itself.
+    /// The communicator of this rank alone.
     pub(crate) fn alone(active: &'a Active) -> Self {
         let in_world = std::slice::from_ref(&active.library.world_rank);
         // SAFETY: a constant of the library.
@@ -70,7 +70,8 @@ impl<'a> Comm<'a> {
         self.rank as usize
     }
 
-    /// All ranks, from this one on and round. If each sends in this order, they don't all send to one at once.
+    /// All ranks, starting with this one and wrapping round. If each rank sends in this order, they don't all send
+    /// to the same rank at once.
     pub(crate) fn in_turn(&self) -> impl Iterator<Item = Rank> + use<> {
         (self.rank..self.size).chain(0..self.rank)
     }
@@ -91,7 +92,8 @@ impl<'a> Comm<'a> {
         is_inter != 0
     }
 
-    /// Whether this job is connected to one that spawned it. Dropping rsmpi's `parent()` would wait for that.
+    /// Whether this job is connected to one that spawned it. We don't ask rsmpi's `parent()`, as dropping its
+    /// result would wait for the parent job.
     pub(crate) fn was_spawned(&self) -> bool {
         // SAFETY: the call only writes the handle, which stays MPI's.
         unsafe {

@@ -28,9 +28,10 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
 /// Shared memory takes as long to set up as a few hundred small calls, so a communicator gets it
 /// after this many. The world, which lasts, gets it at once.
 const CALLS_FOR_SHARED_MEMORY: u64 = 64;
-/// A call on this many bytes counts as one more.
+/// For that count, each this many bytes of a long reduction count as one more call.
 const BYTES_PER_CALL: usize = 4096;
-/// Past this many communicators of our own, a new channel only lasts as long as its call or its halos.
+/// Once this process has this many private communicators, a new channel only lasts as long as its call or its
+/// halos.
 const MOST_KEPT: usize = 128;
 
 struct Context {
@@ -42,13 +43,13 @@ struct Context {
 // SAFETY: `state` is only reached through the one `Access` that has set `is_busy` (I8).
 unsafe impl Sync for Context {}
 
-/// All of this is the same on every rank, as they make the same calls.
+/// A communicator's state. It changes alike on every rank, as all make the same calls.
 #[derive(Default)]
 struct State {
     calls: u64,
-    /// The number of calls from which there is something to set up.
+    /// The number of `calls` at which the channel or the shared memory is next to be set up.
     next_try: u64,
-    /// The private communicator of our messages. Unless it `is_kept`, it is `None` between calls.
+    /// The private communicator of our messages. Unless `is_kept` is set, it is `None` between calls.
     channel: Option<Arc<Private>>,
     is_kept: bool,
     /// The last channel, which halos may still hold.
@@ -61,15 +62,15 @@ struct State {
 /// What a collective on several ranks may use, besides the channel.
 #[derive(Default)]
 pub(crate) struct Resources {
-    /// All the ranks.
+    /// The team of all the communicator's ranks.
     pub(crate) team: Team,
-    /// `None` if each rank counts as a node.
+    /// This rank's node. `None` without shared memory, where each rank counts as a node.
     pub(crate) node: Option<Node>,
-    /// Room that saves allocating.
+    /// Buffers for the check, which are kept to save allocating them in each call.
     pub(crate) buffers: [Buffer; 4],
 }
 
-/// Of communicators that have been freed, until it is safe to call MPI.
+/// The states of communicators that the user has freed, until it is safe to free their channels.
 static RETIRED: Mutex<Vec<State>> = Mutex::new(Vec::new());
 static WORLD: LazyLock<Context> = LazyLock::new(Context::new);
 /// The key of the attribute that holds any other communicator's boxed context.
@@ -122,7 +123,8 @@ unsafe extern "C" fn on_free(
     let context = unsafe { Box::from_raw(boxed.cast::<Context>()) };
     // SAFETY: a communicator is live while its attributes are deleted, on the thread that frees it.
     REDUCTIONS.before_free(context.id, || unsafe { Reference::to(comm) });
-    // With threads, MPICH may be freeing a request under a lock, and any call of MPI's can fail on that.
+    // With threads, MPICH may be running this callback under its own lock, where any MPI call can fail. So the
+    // channel is freed later.
     if settings().is_some_and(|settings| settings.threading == Threading::Multiple) {
         lock(&RETIRED).push(context.state.into_inner());
     }
@@ -151,7 +153,8 @@ pub(crate) struct Access<'a> {
 }
 
 impl<'a> Access<'a> {
-    /// Ends the job if another call is under way, as this one would then take its messages.
+    /// Takes the communicator. Ends the job if another call has it, as this call would receive the other's
+    /// messages.
     #[inline]
     pub(crate) fn take(comm: &Comm<'a>) -> Self {
         let context = (comm.size > 1).then(|| Context::of(comm));
@@ -179,7 +182,7 @@ impl<'a> Access<'a> {
             .map(|context| unsafe { &mut *context.state.get() })
     }
 
-    /// Whether a blocking collective must [set things up](Self::set_up) first. All ranks find the same.
+    /// Whether a blocking collective must [set things up](Self::set_up) first. All ranks get the same answer.
     #[inline]
     pub(crate) fn needs_set_up(&mut self) -> bool {
         self.state()
@@ -190,8 +193,8 @@ impl<'a> Access<'a> {
         self.state().is_none_or(|state| state.channel.is_some())
     }
 
-    /// Collective: makes the channel, or tries for shared memory. `None` on every rank if MPI has no
-    /// communicator left. Without a channel it blocks inside MPI, so all ranks must be known to be here.
+    /// Collective: makes the channel, or tries to get shared memory. `None` on every rank if MPI has no
+    /// communicator left. Making the channel blocks inside MPI, so all ranks must be known to have come.
     ///
     /// # Safety
     ///
@@ -201,7 +204,8 @@ impl<'a> Access<'a> {
         let state = self.state()?;
         free_retired();
         if state.channel.is_none() {
-            // Ranks drop their halos and communicators at different times.
+            // A halo may still hold the last channel. Ranks drop their halos at different times, so they must ask
+            // each other.
             let last_channel = state.last_channel.upgrade();
             let has_room = comm.is_world() || Private::live() < MOST_KEPT;
             let [has_room, is_still_alive] =
@@ -229,7 +233,8 @@ impl<'a> Access<'a> {
         Some(())
     }
 
-    /// Notes that many `calls` and `bytes`, which must be the same on all ranks.
+    /// Adds to the count that decides when to set up shared memory. All ranks must pass the same `calls` and
+    /// `bytes`.
     #[inline]
     pub(crate) fn count(&mut self, calls: u64, bytes: usize) {
         if let Some(state) = self.state() {
@@ -237,14 +242,14 @@ impl<'a> Access<'a> {
         }
     }
 
-    /// Counts the checks on the channel.
+    /// The ledger's tally of the checks on the channel.
     #[inline]
     pub(crate) fn checks(&mut self) -> Tally {
         let channel = self.state().and_then(|state| state.channel.as_ref());
         channel.map_or(Tally::default(), |channel| channel.group.checks)
     }
 
-    /// Counts the envelopes on `comm`, which is the communicator that was taken.
+    /// The ledger's record of the envelopes on `comm`, which must be the communicator of this `Access`.
     pub(crate) fn envelopes(&mut self, comm: &Comm) -> Option<Arc<Envelopes>> {
         let state = self.state()?;
         if state.envelopes.is_none() {
@@ -254,12 +259,12 @@ impl<'a> Access<'a> {
         state.envelopes.clone()
     }
 
-    /// Tells this communicator from all others that the process has had.
+    /// A number that no other communicator of this process has had.
     pub(crate) fn id(&self) -> u64 {
         self.context.map_or(u64::MAX, |context| context.id)
     }
 
-    /// The slots, if every rank has one there.
+    /// The slots, if all the communicator's ranks are on this node.
     #[inline]
     pub(crate) fn slots(&mut self) -> Option<&mut Slots> {
         let node = self.state()?.resources.node.as_mut()?;

@@ -1,7 +1,7 @@
 //! Ending the job as a failure when a rank calls `exit` while others may be waiting for it.
 //!
-//! After `exit(0)`, MPICH's launcher would stop those ranks, and then report success. After any other
-//! status, Slurm's would leave them waiting.
+//! Without this, after `exit(0)` MPICH's launcher would stop the other ranks and then report success. After any
+//! other status, Slurm's launcher would leave them waiting.
 
 use super::state::{CALLS, IS_TEST};
 use crate::sys::abort::{IS_ABORTING, abort, abort_with, exit_at_once};
@@ -16,10 +16,10 @@ use std::{process, thread};
 const TIME_TO_ABORT: Duration = Duration::from_secs(3);
 
 static IS_IN_JOB: AtomicBool = AtomicBool::new(false);
-/// The id of this process, which a forked child does not have.
+/// The id of this process. A forked child inherits the exit handler, but has another id.
 static PROCESS: OnceLock<u32> = OnceLock::new();
 
-/// Runs the job of `run`.
+/// Runs the job of `run`, during which even `exit(0)` is a failure.
 pub(crate) fn as_job<R>(job: impl FnOnce() -> R) -> R {
     IS_IN_JOB.store(true, Relaxed);
     let result = job();
@@ -27,7 +27,8 @@ pub(crate) fn as_job<R>(job: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Starts to watch, at the first call. Only glibc tells a handler the status.
+/// Registers the exit handler, at the first call. Only glibc tells a handler the exit status, so elsewhere there is
+/// none.
 pub(super) fn watch() {
     PROCESS.get_or_init(|| {
         #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -12,7 +12,8 @@ const OPEN_MPI: (&str, &str) = ("OMPI_COMM_WORLD_SIZE", "Open MPI's `mpirun`");
 const PMI: (&str, &str) = ("PMI_SIZE", "MPICH's `mpirun` or `srun --mpi=pmi2`");
 const SLURM: (&str, &str) = ("SLURM_STEP_NUM_TASKS", "`srun`");
 
-/// For a process that is alone in its world: the error, if its launcher has started several.
+/// Gives the text of an error if the launcher has started several processes. Only a process that is alone in its
+/// world asks.
 pub(crate) fn wrong_launcher() -> Option<String> {
     let version = library_version().unwrap_or_default();
     // One launcher can run within another, as a test's `mpirun -n 1` does within a step of `srun`. So the

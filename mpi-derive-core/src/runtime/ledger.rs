@@ -16,14 +16,14 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-/// A prime, so that tags which are round numbers stay apart.
+/// The number of different folded values. It is a prime, so that tags which are round numbers stay apart.
 const FOLDS: u64 = 1021;
 /// The most series of one process, which take about 25 MB.
 const MOST_SERIES: usize = 1 << 18;
 /// Stands for all tags, where a series would have a folded one.
 pub(crate) const ANY_TAG: u16 = u16::MAX;
 
-/// Shortens the name of a communicator, or a tag, for a [`Series`].
+/// Shortens a communicator's name, or a tag, to the 16 bits that a [`Series`] has for it.
 #[inline]
 pub(crate) fn fold(number: u64) -> u16 {
     (number % FOLDS) as u16
@@ -62,17 +62,18 @@ pub(crate) enum Asked {
     Each(usize),
 }
 
-/// A count in other ranks' ledgers.
+/// Asks other ranks for one count in their ledgers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Query {
     pub(crate) asked: Asked,
-    /// The series under the key that the asked ranks have for it. For two ranks, its party is the one that asks.
+    /// The series, as the asked ranks know it. In a series of two ranks, its `party` is therefore the rank that
+    /// asks.
     pub(crate) series: Series,
     /// Whether the query is for the number of the newest value received, and not for the steps started.
     pub(crate) is_for_receipt: bool,
 }
 
-/// A wait may end if the count that the `query` is for is `must_exceed` this number.
+/// A condition under which a wait may end: the answer to the `query` is greater than `must_exceed`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Need {
     pub(crate) query: Query,
@@ -90,12 +91,13 @@ pub(super) struct Counts {
 pub(super) static LEDGER: Mutex<BTreeMap<Series, &'static Counts>> = Mutex::new(BTreeMap::new());
 static IS_COUNTING: AtomicBool = AtomicBool::new(false);
 
-/// Starts to count. Every rank must do so before its first call.
+/// Turns the ledger on. Every rank must do so before its first call.
 pub(crate) fn start() {
     IS_COUNTING.store(true, Relaxed);
 }
 
-/// Whether the ledger has all of this rank's steps. It has none outside `run`, and stops when it is full.
+/// Whether the ledger has all of this rank's steps. The ledger is off outside `run`, and turns itself off when it
+/// is full.
 #[inline]
 pub(crate) fn is_counting() -> bool {
     IS_COUNTING.load(Relaxed)
@@ -148,7 +150,7 @@ impl Tally {
         }
     }
 
-    /// What a collective among that many `ranks` needs: each of them must have started it.
+    /// What a wait in a collective of that many `ranks` needs: each of them must have started the collective.
     pub(crate) fn need_of_each(self, ranks: usize) -> Option<Need> {
         let counts = self.0?;
         Some(Need {
@@ -161,7 +163,7 @@ impl Tally {
         })
     }
 
-    /// What the rank `own` needs in a series of two ranks: the other must have started the step.
+    /// What the rank `own` needs in a series of two ranks: the other rank must have started the step.
     pub(crate) fn need_of_peer(self, own: Rank) -> Option<Need> {
         let counts = self.0?;
         Some(Need {
@@ -193,8 +195,8 @@ fn find_or_add(series: Series) -> &'static Counts {
     })
 }
 
-/// A locked instruction would show in the time of a short call. Two threads only get here at once if their
-/// series are folded into one under `Threading::Multiple`, where the watch never ends the job.
+/// Adds 1 without a locked instruction, which would show in the time of a short call. Two threads only race here if
+/// their series are folded into one. That needs `Threading::Multiple`, where the watch never ends the job.
 #[inline]
 fn increment(count: &AtomicU64) -> u64 {
     let next = count.load(Relaxed) + 1;

@@ -1,4 +1,4 @@
-//! Names for the world's duplicates, and for theirs, before any call of ours has used them.
+//! Names for the world's duplicates, and for their duplicates, that exist before any call of ours has used them.
 //!
 //! MPI copies an attribute to each duplicate, and all ranks duplicate a communicator in one order. So "the
 //! second duplicate of the world" is the same on all of them, which MPI's own handles are not.
@@ -28,7 +28,7 @@ fn boxed(name: CommName) -> *mut c_void {
     Box::into_raw(Box::new(Lineage { name, duplicates })).cast()
 }
 
-/// Every rank must do this before it duplicates the world.
+/// Names the world. Every rank must do this before it duplicates the world.
 pub(crate) fn start(_: &Active) {
     let key = *KEY.get_or_init(|| create_key(on_copy, on_free));
     let world = boxed(CommName::WORLD);
@@ -38,7 +38,7 @@ pub(crate) fn start(_: &Active) {
 }
 
 impl Comm<'_> {
-    /// Its name, if it is the world or comes from that by duplication alone.
+    /// The communicator's name, if it is the world or descends from the world by duplication alone.
     pub(super) fn lineage(&self) -> Option<CommName> {
         if self.is_world() {
             return Some(CommName::WORLD);

@@ -1,4 +1,4 @@
-//! A communicator's ranks as the world numbers them, and so whom a wait on it is for.
+//! A communicator's ranks as the world numbers them, by which a wait says which ranks it is waiting for.
 
 use super::active::Active;
 use super::comm::Comm;
@@ -24,8 +24,8 @@ impl Comm<'_> {
         }
     }
 
-    /// The world's numbers for those of these `ranks` that exist. That of a process of another job is
-    /// negative. Open MPI searches the world for each.
+    /// The world's numbers for those of the `ranks` that the communicator has. A process of another job gets a
+    /// negative number. This is slow on Open MPI, which searches the world for each rank.
     fn translate(&self, ranks: Range<Rank>) -> SmallVec<[Rank; 1]> {
         // SAFETY: a handle is an integer or a pointer, which may be zero.
         let [mut peers, mut world] = unsafe { mem::zeroed() };
@@ -60,7 +60,7 @@ impl Comm<'_> {
         translated
     }
 
-    /// From within the condition of a wait: says that it is for these ranks of this communicator.
+    /// Called by a wait's condition, to say which ranks of this communicator it is waiting for.
     #[inline]
     pub(crate) fn describe_wait(&self, which_ranks: WhichRanks) {
         self.active
@@ -69,7 +69,7 @@ impl Comm<'_> {
 
     #[cold]
     fn describe(&self, waiting_for: &mut WaitingFor, which_ranks: WhichRanks) {
-        // Nothing more is read of such an answer, and the ranks can take long to find.
+        // The watch reads nothing else of a wait that may end, and the ranks can take long to find.
         if waiting_for.may_end {
             return;
         }
@@ -82,9 +82,10 @@ impl Comm<'_> {
         }
     }
 
-    /// The ranks of this communicator, which has that `name`.
+    /// The ranks of this communicator, whose name is `name`.
     fn members(&self, name: CommName) -> Members {
-        // A channel's `in_world` is of no use, as it has another job's processes by their own world's numbers.
+        // We can't use a channel's `in_world`, which has the processes of another job by the numbers of their own
+        // world.
         if name == CommName::WORLD || self.lineage().is_some() {
             Members::World
         } else {
@@ -92,7 +93,7 @@ impl Comm<'_> {
         }
     }
 
-    /// Counts the checks on a channel with this communicator's ranks and that `name`.
+    /// The tally of the checks on a channel that has this communicator's ranks and this `name`.
     pub(super) fn tally_of_checks(&self, name: CommName) -> Tally {
         if ledger::is_counting() {
             self.members(name).tally(Kind::Checks, name)
@@ -101,14 +102,14 @@ impl Comm<'_> {
         }
     }
 
-    /// Counts the exchanges on a link of a halo on this channel. The link is between this rank, which
-    /// receives on `tag`, and the `other` end.
+    /// The tally of the exchanges on a halo's link on this channel. This rank receives on `tag`, and `other` is the
+    /// rank and the tag of the other end.
     pub(crate) fn tally_of_link(&self, tag: Tag, other: (Rank, Tag)) -> Tally {
         let group = self.active.group.get();
         if !group.checks.is_counted() || other.0 == self.rank {
             return Tally::default();
         }
-        // Both ends take the tag of the lower rank, which no other live halo has there.
+        // Both ends count under the tag of the lower rank, which no other live halo of that rank has.
         let (_, tag) = (self.rank, tag).min(other);
         let channel = digest([group.lowest as u64, group.name.0]);
         Tally::of(Series {
@@ -122,7 +123,7 @@ impl Comm<'_> {
 
 /// A communicator's ranks, as the world numbers them.
 enum Members {
-    /// All of the world's, in their order.
+    /// All the world's ranks, in their order.
     World,
     /// A process of another job has a negative number.
     Listed(Vec<Rank>),
@@ -136,7 +137,7 @@ impl Members {
         }
     }
 
-    /// Counts the collectives among these ranks, unless one is a process of another job.
+    /// The tally of the collectives among these ranks. It counts nothing if one is a process of another job.
     fn tally(&self, kind: Kind, name: CommName) -> Tally {
         let party = match self {
             Self::World => 0,
@@ -163,7 +164,7 @@ pub(crate) struct Envelopes {
 }
 
 impl Envelopes {
-    /// `None` if nothing is counted. The communicator's channel, if it has one, has that `name`.
+    /// `None` if the ledger is off. `name` is that of the communicator's channel, if it has one.
     pub(super) fn on(comm: &Comm, name: Option<CommName>) -> Option<Arc<Self>> {
         if !ledger::is_counting() {
             return None;
@@ -180,7 +181,7 @@ impl Envelopes {
         }))
     }
 
-    /// From within the condition of a wait: says that it is for one of these envelopes.
+    /// Called by a wait's condition, to say that it is waiting for one of these envelopes.
     pub(crate) fn describe_wait(&self, active: &Active) {
         active.describe_wait(|waiting_for| {
             waiting_for.add(self.tally.need_of_each(self.size));

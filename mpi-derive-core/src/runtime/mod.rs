@@ -1,10 +1,10 @@
 //! MPI on bytes, for the collectives: communicators, requests, the wait, and a node's shared memory.
 //!
-//! A call of the user's starts with an [`Active`](active::Active), and gets a [`Comm`](comm::Comm). A
-//! collective then takes the communicator's [`context`], which has the [`private`] channel and the
-//! slots in [`shared_memory`]. Its messages are [requests](request), and it waits for them in [`wait`],
-//! which can ask for its [`waiting_for`], in the counts of the [`ledger`]. What goes on after the call has returned
-//! is [`background`] work.
+//! A call of the user's starts with an [`Active`](active::Active), and gets a [`Comm`](comm::Comm). A collective
+//! then takes the communicator's [`context`], which has the [`private`] channel and the slots in [`shared_memory`].
+//! Its messages are [requests](request), and it waits for them in [`wait`]. A long wait says what it is
+//! [`waiting_for`], in terms of the counts in the [`ledger`]. Whatever goes on after the call has returned is
+//! [`background`] work.
 
 pub(crate) mod active;
 pub(crate) mod arguments;

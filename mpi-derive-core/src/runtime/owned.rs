@@ -11,8 +11,8 @@ use crate::sys::handles::datatype::{DatatypeHandle, OperationHandle, count};
 use mpi::{Rank, Tag};
 use std::mem;
 
-/// A buffer on the heap, with the requests that use it. While there are any, the buffer is out of
-/// reach, and dropping this leaks it.
+/// A buffer on the heap, with the requests that use it. While a request is pending, the buffer is out of reach, and
+/// dropping the `Owned` leaks it.
 pub(crate) struct Owned<B: Default> {
     requests: Requests,
     buffer: B,
@@ -115,7 +115,7 @@ impl Owned<Vec<u8>> {
 }
 
 impl Owned<Buffer> {
-    /// Starts to send the buffer in two messages: up to `cut`, and any rest.
+    /// Starts to send the buffer as two messages: its first `cut` bytes, and the rest if there is any.
     #[inline]
     pub(crate) fn send(&mut self, comm: &Comm, to: Rank, tag: Tag, cut: usize) {
         assert!(self.is_free());
@@ -128,11 +128,12 @@ impl Owned<Buffer> {
         }
     }
 
-    /// Starts to send the buffer as one crossed [`block`], which a receive of bytes gets in order, with padding after it.
+    /// Starts to send the buffer as one element of a crossed [`block`] datatype. A receive of plain bytes gets the
+    /// buffer in its order, followed by padding.
     pub(crate) fn send_as_block(&mut self, comm: &Comm, to: Rank, tag: Tag) {
         let (datatype, size) = block(comm.active, self.get().get().len());
         self.buffer.resize(size);
-        // The datatype crosses them back.
+        // Swap the first two words; the datatype swaps them back.
         self.buffer.get_mut()[..2 * WORD].rotate_left(WORD);
         let start = source(self.buffer.get());
         // SAFETY: the buffer has the size of the datatype, and `Owned` keeps it unchanged until the request is
@@ -142,7 +143,8 @@ impl Owned<Buffer> {
         });
     }
 
-    /// Starts to receive messages of at most these `lens`, one after another, from `start` on.
+    /// Starts to receive one message for each of the `lens`, of at most that length. They fill the buffer one after
+    /// another, from `start` on.
     #[inline]
     pub(crate) fn receive(
         &mut self,
@@ -163,8 +165,8 @@ impl Owned<Buffer> {
 }
 
 impl Owned<[Buffer; 2]> {
-    /// Starts an `MPI_Iallreduce` for each `part` of that many bytes of the first buffer, into the start
-    /// of the second. None is in place, for which Open MPI has only its slowest algorithm.
+    /// Cuts the first buffer into parts of `part` bytes, and starts an `MPI_Iallreduce` of each into the same place
+    /// of the second buffer. We avoid `MPI_IN_PLACE`, for which Open MPI has only its slowest algorithm.
     ///
     /// # Safety
     ///

@@ -10,16 +10,17 @@ pub(crate) const IN_ORDER: Tag = 0;
 /// No message has this tag on a channel.
 const UNUSED: Tag = 1;
 
-/// The longest message that UCX, and so many a cluster's MPI, sends without a handshake. One of this
-/// length takes a third of the time of one that is just longer.
+/// The longest message that UCX, which many clusters' MPIs use, sends without a handshake. A message of this length
+/// takes a third of the time of one that is just longer.
 pub(crate) const EAGER: usize = 8 << 10;
-/// The most sends that an exchange has under way. With the order of a dense one, which starts after the
-/// sender's own rank, about as many then arrive at a rank at once.
+/// The most sends that an exchange has under way at once. In a dense exchange each rank starts with the rank after
+/// its own, so about as many messages arrive at a rank at once.
 const MOST_SENDS: usize = 32;
 
 impl Comm<'_> {
-    /// Receives all these at once, and sends those in their order, on a channel. Empty ones are left out, at
-    /// both ends, and this rank's own is copied.
+    /// Posts a receive for each slice in `received`, sends the slices in `sent` in their order, and waits for all.
+    /// The communicator must be a channel. Both ends leave out empty slices, and a slice for this rank itself is
+    /// copied.
     ///
     /// # Safety
     ///
@@ -62,12 +63,13 @@ impl Comm<'_> {
         });
     }
 
-    /// Waits for something that MPI knows nothing of, on a channel.
+    /// Waits for a condition that MPI knows nothing of, such as a flag in shared memory. The communicator must be a
+    /// channel.
     ///
-    /// Testing a receive that never completes lets MPI move this rank's other messages, which a rank
-    /// that we are waiting for may need first. A probe would not: one that finds a message returns at
-    /// once, and one for this rank's own messages never reaches Omni-Path's network. The receive only
-    /// lasts as long as the wait, so none is pending when a communicator is freed or MPI finalized.
+    /// Meanwhile it tests a receive that never completes. That lets MPI move this rank's other messages, which the
+    /// awaited rank may need first. A probe would not do: one that finds a message returns at once, and one for
+    /// this rank's own messages never reaches Omni-Path's network. The receive is cancelled after the wait, so none
+    /// is pending when a communicator is freed or MPI is finalized.
     pub(super) fn wait_outside_mpi(&self, mut is_done: impl FnMut() -> bool) {
         let mut room = [MaybeUninit::uninit()];
         self.scope(|scope| {

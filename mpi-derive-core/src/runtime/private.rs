@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 static LIVE: AtomicUsize = AtomicUsize::new(0);
-/// How many communicators this process has numbered, as their first rank.
+/// How many communicators this process has made as their rank 0. The count gives each a name.
 static MADE: AtomicI32 = AtomicI32::new(0);
 
 /// A communicator that is freed when it is dropped. Making one is collective, and gives `None` on
@@ -22,7 +22,7 @@ static MADE: AtomicI32 = AtomicI32::new(0);
 pub(crate) struct Private {
     raw: MPI_Comm,
     rank: Rank,
-    /// Its ranks as the world numbers them.
+    /// The world's number for each of its ranks.
     in_world: Vec<Rank>,
     pub(super) group: Group,
     tags: Mutex<Tags>,
@@ -35,20 +35,20 @@ unsafe impl Send for Private {}
 unsafe impl Sync for Private {}
 
 impl Private {
-    /// `MPI_Comm_dup` would run the callbacks of the user's attributes, and may copy hints that our
-    /// messages break, such as `mpi_assert_allow_overtaking`.
+    /// A communicator with the ranks of `parent`. It is made by a split, as `MPI_Comm_dup` would run the callbacks
+    /// of the user's attributes, and may copy hints that our messages break, such as `mpi_assert_allow_overtaking`.
     pub(crate) fn duplicate(parent: &Comm) -> Option<Self> {
         let mut made = Self::split(parent, 0)?;
         made.group.checks = parent.tally_of_checks(made.group.name);
         Some(made)
     }
 
-    /// The ranks on this node, in their order.
+    /// A communicator of the ranks on this node, in their order.
     pub(super) fn node(parent: &Comm) -> Option<Self> {
         Self::create(parent, Split::ByNode)
     }
 
-    /// The ranks that pass this `color`, in their order.
+    /// A communicator of the ranks that pass this `color`, in their order.
     pub(super) fn split(parent: &Comm, color: c_int) -> Option<Self> {
         Self::create(parent, Split::ByColor(color))
     }
@@ -74,8 +74,9 @@ impl Private {
         Some(made)
     }
 
-    /// MPI reports a failure to the parent's error handler, which by default ends the job. We swap
-    /// that for a moment, unless another thread may be using it.
+    /// Splits `parent`, or gives `None` if that fails on this rank. MPI reports a failure to the parent's error
+    /// handler, which by default ends the job. So we replace the handler for a moment, unless another thread may be
+    /// using it.
     fn try_create(parent: &Comm, split: Split) -> Option<Self> {
         let may_swap = parent.active.settings.threading < Threading::Multiple;
         // SAFETY: a constant of the library.
@@ -121,7 +122,7 @@ impl Private {
         })
     }
 
-    /// How many this process has.
+    /// How many private communicators this process has.
     pub(super) fn live() -> usize {
         LIVE.load(Relaxed)
     }
@@ -160,8 +161,8 @@ fn with_errors_returned(comm: &Comm, work: impl FnOnce() -> c_int) -> c_int {
     code
 }
 
-/// Whether this process can have another communicator. It finds out on one of its own, whose
-/// errors are returned.
+/// Whether this process can have another communicator. To find out, it splits a private communicator of this rank
+/// alone, whose errors are returned.
 fn has_room(active: &Active) -> bool {
     static ALONE: Mutex<Option<Private>> = Mutex::new(None);
     at_finalization(Stage::Probe, || *lock(&ALONE) = None);
@@ -191,8 +192,8 @@ pub(crate) struct Address {
 }
 
 impl Address {
-    /// Collective: one that is the same on all ranks. A duplicate replaces a `channel` that has no such
-    /// tag left, and the old one is freed with the last of its halos.
+    /// Collective: an address that is the same on all ranks. If the `channel` has no such tag left, a duplicate
+    /// replaces it, and the old channel is freed with the last of its halos.
     pub(super) fn shared(active: &Active, channel: &mut Arc<Private>) -> Option<Self> {
         let next = |channel: &Private| lock(&channel.tags).next_shared(active.settings.highest_tag);
         let tag = next(channel).or_else(|| {
@@ -205,7 +206,7 @@ impl Address {
         })
     }
 
-    /// One that this rank picks alone.
+    /// An address that this rank picks without the others.
     pub(crate) fn own(active: &Active, channel: &Arc<Private>) -> Option<Self> {
         let tag = lock(&channel.tags).next_own(active.settings.highest_tag)?;
         Some(Self {

@@ -35,7 +35,7 @@ pub(super) fn add(site: Site, more: Usage) {
     usage.add(more);
 }
 
-/// The usage so far, by the text of each site.
+/// Takes the usage so far, by the text of each site.
 pub(crate) fn take() -> BTreeMap<String, Usage> {
     let mut all = BTreeMap::<String, Usage>::new();
     for (site, usage) in mem::take(&mut *lock(&SITES)).into_values() {

@@ -1,7 +1,7 @@
 //! Keeping a communicator alive after the user has freed it.
 //!
-//! Open MPI crashes if a communicator goes during an `MPI_Iallreduce` on it. Waiting for the reduction instead
-//! holds up a `?` that drops the communicator, for ranks that may never come.
+//! Open MPI crashes if a communicator goes during an `MPI_Iallreduce` on it. We could wait for the reduction when
+//! the communicator is freed. But a `?` that drops the communicator would then wait for ranks that may never come.
 
 use crate::sys::library::is_named;
 use mpi::ffi::{self, MPI_Comm, MPI_Request};
@@ -15,7 +15,7 @@ pub(super) struct Reference(MPI_Request);
 unsafe impl Send for Reference {}
 
 impl Reference {
-    /// `None` where a persistent send would not keep the communicator, as under UCX.
+    /// A reference to `comm`. `None` if a persistent send would not keep the communicator alive, as under UCX.
     ///
     /// # Safety
     ///
@@ -56,8 +56,8 @@ impl Drop for Reference {
     }
 }
 
-/// Tries a reference on a communicator of our own. Open MPI keeps a communicator in its table of Fortran
-/// handles until it is really gone.
+/// Whether a reference keeps a communicator alive, by a trial on one of our own. Open MPI keeps a communicator in
+/// its table of Fortran handles until it is really gone.
 ///
 /// # Safety
 ///

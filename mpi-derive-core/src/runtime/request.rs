@@ -11,13 +11,14 @@ use mpi::ffi::{self, MPI_Request};
 use mpi::{Rank, Tag};
 use smallvec::SmallVec;
 
-/// The most bytes in one message. More go in several, as Open MPI on libfabric stops at 2 GiB.
+/// The most bytes in one message. Longer data goes in several messages, as Open MPI on libfabric stops at 2 GiB.
 pub(crate) const LONGEST_MESSAGE: usize = 1 << 30;
 
-/// Requests, each with the world's number for its peer. Those of a round of the check need no allocation.
+/// Some requests, each with the world's number for its peer. The requests of one round of the check fit without an
+/// allocation.
 pub(super) struct Requests {
     list: SmallVec<[(MPI_Request, Option<Rank>); MOST_TARGETS]>,
-    /// How many of the first are complete, and so null. The list is emptied once all are.
+    /// How many requests at the start of the list are complete, and so null. The list is emptied once all are.
     done: usize,
 }
 
@@ -76,7 +77,7 @@ impl Requests {
         }
     }
 
-    /// Lets MPI make progress, and says whether all are complete.
+    /// Lets MPI make progress, and says whether all the requests are complete.
     #[inline(always)]
     pub(super) fn is_done(&mut self, active: &Active) -> bool {
         let test = |(raw, peer): &mut (MPI_Request, Option<Rank>)| {
@@ -101,7 +102,7 @@ impl Requests {
             }
             is_done != 0
         };
-        // They tend to be complete in their order.
+        // Requests tend to complete in the order in which they were started, so only the oldest is tested.
         while let Some(next) = self.list.get_mut(self.done) {
             if !test(next) {
                 return false;
@@ -150,7 +151,7 @@ impl Requests {
         }
     }
 
-    /// Whether the first is known to be complete, while others are not.
+    /// Whether the first request is known to be complete, while a later one is pending.
     pub(super) fn is_past_first(&self) -> bool {
         self.done > 0
     }

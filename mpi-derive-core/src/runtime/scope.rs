@@ -7,9 +7,9 @@ use crate::layout::bytes::Bytes;
 use mpi::{Rank, Tag};
 use std::marker::PhantomData;
 
-/// Messages from and into buffers that are borrowed for `'b`. Empty ones are left out, at both ends.
+/// Sends and receives on buffers that are borrowed for `'b`. Both ends leave out empty buffers.
 ///
-/// Only [`Comm::scope`] makes one, and only lends it, so it can't be forgotten.
+/// Only [`Comm::scope`] makes a scope, and only lends it. So its destructor always runs, and waits.
 pub(crate) struct Scope<'a, 'b> {
     comm: Comm<'a>,
     requests: Requests,
@@ -35,7 +35,7 @@ impl<'b> Scope<'_, 'b> {
         unsafe { self.requests.send(&self.comm, to, tag, bytes) }
     }
 
-    /// The message may be shorter than `bytes`, but must not be longer.
+    /// Starts a receive. The message may be shorter than `bytes`, but must not be longer.
     #[inline(always)]
     pub(crate) fn receive(&mut self, from: Rank, tag: Tag, bytes: &'b mut Bytes) {
         // SAFETY: the bytes stay borrowed mutably until the scope is dropped, and its destructor waits for the
@@ -48,7 +48,7 @@ impl<'b> Scope<'_, 'b> {
     pub(crate) fn is_done(&mut self) -> bool {
         let is_done = self.requests.is_done(self.comm.active);
         if !is_done {
-            // Until its ranks have met, a call only has a scope in its check.
+            // Before its ranks have met, a call only uses a scope for its check, which waits for all ranks.
             self.comm.describe_wait(WhichRanks::All);
         }
         is_done

@@ -30,12 +30,13 @@ pub(crate) struct Settings {
     pub(crate) check_sites: bool,
     pub(crate) check_launcher: bool,
     pub(crate) profile: bool,
-    /// For tests: splits a real node. The world's rank `r` is on the node named by letter `r`, round and round.
+    /// For tests: the made-up node of this rank, which splits a real node. `MPI_DERIVE_TEST_NODES` has a letter for
+    /// each rank of the world, and is repeated if it is too short.
     pub(crate) test_node: Option<u8>,
 }
 
 impl Settings {
-    /// A value that does not parse is reported, and the default holds.
+    /// Reads the settings. A variable that does not parse is reported, and its default is used.
     pub(super) fn read(rank: Rank) -> Self {
         let switch = |name: &str, default: bool| {
             let parse = |text: &str| ["0", "1"].contains(&text).then_some(text == "1");
@@ -81,6 +82,6 @@ fn variable<T>(
 fn highest_tag() -> Tag {
     // SAFETY: the value of this attribute is the address of an `int` that MPI keeps.
     let highest = unsafe { attribute::<Tag>(ffi::RSMPI_COMM_WORLD, ffi::MPI_TAG_UB as c_int) };
-    // The standard promises this many.
+    // The MPI standard promises tags up to 32,767.
     highest.map_or(32_767, |highest| *highest)
 }

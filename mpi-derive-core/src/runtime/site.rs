@@ -14,7 +14,8 @@ impl Site {
         }
     }
 
-    /// Tells sites apart within this process, in no time. One site may have several of these.
+    /// Two addresses that tell sites apart within this process, with no hashing. One site may have several such
+    /// pairs.
     #[inline]
     pub(crate) fn address(self) -> [usize; 2] {
         [
@@ -23,8 +24,9 @@ impl Site {
         ]
     }
 
-    /// Of the file, the line and the column. It is the same on every rank. A header only has room for
-    /// the low 24 bits, so the place is added unmixed: the calls of one file then differ in those.
+    /// A digest of the file, the line and the column, which is the same on every rank. A header only has room for
+    /// its low 24 bits. So the line and the column are added without mixing, and two calls in one file always
+    /// differ in those bits.
     #[inline]
     pub(crate) fn digest(self) -> u64 {
         let place = (u64::from(self.location.line()) << 8) + u64::from(self.location.column());

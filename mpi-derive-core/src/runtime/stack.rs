@@ -11,7 +11,8 @@ const SPARE: usize = 8 << 20;
 pub(crate) fn with_room_for<T, R>(work: impl FnOnce() -> R) -> R {
     match size_of::<T>() {
         ..=LARGEST_ON_USERS_STACK => work(),
-        // Only the pages that are used cost memory, but Linux refuses a mapping that is larger than the machine's memory.
+        // Only the pages that are used cost memory, but Linux refuses a mapping that is larger than the machine's
+        // memory.
         size => stacker::grow(SPARE + size.saturating_mul(COPIES).min(memory() / 2), work),
     }
 }

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 /// How many calls of ours are under way, on all threads.
 pub(super) static CALLS: AtomicUsize = AtomicUsize::new(0);
 
-/// Whether this process is a rank of a test, which ends as soon as it deadlocks, and names any `exit`.
+/// Whether this process is a rank of a test. A test's job ends as soon as it deadlocks, and any `exit` in it is a
+/// failure.
 pub(crate) static IS_TEST: AtomicBool = AtomicBool::new(false);
 
 /// Set once a deadlock is proven and rank 0 is about to end the job.

@@ -1,23 +1,24 @@
 //! The tags on which halos receive. No two live halos of a rank have the same one on a channel.
 //!
-//! A halo that all ranks make together gets the next even tag, which so is the same on all. Only
-//! neighbours take part in `expand`, so each takes an odd tag of its own, and tells the others.
-//! Tags 0 to 2 are not for halos. Nothing here calls MPI.
+//! A halo that all ranks make together gets the next even tag, which is therefore the same on all. Only neighbours
+//! take part in `expand`, so there each rank takes an odd tag of its own, and tells its neighbours. Tags 0 to 2 are
+//! not for halos. Nothing here calls MPI.
 
 use mpi::Tag;
 use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub(super) struct Tags {
-    /// How many even and odd tags have been handed out.
+    /// How many even tags have been handed out. `own` counts the odd ones.
     shared: u64,
     own: u64,
-    /// The odd ones that are in use.
+    /// The odd tags that are in use.
     taken: BTreeSet<Tag>,
 }
 
 impl Tags {
-    /// The next even tag, up to the `highest`. None is used twice, as ranks drop their halos at different times.
+    /// The next even tag, or `None` past the `highest`. No even tag is used twice, as ranks drop their halos at
+    /// different times.
     pub(super) fn next_shared(&mut self, highest: Tag) -> Option<Tag> {
         self.shared += 1;
         Tag::try_from(2 + 2 * self.shared)
@@ -25,7 +26,7 @@ impl Tags {
             .filter(|tag| *tag <= highest)
     }
 
-    /// The next odd tag that is free. They go round, so one is used again as late as can be.
+    /// The next odd tag that is free. The search wraps round, so that a tag is used again as late as possible.
     pub(super) fn next_own(&mut self, highest: Tag) -> Option<Tag> {
         let count = (highest as u64 - 1) / 2;
         while (self.taken.len() as u64) < count {

@@ -8,20 +8,21 @@
 use mpi::Rank;
 use std::ops::Range;
 
-/// Three messages sent at once take less time than two sent in turn.
+/// The most parts of a group. Sending to three other parts at once takes less time than two rounds of one message.
 pub(crate) const MOST_PARTS: usize = 4;
-/// A member speaks to one member of each other part, or to two if that part is longer than its own.
+/// The most messages that a member sends in a round: one to each other part, or two if that part is longer than its
+/// own.
 pub(crate) const MOST_TARGETS: usize = 2 * (MOST_PARTS - 1);
 
 /// Some ranks of a communicator, among them this one.
 #[derive(Default)]
 pub(crate) struct Team {
-    /// Empty if the members are all the ranks.
+    /// The rank of each member. Empty if the members are all the communicator's ranks.
     ranks: Vec<Rank>,
     pub(crate) len: usize,
     /// This rank's place among the members.
     pub(crate) own: usize,
-    /// From the smallest group to the whole.
+    /// The rounds, from that of the smallest group to that of the whole team.
     pub(crate) rounds: Vec<Round>,
 }
 
@@ -30,9 +31,9 @@ pub(crate) struct Round {
     pub(crate) parts: Vec<Range<usize>>,
     /// The index of the part that has this rank.
     pub(crate) own: usize,
-    /// The members whose [`representative`] in that part is this rank.
+    /// The members that this rank sends to: those for which it is the [`representative`] of its part.
     pub(crate) targets: Vec<usize>,
-    /// The stand-ins of the other parts for this rank, in order.
+    /// The members that this rank receives from: the representative of each other part, in order.
     pub(crate) sources: Vec<usize>,
 }
 
@@ -47,14 +48,14 @@ fn parts(group: &Range<usize>) -> impl ExactSizeIterator<Item = Range<usize>> + 
     (0..count).map(move |index| bound(index)..bound(index + 1))
 }
 
-/// The member of `part` that speaks for it to the member at `offset` in another part.
+/// The member of `part` that sends the part's result to the member at `offset` in another part.
 #[inline]
 fn representative(part: &Range<usize>, offset: usize) -> usize {
     part.start + if offset < part.len() { offset } else { 0 }
 }
 
-/// The member that has the `position`th share of something that is spread over a `group`. The parts
-/// take turns, so that a share lies within one or two of those of the round before.
+/// The member that holds share number `position` of a slice that is spread over a `group`. The parts take the
+/// shares in turn, so that a share lies within one or two shares of the round before.
 pub(crate) fn member_at(group: &Range<usize>, position: usize) -> usize {
     if group.len() == 1 {
         return group.start;
@@ -68,7 +69,7 @@ pub(crate) fn member_at(group: &Range<usize>, position: usize) -> usize {
 }
 
 impl Team {
-    /// All the ranks of a communicator.
+    /// The team of all `len` ranks of a communicator, of which this is rank `own`.
     pub(crate) fn of_all(len: usize, own: usize) -> Self {
         let (mut rounds, mut group) = (Vec::new(), 0..len);
         while group.len() > 1 {
@@ -105,7 +106,7 @@ impl Team {
         }
     }
 
-    /// These `ranks`, of which this one is at the place `own`.
+    /// The team of these `ranks`, among which this rank is at the place `own`.
     pub(crate) fn of(ranks: Vec<Rank>, own: usize) -> Self {
         let team = Self::of_all(ranks.len(), own);
         Self { ranks, ..team }
@@ -116,7 +117,8 @@ impl Team {
         self.ranks.get(member).copied().unwrap_or(member as Rank)
     }
 
-    /// The member that must have, after the round at this `index`, what this rank holds for `destination`.
+    /// The member to which this rank passes, in the round at this `index`, whatever it holds for `destination`.
+    /// That may be this rank itself.
     pub(crate) fn next_holder(&self, index: usize, destination: usize) -> usize {
         let later = self.rounds[index + 1..].iter().rev();
         later.fold(destination, |holder, round| {

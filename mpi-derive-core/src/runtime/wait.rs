@@ -16,25 +16,29 @@ use std::{mem, thread};
 
 /// How often a wait polls before it starts to yield, and to read the clock: a few microseconds.
 const EAGER_POLLS: u32 = 256;
-/// A poll counts as at most this long, so that the time for which a job is suspended does not.
+/// One poll adds at most this to the time waited, so that the time for which a job is suspended does not count.
 const LONGEST_POLL: Duration = Duration::from_millis(500);
 /// The time that other ranks get to print their lines, before a timeout ends the job.
 const TIME_TO_PRINT: Duration = Duration::from_secs(2);
 
-/// What a long wait does for other calls, once in that many polls.
+/// Moves other calls' background work on. A long wait calls it once in [`POLLS_PER_MEANWHILE`] polls. It is a call
+/// upward.
 pub(super) static MEANWHILE: OnceLock<fn(&Active)> = OnceLock::new();
 const POLLS_PER_MEANWHILE: u64 = 256;
 
-/// Gives what the wait lacks, or `None` if it has just ended. It may be called once.
+/// Polls a wait's condition, and gives what the wait is waiting for, or `None` if it has just ended. It may be
+/// called only once.
 pub(crate) type DescribeWait<'a> = &'a mut dyn FnMut() -> Option<WaitingFor>;
 
-/// What a wait does at every poll, once it has lasted that long.
+/// Takes a step of the watch for deadlocks. A wait that has lasted [`WATCH_AFTER`] calls it at every poll. It is a
+/// call upward.
 pub(crate) static WATCH: OnceLock<fn(&Active, DescribeWait)> = OnceLock::new();
 const WATCH_AFTER: Duration = Duration::from_secs(1);
 
 impl Active {
-    /// Calls `is_done` until it holds. That must not block, and must call into MPI, which only moves
-    /// this rank's messages from within its calls. It says what it [lacks](Self::describe_wait).
+    /// Calls `is_done` until it gives `true`. That condition must not block, and must call into MPI, which only
+    /// moves this rank's messages inside its own calls. It should also [describe](Self::describe_wait) what it is
+    /// waiting for.
     #[inline(always)]
     pub(crate) fn wait(&self, mut is_done: impl FnMut() -> bool) {
         if !(0..EAGER_POLLS).any(|_| is_done()) {
@@ -46,11 +50,11 @@ impl Active {
     #[cold]
     pub(super) fn wait_long(&self, is_done: &mut dyn FnMut() -> bool) {
         note_movement();
-        // This wait may be within the condition of another, which is being asked.
+        // This wait may be inside the condition of another wait, whose description must not get this one's.
         let outer = self.waiting_for.take();
         let (mut waited, mut last_poll) = (Duration::ZERO, Instant::now());
         let (mut stall, timeout) = (self.settings.stall, self.settings.timeout);
-        // The hooks use other communicators, each of which sets it.
+        // The hooks use other communicators, each of which overwrites the call's group.
         let group = self.group.get();
         for polls in 1_u64.. {
             if polls % POLLS_PER_MEANWHILE == 0
@@ -58,7 +62,7 @@ impl Active {
             {
                 meanwhile(self);
             }
-            // With more ranks than cores, the rank that is awaited may need this one's.
+            // With more ranks than cores, the awaited rank may need this rank's core.
             thread::yield_now();
             let before = mem::replace(&mut last_poll, Instant::now());
             waited += (last_poll - before).min(LONGEST_POLL);
@@ -99,7 +103,8 @@ impl Active {
         }
     }
 
-    /// Prints the stall line, once for each place. After a timeout it always does, and ends the job.
+    /// Prints the stall line, once for each place. After a timeout it prints the line in any case, and ends the
+    /// job.
     fn report(&self, mut awaited: Vec<Rank>, waited: Duration, has_timed_out: bool) {
         static REPORTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
         let (rank, mut place) = (self.library.world_rank, self.place());
@@ -122,7 +127,7 @@ impl Active {
     }
 }
 
-/// Higher ranks wait longer, so that of many that fail alike, the lowest ends the job.
+/// A delay that grows with the `rank`, so that of many ranks that fail alike, the lowest ends the job.
 pub(crate) fn staggered(step: Duration, rank: Rank) -> Duration {
     step * (rank as u32 + 1).ilog2()
 }

@@ -1,21 +1,23 @@
-//! What a wait lacks. Its condition says so when it is asked, for the stall line and to find deadlocks.
+//! What a wait is waiting for. Its condition describes that on request, for the stall line and for the watch for
+//! deadlocks.
 
 use super::ledger::{Need, Tally};
 use mpi::Rank;
 
-/// One answer. Ranks are numbered as in the world. One without `needs` is never taken for a deadlock.
+/// The description of one wait. Ranks are numbered as in the world. A wait without `needs` is never taken for a
+/// deadlock.
 #[derive(Default)]
 pub(crate) struct WaitingFor {
-    /// The ranks with which a message is not complete.
+    /// The ranks to or from which a message is still pending.
     pub(crate) peers: Vec<Rank>,
     pub(crate) which_ranks: WhichRanks,
     pub(crate) name: CommName,
-    /// The communicator's ranks. Empty if it may have been freed.
+    /// The communicator's ranks. Empty if the communicator may have been freed.
     pub(crate) members: Vec<Rank>,
     /// What other ranks must have done for the wait to get further. Any one of these is enough.
     pub(crate) needs: Vec<Need>,
-    /// Whether the wait may end whatever the ranks of the world do: all that it needs have come, a process
-    /// outside the world takes part, or it gives up by itself.
+    /// Whether the wait may end though no rank of the world starts anything new. That is so if all the ranks that
+    /// it needs have come, if a process outside the world takes part, or if the wait gives up by itself.
     pub(crate) may_end: bool,
     /// Whether the wait is for a send that some networks complete without the receiver.
     pub(crate) may_be_buffered: bool,
@@ -27,7 +29,7 @@ pub(crate) struct WaitingFor {
 }
 
 impl WaitingFor {
-    /// Adds a `need`. `None` is one that is not counted, and so may be met.
+    /// Adds a `need`. `None` stands for a need that the ledger does not count, and that may therefore be met.
     pub(crate) fn add(&mut self, need: Option<Need>) {
         self.may_end |= need.is_none();
         self.needs.extend(need);
@@ -44,8 +46,9 @@ pub(crate) enum WhichRanks {
     All,
 }
 
-/// Tells communicators with the same ranks apart, alike on all of those. MPI has no such name, so it
-/// comes from a communicator's [lineage](super::lineage), or is agreed on when its channel is made.
+/// A name that tells communicators with the same ranks apart, and is the same on each of those ranks. MPI has no
+/// such name. Ours comes from the communicator's [lineage](super::lineage), or is agreed on when its channel is
+/// made.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct CommName(pub(crate) u64);
 
@@ -54,12 +57,12 @@ impl CommName {
     pub(crate) const UNKNOWN: Self = Self(1);
 }
 
-/// What a call notes of its communicator. The default is the world's.
+/// What a call notes of its communicator, for the watch and the profile. The default is the world's.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Group {
-    /// The lowest of its ranks in the world, which tells the parts of a split apart.
+    /// The lowest of the communicator's ranks in the world, which tells the parts of a split apart.
     pub(crate) lowest: Rank,
     pub(crate) name: CommName,
-    /// Counts the checks on a channel whose ranks are all in the world.
+    /// The tally of the checks on the channel. It counts nothing if a rank is outside the world.
     pub(crate) checks: Tally,
 }

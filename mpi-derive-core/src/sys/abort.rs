@@ -1,7 +1,7 @@
 //! Ending the whole job, when going on would leave other ranks waiting for ever.
 //!
-//! A panic is noticed in one of two ways. Around the user's code, [`on_panic`] catches it. Where
-//! unwinding would wait for other ranks, [`if_panicking`] asks for it.
+//! A panic is noticed in one of two ways. Around the user's code, [`on_panic`] catches it. In a destructor that
+//! would wait for other ranks, [`if_panicking`] asks whether the thread is unwinding.
 
 use super::site::Site;
 use super::state::{LIBRARY, world_rank};
@@ -16,12 +16,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
-/// That of a Rust panic.
+/// The exit status of a job that we end, which is that of a Rust panic.
 const EXIT_CODE: c_int = 101;
 /// The time that the launcher gets to forward a rank's last output.
 const TIME_TO_FORWARD_OUTPUT: Duration = Duration::from_millis(200);
 
-/// `MPI_Abort` may call `exit`, which is then not the user's.
+/// Set once we are ending the job. `MPI_Abort` may call `exit`, and our exit handler must not blame the user for
+/// that.
 pub(crate) static IS_ABORTING: AtomicBool = AtomicBool::new(false);
 
 /// Prints "rank N `what`" and ends every rank. Only `MPI_Abort` does that under every launcher:
@@ -39,7 +40,7 @@ pub(crate) fn abort_with(status: c_int, what: impl Display) -> ! {
     say(format_args!(
         "rank {rank} {what}\nmpi-derive: ending the job"
     ));
-    // A launcher that learns of the end first drops the output that it has not forwarded.
+    // A launcher that hears of the abort drops any output that it has not forwarded yet, so give it time.
     thread::sleep(TIME_TO_FORWARD_OUTPUT);
     // SAFETY: we only get here while MPI is running. The call only talks to the launcher, and both
     // libraries take it from any thread.
@@ -83,14 +84,15 @@ pub(crate) fn on_error(function: &str, code: c_int) {
 pub(crate) type Name = fn() -> &'static str;
 
 thread_local! {
-    /// The call for which this thread runs the user's code, if that has a site.
+    /// The site of the call that is running the user's code on this thread. An operation in rsmpi's own call has
+    /// none.
     pub(crate) static SITE: Cell<Option<Site>> = const { Cell::new(None) };
     /// The type whose values this thread is combining.
     pub(crate) static COMBINING: Cell<Option<Name>> = const { Cell::new(None) };
 }
 
-/// Runs `work`, which may run the user's code while other ranks, or MPI's C frames, depend on it. If it
-/// panics the job ends, with the `site` of the call that it is for.
+/// Runs `work`, which may run the user's code while other ranks, or MPI's C frames, depend on its return. A panic
+/// ends the job, with a message that names the `place` and the `site` of the call.
 #[inline]
 pub(crate) fn on_panic<R>(place: &str, site: Option<Site>, work: impl FnOnce() -> R) -> R {
     let outer = SITE.replace(site);

@@ -13,14 +13,16 @@ use std::sync::atomic::Ordering;
 
 const INTEL: &str = "Intel(R) MPI";
 
-/// The library, for making the datatype or operation `what`. That happens at the first use, where
-/// the user can't be expected to serialize calls, so this asks for more than a collective does.
+/// Gives the library's facts, before we make the datatype or operation `what`. Those are made at their first use,
+/// where the user can't be expected to keep threads apart. So off the main thread this needs `Threading::Multiple`,
+/// where a collective only needs `Serialized`.
 #[track_caller]
 pub(crate) fn enter_to_create(what: &str) -> &'static Library {
     admit(what, Threading::Multiple)
 }
 
-/// The library, for `what`. Panics if this thread may not call MPI now.
+/// Gives the library's facts, before the call `what`. Panics unless MPI is running and this thread may call it. A
+/// thread other than the main one needs at least the level `needed_off_main`.
 #[cold]
 #[track_caller]
 pub(crate) fn admit(what: &str, needed_off_main: Threading) -> &'static Library {
@@ -75,8 +77,8 @@ fn start() -> Library {
     }
 }
 
-/// MPI keeps our callbacks until it is finalized, so a shared library that holds this code must not
-/// be unloaded. In a program's own file there is nothing to do, and the calls find nothing.
+/// Keeps the shared library that holds this code loaded, as MPI keeps our callbacks until it is finalized. If the
+/// code is in the program's own file, `dlopen` finds nothing.
 #[cfg(unix)]
 fn stay_loaded() {
     // SAFETY: a `Dl_info` is four pointers, which may be null.
@@ -94,8 +96,8 @@ fn stay_loaded() {
 
 /// Whether the version of the loaded library has this `name`.
 ///
-/// A build script could see another than rsmpi's did, as cargo
-/// does not rebuild rsmpi when `MPICC` changes.
+/// We ask at run time. A build script could see another MPI than rsmpi's build did, as cargo does not rebuild rsmpi
+/// when `MPICC` changes.
 pub(crate) fn is_named(name: &str) -> bool {
     library_version().is_ok_and(|version| version.contains(name))
 }
@@ -111,7 +113,7 @@ type OnCopy = unsafe extern "C" fn(
     *mut c_int,
 ) -> c_int;
 
-/// For an attribute that a communicator's duplicates don't get.
+/// The copy callback of an attribute that a communicator's duplicates don't get.
 ///
 /// # Safety
 ///
@@ -129,7 +131,7 @@ pub(crate) unsafe extern "C" fn never_copy(
     0
 }
 
-/// The key of an attribute of communicators.
+/// Makes the key of an attribute of communicators.
 pub(crate) fn create_key(on_copy: OnCopy, on_delete: OnDelete) -> c_int {
     let mut key = 0;
     // SAFETY: MPI only stores the callbacks.
@@ -147,10 +149,10 @@ pub(crate) fn create_key(on_copy: OnCopy, on_delete: OnDelete) -> c_int {
 /// What the run time does at finalization, while the handles are still live. It is a call upward.
 pub(crate) static CLEAR_UP: OnceLock<fn()> = OnceLock::new();
 
-/// `MPI_Finalize` deletes `MPI_COMM_SELF`'s attributes first, while MPI still works. rsmpi holds
-/// its own lock meanwhile, so only raw calls may be made from here.
+/// Called at the start of `MPI_Finalize`, which deletes the attributes of `MPI_COMM_SELF` while MPI still works.
+/// rsmpi holds its own lock meanwhile, so only raw calls may be made from here.
 extern "C" fn finalizing(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
-    // rsmpi finalizes while unwinding, and would wait here for ranks that are waiting for us.
+    // rsmpi finalizes while unwinding, and would wait here for ranks that are waiting for this one.
     abort::if_panicking("and is about to finalize MPI alone");
     if let Some(clear_up) = CLEAR_UP.get() {
         clear_up();

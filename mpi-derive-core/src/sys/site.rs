@@ -6,7 +6,7 @@ use std::panic::Location;
 /// A call of the user's: its name, and its place in the source.
 #[derive(Clone, Copy)]
 pub(crate) struct Site {
-    /// In backticks, if it is a method's.
+    /// The name of the call, in backticks if it is a method.
     pub(crate) what: &'static str,
     pub(crate) location: &'static Location<'static>,
 }

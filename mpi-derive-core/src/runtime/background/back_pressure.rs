@@ -7,12 +7,14 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// A list that is shorter than this is not swept.
 const SHORTEST_SWEPT: usize = 4;
-/// MPI may complete just one request in a call, which is too little to sweep a full list for.
+/// How many of the oldest entries of a full list are tested one by one. MPI may complete just one request in a
+/// call, which would not repay a sweep of the whole list.
 const TESTS_WHEN_FULL: usize = 128;
 
 impl List {
-    /// Sweeps if the list has doubled, as on Open MPI any test takes time for each send that is queued.
-    /// If it is full, waits until some of it is complete.
+    /// Called before work is added. Sweeps the list if it has doubled since the last sweep, and no more often, as
+    /// on Open MPI any test takes time for each queued send. If the list is full, it waits until some work is
+    /// complete.
     pub(crate) fn make_room(&self, active: &Active) {
         let (mut len, most) = (lock(&self.all).len(), self.most.unwrap_or(usize::MAX));
         // Threads that race here only change when the next sweep is.
@@ -31,8 +33,8 @@ impl List {
         }
     }
 
-    /// The poll of a wait for room, which gives the length that is left. Work tends to be complete in its
-    /// order, so the whole list is only swept if none of the oldest is.
+    /// One poll of a wait for room. Gives the number of entries that are left. Work tends to complete in order, so
+    /// the whole list is only swept if none of the oldest entries is complete.
     pub(in crate::runtime) fn sweep_when_full(&self, active: &Active) -> usize {
         let oldest: Vec<_> = (lock(&self.all).iter().take(TESTS_WHEN_FULL))
             .map(|(id, (_, entry))| (*id, entry.clone()))

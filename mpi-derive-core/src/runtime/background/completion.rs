@@ -9,7 +9,7 @@ use crate::runtime::reference::Reference;
 use crate::runtime::state::is_deadlocked;
 use crate::sys::state::lock;
 
-/// Waits for all the work.
+/// Waits for the work on every list.
 pub(crate) fn complete_all() {
     for list in [&REDUCTIONS, &EXCHANGES, &BODIES, &SENDS] {
         list.complete();
@@ -27,14 +27,16 @@ impl List {
         }
     }
 
-    /// Makes it safe to free the communicator with this `context`. Its unfinished work gets a `reference` to it,
-    /// or else is waited for. That wait only gives up in a deadlock, in which the work can't get any further.
+    /// Makes it safe to free the communicator with this `context`. Each piece of unfinished work on it gets a
+    /// `reference` to the communicator, or is waited for if MPI gives none. That wait only gives up in a deadlock,
+    /// where the work can't get any further.
     pub(in crate::runtime) fn before_free(
         &self,
         context: u64,
         reference: impl Fn() -> Option<Reference>,
     ) {
-        // MPICH holds a communicator itself, and frees it from within the test of its last request.
+        // MPICH keeps a communicator alive itself, and frees it inside our test of its last request. That work's
+        // entry is locked.
         if IS_POLLING.get() {
             return;
         }

@@ -13,19 +13,21 @@ use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-/// How long a destructor waits for a rank that may itself be waiting for this one, before it leaves the work.
+/// How long a destructor waits under `run`. The awaited rank may itself be waiting for this one.
 const DROP_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// `None` outside `run`. Once a destructor has given up, those that follow don't wait until this time.
+/// The time from which destructors wait again. Once one has timed out, the next ones don't wait for a while. `None`
+/// outside `run`, where destructors wait without a limit.
 static DESTRUCTORS_WAIT_FROM: Mutex<Option<Instant>> = Mutex::new(None);
 
-/// From now on, destructors only wait for a while. What they leave stays on its list.
+/// From now on, a destructor waits at most [`DROP_TIMEOUT`]. Work that it gives up on stays on its list.
 pub(crate) fn limit_the_wait_of_destructors() {
     *lock(&DESTRUCTORS_WAIT_FROM) = Some(Instant::now());
 }
 
 impl List {
-    /// Adds `work` that this call has started, on the communicator whose context has this id.
+    /// Adds `work` that the `active` call has started. `context` is the id of its communicator's context, or
+    /// `u64::MAX` if freeing that communicator need not wait for the work.
     pub(crate) fn add<W: Work>(&'static self, active: &Active, context: u64, work: W) -> Handle<W> {
         self.add_with_id(self.new_id(), active, context, work)
     }
@@ -52,7 +54,7 @@ impl List {
     }
 }
 
-/// The user's handle on some work. Dropping it [settles](Entry::wait_in_destructor) that.
+/// The user's handle on some work. Dropping it [waits](Entry::wait_in_destructor) for the work.
 pub(crate) struct Handle<W: Work> {
     id: u64,
     list: &'static List,
@@ -67,7 +69,7 @@ impl<W: Work> Handle<W> {
         lock(&self.entry)
     }
 
-    /// Leaves the work on its list, without waiting for it.
+    /// Drops the handle without waiting. The work stays on its list.
     pub(crate) fn detach(mut self) {
         self.is_detached = true;
     }
@@ -82,14 +84,15 @@ impl<W: Work> Drop for Handle<W> {
 }
 
 impl<W: Work> Entry<W> {
-    /// Waits in a destructor, and says whether the work is complete. It may give up under `run`, which only
-    /// sees an `Err` once the job's locals are dropped.
+    /// Waits in a destructor, and says whether the work is complete. Under `run` the wait has a time limit, as
+    /// `run` only sees the job's `Err` once the job's locals have been dropped.
     #[inline]
     pub(crate) fn wait_in_destructor(&mut self) -> bool {
         let Some(active) = self.clean_up().filter(|active| !self.is_done(active)) else {
             return true;
         };
-        // After a new panic, the other ranks may be waiting for something else that this one will never do.
+        // If this thread has panicked since the work began, the other ranks may be waiting for a call that it will
+        // never make.
         if !self.began_while_unwinding {
             let origin = active.origin.unwrap_or(active.site);
             if_panicking(format_args!("during {origin}"));

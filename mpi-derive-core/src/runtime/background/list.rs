@@ -10,15 +10,15 @@ use std::sync::{Arc, Mutex};
 
 pub(in crate::runtime) type Shared = Arc<Mutex<Entry<dyn Work>>>;
 
-/// Work of one kind.
+/// A list of work of one kind.
 pub(crate) struct List {
-    /// The most that is in flight at once. MPICH aborts when it runs out of requests. Without a limit,
-    /// the work is used again, and stays on the list for as long as it has a handle.
+    /// The most entries at once, as MPICH aborts when it runs out of requests. `None` for work that is started
+    /// again and again, and so stays on the list for as long as it has a handle.
     pub(super) most: Option<usize>,
-    /// Its least length since the last sweep.
+    /// The list's least length since its last sweep.
     pub(super) shortest: AtomicUsize,
     next_id: AtomicU64,
-    /// By id, and so by age, each with the id of its communicator's context.
+    /// The entries by id, and so by age. Each has the id of its communicator's context.
     pub(in crate::runtime) all: Mutex<BTreeMap<u64, (u64, Shared)>>,
 }
 
@@ -38,7 +38,8 @@ impl List {
         }
     }
 
-    /// Those whose context is `wanted`. No MPI call is made under the list's lock, as MPI's callbacks take it too.
+    /// The entries that are `wanted`, by their context and themselves. They are cloned out, as no MPI call may be
+    /// made under the list's lock: MPI's callbacks take that lock too.
     pub(super) fn entries(&self, wanted: impl Fn(u64, &Shared) -> bool) -> Vec<(u64, Shared)> {
         let all = lock(&self.all);
         let chosen = all
@@ -49,7 +50,7 @@ impl List {
             .collect()
     }
 
-    /// Takes what is complete off the list, and gives the length that is left.
+    /// Removes the complete entries, and gives the number that are left.
     pub(super) fn sweep(&self, active: &Active) -> usize {
         let all = self.entries(|_, entry| self.most.is_some() || Arc::strong_count(entry) == 1);
         let mut free = Vec::from_iter(
@@ -71,7 +72,7 @@ impl List {
         lock(&self.all).len()
     }
 
-    /// An id for new work, which need not be put on the list.
+    /// The id for new work, whether or not that work is then added to the list.
     #[inline]
     pub(crate) fn new_id(&self) -> u64 {
         self.next_id.fetch_add(1, Relaxed)

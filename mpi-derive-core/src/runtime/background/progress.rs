@@ -5,7 +5,8 @@ use super::work::polling;
 use crate::runtime::active::Active;
 use crate::sys::state::lock;
 
-/// A neighbour may be waiting for this rank to take the body of an exchange that it has not waited for yet.
+/// Moves every open exchange on. A neighbour may be waiting for this rank to receive the body of an exchange,
+/// although the user has not called its `wait` yet.
 pub(super) fn advance_exchanges(active: &Active) {
     let is_open = |entry: &Shared| entry.try_lock().is_ok_and(|entry| entry.origin.is_some());
     for (_, entry) in EXCHANGES.entries(|_, entry| is_open(entry)) {
@@ -16,7 +17,7 @@ pub(super) fn advance_exchanges(active: &Active) {
 }
 
 impl List {
-    /// Lets MPI make progress, if some work is listed.
+    /// Tests the newest entry, if there is one, so that MPI makes progress.
     pub(crate) fn test_newest(&self, active: &Active) {
         let newest = lock(&self.all)
             .values()

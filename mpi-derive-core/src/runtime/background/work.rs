@@ -12,28 +12,29 @@ use crate::sys::state::is_finalized;
 use std::cell::Cell;
 use std::thread;
 
-/// Some [`Owned`] buffers, and what is to be done with them.
+/// Background work: some [`Owned`] buffers with their requests, and any steps that follow those.
 pub(crate) trait Work: Send + 'static {
-    /// Takes the steps that need no waiting, and says whether all is complete.
+    /// Takes every step that needs no waiting, and says whether the work is complete.
     fn is_done(&mut self, active: &Active) -> bool;
 
-    /// From within the condition of a wait: says what the work [lacks](Active::describe_wait), without calling MPI.
+    /// Called by a wait's condition, to [describe](Active::describe_wait) what the work is waiting for. It does not
+    /// call MPI.
     fn describe_wait(&self, active: &Active) {
         active.describe_wait(|waiting_for| waiting_for.may_end = true);
     }
 
-    /// Requests without which it is not, so that a sweep can test those of a whole list in one call.
+    /// The requests that must complete first. A sweep tests those of a whole list in one MPI call.
     fn first_requests(&mut self) -> Option<ToTest<'_>> {
         None
     }
 }
 
 pub(crate) struct Entry<W: ?Sized> {
-    /// The call that started the work, unless that is known to be complete.
+    /// The call that started the work. `None` once the work is known to be complete.
     pub(super) origin: Option<Site>,
-    /// That call's group.
+    /// The group of the call that started the work.
     group: Group,
-    /// Whether the call that started the work was in a destructor during a panic, which the user may yet catch.
+    /// Whether the work was started by a destructor during a panic, which the user may yet catch.
     pub(super) began_while_unwinding: bool,
     /// Keeps the work's communicator alive, if the user has freed it.
     pub(super) reference: Option<Reference>,
@@ -66,7 +67,7 @@ impl<W: Work> Entry<W> {
 }
 
 impl<W: Work + ?Sized> Entry<W> {
-    /// Says that this call has started the work.
+    /// Notes that the `active` call has started the work anew.
     #[inline]
     pub(crate) fn begin(&mut self, active: &Active) {
         (self.origin, self.group) = (Some(active.site), active.group.get());
@@ -81,7 +82,7 @@ impl<W: Work + ?Sized> Entry<W> {
         self.origin.is_none()
     }
 
-    /// Starts the call at `site` that goes on with the work, unless that is complete.
+    /// Starts the call at `site` that goes on with the work. `None` if the work is complete.
     #[inline]
     fn resume(&self, site: Site) -> Option<Active> {
         if_combining(site.what);
@@ -90,7 +91,8 @@ impl<W: Work + ?Sized> Entry<W> {
         Some(active)
     }
 
-    /// As [`Self::resume`]. A destructor or a callback has no line of the user's, so it takes that of the start.
+    /// As [`Self::resume`], for a destructor or a callback. Those have no line of the user's, so they take the line
+    /// that started the work.
     #[inline]
     pub(super) fn clean_up(&self) -> Option<Active> {
         // In a job that is being ended, destructors must let the user's error get to `run`.
@@ -109,8 +111,8 @@ impl<W: Work + ?Sized> Entry<W> {
         self.resume(site).is_none_or(|active| self.is_done(&active))
     }
 
-    /// The user's `wait`, at `site`. After finalization there is nothing to wait for. Gives the call, for
-    /// one that goes on to run the user's code.
+    /// The user's `wait`, at `site`. After finalization there is nothing to wait for. It gives the call, which the
+    /// caller keeps while it runs the user's code.
     #[inline]
     pub(crate) fn wait(&mut self, site: Site) -> Option<Active> {
         let active = self.resume(site)?;
@@ -119,7 +121,7 @@ impl<W: Work + ?Sized> Entry<W> {
     }
 }
 
-/// A send, whose bytes go as soon as it is complete.
+/// A send as background work. Its buffer is freed as soon as the send is complete.
 impl<B: Default + Send + 'static> Work for Owned<B> {
     fn is_done(&mut self, active: &Active) -> bool {
         let is_done = Owned::is_done(self, active);

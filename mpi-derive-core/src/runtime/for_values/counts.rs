@@ -41,8 +41,9 @@ impl Tally {
         }
     }
 
-    /// What the rank `own` needs to complete the send of the value with this `number`: the other must have
-    /// received it. Values with different tags are received in any order, so their count would not tell.
+    /// What the rank `own` needs to complete the send of the value with this `number`: the other rank must have
+    /// received that value. A count of received values would not tell, as values with different tags are received
+    /// in any order.
     pub(crate) fn need_of_send(self, own: Rank, number: u64) -> Option<Need> {
         let mut need = self.need_of_peer(own)?;
         need.query.is_for_receipt = true;
@@ -51,7 +52,7 @@ impl Tally {
     }
 }
 
-/// The tally that was used last, which saves a search under the ledger's lock for a run of values.
+/// Caches the last tally, so that a run of values to one rank needs no search under the ledger's lock.
 pub(crate) struct Recent(Tally);
 
 impl Recent {

@@ -2,10 +2,11 @@
 //!
 //! Open MPI numbers the messages to a rank in 16 bits. A send for which it has no room waits in a queue, which only
 //! moves when MPI makes progress. Short sends that find room later pass that queue, and make no progress. Once
-//! 65,536 have followed a queued one, the receiver takes the newest in its place.
+//! 65,536 sends have followed a queued one, the numbers repeat, and the receiver takes the newest send for the
+//! queued one.
 //!
-//! MPI does not tell a queued send from a long one that has arrived and waits for its receive, which it may
-//! do for any number of later sends. So there are two rules:
+//! We can't simply wait for old sends. MPI does not tell a queued send from a long one that is waiting for its
+//! receive, and the user may post that receive after any number of later sends. So there are two rules:
 //!
 //! - While sends may be passing the queue, we make progress. That empties a short queue in time.
 //! - While so many sends are in flight that the queue may be long, a new one waits for any that is too old.
@@ -22,7 +23,7 @@ const SENDS_PER_CHECK: u64 = 128;
 const STEPS: usize = 16;
 /// From this many sends in flight on, the queue may be long.
 const MANY: usize = 4096;
-/// The most sends that may follow one that is still in flight, while [`MANY`] are.
+/// While [`MANY`] sends are in flight, at most this many may follow one that is not complete.
 const OLDEST: u64 = 61_440;
 
 #[inline]
@@ -40,7 +41,7 @@ pub(crate) fn before_send(active: &Active) -> u64 {
     id
 }
 
-/// To be called once the `send` with this `id` has started.
+/// Applies the first rule. Call it once the `send` with this `id` has started.
 #[inline]
 pub(crate) fn after_send(active: &Active, id: u64, send: &mut Owned<Vec<u8>>) {
     // Only a send that is complete at once can have passed the queue.
@@ -49,7 +50,7 @@ pub(crate) fn after_send(active: &Active, id: u64, send: &mut Owned<Vec<u8>>) {
     }
 }
 
-/// Open MPI makes progress in a probe that finds nothing.
+/// Has Open MPI make progress, by a probe that finds nothing.
 fn make_progress(active: &Active) {
     let (tag, mut found) = (active.settings.highest_tag, 0);
     // SAFETY: the call only writes its flag, and leaves any message where it is.
@@ -65,7 +66,7 @@ fn make_progress(active: &Active) {
 }
 
 impl List {
-    /// Waits until no work with an id below `oldest` is left, or else less than a `few` of any age.
+    /// Waits until no entry has an id below `oldest`, or until fewer than `few` entries are left.
     fn wait_for_older(&self, active: &Active, oldest: u64, few: usize) {
         let is_clear = || {
             let all = lock(&self.all);

@@ -1,4 +1,4 @@
-//! Receiving a message whose length is not known, as those of serde values are not.
+//! Receiving a message whose length is not known in advance, such as a serde value.
 
 use crate::runtime::comm::Comm;
 use crate::runtime::request::Requests;
@@ -15,8 +15,9 @@ pub(crate) fn any_tag() -> Tag {
 }
 
 impl Comm<'_> {
-    /// If the next such message has begun to arrive, receives it into `bytes` from `start` on, and ends
-    /// them there. The source and the tag may be wildcards, as the probe keeps its message from other threads.
+    /// Receives the next message from this source and tag, if it has begun to arrive. The message replaces the
+    /// `bytes` from `start` on. The source and the tag may be wildcards, as a matched probe keeps its message from
+    /// other threads.
     pub(crate) fn try_receive(
         &self,
         from: Rank,
@@ -51,7 +52,7 @@ impl Comm<'_> {
         // SAFETY: the probe has filled the status in, and the call only writes the length.
         unsafe { call!(MPI_Get_elements_x(&status, byte(), &mut len)) };
         let (status, len) = (Status::from_raw(status), len as usize);
-        // Never empty, so that the address is a real one.
+        // The allocation is never empty, so that MPI gets a real address.
         bytes.reserve_exact((start + len).max(1).saturating_sub(bytes.len()));
         bytes.resize(start + len, 0);
 

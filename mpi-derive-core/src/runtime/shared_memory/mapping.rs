@@ -1,8 +1,8 @@
 //! Memory that the ranks of a node share.
 //!
-//! It is a file without a name, which the first rank makes and the others open through `/proc`. So
-//! nothing is left behind however the job ends, no other user can open it, and a small `/dev/shm`
-//! does not matter. Unlike one of MPI's windows, each rank can let go of it alone.
+//! It is a file without a name, which the first rank makes and the others open through `/proc`. So nothing is left
+//! behind however the job ends, no other user can open it, and a small `/dev/shm` does not matter. Each rank can
+//! unmap it without the others, which one of MPI's windows would not allow.
 
 use crate::runtime::comm::Comm;
 use memmap2::MmapRaw;
@@ -30,7 +30,7 @@ pub(in crate::runtime) fn share(node: &Comm, each: usize) -> Option<MmapRaw> {
     let attach = || {
         let [process, descriptor, device, inode] = address[..].try_into().ok()?;
         let path = format!("/proc/{process}/fd/{descriptor}");
-        // In another container, that process id is someone else's.
+        // In another container, the same process id may belong to another process.
         if identity(fs::metadata(&path).ok()?) != [device, inode] {
             return None;
         }
@@ -41,7 +41,7 @@ pub(in crate::runtime) fn share(node: &Comm, each: usize) -> Option<MmapRaw> {
         );
         // SAFETY: the call takes no pointer.
         while unsafe { libc::fallocate(file.as_raw_fd(), 0, start, len) } != 0 {
-            // A signal, such as a sampling profiler's, is no reason to do without.
+            // Try again after a signal, such as a sampling profiler's.
             if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
                 return None;
             }

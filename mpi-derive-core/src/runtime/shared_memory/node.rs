@@ -23,9 +23,9 @@ pub(crate) struct Node {
     pub(crate) across: Option<Across>,
 }
 
-/// The way to the other nodes, which are in the order of their first ranks.
+/// How this rank reaches the other nodes. Nodes are numbered in the order of their first ranks.
 pub(crate) struct Across {
-    /// The ranks that have this one's place on their nodes.
+    /// The team of the ranks that have the same place on their nodes as this rank has on its own.
     pub(crate) lane: Team,
     /// Each rank's node.
     pub(crate) node_of: Vec<usize>,
@@ -36,7 +36,8 @@ pub(crate) struct Across {
 }
 
 impl Node {
-    /// Collective. `None` on every rank if any of them can't or shouldn't use shared memory.
+    /// Collective: finds the nodes and sets up their shared memory. `None` on every rank if any of them can't or
+    /// shouldn't use shared memory.
     #[cold]
     pub(in crate::runtime) fn find(active: &Active, channel: &Arc<Private>) -> Option<Self> {
         let (comm, settings) = (channel.comm(active), &active.settings);

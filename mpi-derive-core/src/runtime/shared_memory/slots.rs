@@ -12,22 +12,22 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::{hint, ptr, slice};
 
-/// The bytes of a side that share the cache line of its flag.
+/// The *head* of a side: the bytes that share a cache line with its flag.
 pub(crate) const HEAD: usize = LINE - WORD;
-/// The bytes of a side after those.
+/// The *body* of a side: the bytes after its head.
 pub(crate) const BODY: usize = 128 << 10;
-/// Processors fetch lines in aligned pairs, so each side starts one.
+/// The distance between two sides. Processors fetch cache lines in aligned pairs, so each side starts a pair.
 const SIDE: usize = 2 * LINE + BODY;
-/// Two sides, padded to an odd number of pairs so that the flags don't all compete
-/// for one set of the cache.
+/// One rank's slot: two sides, padded to an odd number of pairs of lines, so that the flags don't all compete for
+/// one set of the cache.
 pub(super) const SLOT: usize = 2 * SIDE + 2 * LINE;
 
-/// Up to this many ranks read each other's sides. More form a tree of this radix.
+/// Up to this many ranks read each other's sides directly. More ranks form a tree of this radix.
 const MOST_WITHOUT_TREE: usize = 8;
 /// How often a rank looks at a flag before it starts to call into MPI: some tens of microseconds.
 const SPINS: u32 = 1024;
 
-/// Every rank of the node must take the same steps.
+/// The slots of a node's ranks, as one of those ranks sees them.
 pub(crate) struct Slots {
     memory: MmapRaw,
     turns: Turns,
@@ -36,7 +36,7 @@ pub(crate) struct Slots {
 
 /// How a rank waits for a flag.
 struct FlagWaiter {
-    /// The node's ranks in their communicator.
+    /// The communicator's number for each rank of the node.
     ranks: Vec<Rank>,
     is_flat: bool,
     spins: u32,
@@ -122,7 +122,7 @@ impl Slots {
         self.waiter.ranks.binary_search(&rank).is_ok()
     }
 
-    /// Whether these are all the communicator's ranks, and so few that each may read all sides.
+    /// Whether this node has all the communicator's ranks, and they are so few that each may read all sides.
     #[inline]
     pub(crate) fn is_flat(&self) -> bool {
         self.waiter.is_flat
@@ -161,7 +161,8 @@ impl Slots {
         Claimed { slots: self, place }
     }
 
-    /// Waits for this rank's children in the tree, and gives what they post in the next step, in rank order.
+    /// Waits until this rank's children in the tree have posted their sides for the next step, and gives those
+    /// sides in rank order.
     pub(crate) fn children(&mut self, active: &Active) -> impl Iterator<Item = &Bytes> {
         let (memory, turns) = (&self.memory, &self.turns);
         turns.await_children(
@@ -229,7 +230,7 @@ impl FlagWaiter {
 
     #[cold]
     fn wait_long(&mut self, active: &Active, rank: usize, is_raised: &dyn Fn(usize) -> bool) {
-        // In a tree, a flag that is not raised may be that of a rank which is waiting too.
+        // The ranks to name as late. In a tree we only name the awaited one, as any other may be waiting itself.
         let others = rank..if self.is_flat {
             self.ranks.len()
         } else {
@@ -247,7 +248,8 @@ impl FlagWaiter {
     }
 }
 
-/// Those of the machine. A rank that is bound to one core does not see the others as available.
+/// The number of the machine's cores. We don't ask for the available ones, as a rank that is bound to one core sees
+/// only that.
 fn cores() -> usize {
     #[cfg(unix)]
     // SAFETY: the call takes no pointer.

@@ -1,4 +1,4 @@
-//! The flags by which the ranks of a node take turns, apart from the memory that they guard.
+//! The flags by which the ranks of a node take turns. The memory that they guard is in `slots.rs`.
 //!
 //! Each rank has two *sides*, each with a flag. In a *step* it writes the side that it did not write
 //! last, raises that flag, and waits until every rank has. Until its next step it may then read those
@@ -42,7 +42,8 @@ flag!(AtomicU64);
 pub(super) struct Turns {
     pub(super) rank: usize,
     pub(super) ranks: usize,
-    /// `None` without a tree. The ranks under each child follow it, up to the next child.
+    /// This rank's children, or `None` without a tree. The ranks under a child are those from it up to the next
+    /// child.
     pub(super) children: Option<Vec<usize>>,
     /// The steps and meetings so far. A flag is raised to that number.
     done: u64,
@@ -107,7 +108,8 @@ impl Turns {
         self.readable = self.writable();
     }
 
-    /// Takes one step. The arguments are as above, and `wait` must return once the flag is raised.
+    /// Takes one step. `flag` and `wait` are as for [`Self::await_children`], and `wait` must return once the flag
+    /// is raised.
     #[inline(always)]
     pub(super) fn step<'a, F: Flag + 'a>(
         &mut self,
@@ -119,7 +121,7 @@ impl Turns {
         self.done += 1;
         let side = self.readable;
         flag(self.rank, side).store(self.done, Ordering::Release);
-        // A quicker rank may have raised it for a meeting already.
+        // A quicker rank may have raised its flag again already, for a meeting.
         let is_raised = |rank: usize| flag(rank, side).load(Ordering::Acquire) >= self.done;
         for rank in 0..if self.children.is_some() {
             1

@@ -20,7 +20,7 @@ impl<V> TypeMap<V> {
         Self([const { OnceLock::new() }; BUCKETS])
     }
 
-    /// The slot of `K`. No lock is held while it is filled, so filling it may use other slots.
+    /// The slot for the type `K`. No lock is held while a slot is filled, so filling one may use other slots.
     #[inline]
     pub(crate) fn slot<K>(&self) -> &OnceLock<V> {
         let key = typeid::of::<K>();

@@ -6,14 +6,14 @@ use crate::sys::state::note_movement;
 use std::ffi::{c_int, c_void};
 use std::mem;
 
-/// What an operation does. MPI may call it from within any other MPI call, on any thread, so all
-/// its context must follow from its type and the datatype.
+/// What an operation does. MPI may call it from within any other MPI call, on any thread. So it has no context but
+/// its own type and the datatype.
 pub(crate) trait Operator {
     /// Makes each of the `len` values at `later` the combination of that at `earlier` and itself.
     ///
     /// # Safety
     ///
-    /// These must be MPI's two separate buffers of `len` values of `datatype`.
+    /// `earlier` and `later` must be MPI's two separate buffers of `len` values of `datatype`.
     unsafe fn apply(earlier: *const u8, later: *mut u8, len: usize, datatype: RawDatatype);
 }
 

@@ -63,7 +63,7 @@ pub(crate) struct Block {
     pub(crate) extent: usize,
 }
 
-/// A datatype of ours. Dropping it does not affect those that were built from it, or calls under way.
+/// A datatype that we own. Dropping it does not affect datatypes that were built from it, or calls under way.
 pub(crate) struct Datatype(DatatypeHandle);
 
 impl Datatype {
@@ -83,7 +83,7 @@ impl Datatype {
         }
     }
 
-    /// The bytes at these offsets.
+    /// The datatype of the bytes in these ranges of offsets.
     pub(crate) fn runs(runs: &[Range<usize>]) -> Self {
         let block = |run: &Range<usize>| Block {
             datatype: byte(),
@@ -180,7 +180,7 @@ impl Drop for Datatype {
     }
 }
 
-/// From the first to the last byte of data in one value of `datatype`.
+/// The offsets from the first to the last byte of data in one value of `datatype`.
 ///
 /// # Safety
 ///
