@@ -21,14 +21,14 @@ pub(crate) struct Agreed<'a, T> {
 }
 
 impl<'a, T> Call<'a, T> {
-    /// Checks that all ranks make this call, with a root that exists. If any has a `problem`, all
+    /// Checks that all ranks are making this call, and that its root exists. If any rank passes a `problem`, all
     /// get the error of the lowest such rank.
     pub(crate) fn agree(self, problem: Option<Problem>) -> Result<Agreed<'a, T>, Error> {
         self.check(self.open()?, problem, Payload::Nothing)
     }
 
-    /// Takes the communicator for this call. The caller may then write to its slot after the header,
-    /// which a check without a payload posts.
+    /// Takes the communicator for this call. The caller may then write to its slot, after the place of the header.
+    /// A check without a payload posts what was written there.
     #[inline(always)]
     pub(crate) fn open(&self) -> Result<Access<'a>, Error> {
         let mut access = Access::take(&self.comm);
@@ -58,14 +58,14 @@ impl<'a, T> Call<'a, T> {
 }
 
 impl<T> Agreed<'_, T> {
-    /// What it takes to read other ranks' bytes as values.
+    /// The proof that other ranks' bytes may be read as values.
     #[inline]
     pub(crate) fn matched(&self) -> Matched {
         // SAFETY: only a check that has passed makes an `Agreed`, and its digest covers the type (I10).
         unsafe { Matched::assume() }
     }
 
-    /// What came with the check. `None` on every rank if the payload was left behind.
+    /// The joined payload of the check. `None` on every rank if the payload was too long to travel with it.
     #[inline(always)]
     pub(crate) fn payload(&mut self) -> Option<&Bytes> {
         if !self.has_payload {
@@ -74,14 +74,15 @@ impl<T> Agreed<'_, T> {
         Some(&self.access.resources()?.buffers[0].get()[HEADER..])
     }
 
-    /// Collective. If any rank has a `problem`, all get the error of the lowest such rank.
+    /// Collective: a further check within the call. If any rank passes a `problem`, all get the error of the lowest
+    /// such rank.
     pub(crate) fn share(&mut self, problem: Option<Problem>) -> Result<(), Error> {
         self.has_payload = false;
         check(&mut self.access, &self.call, problem, Payload::Nothing).map(drop)
     }
 }
 
-/// `all_ok`, which is nothing but the check.
+/// `all_ok`, which is a check and nothing else.
 pub(crate) fn all_ok<T>(call: Call<()>, result: Result<T, impl Display>) -> Result<T, Error> {
     let describe = |error| Problem::new(ErrorKind::Failed, format_args!("failed: {error}"));
     call.agree(call.guard(|| result.as_ref().err().map(describe)))?;
@@ -100,7 +101,7 @@ fn set_up(access: &mut Access, call: Call) -> Result<(), Error> {
     unsafe { access.set_up(&call.comm) }.ok_or_else(none_left)
 }
 
-/// Says whether the payloads have come along.
+/// Makes the check, and says whether the payloads have come with it.
 #[inline(always)]
 fn check<T>(
     access: &mut Access,
@@ -133,7 +134,7 @@ fn check<T>(
     }
 }
 
-/// Collective: the error of a check that has failed.
+/// Collective: works out the error of a check that has failed. `all` is the joined header.
 #[cold]
 fn refusal(access: &mut Access, call: Call, all: Header, problem: Option<Problem>) -> Error {
     // SAFETY: all ranks have the same joined header, and so take the same steps here (I9).

@@ -12,12 +12,12 @@ use mpi::topology::Communicator;
 use std::fmt::Display;
 use std::marker::PhantomData;
 
-/// A call on values of `T`, which the ranks have not yet compared. Without a `T`, it is the same call in
-/// code that is compiled once for all types.
+/// A call on values of `T`, which the ranks have not yet compared. A `Call` without a type argument is the same
+/// call with its type erased, for code that is compiled once for all types.
 pub(crate) struct Call<'a, T = SomeType> {
     pub(crate) comm: Comm<'a>,
     pub(crate) type_name: Name,
-    /// That of a named view of the type, which the fingerprint then covers.
+    /// The name of a named view of the type, if the call has one. The fingerprint then covers the view too.
     pub(super) view_name: Option<Name>,
     fingerprint: u64,
     /// A digest of the type's fields, variants and rules, which tells two builds of it apart.
@@ -36,7 +36,7 @@ pub(crate) struct Call<'a, T = SomeType> {
 
 pub(crate) struct SomeType;
 
-/// What an identity says of a type, and what an operation of MPI's compares with its own.
+/// The digest of a type that an identity carries, and that our operations compare with their own.
 #[inline]
 pub(crate) fn digest_of_type(fingerprint: u64, shape: u64) -> u64 {
     mix(fingerprint, shape)
@@ -70,7 +70,7 @@ impl<'a, T> Call<'a, T> {
         Ok(call)
     }
 
-    /// A call between some of the ranks of `comm`.
+    /// A call that only involves some of the ranks of `comm`, such as a halo's exchange.
     #[inline(always)]
     pub(crate) fn among(comm: Comm<'a>) -> Self {
         Self {
@@ -103,7 +103,7 @@ impl<'a, T> Call<'a, T> {
         Self { len, ..self }
     }
 
-    /// Adds the named view `V` of the type, unless that is `()`.
+    /// Adds the named view `V` of the type. `()` stands for no view.
     #[inline]
     pub(crate) fn through<V>(self) -> Self {
         match fingerprint::<V>() {
@@ -156,7 +156,7 @@ impl<'a, T> Call<'a, T> {
         }
     }
 
-    /// A step of the same method, on another type.
+    /// The same call on another type, for one of the method's steps.
     pub(crate) fn on<U>(self) -> Call<'a, U> {
         self.with_fingerprint(fingerprint::<U>())
     }
@@ -184,14 +184,14 @@ impl<'a, T> Call<'a, T> {
         }
     }
 
-    /// Runs the call. If it panics while other ranks wait for this one, the job ends.
-    /// A call on large values gets a [stack](with_room_for) of its own.
+    /// Runs the call's `work`. If that panics while other ranks wait for this one, the job ends. A call on large
+    /// values gets a [stack](with_room_for) of its own.
     #[inline]
     pub(crate) fn guard<R>(&self, work: impl FnOnce() -> R) -> R {
         with_room_for::<T, R>(|| self.comm.guard(work))
     }
 
-    /// Whether this rank is the root, or there is none.
+    /// Whether this rank is the root, or the call has no root.
     pub(crate) fn gets_result(&self) -> bool {
         self.root.is_none_or(|root| root == self.comm.rank)
     }
@@ -212,12 +212,14 @@ impl<'a, T> Call<'a, T> {
         digest(self.counts.iter().map(|count| *count as u64))
     }
 
-    /// Of all but the site. Never 0, which says that ranks disagree.
+    /// A digest of everything but the site and the closure. It is never 0, which in a header says that ranks
+    /// disagree.
     #[inline(always)]
     pub(super) fn digest(&self) -> u64 {
         let (root, counts) = (self.root.unwrap_or(0) as u64, self.digest_of_counts());
         let words = [self.fingerprint, self.shape, root, counts, self.len as u64];
-        // Each is small or a hash already, so odd factors without a pattern keep them apart.
+        // Each word is small or is a hash already, so multiplying by unrelated odd factors is enough to keep them
+        // apart.
         let mut sum = self.comm.active.method.wrapping_add(self.steps);
         for (word, factor) in words
             .into_iter()

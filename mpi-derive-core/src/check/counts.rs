@@ -7,11 +7,11 @@ use super::payload::{COUNT, Count, Payload};
 use crate::packed::bytes::bytes_of;
 use mpi::Rank;
 
-/// The most bytes that are gathered along with the check: from all ranks, and from one.
+/// The most bytes of items that are gathered along with the check, from all ranks together and from each rank.
 const MOST_GATHERED: usize = 64 << 10;
 const MOST_FROM_EACH: usize = 1 << 10;
 
-/// Why `counts` can't split `len` values among the ranks.
+/// The reason why `counts` can't split `len` values among the ranks, if there is one.
 pub(crate) fn invalid_counts(counts: &[usize], ranks: usize, len: usize) -> Option<String> {
     if counts.len() != ranks {
         Some(format!(
@@ -41,7 +41,7 @@ pub(crate) fn total(counts: &[usize]) -> u128 {
     counts.iter().map(|count| *count as u128).sum()
 }
 
-/// How many items a rank receives, by these `counts`. Only items without bytes can be too many.
+/// The number of items that a rank receives, by these `counts`. Only items of size 0 can be too many for a `usize`.
 #[inline]
 pub(crate) fn arrivals(counts: &[usize]) -> Result<usize, Problem> {
     let total = total(counts);
@@ -61,8 +61,8 @@ pub(crate) fn destination_problem(item: usize, rank: Rank, ranks: usize) -> Opti
     })
 }
 
-/// Checks the call, and gives what each rank has in its `numbers` for this one. A rank with a `problem`
-/// need not have one number per rank.
+/// Checks the call, and sends each rank its entry of `numbers`. Gives the number that each rank has sent to this
+/// one. A rank with a `problem` may pass any number of entries.
 #[inline]
 pub(crate) fn swap_counts<'a, T>(
     call: Call<'a, T>,
@@ -88,15 +88,17 @@ pub(crate) fn swap_counts<'a, T>(
     Ok((agreed, received))
 }
 
-/// Every rank's number of items, which has come with the check, as have the items if they are all few.
+/// The result of [`gather_lens`]: every rank's number of items. The items themselves have come too if every rank
+/// had few.
 pub(crate) struct Gathered<'a, T> {
     pub(crate) agreed: Agreed<'a, T>,
     pub(crate) lens: Vec<usize>,
-    /// Where the items of each rank start in the payload. Empty if they have not come.
+    /// Where the items of each rank start in the payload. Empty if the items have not come.
     pub(crate) starts: Vec<usize>,
 }
 
-/// Checks the call, with this rank's `len`. If the ranks pass their `items` and those are few, they go along.
+/// Checks the call, and gathers every rank's `len`. If the ranks pass their `items` and each has few, the items
+/// travel along.
 #[inline]
 pub(crate) fn gather_lens<'a, T>(
     call: Call<'a, T>,

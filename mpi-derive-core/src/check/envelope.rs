@@ -1,7 +1,7 @@
 //! The check on the user's own communicator, as an `MPI_Iallreduce` of one *envelope*.
 //!
-//! It starts a non-blocking reduction, and a blocking call that has no channel yet. It has one size for
-//! all calls and types, so whichever of those the ranks make, they meet.
+//! An envelope starts a non-blocking reduction, and a blocking call that has no channel yet. It has one size for
+//! all calls and types, so the ranks' envelopes meet whichever calls they make.
 //!
 //! An envelope is a header, the [`Identity`] of the lowest rank so far, and room for a few values. Once
 //! ranks disagree, the values give way to a second identity, which differs from the first.
@@ -28,22 +28,23 @@ use crate::sys::site::Site;
 use std::slice;
 use std::sync::{Arc, OnceLock};
 
-/// The most bytes of values.
+/// The most bytes of values in an envelope.
 pub(crate) const ROOM: usize = 240;
-/// Where they start.
+/// The offset of the values in an envelope.
 pub(crate) const VALUES: usize = HEADER + size_of::<Identity>();
 pub(crate) const SIZE: usize = VALUES + size_of::<Identity>();
 
 /// An envelope on its way.
 pub(crate) struct Envelope {
     reduction: Owned<[Buffer; 2]>,
-    /// Where the envelope is counted. `None` once it has come back, or if nothing is counted.
+    /// The ledger's record of this communicator's envelopes. `None` once the envelope has come back, or if the
+    /// ledger is off.
     series: Option<Arc<Envelopes>>,
     site: Site,
 }
 
 impl Envelope {
-    /// Starts it with these `notes`, and `len` bytes of values that `pack` writes.
+    /// Starts an envelope whose header has these `notes`, with `len` bytes of values that `pack` writes.
     ///
     /// # Safety
     ///
@@ -86,7 +87,7 @@ impl Envelope {
         self.reduction.requests()
     }
 
-    /// Whether it has come back. Ends the job if the ranks' batches don't match.
+    /// Whether the envelope has come back. Ends the job if the ranks' batches don't match.
     pub(crate) fn is_done(&mut self, active: &Active) -> bool {
         let header = self.reduction.is_done(active).then(|| self.header());
         if let Some(Header {
@@ -104,7 +105,7 @@ impl Envelope {
         header.is_some()
     }
 
-    /// From within the condition of a wait: says that it is for this envelope.
+    /// Called by a wait's condition, to say that it is waiting for this envelope.
     #[inline]
     pub(crate) fn describe_wait(&self, active: &Active) {
         match &self.series {
@@ -133,7 +134,7 @@ impl Envelope {
     }
 }
 
-/// Waits until every rank is in a blocking call on this communicator. Those may still differ.
+/// Waits until every rank is in some blocking call on this communicator. The calls may still differ.
 pub(super) fn meet(call: Call, access: &mut Access) -> Result<(), Error> {
     struct WithoutValues;
 
@@ -162,11 +163,12 @@ pub(super) fn meet(call: Call, access: &mut Access) -> Result<(), Error> {
     }
 }
 
-/// Joins two messages of one length into the later one, but for their values. Gives the header.
+/// Joins the headers and the identities of two messages of one length, into the later message. It leaves their
+/// values alone, and gives the joined header.
 ///
 /// # Safety
 ///
-/// Each must be an envelope or a block of a batch, or the start of one.
+/// Each message must be an envelope or a block of a batch, or the start of one.
 pub(crate) unsafe fn join(earlier: &Bytes, later: &mut Bytes) -> Header {
     // SAFETY: an envelope and a block of a batch both start with a header (I13).
     let [first, second] = [earlier, later].map(|bytes| unsafe { read::<Header>(bytes) });
@@ -188,7 +190,7 @@ pub(crate) unsafe fn join(earlier: &Bytes, later: &mut Bytes) -> Header {
     joined
 }
 
-/// A batch that other ranks did not start can be neither completed nor cancelled.
+/// Ends the job. A batch that other ranks did not start can be neither completed nor cancelled.
 #[cold]
 pub(crate) fn cannot_recover(site: Site, details: Option<Error>) -> ! {
     abort(format_args!(

@@ -62,7 +62,7 @@ pub enum ErrorKind {
 /// Boxed to keep `Option<Problem>` one word wide, since every call carries one.
 pub(crate) struct Problem(Box<(ErrorKind, String)>);
 
-/// The kinds that a problem may have. One travels as its place here.
+/// The kinds that a problem may have. In a message, a kind is its index in this list.
 const PROBLEMS: [ErrorKind; 12] = [
     ErrorKind::RankOutOfRange,
     ErrorKind::InvalidCounts,
@@ -79,26 +79,26 @@ const PROBLEMS: [ErrorKind; 12] = [
 ];
 
 impl Problem {
-    /// The `text` is the rest of a sentence that starts with "rank N".
+    /// A problem of this rank. The `text` is the rest of a sentence that starts with "rank N".
     #[cold]
     pub(crate) fn new(kind: ErrorKind, text: impl Display) -> Self {
         Self::of_any_rank(kind, format_args!("rank {} {text}", world_rank()))
     }
 
-    /// One whose `text` names the ranks at fault itself.
+    /// A problem whose `text` itself names the ranks at fault.
     #[cold]
     pub(crate) fn of_any_rank(kind: ErrorKind, text: impl Display) -> Self {
         assert!(PROBLEMS.contains(&kind));
         Self(Box::new((kind, text.to_string())))
     }
 
-    /// This rank's error, in its call at `site`.
+    /// The problem as this rank's error, in its call at `site`.
     pub(crate) fn at(&self, site: Site) -> Error {
         let (kind, text) = &*self.0;
         Error::at(site, *kind, text)
     }
 
-    /// The same, for another rank to make with [`Error::from_bytes`].
+    /// The same error as bytes, from which another rank makes it with [`Error::from_bytes`].
     pub(crate) fn to_bytes(&self, site: Site) -> Vec<u8> {
         let place = PROBLEMS.iter().position(|kind| *kind == self.0.0);
         [&[place.unwrap_or(0) as u8], self.at(site).0.1.as_bytes()].concat()
@@ -106,7 +106,7 @@ impl Problem {
 }
 
 impl Error {
-    /// Every error starts with its `place`: a site, or those of ranks that differ.
+    /// Every error starts with its `place`: one site, or the sites of ranks that differ.
     #[cold]
     pub(crate) fn at(place: impl Display, kind: ErrorKind, problem: impl Display) -> Self {
         Self(Box::new((kind, format!("{place}: {problem}"))))

@@ -1,4 +1,4 @@
-//! What starts a message of ours. Joining the headers of some ranks tells whether they agree.
+//! The header that starts each message of ours. Joining the headers of some ranks tells whether they agree.
 
 use super::call::Call;
 use bytemuck::{Pod, Zeroable};
@@ -6,31 +6,31 @@ use bytemuck::{Pod, Zeroable};
 /// The bytes of a header.
 pub(crate) const HEADER: usize = size_of::<Header>();
 
-// The notes, which any rank may set for all to see.
+// The bits of a header's notes. Joining ors them together, so a note that one rank sets reaches all.
 
 /// A rank has a [`Problem`](super::error::Problem).
 pub(crate) const PROBLEM: u8 = 1;
 const SITES_DIFFER: u8 = 2;
-/// There is no payload, or it was too long and must go by another way.
+/// There is no payload, or the payload was too long and must go by another way.
 pub(crate) const NO_PAYLOAD: u8 = 4;
 /// A rank is in a non-blocking reduction.
 pub(crate) const IS_IMMEDIATE: u8 = 8;
-/// Such a rank has started a batch of values after its envelope.
+/// A rank in a non-blocking reduction has started a batch of values after its envelope.
 pub(crate) const HAS_BATCH: u8 = 16;
-/// The message is such a batch.
+/// The message is a block of such a batch, and not an envelope.
 pub(crate) const IS_BATCH: u8 = 32;
 /// A halo's message has a preamble.
 pub(crate) const HAS_PREAMBLE: u8 = 64;
 /// A halo's message lists the lengths of runs, which follow as messages of their own.
 pub(crate) const LISTS_RUNS: u8 = 128;
 
-/// In place of the site, on a rank that does not compare it.
+/// Stands in place of the site, on a rank that does not compare sites.
 pub(super) const ANY_SITE: [u8; 3] = [0; 3];
 
 #[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Header {
-    /// Of the call's method, type and arguments, or 0 once two differ.
+    /// A digest of the call's method, type and arguments. It becomes 0 when two different digests are joined.
     pub(crate) digest: u64,
     /// The bytes of the payload.
     pub(crate) len: u32,
@@ -58,7 +58,7 @@ impl Header {
         Self { len, ..self }
     }
 
-    /// The digest and the notes of the result don't depend on the order of the ranks.
+    /// Joins two headers. The digest and the notes of the result don't depend on the order of the ranks.
     #[inline]
     pub(crate) fn join(self, other: Self) -> Self {
         let site = if self.site == ANY_SITE {

@@ -1,4 +1,4 @@
-//! Who is calling, in plain bytes that any message can carry: all that it takes to explain a mismatch.
+//! A rank's call in plain bytes that any message can carry. It has all that we need to explain a mismatch.
 
 use super::call::Call;
 use super::header::Header;
@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use mpi::Rank;
 use std::borrow::Cow;
 
-/// The room for all the texts. A path keeps its end, and the name of a type its start.
+/// The bytes for all the texts. If they don't fit, a path loses its start, and the name of a type its end.
 const TEXT: usize = 384;
 const LONGEST_PATH: usize = 128;
 /// Follows each text. UTF-8 never has this byte.
@@ -23,7 +23,7 @@ pub(crate) struct Identity {
     pub(super) counts: u64,
     pub(super) len: u64,
     pub(super) root: Rank,
-    /// As the world numbers it.
+    /// The calling rank, as the world numbers it.
     pub(crate) rank: Rank,
     pub(super) line: u32,
     pub(super) column: u32,
@@ -76,7 +76,7 @@ impl Identity {
         String::from_utf8_lossy(texts.nth(which as usize).unwrap_or_default())
     }
 
-    /// As a [`Site`](crate::sys::site::Site) is displayed.
+    /// The call's site, in the words of a [`Site`](crate::sys::site::Site).
     pub(crate) fn site(&self) -> String {
         let (method, file) = (self.text(Text::Method), self.text(Text::File));
         format!("{method} at {file}:{}", self.line)

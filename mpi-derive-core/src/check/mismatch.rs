@@ -8,7 +8,7 @@ use crate::runtime::listing::{list, name_ranks};
 use mpi::Rank;
 use std::collections::BTreeMap;
 
-/// The call that stands in on a rank whose job has returned.
+/// The name of the collective that a rank makes once its job has returned.
 pub(crate) const FINISHED: &str = "the end of `run`";
 
 const IN_STEP: &str = "the ranks must make the same calls in the same order";
@@ -20,7 +20,7 @@ const ONE_SITE: &str = "if they are different calls, put them in the same order 
 const ONE_CLOSURE: &str = "if they are different calls through one helper, put them in the same order on \
     every rank; if they are one call, write the closure once, with any `if` inside it";
 
-/// What one rank says of an aspect: a number that tells equal texts apart, and the text.
+/// One rank's value of an aspect: a number that tells different values with equal text apart, and the text.
 type Value = (u64, String);
 
 /// One way in which calls can differ.
@@ -44,7 +44,7 @@ pub(crate) const TYPE: Aspect = Aspect {
     advice: "they must pass the same type",
 };
 
-/// The first of these that differs is the one to blame.
+/// The error names the first of these aspects in which the ranks differ.
 const ASPECTS: [Aspect; 5] = [
     Aspect {
         kind: ErrorKind::MethodMismatch,
@@ -74,7 +74,8 @@ const ASPECTS: [Aspect; 5] = [
     },
 ];
 
-/// Explains why the headers of these `callers` are a mismatch. They may be all the ranks, or just two.
+/// Explains why the headers of these `callers` are a mismatch. The callers may be all the ranks, or just two of
+/// them.
 #[cold]
 pub(crate) fn explain(callers: &[Identity]) -> Error {
     let (finished, others): (Vec<Identity>, Vec<Identity>) =
@@ -122,7 +123,7 @@ fn different_closures(callers: &[Identity]) -> Error {
 }
 
 impl Aspect {
-    /// The error of `callers` that differ in this.
+    /// The error of `callers` that differ in this aspect.
     pub(crate) fn explain(&self, callers: &[Identity]) -> Error {
         let (values, sites) = (groups(callers, self.value), groups(callers, site));
         let are_namesakes = values.iter().all(|(text, _)| *text == values[0].0);
@@ -146,7 +147,8 @@ fn site(caller: &Identity) -> Value {
     (caller.column.into(), caller.site())
 }
 
-/// The text of each different `value` with its ranks, in the order of their lowest.
+/// Groups the callers by their `value`. Gives each value's text with its ranks, ordered by the lowest rank of each
+/// group.
 fn groups(callers: &[Identity], value: fn(&Identity) -> Value) -> Vec<(String, Vec<Rank>)> {
     let mut by_value = BTreeMap::<Value, Vec<Rank>>::new();
     for caller in callers {

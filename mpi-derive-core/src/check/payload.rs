@@ -22,7 +22,8 @@ pub(crate) enum Payload<'a, 'b> {
     Values(&'a mut Erased<'b>),
     /// Every rank gets a list of what all ranks have in these parts, with the ranks in any order.
     ForAll(&'a [&'a Bytes]),
-    /// A number for each rank. Those that are not 0 get there, in a list of [`Count`]s that may hold others too.
+    /// A number for each rank. Each that is not 0 reaches its rank, in a list of [`Count`]s that may also hold
+    /// other ranks' counts.
     Counts(&'a [usize]),
 }
 
@@ -57,13 +58,13 @@ impl Count {
 
 /// A check under way. A *message* is a header and a payload.
 pub(super) struct Joining<'a, 'b> {
-    /// Of the ranks that this one has heard of so far.
+    /// The joined header of the ranks that this one has heard from so far, directly or through others.
     pub(super) header: Header,
     payload: Payload<'a, 'b>,
 }
 
 impl<'a, 'b> Joining<'a, 'b> {
-    /// Ranks whose payloads differ in kind or size don't agree, whatever their calls.
+    /// Starts a check. The payload's kind and size go into the digest, so ranks that differ in those never agree.
     #[inline]
     pub(super) fn new(mut header: Header, payload: Payload<'a, 'b>) -> Self {
         let kind = match &payload {
@@ -86,7 +87,7 @@ impl<'a, 'b> Joining<'a, 'b> {
         matches!(self.payload, Payload::Counts(_)) && self.is_intact()
     }
 
-    /// Makes `message` that of this `rank` alone.
+    /// Writes this `rank`'s own payload to `message`, after room for the header.
     #[inline]
     pub(super) fn start(&mut self, rank: Rank, message: &mut Buffer) {
         let source = rank as usize;
@@ -111,7 +112,8 @@ impl<'a, 'b> Joining<'a, 'b> {
         self.limit(message, HEADER + LONGEST_LIST);
     }
 
-    /// Gives up on the payload if `message` is longer than `most`. Every rank must still get to hear of that.
+    /// Gives up on the payload if `message` is longer than `most`. The note that says so must still reach every
+    /// rank, so call this before the message is sent.
     #[inline]
     pub(super) fn limit(&mut self, message: &Buffer, most: usize) {
         self.header.notes |= if message.get().len() > most {
@@ -144,11 +146,12 @@ impl<'a, 'b> Joining<'a, 'b> {
         HEADER + header.len as usize
     }
 
-    /// Adds the payload of `other`, which is from the ranks just before or just after, to that of `message`.
+    /// Adds the payload of `other` to that of `message`. `other` is from the ranks just before those of `message`
+    /// if it `is_earlier`, and otherwise from those just after.
     ///
     /// # Safety
     ///
-    /// Each must be this rank's message, or one that it has [heard](Self::join_header).
+    /// Each of the two must be this rank's own message, or one whose header it has [joined](Self::join_header).
     #[inline(always)]
     pub(super) unsafe fn add(&self, message: &mut Buffer, other: &Bytes, is_earlier: bool) {
         if !self.is_intact() {

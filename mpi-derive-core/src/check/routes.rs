@@ -1,4 +1,4 @@
-//! The ways by which the messages of a check meet. A communicator has the same one for all calls.
+//! The ways by which the messages of a check meet. A communicator uses the same way for all its calls.
 //!
 //! | the ranks are | and so |
 //! |---|---|
@@ -19,12 +19,12 @@ use crate::runtime::shared_memory::slots::{BODY, HEAD, Slots};
 use crate::runtime::team::{MOST_TARGETS, Team};
 use std::mem;
 
-/// The size of every receive. The rest of a longer message follows in a second one.
+/// The size of every first receive. The rest of a longer message follows in a second message.
 const FIRST: usize = HEADER + (64 << 10);
 const SIDE: usize = HEAD + BODY;
 
-/// Whether that many `bytes` of values are quicker with the check than by an algorithm for long slices.
-/// Never if they would not be combined in rank order, unless they are `commutative`.
+/// Whether that many `bytes` of values should travel with the check, as that is quicker than an algorithm for long
+/// slices. They never do if the check would combine them out of rank order, unless they are `commutative`.
 #[inline]
 pub(crate) fn has_room_for(
     comm: &Comm,
@@ -33,8 +33,8 @@ pub(crate) fn has_room_for(
     commutative: bool,
 ) -> bool {
     let Some(Node { slots, across }) = &resources.node else {
-        // A rank sends all its values to each rank that it meets. Halving is quicker than MPICH's
-        // handshake, but not than Open MPI's.
+        // In the check, a rank sends all its values to each rank that it meets. Past the eager limit, halving is
+        // quicker on MPICH, but not on Open MPI.
         return bytes <= FIRST
             && bytes * (comm.len() - 1).min(5) <= FIRST - HEADER
             && (bytes <= EAGER - HEADER || !comm.active.library.is_mpich);
@@ -53,7 +53,7 @@ pub(super) fn join_all(comm: &Comm, resources: &mut Resources, joining: &mut Joi
         buffers,
         ..
     } = resources;
-    // The buffers change places in the rounds, so this one too gets their size at once.
+    // The rounds swap this buffer with the receive buffers, so it gets their size now and never grows later.
     buffers[0].reset(FIRST);
     joining.start(comm.rank, &mut buffers[0]);
     let Some(Node { slots, across }) = node else {
@@ -109,7 +109,8 @@ pub(super) fn headers_among_few(comm: &Comm, slots: &mut Slots, own: Header) -> 
     all
 }
 
-/// Only lists come this way, so the order does not matter.
+/// As [`join_all`] among a few ranks, with a payload. Only lists come this way, so the order of the ranks does not
+/// matter.
 fn among_few(comm: &Comm, slots: &mut Slots, joining: &mut Joining, own: &mut Buffer) {
     joining.seal(own);
     slots.outgoing()[..own.get().len()].copy_from_slice(own.get());
@@ -122,7 +123,8 @@ fn among_few(comm: &Comm, slots: &mut Slots, joining: &mut Joining, own: &mut Bu
     }
 }
 
-/// Posts `own` for this rank's parent in the tree, and replaces it by the message of the node's first rank.
+/// Posts the message `own` for this rank's parent in the tree, and replaces it by the message of the node's first
+/// rank. A long message takes several steps.
 fn from_first(comm: &Comm, slots: &mut Slots, joining: &mut Joining, own: &mut Buffer) {
     joining.seal(own);
     let (is_first, mut start) = (slots.rank() == 0, 0);
@@ -146,7 +148,8 @@ fn from_first(comm: &Comm, slots: &mut Slots, joining: &mut Joining, own: &mut B
     }
 }
 
-/// Joins the messages of a `team`, in which `member_for` gives the member that stands for a rank.
+/// Joins the messages of a `team`'s members. `member_for` gives the member that stands for a rank of the
+/// communicator.
 #[inline(always)]
 fn in_rounds(
     comm: &Comm,
@@ -175,7 +178,8 @@ fn in_rounds(
                 scope.send(team.rank(*target), IN_ORDER, first);
                 scope.send(team.rank(*target), IN_ORDER, rest);
             }
-            // Short sends are complete at once, and it takes no time to see that while the replies travel.
+            // Test the sends now. Short ones are complete at once, and testing them costs nothing while the replies
+            // travel.
             scope.is_done();
             for (heard, source) in round.sources.iter().enumerate() {
                 let into = if heard == 0 {
@@ -208,12 +212,12 @@ fn in_rounds(
     }
 }
 
-/// Sorts the counts in `message` into one for each of the `holders`, by the `holder` of their
-/// destination. Gives where each of those messages starts, and where the last ends.
+/// Sorts the counts in `message` into one new message for each of the `holders`. A count goes to the `holder` of
+/// its destination. Gives the offset at which each new message starts in `sorted`, and then the end of the last.
 ///
 /// # Safety
 ///
-/// Its payload must be a list of counts.
+/// The payload of `message` must be a list of counts.
 #[inline(never)]
 unsafe fn sort_counts<'a>(
     header: Header,

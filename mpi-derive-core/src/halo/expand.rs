@@ -11,12 +11,12 @@ use crate::packed::copier::AllFields;
 use crate::runtime::active::Active;
 use crate::runtime::private::Address;
 
-/// How far lengths that are too many are counted, as the iterator may have no end.
+/// If the user passes too many lengths, at most this many extra ones are counted, as the iterator may have no end.
 const MOST_EXTRA: usize = 1 << 20;
 
 impl Neighbours {
-    /// Gives the links of the elements, and the length of each ghost. It is an exchange like any other,
-    /// in which each rank sends its tag for the new halo, and the lengths of the linked items.
+    /// Gives the halo of the items' elements, and the length of each ghost. This is an exchange like any other.
+    /// Each rank sends its tag for the new halo, and the lengths of the linked items.
     pub(super) fn expand(
         &self,
         active: &Active,
@@ -95,7 +95,7 @@ impl Neighbours {
     }
 }
 
-/// Where each item starts, and where the last ends.
+/// The offset at which each item starts, and then the end of the last. `None` if that is more than a slice holds.
 fn bounds(lens: &[usize]) -> Option<Vec<usize>> {
     let mut end = 0_isize;
     [0].iter()

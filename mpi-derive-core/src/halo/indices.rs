@@ -1,4 +1,4 @@
-//! Which items of a slice a halo's message is about, and the loops between the two.
+//! The indices of the items that a halo's message is about, and the loops that copy them to and from the message.
 
 use super::item_codec::{Codec, Read, Write};
 use crate::layout::bytes::{Bytes, LINE, prefetch};
@@ -6,20 +6,21 @@ use crate::packed::proofs::Matched;
 use std::ops::Range;
 use std::ptr;
 
-/// From this many scattered items on, they are unlikely to be in the cache.
+/// From this many scattered items on, the items are unlikely to be in the cache.
 const MANY: usize = 4096;
-/// How many items ahead those are fetched, as the processor can't foresee them.
+/// How far ahead such items are prefetched, as the processor can't foresee their addresses.
 const AHEAD: usize = 16;
 /// Runs that are shorter than this on average take less memory and time as single indices.
 const SHORTEST_RUN: usize = 4;
 
-/// Indices in the order of the message. One of the two lists is empty.
+/// Indices, in the order of the message. They are held as `runs` or as `scattered` indices, and the other list is
+/// empty.
 #[derive(Default)]
 pub(crate) struct Indices {
     pub(super) runs: Vec<Range<usize>>,
     scattered: Vec<u32>,
     pub(crate) len: usize,
-    /// One past the highest.
+    /// One past the highest index.
     end: usize,
 }
 
@@ -49,7 +50,7 @@ impl FromIterator<Range<usize>> for Indices {
 }
 
 impl Indices {
-    /// Each must be valid for some slice.
+    /// Collects single indices. Each must be a valid index of some slice, so that adding 1 can't overflow.
     pub(crate) fn of_items(indices: impl ExactSizeIterator<Item = usize> + Clone) -> Self {
         let (len, mut runs, mut next, mut end) = (indices.len(), 0, usize::MAX, 0);
         let scattered = Vec::from_iter(indices.clone().map(|index| {
@@ -80,7 +81,7 @@ impl Indices {
             .chain(self.scattered.iter().map(|index| *index as usize))
     }
 
-    /// Writes these of the `items` to the start of `out`.
+    /// Writes the `items` at these indices to the start of `out`.
     #[inline(never)]
     pub(super) fn write<S, C: Write<S>>(&self, items: &[S], codec: &mut C, out: &mut Bytes) {
         let (items, out) = (
@@ -106,11 +107,11 @@ impl Indices {
         });
     }
 
-    /// Applies the start of `message` to these of the `items`.
+    /// Applies the start of `message` to the `items` at these indices.
     ///
     /// # Safety
     ///
-    /// The sender must have written that many there.
+    /// The sender's codec must have written one item there for each index.
     #[inline(never)]
     pub(super) unsafe fn read<D, C: Read<D>>(
         &self,
@@ -142,16 +143,16 @@ impl Indices {
         });
     }
 
-    /// Whether the first of many scattered `T`s ascend by at most a cache line, as a route's do among a
-    /// few ranks. The processor foresees those, and asking for them only takes time.
+    /// Whether the first scattered indices ascend by at most a cache line of `T`s each, as a route's do among a few
+    /// ranks. The processor foresees such addresses, and prefetching them only takes time.
     #[inline]
     fn are_close<T>(&self) -> bool {
         let span = self.scattered[AHEAD].checked_sub(self.scattered[0]);
         span.is_some_and(|span| (span as usize).saturating_mul(size_of::<T>()) <= AHEAD * LINE)
     }
 
-    /// Calls `each` with an index, its offset in the message, and how many items to take from there.
-    /// That is 1 unless the codec is dense.
+    /// Calls `each` with an index, that item's offset in the message, and the number of items to take from there.
+    /// The number is 1 unless the codec is dense.
     #[inline(always)]
     fn visit<T, C: Codec>(&self, items: *const T, mut each: impl FnMut(usize, usize, usize)) {
         let mut offset = 0;
@@ -179,7 +180,7 @@ impl Indices {
             );
             take(*index as usize, 1);
         }
-        // The compiler does not unroll this loop itself, whose body may be one move.
+        // The loop is unrolled by hand. The compiler does not do it, although the body may be a single move.
         let (fours, rest) = self.scattered[later.len()..].as_chunks::<4>();
         for four in fours {
             four.iter().for_each(|index| take(*index as usize, 1));

@@ -13,13 +13,14 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr;
 
-/// What each item of a message is.
+/// Says what a message holds for each item.
 ///
 /// # Safety
 ///
-/// `write` and `read` must stay within `SIZE` bytes, and the other constants be true.
+/// `write` and `read` must stay within `SIZE` bytes of the message, and the other constants must be true.
 pub(crate) unsafe trait Codec {
-    /// The type that is sent, and its view or `()`. In one method, they say what the bytes mean.
+    /// The type that is sent. With the `View`, which is `()` if there is none, and the method, it says what the
+    /// bytes mean.
     type Item: Wire;
     type View;
     /// Whether an item is the same in a message as in memory, and reading only copies it.
@@ -27,7 +28,8 @@ pub(crate) unsafe trait Codec {
     const SIZE: usize;
     /// A digest of the item's type, by which neighbours notice different builds.
     const DIGEST: u64 = Self::Item::__SHAPE.digest();
-    /// The bytes of an item among which it reads or writes, as far as that is known.
+    /// The offsets within an item that the codec reads or writes, as far as they are known. They are only used to
+    /// prefetch.
     const TOUCHED: Range<usize> = 0..usize::MAX;
 
     /// The fingerprint of the user's closure that picks what is sent, or 0.
@@ -37,7 +39,7 @@ pub(crate) unsafe trait Codec {
     }
 }
 
-/// A codec that is made from an `S`.
+/// A codec that writes a message's item from an `S`.
 pub(crate) trait Write<S>: Codec {
     /// # Safety
     ///
@@ -45,7 +47,7 @@ pub(crate) trait Write<S>: Codec {
     unsafe fn write(&mut self, item: &S, out: *mut u8);
 }
 
-/// A codec that changes a `D`.
+/// A codec that applies a message's item to a `D`.
 pub(crate) trait Read<D>: Codec {
     /// # Safety
     ///
@@ -89,7 +91,8 @@ impl<T: Wire, C: Choice<T>> Read<T> for Fields<T, C> {
     }
 }
 
-/// A whole `T` with its padding, which fills room at the other end. So long runs need no unpacking.
+/// A whole `T` with its padding, which fills uninitialised room at the other end. Such items are dense, so long
+/// runs need no unpacking.
 pub(crate) struct Copies<T>(PhantomData<T>);
 
 impl<T: Whole> Copies<T> {

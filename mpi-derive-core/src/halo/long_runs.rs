@@ -21,10 +21,11 @@ use smallvec::SmallVec;
 use std::mem;
 use std::ops::Range;
 
-/// Up to here, one message and two copies take less time than two messages.
+/// Up to this many bytes, one message and two copies take less time than two messages.
 pub(super) const MOST_PACKED: usize = 32 << 10;
 const MOST_RUNS: usize = 128;
-/// How often to look for the other neighbours before one's runs go to a buffer: some tens of microseconds.
+/// How often to poll for the other neighbours' messages before an early neighbour's runs go to a buffer. That is
+/// some tens of microseconds.
 const POLLS_FOR_OTHERS: u32 = 256;
 
 /// How this rank's items get to one neighbour.

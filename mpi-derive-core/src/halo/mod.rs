@@ -4,15 +4,16 @@
 //!
 //! 1. The plan has the [`neighbours`], and for each the [`indices`] of the linked items at both ends.
 //! 2. The method picks an [`item_codec`], which says what the message holds for each link.
-//! 3. A [`round`] sends one message to every neighbour, also if there are no items for it: see [`peer`].
-//!    It starts with the check's header. A rank whose slice has the wrong length sends its error in place
-//!    of items.
+//! 3. A [`round`] sends one message to every neighbour, even to one for which there are no items: see [`peer`]. The
+//!    message starts with the check's header. A rank whose slice has the wrong length sends its error in place of
+//!    items.
 //! 4. The rank waits for every neighbour's message, and compares the headers with its own. So both ends
 //!    of a link learn of any disagreement, and no ghost has changed yet.
 //! 5. Only then are the items read into the ghosts.
 //!
-//! Long runs of items without holes skip the packing: see [`long_runs`]. Items that own memory go
-//! through serde, in `values`.
+//! On a long link, items without holes skip the packing: [`update`] makes that choice, and [`long_runs`] sends
+//! them. Items that own memory go through serde, in `values`. The repository's `docs/links.md` has a link's states
+//! and races.
 //!
 //! A [`route`] takes the same steps, with a new `Vec` in place of the ghosts.
 

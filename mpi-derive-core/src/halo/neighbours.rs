@@ -47,12 +47,12 @@ impl End {
     }
 }
 
-/// A rank with which this one has links. Both have as many in each direction.
+/// A rank with which this one has links. In each direction, both ranks know of equally many.
 pub(super) struct Neighbour {
     pub(super) rank: Rank,
-    /// Our items that it mirrors, in the order of its ghosts.
+    /// This rank's items that the neighbour mirrors, in the order of the neighbour's ghosts.
     pub(super) owned: Indices,
-    /// Our ghosts of its items.
+    /// This rank's ghosts of the neighbour's items.
     pub(super) ghosts: Indices,
 }
 
@@ -64,9 +64,9 @@ impl Neighbour {
 }
 
 pub(crate) struct Neighbours {
-    /// In rank order, as the round's peers are. It may hold this rank.
+    /// The neighbours in rank order, as the round's peers are. This rank may be one of them.
     pub(super) list: Vec<Neighbour>,
-    /// The places in that list, in the order of their first ghosts.
+    /// The indices of `list`, in the order of each neighbour's first ghost.
     pub(super) by_ghosts: OnceCell<Vec<usize>>,
     pub(super) owned_len: usize,
     pub(super) ghost_count: usize,
@@ -75,12 +75,12 @@ pub(crate) struct Neighbours {
     /// The most bytes that an item may have in a message, for the longest message to fit a slice.
     largest_item: usize,
     pub(super) round: Handle<Round>,
-    /// `None` on one rank.
+    /// The channel of the halo's messages. `None` on one rank.
     pub(super) channel: Option<Arc<Private>>,
 }
 
 impl Neighbours {
-    /// This rank receives at `address`.
+    /// Keeps the entries of `list` that have any link. This rank receives at `address`.
     pub(super) fn new(
         active: &Active,
         address: Option<Address>,
@@ -96,7 +96,7 @@ impl Neighbours {
         let channel = address.as_ref().map(|address| address.channel.clone());
         EXCHANGES.make_room(active);
         let round = EXCHANGES.add(active, u64::MAX, Round::new(active, address, peers));
-        // Without messages it is complete.
+        // The new round has no messages, so this marks it as complete.
         round.get().is_done(active);
         Self {
             list,
@@ -170,7 +170,7 @@ impl Neighbours {
         }
     }
 
-    /// Completes any exchange that the user has left, and then does as [`Round::start`].
+    /// Waits for any exchange that the user has dropped or forgotten, and then [starts](Round::start) a new one.
     #[inline]
     pub(super) fn send(
         round: &mut Entry<Round>,
@@ -193,8 +193,8 @@ impl Neighbours {
         active.wait(|| round.is_done(active));
     }
 
-    /// A whole exchange of the payloads that `len` and `fill` make, as in [`Round::start`]. If all the
-    /// neighbours agree, gives the round, which has theirs.
+    /// A whole exchange. For a neighbour's index, `len` gives the length of its payload, and `fill` writes it. If
+    /// all the neighbours agree, it gives the round, which holds their payloads.
     #[inline]
     pub(super) fn exchange_payloads(
         &self,
@@ -215,7 +215,7 @@ impl Neighbours {
         Ok((round, matched))
     }
 
-    /// A whole exchange in which this rank sends its `problem` in place of items. Gives that as an error.
+    /// A whole exchange in which this rank sends its `problem` in place of items. Gives the problem as an error.
     #[cold]
     pub(super) fn send_problem(&self, call: Call, problem: Problem) -> Error {
         let mut round = self.round.get();
@@ -251,7 +251,7 @@ impl Neighbours {
         });
     }
 
-    /// If the neighbours' messages all fit, applies them to the `items` at the end `to`, in rank order.
+    /// If all the neighbours agree, applies their messages to the `items` at the end `to`, in rank order.
     #[inline]
     pub(super) fn receive_items<D, C: Read<D>>(
         &self,
@@ -326,7 +326,8 @@ impl Neighbours {
         problem.map_or(Ok(()), |problem| Err(problem.at(active.site)))
     }
 
-    /// The second half. It also works after finalization, which completes the messages.
+    /// The second half of an exchange, which waits and applies the messages. It also works after finalization,
+    /// which has completed them.
     #[inline]
     pub(super) fn finish<D, C: Read<D>>(
         &self,

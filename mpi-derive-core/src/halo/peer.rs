@@ -1,8 +1,9 @@
 //! The messages between this rank and one neighbour: one each way in every exchange.
 //!
-//! The rule is the check's: the first message always fits the receive that is posted for it. Both ends
-//! know that receive's size, its *room*. What does not fit follows as a *body*, and both ends then raise
-//! the room. So from the second exchange on there is one message, which moves while the user computes.
+//! As in the check, the first message always fits the receive that is posted for it. Both ends know that receive's
+//! size, its *room*. What does not fit follows as a second message, the *body*, and both ends then raise the room.
+//! So from the second exchange on there is one message, which moves while the user computes. `docs/links.md` has
+//! the states and the races.
 
 use crate::check::error::Error;
 use crate::check::header::{HAS_PREAMBLE, HEADER, Header, LISTS_RUNS, PROBLEM};
@@ -24,14 +25,16 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 const FIRST_ROOM: usize = 2 << 10;
-/// Within a node, Open MPI has the kernel fetch a contiguous message of these many bytes, which takes up
-/// to twice as long as its own two copies of one that is not contiguous.
+/// The lengths of messages that are sent as a crossed block within a node. Open MPI has the kernel copy a
+/// contiguous message of such a length, which takes up to twice as long as its own two copies of one that is not
+/// contiguous.
 const QUICKER_AS_BLOCK: Range<usize> = 4 << 10..30 << 10;
 /// How long a neighbour gets to take a body: `TIME_TO_ANSWER`, plus the body's time on a slow network.
 const TIME_TO_ANSWER: Duration = Duration::from_millis(1);
 const NANOSECONDS_PER_BYTE: u64 = 4;
 
-/// Follows the header if the neighbour does not know this call yet, or if there is a body.
+/// Follows the header in the first message of a call that is new to the neighbour, and in any message that has a
+/// body.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Preamble {
@@ -81,29 +84,29 @@ enum Awaited {
 
 pub(super) struct Peer {
     pub(super) rank: Rank,
-    /// That on which it receives.
+    /// The tag on which the neighbour receives.
     pub(super) tag: Tag,
-    /// Whether it is on this node, as far as that is known.
+    /// Whether the neighbour is known to be on this node.
     pub(super) is_near: bool,
     /// Counts the exchanges with this neighbour, for the watch for deadlocks.
     pub(super) tally: Tally,
     outgoing: Owned<Buffer>,
-    /// Scattered items that are too many for the message of an `update`.
+    /// The packed items of a long `update` whose runs are too short to be sent from the user's slice.
     pub(super) packed: Owned<Buffer>,
     outgoing_room: usize,
     /// The bytes of the last message that did not fit `outgoing_room`.
     body_len: usize,
-    /// Since when that body is all that the exchange has been waiting for.
+    /// The time since which that body has been all that the exchange is waiting for.
     untaken_since: Option<Instant>,
     incoming: Owned<Buffer>,
     incoming_room: usize,
     awaited: Awaited,
-    /// Of its last message.
+    /// The header of the neighbour's last message.
     header: Header,
     /// What the payload in `incoming` is, and where.
     kind: Kind,
     payload: Range<usize>,
-    /// The calls that it has made.
+    /// The identity of each call that the neighbour has made on this link, for explaining a mismatch.
     callers: Vec<Identity>,
 }
 
@@ -135,7 +138,7 @@ impl Peer {
         }
     }
 
-    /// Starts an exchange, by posting the receive for its next message on this rank's `tag`.
+    /// Starts an exchange, by posting the receive for the neighbour's next message on this rank's `tag`.
     #[inline]
     pub(super) fn listen(&mut self, comm: &Comm, tag: Tag) {
         if self.rank != comm.rank {
@@ -146,7 +149,8 @@ impl Peer {
         }
     }
 
-    /// Sends `header`, and a payload of `len` bytes that `fill` writes. The `identity` goes along if it `is_new`.
+    /// Sends `header`, and a payload of this `kind` and `len`, which `fill` writes. The call's `identity` goes
+    /// along if it `is_new` to the neighbour.
     #[inline]
     pub(super) fn send(
         &mut self,
@@ -199,7 +203,7 @@ impl Peer {
         } else {
             self.outgoing.send(comm, self.rank, self.tag, room);
         }
-        // Only a first exchange may allocate, so it makes the datatype of those that follow.
+        // Only the first exchange may allocate, so it makes the datatype that the later ones will need.
         if has_preamble && is_block(HEADER + len) {
             block(comm.active, HEADER + len);
         }
@@ -210,7 +214,8 @@ impl Peer {
         self.awaited != Awaited::Nothing
     }
 
-    /// Whether its whole message is here. A body is received as soon as its header is.
+    /// Whether the neighbour's whole message has arrived. The receive for a body is posted as soon as its header
+    /// has.
     #[inline]
     pub(super) fn has_arrived(&mut self, comm: &Comm, tag: Tag) -> bool {
         while self.is_awaited() && self.incoming.is_done(comm.active) {
@@ -255,15 +260,17 @@ impl Peer {
         }
     }
 
-    /// Whether both messages have arrived. `blocking` is this rank's header, if its call waits to the end.
+    /// Whether this rank's message has gone, and the neighbour's has arrived. `blocking` is this rank's header if
+    /// its call waits for the whole exchange, and `None` after a `forward` or a `backward`.
     #[inline]
     pub(super) fn is_done(&mut self, comm: &Comm, tag: Tag, blocking: Option<Header>) -> bool {
         let is_sent = self.outgoing.is_done(comm.active);
         if !self.has_arrived(comm, tag) {
             return false;
         }
-        // Only a neighbour in the same blocking call is sure to take a body. One that is between `forward`
-        // and `wait` does so in any wait of ours, but may be in a call of rsmpi's that needs this rank.
+        // Only a neighbour in the same blocking call is sure to receive our body. A neighbour between `forward` and
+        // `wait` receives it during any wait of ours, but it may be in a call of rsmpi's that needs this rank. So
+        // an overdue body becomes background work, and this exchange ends without it.
         if !is_sent
             && self.body_len > 0
             && self.outgoing.is_past_first()
@@ -285,7 +292,7 @@ impl Peer {
         is_done
     }
 
-    /// Whether a neighbour that is waiting for the body would have taken it by now. One that is left to later
+    /// Whether a neighbour that is waiting for the body would have received it by now. A body that is left to later
     /// MPI calls still arrives, but over TCP not while this rank computes.
     fn is_body_overdue(&mut self) -> bool {
         let transfer = Duration::from_nanos(self.body_len as u64 * NANOSECONDS_PER_BYTE);
@@ -293,13 +300,14 @@ impl Peer {
         since.elapsed() > TIME_TO_ANSWER + transfer
     }
 
-    /// Whether its message, which has arrived, goes with this rank's header, and both have items.
+    /// Whether the neighbour's message, which must have arrived, is of the same call as the header `own`, and is no
+    /// error.
     #[inline]
     pub(super) fn agrees_with(&self, own: Header) -> bool {
         self.kind != Kind::Error && !own.join(self.header).is_mismatch()
     }
 
-    /// Why it does not agree with this rank, which has no problem itself.
+    /// The error of a neighbour that does not agree with this rank. This rank must have no problem itself.
     #[cold]
     pub(super) fn explain(&self, own: &Identity) -> Error {
         if self.kind == Kind::Error {
@@ -335,7 +343,8 @@ impl Peer {
     }
 }
 
-/// The room after a message of `len` bytes. Any that fits it still does as a block.
+/// The room after a message of `len` bytes. It is a size of a [`block`], so a message that fits the room still fits
+/// when it is sent as one.
 #[inline]
 fn raised(room: usize, len: usize) -> usize {
     room.max(block_size(len.min(LONGEST_MESSAGE)))

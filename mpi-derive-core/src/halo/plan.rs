@@ -1,4 +1,5 @@
-//! `Halo::wanting`, `offering`, `offering_with` and `Route::new`: from one end of each link to both.
+//! Making the plan of `Halo::wanting`, `offering`, `offering_with` and `Route::new`. The user names one end of each
+//! link, and the ranks work out the other.
 
 use super::indices::Indices;
 use super::neighbours::{Neighbour, Neighbours};
@@ -15,7 +16,7 @@ use std::iter;
 
 /// A rank, and the index of an item.
 pub(crate) type Link = (Rank, usize);
-/// The index that a link names, and the link's own number.
+/// The index of the item that a link names, and the link's place in the user's list.
 type Named = [usize; 2];
 
 pub(crate) fn wanting(
@@ -64,7 +65,7 @@ pub(crate) fn offering(
     connect(&mut agreed, owned_len, owned, &ghost_counts)
 }
 
-/// Offers each item to its one destination. Gives how many each rank offers to this one.
+/// Offers each item to its one destination. Also gives how many items each rank offers to this one.
 pub(super) fn routing<T>(
     call: Call<T>,
     destinations: impl Iterator<Item = Rank>,
@@ -89,7 +90,7 @@ pub(super) fn routing<T>(
     Ok((connect(&mut agreed, len, owned, &arrivals)?, arrivals))
 }
 
-/// The labels travel in place of the counts, which so come with them.
+/// As [`offering`]. Sending the labels also delivers the ghost counts.
 pub(crate) fn offering_with<L>(
     call: Call<L>,
     plain: Plain<L>,
@@ -124,7 +125,7 @@ fn past_the_end(links: &[Link], owned_len: usize) -> Option<Problem> {
     Some(Problem::new(ErrorKind::IndexOutOfRange, text))
 }
 
-/// Links the items `offered` to each rank, and puts the ghosts from each in a row.
+/// Links the items `offered` to each rank. The ghosts of each rank lie in one run, in rank order.
 fn connect<T>(
     agreed: &mut Agreed<T>,
     owned_len: usize,
@@ -168,7 +169,8 @@ fn with_ends<T>(
     Ok(Neighbours::new(call.comm.active, address, list, lens))
 }
 
-/// The links' entries by rank and then in link order, with their counts. None if a rank is out of range.
+/// Sorts the links by rank, and then by their place in the list. Gives their entries and each rank's count. If a
+/// link's rank is out of range, it gives no entries and that problem.
 fn by_rank(links: &[Link], ranks: usize) -> (Vec<Named>, Vec<usize>, Option<Problem>) {
     let mut counts = vec![0; ranks];
     for (number, link) in links.iter().enumerate() {
@@ -199,7 +201,7 @@ fn split<'a>(mut entries: &'a [Named], counts: &[usize]) -> impl Iterator<Item =
         .map_while(move |count| entries.split_off(..*count))
 }
 
-/// The indices (0) or the numbers (1) of `entries`.
+/// One column of the `entries`: 0 for the items' indices, or 1 for the links' places.
 fn column(entries: &[Named], which: usize) -> Indices {
     Indices::of_items(entries.iter().map(|entry| entry[which]))
 }

@@ -1,6 +1,6 @@
 //! `send_ragged`. A message has the lengths of the linked items, and then their values.
 //!
-//! It is one exchange, as after an error in a first of two only some ranks would go on to the second.
+//! Both go in one exchange. With two, an error in the first would send only some ranks on to the second.
 
 use super::item_codec::{Copies, Fields};
 use super::neighbours::Neighbours;
@@ -19,8 +19,8 @@ use crate::runtime::active::Active;
 const LEN: usize = size_of::<usize>();
 
 impl Neighbours {
-    /// The ghosts must be in rank order, and there must be one of `lens` for each owned item unless
-    /// there is a `problem`.
+    /// The ghosts must be in rank order. Unless there is a `problem`, `lens` must have one length for each owned
+    /// item.
     pub(super) fn send_ragged<T: Whole>(
         &self,
         active: &Active,

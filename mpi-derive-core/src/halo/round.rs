@@ -17,14 +17,15 @@ use bytemuck::Zeroable;
 use mpi::Tag;
 
 pub(super) struct Round {
-    /// `None` on one rank.
+    /// Where this rank receives. `None` on one rank.
     address: Option<Address>,
     pub(super) peers: Vec<Peer>,
-    /// This rank's, in the last exchange.
+    /// This rank's header in the last exchange.
     pub(super) header: Header,
-    /// Whether that call waits for the messages itself.
+    /// Whether the call of the last exchange waits for its messages itself, as `update` does and `forward` does
+    /// not.
     pub(super) is_blocking: bool,
-    /// The calls that the neighbours have been told of, each with the address of its site.
+    /// The calls whose identities have been sent to the neighbours, each with the address of its site.
     announced: Vec<(Identity, [usize; 2])>,
 }
 
@@ -45,7 +46,7 @@ impl Round {
         }
     }
 
-    /// That on which this rank receives.
+    /// The tag on which this rank receives.
     #[inline]
     pub(super) fn tag(&self) -> Tag {
         self.address.as_ref().map_or(0, |address| address.tag)
@@ -63,7 +64,8 @@ impl Round {
     ) {
         let (comm, tag, site) = (call.comm, self.tag(), call.comm.active.site);
         self.header = Header::of(&call);
-        // Where sites are not compared, calls from several share a header.
+        // When sites are not compared, calls from several sites share a header. The identity is then sent again, so
+        // that errors name the right site.
         let known = self
             .place_of_call()
             .filter(|place| self.announced[*place].1 == site.address());
@@ -104,8 +106,8 @@ impl Round {
             .position(|(announced, _)| is_same_call(announced.header, self.header))
     }
 
-    /// An error unless all peers have made this rank's exchange, and sent their items. Their messages
-    /// must have arrived, and this rank have no problem.
+    /// An error unless every peer has made the same call as this rank, and has sent no error. Their messages must
+    /// have arrived, and this rank must have no problem.
     #[inline]
     pub(super) fn compare(&self) -> Result<Matched, Error> {
         match self
@@ -126,7 +128,7 @@ impl Work for Round {
         let (tag, blocking) = (self.tag(), self.is_blocking.then_some(self.header));
         let comm = (self.address.as_ref())
             .map_or(Comm::alone(active), |address| address.channel.comm(active));
-        // Each is asked, so that no neighbour waits for another.
+        // Every peer is polled, even after one that is not done, so that no neighbour waits for another.
         let mut is_done = true;
         for peer in &mut self.peers {
             is_done &= peer.is_done(&comm, tag, blocking);

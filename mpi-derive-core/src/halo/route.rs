@@ -95,7 +95,7 @@ impl Route {
         Ok(Self { neighbours, counts })
     }
 
-    /// Gives the value for each item at the other end of the links.
+    /// Sends the `values` from the end `from` of the links, and gives the values that arrive at the other end.
     pub(crate) fn carry<T: Whole>(
         &self,
         active: &Active,

@@ -19,7 +19,7 @@ use std::iter;
 
 pub(super) type Hashing = BuildHasherDefault<Digest>;
 
-/// The answer for a key that no rank has. An `Option` would be half as long again.
+/// The answer for a key that no rank has. An `Option<Link>` would make each answer half as long again.
 const NOWHERE: Link = (-1, 0);
 /// How many recent keys are remembered, so that one which recurs very often does not swamp its home.
 const RECENT: usize = 1024;
@@ -39,7 +39,8 @@ pub(crate) fn locate<K: Whole + Hash + Eq>(
 pub(super) struct Directory<K>(HashMap<K, Link, Hashing>);
 
 impl<K: Whole + Hash + Eq> Directory<K> {
-    /// Collective. On a key's home, `held_twice` hears of each further rank that has it, with the first.
+    /// Collective: sends each `held` key to its home. There, `held_twice` is called for each further holder of a
+    /// key, with the first holder and that one.
     pub(super) fn new(
         call: Call<K>,
         held: &[K],
@@ -84,8 +85,8 @@ impl<K: Whole + Hash + Eq> Directory<K> {
     }
 }
 
-/// The home and the index of each key to send. For each of the `keys` in turn, `note` hears the place in
-/// that list of itself or of an equal one.
+/// Gives the home and the index of each key that must be sent, which leaves out recent repeats. For each of the
+/// `keys` in turn, `note` is called with the place in that list of the key, or of an equal one.
 fn homes<K: Hash + Eq>(keys: &[K], ranks: Rank, mut note: impl FnMut(usize)) -> Vec<Link> {
     let mut sent: Vec<Link> = Vec::with_capacity(keys.len());
     let mut recent: Vec<Option<(u64, usize)>> =

@@ -88,7 +88,8 @@ fn from_ids<K: Whole + Hash + Eq + Debug>(
     ))
 }
 
-/// The rank that finds this is the id's home, which means nothing to the user.
+/// The problem of an id with two owners. It names those, and not the rank that has found it: that is the id's home,
+/// which means nothing to the user.
 #[cold]
 fn duplicate(comm: &Comm, id: &impl Debug, links: [Link; 2]) -> Problem {
     let [first, second] = links.map(|(rank, index)| {

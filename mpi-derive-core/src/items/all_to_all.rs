@@ -13,7 +13,7 @@ use crate::packed::proofs::Plain;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Own {
     Copied,
-    /// They stay where they are, and count as none.
+    /// The items stay where they are, and are left out of the result and of its counts.
     Left,
 }
 

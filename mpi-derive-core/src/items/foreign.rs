@@ -1,4 +1,5 @@
-//! `all_concat`, `concat_to` and `redistribute`: their twins, for a type that only has rsmpi's `Equivalence`.
+//! What `all_concat`, `concat_to` and `redistribute` need of a type that only has rsmpi's `Equivalence`. In all
+//! else they are `all_gather`, `gather_to` and `all_to_all_by`.
 
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind};
@@ -37,7 +38,8 @@ impl<T: Equivalence> HasEquivalence for T {
     }
 }
 
-/// If the type is refused, the call is still checked, as other ranks may be making another.
+/// The proof that `T` can travel as bytes, or else an error. A rank that refuses the type still makes the check, as
+/// other ranks may be making another call.
 #[inline]
 pub(crate) fn require_plain<T: HasEquivalence>(call: Call<T>) -> Result<Plain<T>, Error> {
     if let Some(plain) = T::plain() {

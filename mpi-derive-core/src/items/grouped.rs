@@ -19,8 +19,8 @@ pub(crate) fn all_to_all_by<T>(
     call.guard(|| send_by(call, plain, values, destination, |value| plain.copy(value)))
 }
 
-/// Sends what `make` makes of each of `values` to its `destination`. That is asked once per value, as it
-/// need not give the same answer twice.
+/// Sends `make(value)` to `destination(value)`, for each of the `values`. `destination` is called once per value,
+/// as it need not give the same answer twice.
 pub(crate) fn send_by<V, T>(
     call: Call<T>,
     plain: Plain<T>,
@@ -29,7 +29,7 @@ pub(crate) fn send_by<V, T>(
     mut make: impl FnMut(&V) -> T,
 ) -> Result<Counted<T>, Error> {
     let ranks = call.comm.len();
-    // The last count is of the ranks out of range.
+    // The extra last count is of the values whose rank is out of range.
     let mut counts = vec![0; ranks + 1];
     let destinations = tally(values, destination, &mut counts);
     let (mut len, mut problem) = (values.len(), None);
@@ -52,7 +52,7 @@ pub(crate) fn send_by<V, T>(
     Ok(send(call, plain, (items, &counts), Own::Copied, problem)?.1)
 }
 
-/// Each value's destination, tallied in `counts`.
+/// Gives each value's destination, and counts the values for each rank in `counts`.
 #[inline(never)]
 fn tally<T>(
     values: &[T],

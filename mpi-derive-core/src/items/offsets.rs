@@ -1,4 +1,4 @@
-//! `offsets`, which is nothing but the check with every rank's length.
+//! `offsets`, which is a check that gathers every rank's length.
 
 use super::parts::starts;
 use crate::check::call::Call;

@@ -12,7 +12,7 @@ pub(crate) type Counted<T> = (Vec<T>, Vec<usize>);
 ///
 /// # Safety
 ///
-/// It must write them all, with the bytes of `T`s from any rank.
+/// `receive` must write all the bytes that it is given, with those of `T`s from any rank.
 #[inline]
 pub(crate) unsafe fn collect<T>(
     _: Plain<T>,
@@ -33,8 +33,8 @@ pub(super) fn in_bytes<T>(counts: &[usize]) -> impl Iterator<Item = usize> + Clo
     counts.iter().map(|count| count * size_of::<T>())
 }
 
-/// Each rank with its count of the `T`s in `bytes`. It starts at the rank `own` and goes round, so that
-/// the ranks don't all send to one at the same time.
+/// Cuts `bytes` into each rank's count of `T`s. The parts start with that of the rank `own` and wrap round, so that
+/// the ranks don't all send to the same rank at once.
 pub(super) fn parts<'b, T>(
     mut bytes: &'b Bytes,
     counts: &[usize],
@@ -44,7 +44,7 @@ pub(super) fn parts<'b, T>(
     (all.clone().skip(own as usize)).chain(all.take(own as usize))
 }
 
-/// Each rank with the room for its count of `T`s in `bytes`.
+/// Cuts `bytes` into the room for each rank's count of `T`s, in rank order.
 pub(super) fn parts_mut<'b, T>(
     mut bytes: &'b mut Bytes,
     counts: &[usize],

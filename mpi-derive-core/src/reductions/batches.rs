@@ -4,9 +4,10 @@
 //! others send. It consists of *blocks*, each of which is one element of MPI's: a header, which is
 //! compared before anything is combined, and values.
 //!
-//! A long sum of floats goes to `MPI_SUM` without a header, as it can't make an invalid value. Open MPI
-//! writes all of such a message to a buffer that is too short, so there it only does so in *slabs* of one
-//! size. Without slabs, a sum of 1e5 doubles takes two thirds longer on Open MPI.
+//! A long sum of floats goes to `MPI_SUM` without a header, as it can't make an invalid value. If the ranks'
+//! lengths differ, Open MPI writes all of such a message to a buffer that is too short. So on Open MPI these sums
+//! go in *slabs*, which have one size. Sending them in blocks instead would make a sum of 1e5 doubles take two
+//! thirds longer.
 
 use super::operator::OnBlocks;
 use super::shares::chunks;
@@ -31,16 +32,17 @@ use std::{mem, slice};
 
 /// The most bytes of values in one batch, which leaves room for the headers.
 const LONGEST: usize = LONGEST_MESSAGE / 2;
-/// The bytes in a slab, which vectors of 3 floats also fill.
+/// The bytes in a slab. It is a multiple of 3, so that vectors of three floats fill it too.
 const SLAB: usize = 3 << 16;
-/// MPI looks at every request whenever it makes progress, so the rest goes in blocks.
+/// The most slabs of one reduction, as MPI looks at every request whenever it makes progress. The rest goes in
+/// blocks.
 const MOST_SLABS: usize = 64;
-/// From this many bytes, MPI gains by giving each rank a share.
+/// From this many bytes on, a batch has a block for each rank, so that MPI can give each rank a share to combine.
 const SHARED_OUT: usize = 64 << 10;
 
-/// The last few buffers of about this many bytes. Freeing them along with MPI's own would have
-/// `malloc` return all to the system, and fault them in again at every step: on MPICH, a reduction of
-/// 1e5 doubles takes four times as long without these.
+/// The last few buffers whose size is in `SPARED`, kept for later batches. If we freed them along with MPI's own,
+/// `malloc` would return them all to the system, and fault them in again at every step. On MPICH, a reduction of
+/// 1e5 doubles would then take four times as long.
 static SPARE: Mutex<Vec<Buffer>> = Mutex::new(Vec::new());
 const SPARED: RangeInclusive<usize> = 32 << 10..=2 << 20;
 const MOST_SPARED: usize = 4;
@@ -72,7 +74,8 @@ impl Drop for Batch {
     }
 }
 
-/// Values, cut into blocks of one length. The last ones overlap if that does not divide the whole.
+/// A range of values, cut into blocks of one length. If the length does not divide the range, the last blocks
+/// overlap.
 struct Blocks {
     all: Range<usize>,
     count: usize,
@@ -89,8 +92,8 @@ impl Blocks {
     }
 }
 
-/// Starts the batches of `values`. Sums of doubles are written straight over those of a `Vec`, which the
-/// last batch then [holds](Batch::take_values).
+/// Starts the batches of `values`. If they are a `Vec` of doubles to sum, the last batch takes over its allocation
+/// for the results, and [gives it back](Batch::take_values).
 pub(super) fn start<T: Reduce + Wire>(call: Call<T>, mut values: Values<T>) -> Vec<Batch> {
     let (len, facts) = (values.get().len(), Reducer::<T>::OWN.facts());
     let summed = match (facts.summed, call.comm.active.library.is_mpich) {
@@ -136,7 +139,7 @@ impl Batch {
     /// Starts the reduction of `values[chunk]` by our own operation.
     fn in_blocks<T: Reduce + Wire>(call: Call<T>, values: &[T], chunk: Range<usize>) -> Self {
         let (comm, facts) = (call.comm, Reducer::<T>::OWN.facts());
-        // With fewer elements than ranks, Open MPI would pass a commutative whole round a ring.
+        // With fewer blocks than ranks, Open MPI would pass a commutative reduction round a ring, whole.
         let is_shared_out = facts.commutative
             && chunk.len() >= comm.len()
             && chunk.len() * facts.size >= SHARED_OUT;
@@ -209,7 +212,8 @@ impl Batch {
         (self.holds_values).then(|| mem::take(&mut self.reduction.get_mut()[1]))
     }
 
-    /// Each run of packed results that is not in place, with the index of its first. The batch must be complete.
+    /// Each run of packed results with the index of its first value, unless the results are in the user's `Vec`
+    /// already. The batch must be complete.
     pub(super) fn results(&self) -> impl Iterator<Item = (usize, &Bytes)> {
         let all = if self.holds_values {
             &[]

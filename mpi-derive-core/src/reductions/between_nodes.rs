@@ -12,14 +12,14 @@ use crate::runtime::comm::Comm;
 use crate::runtime::point_to_point::EAGER;
 use crate::runtime::team::Team;
 
-/// The bytes of a slice that one call covers. It bounds our buffers.
+/// The most bytes of a slice that are reduced at once. It bounds our buffers.
 pub(super) const CHUNK: usize = 2 << 20;
-/// Packing passes over a chunk twice, so it takes less, to find it in the cache the second time.
+/// The chunk of values that need packing. It is smaller, so that the second pass over it finds it in the cache.
 const PACKED_CHUNK: usize = 256 << 10;
 /// With many ranks a chunk grows, up to twice [`CHUNK`], so that its rounds take little of the time.
 const BYTES_PER_RANK: usize = 32 << 10;
 
-/// Reduces a whole operand. One to a root is an all-reduce whose result the other ranks leave packed.
+/// Reduces a whole operand. A reduction to a root is an all-reduce whose results only the root unpacks.
 ///
 /// # Safety
 ///
@@ -42,7 +42,7 @@ pub(super) unsafe fn reduce(
         operand.stride,
         operand.store(matched),
     );
-    // A scan holds several copies of its chunk, and sends it whole.
+    // A scan takes small chunks, as it holds several copies of each and sends each whole.
     let chunk_bytes = |usual: usize| {
         if flow.is_scan() {
             usual.min(PACKED_CHUNK)
@@ -61,7 +61,8 @@ pub(super) unsafe fn reduce(
         }
     };
 
-    // Packing costs less than the handshake that padding would bring to the first round.
+    // If only the packed values are short enough to need no handshake in the first round, packing them is quicker
+    // than sending them with their padding.
     let is_eager = |size: usize| len * size <= EAGER * team.rounds[0].parts.len();
     // SAFETY: only results are written there, and with these flows every rank gets them.
     let in_place = unsafe { store.in_place() }.filter(|_| matches!(flow, Flow::All | Flow::Scan));

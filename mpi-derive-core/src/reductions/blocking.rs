@@ -18,8 +18,8 @@ use crate::runtime::shared_memory::node::Node;
 use std::alloc::Layout;
 use std::mem::MaybeUninit;
 
-/// Checks the call and reduces the operand in place. It says whether this rank got a result; on the
-/// others the values stay as they are.
+/// Checks the call and reduces the operand in place. Says whether this rank got a result. On a rank that got none,
+/// the values stay as they are.
 #[inline(always)]
 pub(crate) fn reduce<T>(call: Call<T>, flow: Flow, mut operand: Operand<T>) -> Result<bool, Error> {
     let bytes = operand.erased.len * operand.erased.facts.size;
@@ -87,7 +87,7 @@ fn for_operand<'a, T>(call: Call<'a, T>, operand: &Operand<T>) -> Call<'a> {
         .erase()
 }
 
-/// The call must be [for the operand](for_operand), and the flow follow from its method and root.
+/// The call must come from [`for_operand`], and the flow must follow from its method and root.
 fn reduce_erased(call: &Call, flow: Flow, operand: &mut Erased) -> Result<(), Error> {
     call.guard(|| check_and_reduce(call, flow, operand))
 }

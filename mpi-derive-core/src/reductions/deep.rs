@@ -22,7 +22,8 @@ pub(crate) fn all_reduce_deep<T: Reduce>(call: Call<T>, mut parts: Parts<T>) -> 
         parts.try_for_each(|group| reduce(checked, Flow::All, group).map(drop))
     };
     match outcome {
-        // Where a sequence is empty, the first group may be of another type.
+        // If a sequence is empty on some ranks only, their first groups can have different types, so a
+        // `TypeMismatch` may be a shape's fault too.
         Err(error)
             if matches!(
                 error.kind(),

@@ -1,8 +1,8 @@
 //! Reducing a long slice in the rounds of a [`Team`], so that each value is combined on one rank.
 //!
-//! Before a round, each part has its own result spread over its members, in equal *shares*. After it,
-//! the group has. So a rank sends about one slice in all, however many ranks there are. MPI's own
-//! algorithms would have it send one in each round, given an operation of the user's.
+//! Before a round, each part has its own result spread over its members, in equal *shares*. After the round, the
+//! whole group has its result spread so. A rank therefore sends about one slice in all, however many ranks there
+//! are. With an operation that is not built in, MPI's own algorithms would have it send one slice in each round.
 
 use super::shares::in_bytes;
 use crate::layout::bytes::Bytes;
@@ -83,7 +83,8 @@ impl Spread<'_> {
         self.len * position / members..self.len * (position + 1) / members
     }
 
-    /// The ranks of `group` that have `values` in their shares, in order, each with the bytes that it has.
+    /// The ranks of `group` whose shares hold any of the `values`, in order. Each comes with the range of bytes
+    /// that it holds.
     pub(super) fn holders(
         &self,
         group: &Range<usize>,
@@ -102,7 +103,7 @@ impl Spread<'_> {
         })
     }
 
-    /// Leaves this rank with the results in its last share of `values`.
+    /// Takes all the rounds. Afterwards, this rank's last share of `values` holds the results.
     ///
     /// # Safety
     ///
@@ -132,7 +133,8 @@ impl Spread<'_> {
                 };
 
                 let of = |part: usize| &scratch[part * place.len()..][..place.len()];
-                // Where parts differ in length, some of a rank's new share was with its neighbour.
+                // If the parts differ in length, some of this rank's new share was with another member of its own
+                // part.
                 for (_, part) in self
                     .holders(&round.parts[round.own], &after)
                     .filter(|(rank, _)| *rank != comm.rank)

@@ -41,11 +41,11 @@ use std::slice;
 /// forgotten, is completed at finalization.
 #[must_use = "dropping this waits for the reduction and discards its result"]
 pub struct Pending<T> {
-    /// `None` on one rank.
+    /// The reduction under way. `None` on one rank, where the value is the result.
     running: Option<Handle<RunningReduction>>,
-    /// On the heap, as it may be too large to move about.
+    /// The value that gets the results. It is on the heap, as it may be too large to move about on the stack.
     value: Box<T>,
-    /// Overwrites values from an index on. The bytes must be theirs, packed on any rank.
+    /// Overwrites the values from an index on. The bytes must be packed values of their type, from any rank.
     unpack: unsafe fn(&mut T, usize, &Bytes),
     /// Puts back the allocation that a batch has taken over.
     restore: unsafe fn(&mut T, Buffer),
@@ -105,7 +105,8 @@ fn start<T: Reduce + Wire>(call: Call<T>, all: Values<T>) -> Option<Handle<Runni
     if call.comm.size == 1 {
         return None;
     }
-    // Reductions only move within MPI's calls, and each that piles up slows those down.
+    // Reductions only move inside MPI's calls, and each unfinished one makes those calls slower. So give them a
+    // turn now.
     REDUCTIONS.test_newest(active);
     REDUCTIONS.make_room(active);
     let mut access = Access::take(&call.comm);

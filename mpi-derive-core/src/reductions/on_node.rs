@@ -4,8 +4,8 @@
 //! 2. It combines its own share, from its values and the other slots, and leaves the results in one of those.
 //! 3. It unpacks the others' results from where they were left.
 //!
-//! The results replace what they were made from. A cache line then goes to a rank and comes back, which
-//! takes half as long as having it read and then taking it away from its reader.
+//! The results overwrite the values that they were made from. A cache line then moves to one rank and back. That
+//! takes half as long as having a rank read the line, and then taking it away from that reader.
 
 use super::between_nodes::CHUNK;
 use super::flow::Flow;
@@ -21,21 +21,22 @@ use crate::runtime::team::Team;
 use crate::sys::abort::combining;
 use std::ops::Range;
 
-/// `None` if a value is larger than a slot.
+/// The most values in one chunk. `None` if a value is larger than a slot.
 pub(super) fn values_per_chunk(operand: &Erased) -> Option<usize> {
     // A chunk of sparse fields should still be in the cache when its results are written.
     let cached = (CHUNK / operand.stride).max(1);
     Some((BODY / operand.facts.size).min(cached)).filter(|most| *most > 0)
 }
 
-/// Whether this rank's own share goes through its slot too. A scan leaves results there, and a debug
-/// build has MPI add floats.
+/// Whether this rank packs its own share into its slot too. A scan does, as it leaves results there. So does a sum
+/// of floats in a debug build, which MPI adds.
 fn packs_own_share(flow: Flow, operand: &Erased) -> bool {
     let goes_to_mpi = cfg!(debug_assertions) && operand.facts.summed.is_some();
     flow.is_scan() || !operand.combines_directly || goes_to_mpi
 }
 
-/// The rank in whose slot `rank` leaves the combination of its share, so that they are spread evenly.
+/// The rank in whose slot `rank` leaves the results of its share. It is another rank for each, so that the results
+/// are spread evenly.
 fn holder(rank: usize) -> usize {
     rank.checked_sub(1).unwrap_or(1)
 }
@@ -46,7 +47,7 @@ fn place(values: &Range<usize>, operand: &Erased) -> Range<usize> {
     HEAD + bytes.start..HEAD + bytes.end
 }
 
-/// Packs a chunk into this rank's slot, but for the share that it combines straight from its values.
+/// Packs a chunk into this rank's slot, leaving out the share that it combines straight from its values.
 fn write(slots: &mut Slots, flow: Flow, operand: &mut Erased, chunk: &Range<usize>) {
     let left_out = if packs_own_share(flow, operand) {
         0..0
@@ -59,12 +60,13 @@ fn write(slots: &mut Slots, flow: Flow, operand: &mut Erased, chunk: &Range<usiz
     }
 }
 
-/// Combines this rank's share of a chunk from the left, and leaves the results in its [`holder`]'s slot. A
-/// scan leaves each slot with those up to its rank. If this rank `keeps` its own, they replace its values.
+/// Combines this rank's share of a chunk in rank order, and leaves the results in its [`holder`]'s slot. A scan
+/// leaves in each rank's slot the results up to that rank. If `keeps` is set, this rank's results also replace its
+/// values.
 ///
 /// # Safety
 ///
-/// Every rank must have posted the chunk, and none read it before the next step or meeting.
+/// Every rank must have posted the chunk. Until the next step or meeting, each may only touch its own share.
 unsafe fn combine_share<'s>(
     matched: Matched,
     slots: &'s mut Slots,
@@ -119,7 +121,8 @@ unsafe fn combine_share<'s>(
     parts
 }
 
-/// The rank in whose slot this one finds its results of that `share`, if it gets any.
+/// The rank in whose slot this rank finds its results for the share of the rank `share`. This rank must get
+/// results.
 fn slot_with_results(flow: Flow, comm: &Comm, share: usize) -> usize {
     if flow.is_scan() {
         flow.sources(comm) - 1
@@ -187,8 +190,8 @@ pub(super) unsafe fn by_shares(
     }
 }
 
-/// A whole reduction on several nodes of one size, in chunks of at `most` this many values. Each rank
-/// combines its share of its node's values, and all-reduces that along its `lane`.
+/// A whole reduction on several nodes of one size, in chunks of at `most` this many values. Each rank combines its
+/// share of its node's values, and then all-reduces that share with the ranks of its `lane` on the other nodes.
 ///
 /// # Safety
 ///

@@ -26,10 +26,10 @@ use std::sync::{Mutex, OnceLock};
 
 #[derive(Default)]
 struct OfType {
-    /// The one that keeps rank order, and the commutative one.
+    /// The operation that keeps rank order, and the commutative one.
     operations: [OnceLock<OperationHandle>; 2],
-    /// Those that have started a reduction, by what a header has of them. A callback can run inside any
-    /// call, on any thread, and so has no other way to name its own.
+    /// The sites that have started a reduction of the type, by their 24 bits in a header. A callback can run inside
+    /// any MPI call, on any thread, so this is its only way to name its site.
     sites: Mutex<BTreeMap<[u8; 3], Site>>,
 }
 
@@ -49,7 +49,7 @@ impl<T: Reduce + Wire> OnBlocks<T> {
         *operation.get_or_init(|| create_operation::<Self>(commutative))
     }
 
-    /// As [`Identity::of_type`].
+    /// The digest of the type, as [`Identity::of_type`] has it.
     fn digest() -> u64 {
         digest_of_type(fingerprint::<T>(), Reducer::<T>::OWN.facts().shape)
     }
@@ -59,7 +59,7 @@ impl<T: Reduce + Wire> OnBlocks<T> {
         mix(Self::digest(), len.into())
     }
 
-    /// Combines the values of two messages, if both are this type's and as many.
+    /// Joins two messages. It also combines their values, if both hold equally many of this type.
     ///
     /// # Safety
     ///

@@ -89,7 +89,8 @@ fn reduce_shares<T, R: Rule<T>>(
     }
 }
 
-/// One round, whose pieces follow from the counts that the ranks agree on.
+/// One round, which reduces one piece of each rank's share. The pieces follow from the counts that the ranks agree
+/// on.
 fn reduce_pieces<T, R: Rule<T>>(
     agreed: &mut Agreed<T>,
     in_slots: bool,

@@ -1,7 +1,7 @@
 //! A scan in the rounds of a [`Team`].
 //!
-//! Before a round, each rank has the total of its own part, and its result within that part. It hears
-//! the totals of the other parts, and so has both for the whole group.
+//! Before a round, each rank has the total of its own part, and its scan result within that part. It receives the
+//! totals of the other parts, and from them gets the total and its result for the whole group.
 
 use super::halving::Folding;
 use crate::layout::bytes::Bytes;
@@ -9,8 +9,8 @@ use crate::packed::buffer::Buffer;
 use crate::runtime::team::{MOST_PARTS, Team};
 use std::mem;
 
-/// Replaces `values` by the combination of the members before this one, and of itself if `is_inclusive`.
-/// Where that is none, they stay.
+/// Replaces `values` by the combination of the values of the members before this one, and of its own if
+/// `is_inclusive`. The first member of an exclusive scan keeps its values.
 ///
 /// # Safety
 ///

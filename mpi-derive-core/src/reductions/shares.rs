@@ -23,8 +23,8 @@ pub(crate) fn chunks(
 pub(crate) struct Shares {
     ranks: usize,
     least: usize,
-    /// How many ranks have one more, and the first of them. They follow it in a ring, which the
-    /// next chunk continues, so that no rank gets more than one extra value in a whole slice.
+    /// How many ranks get one more value, starting with `first_longer` and wrapping round. The next chunk goes on
+    /// where this one ends, so that no rank gets more than one extra value in a whole slice.
     longer: usize,
     first_longer: usize,
 }
@@ -32,7 +32,7 @@ pub(crate) struct Shares {
 impl Shares {
     #[inline]
     pub(crate) fn of(chunk: &Range<usize>, ranks: usize) -> Self {
-        // A division shows in the time of a short call, which has one chunk.
+        // A division would show in the time of a short call, which has only one chunk.
         let (least, longer, first_longer) = match ranks {
             1 => (chunk.len(), 0, 0),
             _ => (
@@ -49,7 +49,7 @@ impl Shares {
         }
     }
 
-    /// Counted from the start of the chunk.
+    /// The share of `rank`, counted from the start of the chunk.
     #[inline]
     pub(crate) fn of_rank(&self, rank: usize) -> Range<usize> {
         self.start(rank)..self.start(rank + 1)

@@ -12,7 +12,7 @@ use crate::sys::abort::combining;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-/// Up to this many bytes in each slot, and twice as many in all, every rank combines them all.
+/// The most bytes of a short operand. All ranks' operands together may have twice as many.
 pub(super) const SHORT: usize = 2 << 10;
 
 #[inline]
@@ -27,8 +27,8 @@ fn in_slot(len: usize) -> Range<usize> {
     start..start + len
 }
 
-/// Packs a short operand into `own`, and copies that for the check to post. Other ranks may be
-/// watching the slot's first line, so it is written in one go and never read back.
+/// Packs a short operand into `own`, and copies it to the slot for the check to post. Other ranks may be polling
+/// the slot's first cache line, so that line is written in one go and never read back.
 #[inline]
 pub(super) fn write_whole(
     slots: &mut Slots,
@@ -47,7 +47,7 @@ pub(super) fn write_whole(
 ///
 /// # Safety
 ///
-/// Every rank must have posted it, and `own` be this rank's copy.
+/// Every rank must have posted its operand, and `own` must be this rank's packed copy.
 #[inline]
 pub(super) unsafe fn combine_whole(
     matched: Matched,
@@ -64,7 +64,7 @@ pub(super) unsafe fn combine_whole(
             prefetch_start(of(other));
         }
     }
-    // The ranks before this one, if they need combining.
+    // Room for the combination of the ranks before this one.
     let earlier = &mut scratch[..own.len()];
     // Every rank combines in the same order, from the left.
     let results = combining(operand.facts.type_name, || {
@@ -100,7 +100,7 @@ pub(super) unsafe fn combine_whole(
 ///
 /// # Safety
 ///
-/// They must have posted packed values of the combiner's there.
+/// Those ranks must have posted packed values of the combiner's type at `place`.
 #[inline]
 pub(super) unsafe fn combine_slots(
     posted: Posted,

@@ -31,7 +31,7 @@ impl<K> KeyRanges<K> {
     }
 }
 
-/// `weighed` gives each item's key and weight.
+/// `balance_by_key`. `weighed` gives each item's key and weight.
 pub(crate) fn balance<K: Whole + Ord + Clone>(
     call: Call<K>,
     weighed: impl Iterator<Item = (K, u64)>,
@@ -82,7 +82,7 @@ pub(crate) fn balance<K: Whole + Ord + Clone>(
 /// A rank's distinct keys that have any weight. A cut never falls among equal keys.
 struct Keys<K> {
     keys: Vec<K>,
-    /// The weight before each, and then the total.
+    /// The weight before each key, and then the total weight.
     before: Vec<u128>,
 }
 

@@ -13,7 +13,8 @@ use crate::reductions::blocking::all_reduce_with;
 use std::mem;
 use std::ops::Range;
 
-/// With a total order, a round leaves about a quarter of the entries at worst.
+/// Past this many rounds, the order can't be total. With a total order, a round leaves about a quarter of the
+/// entries at worst.
 const MOST_ROUNDS: u64 = 400;
 const PER_CUT: usize = 3;
 
@@ -26,18 +27,19 @@ pub(crate) trait Sorted {
     /// The weight of the entries before this index. Each must weigh something.
     fn weight_before(&self, index: usize) -> u128;
 
-    /// The indices of the entries that can't be parted from `entry`, which that rank has at that
-    /// index. If there are none, the range is empty and at its place.
+    /// The indices of this rank's entries that a cut can't separate from `entry`, which is at `index` on the rank
+    /// `rank`. If there are none, the range is empty, and is where `entry` would be inserted.
     fn find(&mut self, entry: &Self::Entry, rank: usize, index: usize) -> Range<usize>;
 }
 
-/// An entry with its rank and index, and the lot by which it competes with those of other ranks.
+/// A *lot*, and an entry with its rank and index. Of the ranks' proposals for one candidate, that with the least
+/// lot wins.
 type Candidate<E> = (u64, Option<(E, usize, usize)>);
 
 #[derive(Clone)]
 struct Window {
     indices: Range<usize>,
-    /// The weight of all ranks' entries before its start, and before its end.
+    /// The weight of all ranks' entries before the window's start, and before its end.
     weights: Range<u128>,
 }
 
@@ -49,8 +51,8 @@ impl Window {
         }
     }
 
-    /// This rank's entry for one of the three candidates, and its lot. Two close in on the place where
-    /// the cut would be if all ranks' entries were alike. The third is random, for when they are not.
+    /// This rank's proposal for candidate number `which` of three. The first two lie on either side of the place
+    /// where the cut would be if all ranks' entries were spread alike. The third is random, in case they are not.
     fn propose<S: Sorted>(
         &self,
         list: &S,
@@ -73,7 +75,8 @@ impl Window {
             len * uniform(0),
         ][which];
         let index = (indices.start + offset as usize).min(indices.end - 1);
-        // The least of these lots falls to each rank in proportion to its entries.
+        // The lots are exponential, so the chance that a rank has the least is in proportion to its entries in the
+        // window.
         let lot = (uniform(1).ln().abs() / len).to_bits();
         (
             lot,
@@ -81,7 +84,7 @@ impl Window {
         )
     }
 
-    /// Learns from the `found` candidates, which are in order, where the cut at `target` can be.
+    /// Narrows the window of the cut at the weight `target`, by the `found` candidates, which must be in order.
     fn narrow(&mut self, target: u128, found: &[Self]) {
         let (below, above) = found.split_at(found.partition_point(|it| it.weights.start <= target));
         if let Some(Self { indices, weights }) = above.first() {

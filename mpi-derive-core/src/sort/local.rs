@@ -34,15 +34,15 @@ pub(crate) fn sort<T>(
     items.sort_by(compare);
 }
 
-/// Sorts the items by taking out those that are out of order, and merging them back in. If there
-/// are many, it changes nothing and gives `false`.
+/// Sorts the items by taking out those that are out of order, and merging them back in. If too many are out of
+/// order, it changes nothing and gives `false`.
 fn sort_if_nearly_sorted<T>(
     plain: Plain<T>,
     items: &mut [T],
     compare: &mut impl FnMut(&T, &T) -> Ordering,
 ) -> bool {
     let (mut kept, mut taken) = (Vec::<Range<usize>>::new(), Vec::<usize>::new());
-    // Past this, our lists would take more memory than the items do.
+    // With more items out of order than this, our lists would take more memory than the items do.
     let most = size_of_val(items) / (2 * size_of::<T>() + 48);
     for index in 0..items.len() {
         match kept.last_mut() {
@@ -85,8 +85,8 @@ fn sort_if_nearly_sorted<T>(
     true
 }
 
-/// Merges `others` into the first `len` of the `items`, which must have room for them. `is_later`
-/// says whether one of the others follows one of those, and gets each with its index.
+/// Merges `others` into the first `len` of the `items`, which must have room for them. `is_later` gets one of the
+/// `others` and one of the `items`, each with its index, and says whether the first belongs after the second.
 pub(crate) fn merge<T>(
     plain: Plain<T>,
     items: &mut [T],

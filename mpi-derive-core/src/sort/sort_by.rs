@@ -41,7 +41,7 @@ pub(crate) fn sort_by<T: Whole>(
         let (earlier, later) = arrivals.split_at_mut(from_each[..rank].iter().sum());
         sort(plain, earlier, &mut compare);
         sort(plain, later, &mut compare);
-        // Any values will do as room.
+        // The merge needs room for the arrivals, and any values will do to fill it.
         let missing = len.saturating_sub(items.len());
         items.reserve_exact(missing);
         items.extend(
@@ -60,7 +60,7 @@ pub(crate) fn sort_by<T: Whole>(
         merge(plain, items, kept, later, |(_, other), (_, own)| {
             compare(other, own).is_ge()
         });
-        // These have moved, and are dropped in their new places.
+        // These values have been copied to their new places or ranks, and are dropped there.
         items.drain(len..).chain(arrivals).for_each(mem::forget);
         if items.capacity() / 2 > len {
             items.shrink_to_fit();
@@ -69,7 +69,7 @@ pub(crate) fn sort_by<T: Whole>(
     })
 }
 
-/// Equal items are in the order of their ranks and indices, so a cut can fall among them.
+/// One rank's sorted items. Equal items are ordered by their ranks and indices, so a cut can fall among them.
 struct Items<'a, T, F> {
     items: &'a [T],
     rank: usize,
