@@ -4,7 +4,7 @@ use crate::runtime::comm::Comm;
 use crate::runtime::profile::take;
 use crate::sys::abort::say;
 
-/// What `run` does before the job, which is left out.
+/// The name of the call that `run` makes before the job. The table leaves it out.
 pub(crate) const START: &str = "the start of `run`";
 
 /// One rank's use of one site.
@@ -54,7 +54,7 @@ pub(crate) fn print(comm: &Comm) {
     }
 }
 
-/// The most seconds that any rank spent in `site`, and its line.
+/// The most seconds that any rank spent at `site`, and that site's row of the table.
 fn row(site: &str, shares: &[Share]) -> Option<(f64, String)> {
     let by_time = |a: &&Share, b: &&Share| a.seconds.total_cmp(&b.seconds);
     let (least, most) = (

@@ -108,8 +108,8 @@ pub fn run_with_threading(
     if !finish(&world, &private, failure) {
         return ExitCode::SUCCESS;
     }
-    // What the failure left unfinished, such as a buffered send, can keep finalization waiting.
-    // That is inside MPI, so only another thread can see the time pass.
+    // Work that the failure left unfinished, such as a buffered send, can keep finalization waiting. That wait is
+    // inside MPI, so only another thread can time it.
     let (finalizing, has_ended) = mpsc::channel::<()>();
     thread::spawn(move || {
         if has_ended.recv_timeout(FINALIZE_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
@@ -120,13 +120,14 @@ pub fn run_with_threading(
     ExitCode::FAILURE
 }
 
-/// Starts the watch for deadlocks. Gives a communicator for the watch and for the outcomes, as other ranks may
-/// be in any call on the world. Also gives the error of ranks that run different builds.
+/// Starts the watch for deadlocks. Gives a private communicator for the watch and for the ranks' outcomes, as other
+/// ranks may be in any call on the world. Also gives the error of ranks that run different builds.
 #[track_caller]
 fn start(world: &SimpleCommunicator) -> (Arc<Private>, Option<String>) {
     let active = Active::enter(profile::START);
     ledger::start();
-    // A rank that has finished must not be the first to set the world up, as the others may never join.
+    // The world's channel is set up now. A rank whose job has returned could not do that later, as the other ranks
+    // may never join it.
     let call = Call::<()>::new(&active, world, None).and_then(|call| call.open().map(|_| call));
     let private = call.ok().and_then(|call| Private::duplicate(&call.comm));
     let private = Arc::new(private.unwrap_or_else(|| abort("could not duplicate the world")));
@@ -165,12 +166,14 @@ fn finish(world: &SimpleCommunicator, private: &Private, failure: Option<String>
             thread::sleep(Duration::from_micros(200));
         }
     }
-    // Each call that other ranks still make meets one of these, and gets `RankFinished`.
+    // Each collective that another rank still makes on the world meets one of these checks, and gets
+    // `RankFinished`.
     while call.agree(None).is_err() {}
     all_finished.wait(&comm);
 
-    // What the jobs have left unfinished may deadlock, which nobody would notice in finalization. This
-    // is a call of its own, as the ranks of the last have met.
+    // Background work that the jobs have left may deadlock, and nothing would notice that in finalization. So it is
+    // completed here, under the watch. This needs a new `Active`, as the last one has noted that its ranks have
+    // met, and so is not watched.
     let clean_up = Active::enter(FINISHED);
     if comm.on_all(failure.is_none()) {
         complete_all();

@@ -1,7 +1,7 @@
 //! Texts between a rank and its neighbours in a tree. Nothing here waits.
 //!
-//! It is not a non-blocking collective, as one that stays open while a rank computes would be polled in
-//! every MPI call. A text goes as its length and then its bytes.
+//! We don't use a non-blocking collective, as one that stays open while a rank computes would be polled in every
+//! MPI call. A text goes as two messages: its length, and then its bytes.
 
 use crate::runtime::active::Active;
 use crate::runtime::comm::Comm;
@@ -37,7 +37,7 @@ pub(super) struct Mail {
     awaited: Awaited,
 }
 
-/// What the receive that is posted is for.
+/// What the posted receive is for.
 #[derive(Default)]
 enum Awaited {
     #[default]
@@ -60,7 +60,8 @@ impl Mail {
         self.outgoing.is_empty()
     }
 
-    /// The next text `from` that rank, if it has come. Until it has, no other rank's may be asked for.
+    /// The next text `from` that rank, if it has come. Until it has, the caller must not ask for a text from
+    /// another rank.
     pub(super) fn receive(&mut self, comm: &Comm, from: Rank) -> Option<String> {
         while self.incoming.is_done(comm.active) {
             let bytes = mem::take(self.incoming.get_mut());

@@ -49,29 +49,30 @@ use waiter::Waiter;
 
 /// The least time from the start of one round to that of the next.
 const PERIOD: Duration = Duration::from_secs(1);
-/// The rounds in which nothing can move, after which the table is printed.
+/// After this many rounds in which nothing can move, the table is printed.
 const ROUNDS_TO_REPORT: u32 = 4;
-/// Those after which the job ends. With the second before the first, that is 30 seconds.
+/// After this many such rounds, the job ends. With the second that a wait lasts before its first round, that is 30
+/// seconds.
 const ROUNDS_TO_END: u32 = 29;
 /// How long the ranks get to print their errors, once they have been told to give up.
 const TIME_TO_PRINT_ERRORS: Duration = Duration::from_secs(3);
 
-/// What goes down the tree. A question is followed by its queries.
+/// The three messages that go down the tree. A question is followed by its queries.
 const QUESTION: &str = "?";
 const STOP: &str = "stop";
 const GIVE_UP: &str = "give-up";
-/// The answer of a branch in which some rank may get further.
+/// The answer of a branch of the tree in which some rank may get further.
 const NOT_WAITING: &str = "going";
 
 struct Watch {
     /// A duplicate of the world, with no other messages between two ranks.
     private: Arc<Private>,
     mail: Mail,
-    /// The one that this rank has not answered yet.
+    /// The round that this rank has not answered yet.
     round: Option<Round>,
     is_stopping: bool,
     has_stopped: bool,
-    /// The rest is only for rank 0.
+    /// When the next round may start. This field and those after it are only used on rank 0.
     next_round: Instant,
     is_giving_up: bool,
     /// The needs of all ranks in the last round, if all were waiters.
@@ -84,13 +85,14 @@ struct Watch {
 struct Round {
     queries: Vec<Query>,
     unheard: Range<Rank>,
-    /// The waiters so far, as text. `None` once a rank is going.
+    /// The waiters of the children heard so far, as text. `None` once a child has answered that a rank is not
+    /// waiting.
     waiters: Option<String>,
 }
 
 static STATE: Mutex<Option<Watch>> = Mutex::new(None);
 
-/// Every rank of the world must do this, and later [`stop`].
+/// Starts the watch. Every rank of the world must do this, and must later [`stop`] it.
 pub(crate) fn start(active: &Active, private: Arc<Private>) {
     lineage::start(active);
     *lock(&STATE) = Some(Watch {
@@ -107,7 +109,7 @@ pub(crate) fn start(active: &Active, private: Arc<Private>) {
     });
     WATCH.get_or_init(|| {
         |active, describe| {
-            // Another thread may be taking the step, or a wait around this one.
+            // The lock may be held by another thread, or by an outer wait of this thread.
             if let Ok(Some(watch)) = STATE.try_lock().as_deref_mut() {
                 watch.step(active, describe);
             }
@@ -115,8 +117,8 @@ pub(crate) fn start(active: &Active, private: Arc<Private>) {
     });
 }
 
-/// Collective, and all ranks must be known to be here. It completes an open round, so that no message is
-/// left at finalization.
+/// Collective: stops the watch. All ranks must be known to have come. It completes an open round, so that no
+/// message is left at finalization.
 pub(crate) fn stop(active: &Active) {
     let Some(mut watch) = lock(&STATE).take() else {
         return;
@@ -129,7 +131,7 @@ pub(crate) fn stop(active: &Active) {
 }
 
 impl Watch {
-    /// Takes the round as far as it goes without waiting. `None` if that is not to this rank's answer.
+    /// Takes the round as far as it goes without waiting. `None` if this rank can't answer yet.
     fn step(&mut self, active: &Active, describe: DescribeWait) -> Option<()> {
         let private = self.private.clone();
         let comm = private.comm(active);
@@ -160,7 +162,8 @@ impl Watch {
         Some(())
     }
 
-    /// Opens a round, or stops the watch, once the parent has. Rank 0 decides that.
+    /// Takes the parent's next message, passes it on to the children, and opens a round or stops the watch as it
+    /// says. Rank 0 has no parent, and makes the message itself.
     fn pass_on_question(&mut self, comm: &Comm) -> Option<()> {
         let question = match mail::parent(comm) {
             Some(parent) => self.mail.receive(comm, parent)?,
@@ -205,7 +208,7 @@ impl Watch {
             Verdict::UnderWay
         };
         if verdict == Verdict::UnderWay {
-            // If the next round shows a deadlock, this one has been its first.
+            // If the next round shows a deadlock, this round counts as the deadlock's first.
             self.quiet_rounds = 1;
             return;
         }
@@ -243,7 +246,8 @@ impl Watch {
         self.is_giving_up = true;
     }
 
-    /// Prints the `table` of a job that goes on, as it is not deadlocked if the `doubt` is true.
+    /// Prints the `table` as a warning, unless it was just printed. The job goes on, as it is not deadlocked if the
+    /// `doubt` is true.
     fn warn(&mut self, doubt: &str, table: String) {
         if table != self.last_table {
             say(format_args!(
@@ -254,7 +258,7 @@ impl Watch {
     }
 }
 
-/// `None` if this rank's wait may end though all the others wait too.
+/// This rank's answer to the round. `None` if its wait may end even though all the other ranks wait too.
 fn own_waiter(active: &Active, describe: DescribeWait, queries: &[Query]) -> Option<Waiter> {
     if !ledger::is_counting() {
         return None;

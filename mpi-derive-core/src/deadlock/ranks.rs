@@ -26,7 +26,7 @@ pub(super) fn union(mut runs: Vec<[Rank; 2]>) -> Vec<Rank> {
     ranks
 }
 
-/// As in "ranks 0, 1" or "ranks 0-16, 18-9999". They must be in order.
+/// Names the `ranks`, which must be in order, as in "ranks 0, 1" or "ranks 0-16, 18-9999".
 pub(super) fn name(ranks: &[Rank]) -> String {
     if ranks.len() <= MOST_LISTED {
         return name_ranks(ranks);

@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 
 /// Ranks that wait at one place, on one communicator.
 struct Row<'a> {
-    /// That of the lowest rank, which speaks for all.
+    /// The waiter of the lowest rank, which stands for the whole row.
     first: &'a Waiter,
-    /// In order.
+    /// The row's ranks, in order.
     ranks: Vec<Rank>,
     /// The other ranks that they wait for.
     awaited: Vec<Rank>,

@@ -14,7 +14,8 @@ pub(super) enum Verdict {
     Proven,
 }
 
-/// Judges a waiter for each rank of the world. They must have answered the queries of all their needs.
+/// Judges the job from one waiter for each rank of the world. The waiters must hold the answers to the queries of
+/// all their needs.
 pub(super) fn of(waiters: &[Waiter]) -> Verdict {
     let mut answers = BTreeMap::<Query, Vec<u64>>::new();
     for (query, count) in waiters.iter().flat_map(|waiter| &waiter.answers) {
@@ -51,8 +52,9 @@ fn is_met(need: &Need, counts: &[u64]) -> bool {
     }
 }
 
-/// Communicators of the same ranks share a series while they have no names. So ranks that wait on different
-/// ones meet each other's need, and only their handles hint at that.
+/// Whether the `waiters` of one need seem to be on different communicators. Communicators of the same ranks share a
+/// series while they have no names. So ranks that wait on different ones meet each other's need, and only their
+/// handles hint at the difference.
 fn seem_to_be_apart(waiters: &[&Waiter]) -> bool {
     let handles = BTreeSet::from_iter(waiters.iter().map(|waiter| waiter.handle));
     handles.len() > 1 && waiters.iter().all(|waiter| !waiter.is_exact)

@@ -8,7 +8,8 @@ use crate::runtime::waiting_for::{CommName, WaitingFor, WhichRanks};
 use mpi::Rank;
 use std::fmt::Display;
 
-/// A rank names at most this many runs of awaited ranks, from its own on. Its group's others name the rest.
+/// A rank names at most this many runs of awaited ranks, starting from its own rank. The other ranks of its row
+/// name the rest.
 const MOST_RUNS: usize = 64;
 /// Ends each field in a waiter's text. No field has a control character.
 const END: char = '\0';
@@ -17,18 +18,18 @@ const END: char = '\0';
 pub(super) struct Waiter {
     pub(super) rank: Rank,
     pub(super) place: String,
-    /// As the table names it.
+    /// The communicator, as the table names it.
     pub(super) communicator: String,
-    /// A digest of its ranks and its name.
+    /// A digest of the communicator's ranks and name.
     pub(super) identity: u64,
-    /// Whether no other communicator has that.
+    /// Whether no other communicator has that digest.
     pub(super) is_exact: bool,
     /// This field and the next two are copied from the [`WaitingFor`], which describes them.
     pub(super) handle: i32,
     pub(super) may_be_buffered: bool,
     pub(super) is_in_destructor: bool,
     pub(super) awaited: Vec<[Rank; 2]>,
-    /// In order, and one for each query.
+    /// The wait's needs, sorted, with one for each query.
     pub(super) needs: Vec<Need>,
     /// This rank's counts for the queries of the round. Those that are 0 are left out.
     pub(super) answers: Vec<(Query, u64)>,
@@ -94,7 +95,7 @@ impl Waiter {
         fields.map(|field| format!("{field}{END}")).concat()
     }
 
-    /// Reads the texts of any number, one after another.
+    /// Reads any number of waiters, whose texts follow one another.
     pub(super) fn all_in(text: &str) -> Vec<Self> {
         let mut fields = text.split(END);
         let next = || {

@@ -1,7 +1,7 @@
 //! How a visitor gets at the parts of a sequence, a map or a variant.
 //!
-//! What follows the parts is checked when their access is dropped. The visitor's result then goes
-//! straight to its caller, and copying it on the way would take as long as decoding it.
+//! The tag that ends the parts is checked when their access is dropped. That lets the visitor's result go straight
+//! to its caller. Copying the result on the way would take as long as decoding it.
 
 use super::decoder::{Decoder, Names};
 use super::depth::Nesting;
@@ -116,7 +116,7 @@ impl<'de> de::MapAccess<'de> for OneEntry<'_, 'de, '_> {
 pub(super) struct Variant<'b, 'de, 'a> {
     pub(super) decoder: &'b mut Decoder<'de, 'a>,
     pub(super) name: &'de str,
-    /// Set if the enum lists its variants, and not this one.
+    /// Set if the enum lists the variants that it reads, and this variant is not among them.
     pub(super) is_unlisted: bool,
     pub(super) has_value: bool,
 }

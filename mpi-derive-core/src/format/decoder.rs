@@ -1,4 +1,4 @@
-//! From pieces to serde values: what is kept while they are read.
+//! The state of a decoder, which turns pieces into serde values.
 
 use super::depth::{Deepest, Depth, Nesting};
 use super::fault::Fault;
@@ -16,11 +16,11 @@ pub(crate) struct Decoder<'de, 'a> {
     pub(super) reader: Reader<'a>,
     /// Holds what is lent to the value's `Deserialize` until decoding ends.
     pub(super) lent: &'de Bump,
-    /// Each with the fields among which it was last found.
+    /// The table of names. Each has the list of a struct's fields in which it was last found.
     names: Vec<(&'de str, Names)>,
-    /// The length of that table at the start of the value.
+    /// The length of the table of names at the start of the value.
     names_at_mark: usize,
-    /// The names that have no place in that table.
+    /// The names that came after the table was full.
     overflow: BTreeSet<&'de str>,
     pub(super) depth: Depth,
     pub(super) ignored: Ignored<'de>,
@@ -31,11 +31,11 @@ pub(crate) struct Decoder<'de, 'a> {
 /// What the visitors of the open structs have ignored.
 #[derive(Default)]
 pub(super) struct Ignored<'de> {
-    /// The last key, if it is not on its struct's list.
+    /// The last key, if it is not among the fields that its struct lists.
     pub(super) unlisted: Option<&'de str>,
-    /// Those whose values were ignored, the innermost struct's last.
+    /// The unlisted keys whose values were ignored. Those of the innermost struct come last.
     pub(super) names: Vec<&'de str>,
-    /// Set from the offer of a number until that is ignored.
+    /// Set from when `fields.rs` offers a visitor a number as a key, until the visitor ignores that key.
     pub(super) is_offering: bool,
 }
 
@@ -79,7 +79,7 @@ impl<'de, 'a> Decoder<'de, 'a> {
         self.depth.deepest
     }
 
-    /// A name, and whether it is one of `known`.
+    /// Reads a name, and says whether it is one of `known`.
     #[inline(always)]
     pub(super) fn name(&mut self, known: Names) -> Result<(&'de str, bool), Fault> {
         let tag = self.reader.tag()?;
@@ -149,7 +149,8 @@ impl<'de, 'a> Decoder<'de, 'a> {
         }
     }
 
-    /// Takes what follows the tag `SWEPT`, and gives a reader of it in its first order.
+    /// Takes the collection that follows the tag `SWEPT`, and gives a reader that has its items in their original
+    /// order.
     pub(super) fn unswept(&mut self) -> Result<Reader<'a>, Fault> {
         let (tag, len) = (self.reader.tag()?, self.reader.number()?);
         let mut items = Vec::new();

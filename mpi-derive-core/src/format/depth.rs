@@ -4,11 +4,12 @@ use super::fault::Fault;
 
 /// The deepest nesting. Each struct, sequence, map, variant, `Some` and newtype is a level.
 const MOST: usize = 1 << 17;
-/// Up to here, any stack will do.
+/// Up to this depth, any stack will do.
 const SHALLOW: usize = 48;
-/// More than a level takes in a debug build: to combine, to drop, or to read from serde's own buffer.
+/// More stack than one level takes in a debug build, whether to combine it, to drop it, or to read it from serde's
+/// own buffer.
 const BYTES_PER_LEVEL: usize = 8192;
-/// What is left for one level, and for the MPI call at the end of a piece.
+/// The stack that must be left for one more level, and for the MPI call at the end of a piece.
 const MARGIN: usize = 256 << 10;
 
 /// How deep an encoder or a decoder is.
@@ -18,12 +19,12 @@ pub(super) struct Depth {
     pub(super) deepest: Deepest,
     /// If set, going past this many levels is a fault, as the stack has no room for more.
     pub(super) allowed: Option<Deepest>,
-    /// Set by that fault.
+    /// Set once a reading has gone past the `allowed` levels.
     pub(super) is_stopped: bool,
 }
 
 impl Depth {
-    /// Allows more levels, if the lack of them has stopped a reading and the limit is not reached.
+    /// Allows more levels, if a reading was stopped for want of them and the limit has not been reached.
     pub(super) fn allow_more(&mut self) -> Option<Deepest> {
         let allowed = self.allowed.as_mut()?;
         if !std::mem::take(&mut self.is_stopped) || allowed.0 == MOST {

@@ -48,7 +48,7 @@ impl<'de> Decoder<'de, '_> {
             MAP => self.map(visitor),
             STRUCT => self.structure(&[], visitor),
             SWEPT => self.swept(visitor),
-            // These two are how serde's own buffer, for `flatten`, `tag` and `untagged`, takes an enum.
+            // serde's own buffer, which `flatten`, `tag` and `untagged` use, takes an enum in these two forms.
             UNIT_VARIANT => visitor.visit_borrowed_str(self.name(&[])?.0),
             VARIANT => {
                 let name = Some(self.name(&[])?.0);
@@ -72,7 +72,8 @@ impl<'de> Decoder<'de, '_> {
         self.with_stack(|decoder| visitor.visit_map(Items::open(decoder, len)))
     }
 
-    /// Visits what follows the tag `STRUCT`, for a type that reads these `fields` if it says.
+    /// Visits what follows the tag `STRUCT`, for a type that reads these `fields`. They are empty if the type does
+    /// not list them.
     #[inline(always)]
     fn structure<V: Visitor<'de>>(&mut self, fields: Names, visitor: V) -> Result<V::Value, Fault> {
         self.reader.len()?;
@@ -105,7 +106,7 @@ impl<'de> Decoder<'de, '_> {
         }
     }
 
-    /// As [`Self::other`], for a visitor of a sequence. As in JSON, bytes are one.
+    /// As [`Self::other`], for a visitor of a sequence. As in JSON, bytes count as a sequence.
     #[cold]
     fn other_sequence<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
         if self.reader.take_if(BYTES)? {
@@ -143,7 +144,7 @@ pub(super) fn signed(number: u64) -> i64 {
     (number >> 1) as i64 ^ -((number & 1) as i64)
 }
 
-/// Methods that try a quick way to read their number, and else go the long way.
+/// Defines the methods for numbers, which try a quick way to read theirs before the general one.
 macro_rules! numbers {
     ($($method:ident: |$reader:ident| $read:expr => $visit:ident;)+) => {$(
         #[inline(always)]

@@ -71,7 +71,7 @@ impl<'a> Encoder<'a> {
         self.depth.deepest
     }
 
-    /// Ends the last piece, with the news that there is no value unless `is_whole`.
+    /// Ends the last piece. Unless `is_whole` is set, that piece tells the receiver that there is no value.
     pub(crate) fn finish(self, is_whole: bool) -> Vec<Vec<u8>> {
         self.out.finish(if is_whole { LAST } else { FAILED })
     }

@@ -13,7 +13,7 @@ pub(crate) struct Fault(Box<Cause>);
 #[derive(Debug)]
 enum Cause {
     Here(String),
-    /// The sender had no value, and knows why.
+    /// The sender had no value. It reports the cause itself.
     AtSender,
 }
 
@@ -49,7 +49,7 @@ impl Fault {
         Self(Box::new(Cause::AtSender))
     }
 
-    /// The end of a sentence that starts with this rank, unless the fault is the sender's.
+    /// The rest of an error's sentence that starts with "rank N". `None` if the fault is the sender's.
     pub(crate) fn explain(&self, action: &str, type_name: &str) -> Option<String> {
         matches!(*self.0, Cause::Here(_))
             .then(|| format!("could not {action} a `{type_name}`: {self}"))

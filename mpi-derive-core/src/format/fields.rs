@@ -3,9 +3,9 @@
 //! A field that is renamed for writing only is sent under a name that the type ignores, while the name
 //! that it reads is missing. With a `default`, serde would not complain.
 //!
-//! A listed name that is not sent may also be an alias. A derived visitor takes a field's number as a key,
-//! so after the last field it is offered one more: the number of listed names that came. It only ignores
-//! that key if it has no further field.
+//! A listed name that is not sent may also be an alias. A derived visitor takes a field's number as a key, so after
+//! the last field it is offered one more: the number of listed names that came. The visitor ignores that key only
+//! if it has no further field, in which case nothing is missing.
 
 use super::access::next_value;
 use super::decoder::{Decoder, Names};
@@ -17,11 +17,12 @@ use serde::de::{DeserializeSeed, MapAccess};
 
 pub(super) struct Fields<'b, 'de, 'a> {
     decoder: &'b mut Decoder<'de, 'a>,
-    /// The names that the type reads, aliases included. Empty if it does not say.
+    /// The names that the type reads, aliases included. Empty if the type does not list them.
     listed: Names,
-    /// How many of those were sent, or left out by `skip_serializing_if`.
+    /// How many of the listed names were sent, or left out by `skip_serializing_if`.
     found: usize,
-    /// Set once a name was not listed, to where this struct's start in the ignored names.
+    /// Set once a name was not listed. It is the index at which this struct's names start among the decoder's
+    /// ignored names.
     first_ignored: Option<usize>,
 }
 
@@ -60,7 +61,8 @@ impl<'b, 'de, 'a> Fields<'b, 'de, 'a> {
         }
     }
 
-    /// The key to offer after the last field, once, if one was ignored and another may be missing.
+    /// The key to offer after the last field. It is offered once, and only if a field was ignored and another may
+    /// be missing.
     #[cold]
     fn offer(&mut self, first_ignored: usize) -> Option<u64> {
         let (found, ignored) = (self.found, &mut self.decoder.ignored);
@@ -71,7 +73,7 @@ impl<'b, 'de, 'a> Fields<'b, 'de, 'a> {
         Some(found as u64)
     }
 
-    /// Fails the reading if the visitor had a field for the number, whatever it has made of that.
+    /// Fails the reading if the visitor had a field for the offered number, whatever the visitor then did with it.
     #[cold]
     fn check(&mut self, first_ignored: usize) {
         let Decoder {

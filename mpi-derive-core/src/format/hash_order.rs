@@ -6,7 +6,7 @@
 
 use std::any::type_name;
 
-/// Smaller tables fit the room that serde reserves up front.
+/// The least length of a table that is sent in sweeps. Smaller tables fit the room that serde reserves up front.
 pub(super) const LARGE: usize = 1 << 14;
 const SWEEPS: usize = 16;
 

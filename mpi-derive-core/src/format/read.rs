@@ -11,7 +11,7 @@ use bumpalo::Bump;
 use serde::{Deserialize, Serialize};
 use std::any::type_name;
 
-/// Takes from `source` all that an encoder made, whatever happens, and has `read` decode it.
+/// Has `read` decode the pieces from `source`. It takes all the pieces that the encoder made, even after a fault.
 pub(crate) fn decode<R>(
     source: Source,
     read: impl FnOnce(&mut Decoder) -> Result<R, Fault>,

@@ -15,21 +15,23 @@ pub(super) struct Reader<'a> {
     end: u8,
     /// Set once nothing more may be read.
     pub(super) is_spoiled: bool,
-    /// The reason, if it is better than any that a visitor gives.
+    /// The reason why the reader is spoiled, if that says more than a visitor's error would.
     fault: Option<Fault>,
     /// Holds text that spans pieces.
     joined: Vec<u8>,
-    /// Where [`Self::rewind`] goes to, in the first of the `past` pieces or else in this one.
+    /// The offset that [`Self::rewind`] goes back to. It is in the first of the `past` pieces, or in this piece if
+    /// there is none.
     mark: Option<usize>,
-    /// Whole pieces: those read since the mark, and those to read again, the next one last.
+    /// The whole pieces that were read since the mark.
     past: Vec<Vec<u8>>,
+    /// The whole pieces to read again, with the next one last.
     again: Vec<Vec<u8>>,
 }
 
 /// The most items that a visitor is told to expect before they have arrived.
 const MOST_EXPECTED: usize = 1 << 17;
 
-/// For each number of bytes, their bits.
+/// For each number of bytes from 0 to 8, the mask of that many low bytes.
 const MASKS: [u64; 9] = {
     let (mut masks, mut len) = ([0; 9], 1);
     while len < masks.len() {

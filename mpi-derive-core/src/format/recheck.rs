@@ -26,7 +26,8 @@ const VARIANT_CHANGED: &str = "an `untagged` enum takes the first variant that f
     or give it a `tag`";
 
 impl Decoder<'_, '_> {
-    /// A fault if `value`, which has been read since the mark, is known not to be the one that was sent.
+    /// Gives a fault if `value`, which has been read since the mark, is known to differ from the value that was
+    /// sent.
     #[inline(never)]
     pub(super) fn recheck<T: Serialize>(&mut self, value: &T) -> Result<(), Fault> {
         let mut encoder = Encoder::spelling_out();
@@ -51,7 +52,7 @@ impl Decoder<'_, '_> {
 /// A value as the format sees it.
 struct Node {
     tag: u8,
-    /// Of all that the value holds, in any order.
+    /// A digest of all that the value holds, which does not depend on the order of its parts.
     digest: u64,
     content: Content,
 }

@@ -12,14 +12,15 @@ const ROOMY: usize = 256;
 
 /// Where full pieces go.
 pub(crate) enum Sink<'a> {
-    /// To this function.
+    /// Each piece is passed to this function.
     Pass(&'a mut dyn FnMut(&[u8])),
-    /// To the result of [`Writer::finish`].
+    /// The pieces are kept for the result of [`Writer::finish`].
     Keep(Vec<Vec<u8>>),
 }
 
 pub(super) struct Writer<'a> {
-    /// All of it is room. It doubles until it is the `longest`, and is then passed on.
+    /// The current piece, whose whole length is room to write to. It doubles until it is the `longest`, and is
+    /// passed on when that is full.
     piece: Vec<u8>,
     written: usize,
     longest: usize,

@@ -28,8 +28,8 @@ pub fn datatype<T: Wire>() -> DatatypeRef<'static> {
             WITHOUT_OWNER.slot::<T>().get_or_init(|| ());
         }
         match shape.kind {
-            // Built-in operations only take predefined datatypes. Any type that can have a `Reduce` gets
-            // a handle of its own, by which `operation` knows it.
+            // A number keeps its predefined datatype, as MPI's built-in operations take no other. Any type that can
+            // have a `Reduce` gets a handle of its own, by which `operation` recognises its buffers.
             Kind::Basic(basic) if shape.is_number && basic.size() == shape.size => {
                 DatatypeHandle(predefined(basic))
             }
@@ -65,8 +65,8 @@ fn cached<Key, T: Wire>(build: impl FnOnce(&Shape) -> DatatypeHandle) -> Datatyp
     unsafe { DatatypeRef::from_raw(handle.0) }
 }
 
-/// The arguments of `MPI_Type_create_struct`. Nested structs are flattened and neighbouring runs
-/// of one type joined, which keeps the type signature and gives MPI less to walk.
+/// The arguments of `MPI_Type_create_struct`. Nested structs are flattened, and neighbouring runs of one type are
+/// joined. That keeps the type signature, and gives MPI less to walk.
 #[derive(Default)]
 struct Blocks {
     blocks: Vec<Block>,

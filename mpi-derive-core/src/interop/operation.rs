@@ -80,7 +80,7 @@ impl Operation for ReduceOperation {}
 struct Cached {
     op: OperationHandle,
     datatype: DatatypeHandle,
-    /// From the first to the last byte of one value that the datatype holds.
+    /// The offsets from the first to the last byte of a value that the datatype holds.
     span: Range<usize>,
 }
 
@@ -141,7 +141,7 @@ unsafe fn combine<T: Reduce + Wire>(earlier: *const T, later: *mut T, len: usize
     }
 }
 
-/// Combines a buffer's first or last value on copies. MPI allocates nothing outside the span there,
+/// Combines the first or the last values of two buffers, on copies. There MPI allocates nothing outside the span,
 /// while a `with` function takes its argument whole, padding included.
 ///
 /// # Safety

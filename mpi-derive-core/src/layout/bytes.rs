@@ -11,7 +11,8 @@ pub(crate) const ON_STACK: usize = 4096;
 
 /// The bytes of a cache line.
 pub(crate) const LINE: usize = 64;
-/// By the time a loop has gone this far, a cache line that it has asked for has come.
+/// How far ahead to prefetch. By the time a loop has gone this many bytes, a cache line that it has asked for has
+/// come.
 pub(crate) const AHEAD: usize = 2 << 10;
 
 /// As `mem::swap`, which in a debug build puts a whole `T` on the stack.
@@ -33,7 +34,8 @@ pub(crate) fn with_room_for_two<T>(work: impl FnOnce(*mut T, *mut T)) {
         work(first.as_mut_ptr(), second.as_mut_ptr());
     }
 
-    // A debug build reserves the stack of both branches, so the large one is only reached by pointer.
+    // A debug build reserves stack for both branches of an `if`. So the function is chosen at compile time, and
+    // called through a pointer.
     let lend: fn(_) = const {
         if size_of::<T>() <= ON_STACK {
             on_stack

@@ -1,6 +1,6 @@
 //! How generated code has the compiler confirm the fields of a type, in code that never runs.
 
-/// Only holds for `Seen` itself. No other crate can name it, and so none can implement it.
+/// Only `Seen` itself has this trait. No other crate can name the trait, and so none can implement it.
 #[diagnostic::on_unimplemented(
     message = "this field is a `{Self}`, but the derive has seen a `{Seen}`",
     label = "an attribute macro below the derive has changed this type",

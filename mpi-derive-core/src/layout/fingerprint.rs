@@ -4,8 +4,8 @@ use std::hash::{Hash, Hasher};
 
 pub(crate) const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
 
-/// A number for `T` that is the same in every process of one build. Type names are not unique, and a
-/// `TypeId` stays the same when the type is edited, hence the size.
+/// A number for `T` that is the same in every process of one build. Type names are not unique, and a `TypeId` stays
+/// the same when the type is edited. So it hashes the `TypeId` with the size and the alignment.
 #[inline]
 pub(crate) fn fingerprint<T>() -> u64 {
     digest_of((typeid::of::<T>(), size_of::<T>(), align_of::<T>()))

@@ -53,7 +53,8 @@ sequences! {
     #[cfg(feature = "nalgebra")] [R: nalgebra::Dim, C: nalgebra::Dim] nalgebra::Matrix<T, R, C, nalgebra::VecStorage<T, R, C>>;
 }
 
-/// The answers for a type that no inherent item of [`Probe`] covers. Each is as `HoldsWhole::DEPTH`.
+/// The fallback answers, for a type that no inherent item of [`Probe`] covers. Each means what `HoldsWhole::DEPTH`
+/// does.
 pub trait NotKnownPlain {
     /// What `Whole` says of the type.
     const AS_WHOLE: Option<u8> = None;

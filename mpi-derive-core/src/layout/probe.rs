@@ -17,7 +17,7 @@ pub struct Probe<T: ?Sized>(PhantomData<T>);
 
 /// The answers for a type that no inherent item of [`Probe`] covers.
 pub trait Otherwise {
-    /// Who describes the type.
+    /// Which derive or impl describes the type: ours, or rsmpi's.
     const SOURCE: Rsmpi = Rsmpi;
     /// Where the type keeps its data.
     const STORAGE: Unknown = Unknown;
@@ -161,15 +161,16 @@ unsafe impl<T: Equivalence> Part for T {
 pub struct Unknown;
 
 impl Unknown {
-    /// Passes.
+    /// Always compiles.
     pub const fn check<T: ?Sized>(self) {}
 }
 
-/// On the heap. As a mere `Wire` bound, a field `Vec<T>` would fail only where its struct is used.
+/// Known to be on the heap. If the derive only added the bound `Wire` for a field `Vec<T>`, the error would come
+/// where the struct is used, and not at the field.
 pub struct Heap;
 
 impl Heap {
-    /// Fails, with the advice of [`Foreign`].
+    /// Never compiles, and so gives the advice of [`Foreign`].
     pub const fn check<T: Foreign<Self>>(self) {}
 }
 

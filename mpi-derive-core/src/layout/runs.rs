@@ -16,7 +16,7 @@ pub unsafe trait Selection<T> {
     const MEMBERS: &'static [usize];
 }
 
-/// Whether a value is copied in one piece. An array with nothing skipped takes its padding along.
+/// Whether a value is copied in one piece. An array that skips nothing is, along with any padding in it.
 pub(crate) const fn is_one_run(shape: &Shape) -> bool {
     match shape.kind {
         Kind::Skipped => false,

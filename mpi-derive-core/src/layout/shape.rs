@@ -15,7 +15,8 @@ pub struct Shape {
     pub(crate) payload: usize,
     pub(crate) kind: Kind,
     pub(crate) holds: Holds,
-    /// One of MPI's own numbers, of which its built-in operations only make valid values.
+    /// Whether the type is one of MPI's own numbers, so that MPI's built-in operations can only make valid values
+    /// of it.
     pub(crate) is_number: bool,
     /// For an enum, a hash of its variants, which `kind` does not show. Otherwise 0.
     variants: u64,
@@ -42,7 +43,7 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Basic {
     Bool,
-    /// Each holds its size in bytes.
+    /// This variant and those after it hold their size in bytes.
     Signed(usize),
     Unsigned(usize),
     Float(usize),

@@ -17,7 +17,8 @@ impl Buffer {
         Self { words, len }
     }
 
-    /// Takes over the allocation of `values`, if it is made of words. They are never dropped.
+    /// Takes over the allocation of `values`, if `T` is aligned as a word and needs no `Drop`. `values` is left
+    /// empty.
     pub(crate) fn adopt<T>(values: &mut Vec<T>) -> Option<Self> {
         if align_of::<T>() != WORD || mem::needs_drop::<T>() || size_of::<T>() == 0 {
             return None;
@@ -38,7 +39,8 @@ impl Buffer {
 
     /// # Safety
     ///
-    /// It must be [adopted](Self::adopt) from `T`s, never resized, and still hold such values.
+    /// The buffer must have been [adopted](Self::adopt) from a `Vec<T>`, never have been resized, and still hold
+    /// `T`s.
     pub(crate) unsafe fn into_vec<T>(self) -> Vec<T> {
         let (mut all, words) = (ManuallyDrop::new(self.words), size_of::<T>() / WORD);
         // SAFETY: the caller has promised that this allocation was a `Vec<T>` of this length and capacity, and

@@ -18,7 +18,7 @@ pub(crate) fn bytes_of<T>(values: &[T]) -> &Bytes {
 ///
 /// # Safety
 ///
-/// They must hold values of `T` again by the time the borrow ends.
+/// The bytes must hold values of `T` again by the time the borrow ends.
 #[inline]
 pub(crate) unsafe fn bytes_of_values<T>(values: &mut [T]) -> &mut Bytes {
     // SAFETY: any byte is a `MaybeUninit<u8>`, and the caller has promised to leave values of `T` there.
@@ -45,7 +45,7 @@ pub(crate) unsafe fn initialised(bytes: &Bytes) -> &[u8] {
 ///
 /// # Safety
 ///
-/// Its bytes must be initialised.
+/// The bytes of that `T` must be initialised.
 #[inline]
 pub(crate) unsafe fn read<T: Pod>(bytes: &Bytes) -> T {
     // SAFETY: the slicing checks the bounds, and the caller has promised that these bytes are initialised.
@@ -56,7 +56,7 @@ pub(crate) unsafe fn read<T: Pod>(bytes: &Bytes) -> T {
 ///
 /// # Safety
 ///
-/// It must be initialised.
+/// That word must be initialised.
 #[inline]
 pub(crate) unsafe fn read_word(bytes: &Bytes, index: usize) -> u64 {
     // SAFETY: the caller has promised that this word is initialised.
@@ -74,7 +74,7 @@ pub(crate) fn write<T: Pod>(bytes: &mut Bytes, value: &T) {
     bytes[..size_of::<T>()].copy_from_slice(bytes_of(slice::from_ref(value)));
 }
 
-/// Asks for the first cache lines of `bytes`, which together take about as long as one.
+/// Prefetches the first cache lines of `bytes`. Fetching several at once takes about as long as fetching one.
 #[inline]
 pub(crate) fn prefetch_start(bytes: &Bytes) {
     let lines = bytes[..bytes.len().min(AHEAD)].chunks(LINE);

@@ -12,7 +12,7 @@ use std::ptr;
 pub(crate) trait Choice<T> {
     /// The view, or `()`.
     type View;
-    /// `None` for all that are not skipped.
+    /// The chosen fields' places in the declaration. `None` chooses every field that is not skipped.
     const MEMBERS: Option<&'static [usize]>;
 }
 
@@ -44,7 +44,7 @@ const MOST_LISTED: usize = 8;
 struct Runs {
     /// Offsets and lengths.
     list: [(usize, usize); MOST_LISTED],
-    /// Set if `list` does not hold them all.
+    /// Set if there are more runs than `list` holds.
     has_more: bool,
     total: usize,
 }
@@ -67,7 +67,7 @@ impl Runs {
             }
             _ => runs.add(shape, 0),
         }
-        // With this many holes, sending them along beats a loop.
+        // With this many holes, sending the padding along is quicker than a loop over the runs.
         if runs.has_more && chosen.is_none() && !shape.holds.skipped {
             runs = Self::NONE;
             runs.push(0, shape.size);
@@ -125,7 +125,7 @@ impl<T: Wire, C: Choice<T>> Copier<T, C> {
     /// The bytes of one value in a message. Fails to compile if a field may own memory.
     pub(crate) const SIZE: usize = Self::RUNS.total;
 
-    /// From the start of the first run to the end of the last, of those that are listed.
+    /// The offsets from the start of the first listed run to the end of the last.
     pub(crate) const SPAN: Range<usize> = {
         let (mut span, mut runs) = (Self::RUNS.list[0].0..0, Self::RUNS.list.as_slice());
         while let [(start, len @ 1..), later @ ..] = runs {
@@ -141,7 +141,7 @@ impl<T: Wire, C: Choice<T>> Copier<T, C> {
 
     /// # Safety
     ///
-    /// `value` must hold a `T`, and `out` have room for `SIZE` other bytes. Neither need be aligned.
+    /// `value` must hold a `T`, and `out` must be separate room for `SIZE` bytes. Neither need be aligned.
     #[inline(always)]
     pub(crate) unsafe fn pack(value: *const T, out: *mut u8) {
         Self::each(|in_value, in_message, len| {
@@ -156,7 +156,7 @@ impl<T: Wire, C: Choice<T>> Copier<T, C> {
 
     /// # Safety
     ///
-    /// `packed` must hold what [`Self::pack`] wrote on any rank, and `value` be other room for a `T`.
+    /// `packed` must hold what [`Self::pack`] wrote on any rank, and `value` must be separate room for a `T`.
     #[inline(always)]
     pub(crate) unsafe fn unpack(packed: *const u8, value: *mut T) {
         Self::each(|in_value, in_message, len| {

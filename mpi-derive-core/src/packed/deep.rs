@@ -25,7 +25,7 @@ pub(crate) struct Parts<'a, T> {
 #[derive(Default)]
 struct Found {
     groups: Vec<Group>,
-    /// As in [`Rows`], of all the sequences. Ranks on which these are equal have equal groups.
+    /// The shapes of all the sequences, as [`Rows`] lists them. Ranks whose shapes are equal have equal groups.
     shapes: Vec<usize>,
     /// Field names, each with the place in `shapes` where its sequences start.
     fields: Vec<(&'static str, usize)>,
@@ -133,7 +133,8 @@ impl<'a, T: Reduce> Parts<'a, T> {
         })
     }
 
-    /// The first sequence whose shape is not as in `other`, in words, and its two shapes.
+    /// Finds the first sequence whose shape differs from that in `other`. Gives its place in words, its own shape
+    /// and the other's.
     pub(crate) fn first_difference<'s>(
         &'s self,
         other: &'s [usize],
@@ -169,7 +170,8 @@ impl Found {
         if strips.is_empty() || R::FACTS.packed == 0 {
             return;
         }
-        // The walk only enters types that hold a sequence, which a packed struct can't reduce.
+        // The strips are aligned. The walk only enters types that hold a sequence, and a packed struct can't reduce
+        // such a type.
         assert!(
             strips
                 .iter()
@@ -205,7 +207,7 @@ impl Found {
     }
 }
 
-/// A visitor that is at many values of one type. They are aligned.
+/// A visitor that is at many aligned values of one type at once.
 struct Finder<'a> {
     found: &'a mut Found,
     /// The nearest named field around the values.
@@ -260,7 +262,7 @@ impl Visitor for Finder<'_> {
     }
 }
 
-/// Strips, each with the number of values up to its end.
+/// Strips, each with the number of values in it and in all the strips before it.
 type Counted = [(Strip, usize)];
 
 /// [`lend`], for a type that is erased.
@@ -277,7 +279,7 @@ struct Group {
 ///
 /// # Safety
 ///
-/// They must be as for [`Found::add`], which has had a value of `R` for them.
+/// The strips must be as [`Found::add`] demands, and must have been added with a rule of type `R`.
 unsafe fn lend<P, R: Rule<P>>(strips: &Counted, borrower: &mut dyn FnMut(Erased)) {
     const { assert!(size_of::<R>() == 0, "a type's rule holds no data") };
     // SAFETY: an `R` has no bytes and is `Copy`, and `Found::add` has had one, so this is a copy of it.
@@ -295,8 +297,8 @@ struct Strips<'a, P, R> {
 }
 
 impl<P, R: Rule<P>> Strips<'_, P, R> {
-    /// Calls `visit` on slices of the values from `start` on, as many as fill `bytes` when packed, each
-    /// with its place in those bytes.
+    /// Calls `visit` on slices of the values from `start` on, until the values fill `bytes` when packed. Each slice
+    /// comes with its range in those bytes.
     #[inline]
     fn for_slices(
         &mut self,

@@ -11,8 +11,8 @@ pub(crate) fn digest(words: impl IntoIterator<Item = u64>) -> u64 {
     digest.finish()
 }
 
-/// A hash of `text`, which costs nothing for a constant. A site's file is hashed in every call, so its
-/// words are only mixed well at the end.
+/// A hash of `text`, which costs nothing for a constant. Every call hashes the name of its site's file, so for
+/// speed the words are only mixed well at the end.
 #[inline(always)]
 pub(crate) fn digest_of_text(text: &str) -> u64 {
     let (words, rest) = text.as_bytes().as_chunks();

@@ -1,6 +1,6 @@
-//! The typed, safe door to the reduction algorithms: some values, and a way to combine them.
+//! The typed and safe input of the reduction algorithms: some values, and a way to combine them.
 //!
-//! Behind it the types are erased, so the algorithms are compiled once.
+//! An operand erases the values' type, so that the algorithms are compiled once.
 
 use super::bytes::bytes_of_values;
 use super::proofs::Matched;
@@ -10,8 +10,8 @@ use crate::reduce::by::Rule;
 use std::marker::PhantomData;
 use std::slice;
 
-/// Where the values of a reduction are. Each method takes those from `start` on, as many as the
-/// buffers have room for.
+/// Holds the values of a reduction. Each method works on the values from index `start` on, as many as its buffer
+/// has room for.
 pub(crate) trait Store {
     fn pack(&mut self, start: usize, out: &mut Bytes);
 
@@ -20,7 +20,8 @@ pub(crate) trait Store {
     /// `packed` must hold values of this store's type, packed on any rank.
     unsafe fn unpack(&mut self, start: usize, packed: &Bytes);
 
-    /// Combines the values with the `other` ones. The results replace those, and the values too if it `keeps` them.
+    /// Combines the values with the `other` ones. The results replace the `other` values, and also the store's if
+    /// `keeps` is set. `own_first` says that the store's values are from the earlier ranks.
     ///
     /// # Safety
     ///
@@ -54,7 +55,7 @@ pub(crate) struct Operand<'a, T: ?Sized> {
 /// An [`Operand`] of any type. Until the ranks are known to agree, it can only be packed.
 pub(crate) struct Erased<'a> {
     pub(super) store: &'a mut dyn Store,
-    /// For packed values.
+    /// Combines packed values.
     pub(super) combiner: &'a dyn Combiner,
     pub(crate) facts: PackedFacts,
     pub(crate) len: usize,
@@ -100,13 +101,13 @@ impl<'a, T> Operand<'a, T> {
             facts: reducer.facts(),
             len,
             stride,
-            // A leaf would bring the other rank's skipped fields along.
+            // Combining such a leaf directly would copy the other rank's skipped fields into this rank's values.
             combines_directly: has_combine_with && const { !R::FACTS.skips_in_leaf },
         };
         Self::of(erased)
     }
 
-    /// `erased` must be a part of a `T` that is the same on ranks that agree on the call.
+    /// An operand that is a part of a `T`. On ranks that agree on the call, `erased` must be the same part.
     #[inline]
     pub(super) fn of(erased: Erased<'a>) -> Self {
         Self {

@@ -51,7 +51,8 @@ impl<T> Plain<T> {
         unsafe { std::ptr::read(value) }
     }
 
-    /// As `copy_within` on a slice, and gives how many it has copied. Those overwritten are not dropped.
+    /// As `copy_within` on a slice. Gives the number of values copied. The values that are overwritten are not
+    /// dropped.
     #[inline]
     pub(crate) fn copy_within(self, values: &mut [T], from: Range<usize>, to: usize) -> usize {
         let len = values[from.clone()].len();

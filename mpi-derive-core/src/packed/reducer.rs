@@ -17,15 +17,15 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr;
 
-/// What the algorithms need to know of a value in a message.
+/// What the algorithms need to know of a packed value.
 #[derive(Clone, Copy)]
 pub(crate) struct PackedFacts {
     pub(crate) size: usize,
     /// A digest of the type's shape and rules.
     pub(crate) shape: u64,
     pub(crate) commutative: bool,
-    /// Set if it is nothing but floats to sum. Of MPI's built-in operations only this one is right
-    /// everywhere, so it is the only one that we use.
+    /// Set if the value is nothing but floats to sum. `MPI_SUM` on floats is the only built-in operation that every
+    /// library gets right, so it is the only one that we use.
     pub(crate) summed: Option<Float>,
     pub(crate) type_name: fn() -> &'static str,
 }
@@ -49,16 +49,16 @@ pub(crate) trait Combiner: Sync {
 
 /// The rule `R`, and the proof that its leaves in a `T` are plain data.
 pub(crate) struct Reducer<T, R = Own> {
-    /// For packed values.
+    /// The loops for packed values.
     pub(crate) packed: Loops<T, R, true>,
-    /// For values as Rust lays them out.
+    /// The loops for values as Rust lays them out.
     pub(crate) native: Loops<T, R, false>,
     shape: u64,
 }
 
 impl<T: Reduce + Wire> Reducer<T> {
-    /// Fails to compile unless the reduced fields can travel as bytes. Named in the method that the
-    /// user calls, it makes that error point at the call.
+    /// The type's own rule. Fails to compile unless the reduced fields can travel as bytes. The method that the
+    /// user calls names this constant itself, so that the error points at the user's call.
     pub(crate) const OWN: Self = {
         <Own as Rule<T>>::FACTS.require_plain_in(&T::__SHAPE);
         // SAFETY: the line above only compiles if the leaves are plain (I3).
@@ -154,7 +154,8 @@ impl<T, R: Rule<T>> Reducer<T, R> {
         );
     }
 
-    /// Combines `values` with the `other` ones. The results replace those, and the values too if it `keeps` them.
+    /// Combines `values` with the `other` ones. The results replace the `other` values, and also `values` if
+    /// `keeps` is set. `own_first` says that `values` are from the earlier ranks.
     ///
     /// # Safety
     ///
@@ -236,7 +237,7 @@ impl<T, R: Rule<T>, const IS_PACKED: bool> Combiner for Loops<T, R, IS_PACKED> {
 }
 
 impl Facts {
-    /// From the start of the first reduced field to the end of the last, in a type of this `shape`.
+    /// The offsets from the start of the first reduced field to the end of the last, in a type of this `shape`.
     pub(crate) const fn span(&self, shape: &Shape) -> Range<usize> {
         let (Parts::Fields(mut fields @ [first, ..]), Kind::Struct { members, .. }) =
             (self.parts, shape.kind)

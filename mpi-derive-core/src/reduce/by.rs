@@ -7,8 +7,8 @@ use std::marker::PhantomData;
 ///
 /// # Safety
 ///
-/// The facts must be true of `T`, but for `commutative`. If they have parts or a depth, `walk` must
-/// show exactly those parts, in their order.
+/// The facts must be true of `T`, except that `commutative` may be wrong. If the facts have parts or a depth,
+/// `walk` must show exactly those parts, in their order.
 pub unsafe trait Rule<T>: Copy + Sync {
     /// What is known at compile time.
     const FACTS: Facts;
@@ -35,7 +35,7 @@ pub unsafe trait Rule<T>: Copy + Sync {
     unsafe fn walk(self, _visitor: &mut impl Visitor) {}
 }
 
-/// The facts of the rule that `make` gives, whose type has no name.
+/// The facts of the rule that `make` returns. It takes a function because that rule's type has no name.
 pub(super) const fn facts_of<T, R: Rule<T>>(_make: impl FnOnce() -> R + Copy) -> Facts {
     R::FACTS
 }
@@ -46,7 +46,7 @@ pub(super) const fn facts_of<T, R: Rule<T>>(_make: impl FnOnce() -> R + Copy) ->
 ///
 /// An impl may only define `rule`.
 pub unsafe trait ForField<T> {
-    /// The rule, to which the other items lead.
+    /// The rule. The other items only pass on to it.
     fn rule() -> impl Rule<T>;
 
     /// As in [`Rule`].
@@ -80,7 +80,8 @@ pub unsafe trait ForField<T> {
     }
 }
 
-/// Something that is at a value, and goes to its parts: packing, and `all_reduce_deep`.
+/// Goes through the parts of a value. A visitor is always *at* some value, and is told of each of its parts.
+/// Packing is one visitor, and `all_reduce_deep` has the other.
 pub trait Visitor {
     /// Goes to the next field. Its `name` is as in `Cluster::sum`, or empty in a tuple.
     ///
@@ -106,7 +107,7 @@ pub trait Visitor {
 ///
 /// `list` must give `Element`s of `self` and nothing else, each once.
 pub unsafe trait Sequence {
-    /// What it holds.
+    /// The type of its elements.
     type Element;
 
     /// Adds its shape and its elements to `out`.

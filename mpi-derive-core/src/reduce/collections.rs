@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, Hash};
 use std::mem;
 
-/// About how many of a hash table's `keys` are not known to another table, and seldom too few.
+/// An estimate of how many of one hash table's `keys` another table lacks. It is seldom too low.
 ///
 /// Inserting one table into a smaller one that hashes alike can take quadratic time, so there must be
 /// room first. Room for all the keys would double a table that has most of them already.

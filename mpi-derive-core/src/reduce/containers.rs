@@ -265,13 +265,13 @@ macro_rules! reach {
 ))]
 pub(super) use reach;
 
-/// The rule of a type without data, whatever its name.
+/// The rule of a type without data, which does nothing, whichever rule is asked for.
 #[inline(always)]
 fn nothing<T: HoldsWhole>() -> impl Rule<T> {
     Known(Function::<_, true>(|_: &mut T, _: &T| {}))
 }
 
-/// Gives the containers of a row the trait that their items have.
+/// For one row of the table of rules: gives each container the rule's trait if its items have it.
 macro_rules! reaches {
     ($(#[$doc:meta])* $rule:ident $method:ident { errors $errors:tt reaches $kinds:tt $($rest:tt)+ }) => {
         reaches!(rule::$rule, $method, $kinds);

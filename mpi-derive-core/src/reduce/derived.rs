@@ -5,8 +5,8 @@ use super::facts::{Contents, Facts, PlainParts};
 use super::nested::Reduce;
 use crate::layout::bytes::with_room_for_two;
 
-/// The rest of a derived type's [`Rule`]. It is on the type itself, where `Self` means what it does in
-/// the user's fields and attributes.
+/// The parts of a derived type's [`Rule`] other than `combine`. They are implemented on the type itself, so that
+/// `Self` means what it does in the user's fields and attributes.
 ///
 /// # Safety
 ///
@@ -62,8 +62,8 @@ unsafe impl<T: Derived> Rule<T> for AsDerived {
     }
 }
 
-/// Gives the rule that [`Made`] names. Its function holds the user's paths, so it has no other name that
-/// could be taken for theirs.
+/// Gives the rule that [`Made`] names. The derive writes the user's paths inside this function, so it declares no
+/// other name that could shadow one of theirs.
 pub trait Makes<F, const NUMBER: usize> {
     /// That rule, for a field of type `F`.
     fn __rule() -> impl Rule<F>;
@@ -77,8 +77,9 @@ unsafe impl<F, Owner: Makes<F, NUMBER>, const NUMBER: usize> ForField<F> for Mad
     }
 }
 
-/// The rule `R` on a field that holds its own struct, whose facts can't be read while they are being
-/// computed. `IN_SEQUENCES` says that only arrays and `Vec`s lie between the two.
+/// The rule `R` on a field that holds its own struct. The struct's facts can't be read while they are being
+/// computed, so this rule has facts of its own. `IN_SEQUENCES` says that only arrays and `Vec`s lie between the
+/// field and the struct that it holds.
 #[derive(Clone, Copy)]
 pub struct Recursive<R, const IN_SEQUENCES: bool>(pub R);
 
@@ -151,7 +152,8 @@ pub fn combined<T: Unaligned>(mut value: T, later: T, combine: impl FnOnce(&mut 
 ///
 /// # Safety
 ///
-/// Both must be different values that may be written, and `keep` must not panic unless they are `Copy`.
+/// `own` and `result` must be two different values that may be written. `keep` must not panic, unless `T` is
+/// `Copy`.
 #[inline]
 pub unsafe fn keep_unaligned<T>(own: *mut T, result: *mut T, keep: impl FnOnce(&mut T, &mut T)) {
     with_room_for_two(|a: *mut T, b: *mut T| {

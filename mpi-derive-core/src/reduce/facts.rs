@@ -4,7 +4,7 @@ use crate::layout::fingerprint::{mix, mix_text};
 use crate::layout::shape::{Kind, Member, Shape};
 use std::any::TypeId;
 
-/// The constants of a [`Rule`](super::by::Rule). Those of a struct follow from its fields'.
+/// The constants of a [`Rule`](super::by::Rule). A struct's facts follow from those of its fields.
 #[derive(Clone, Copy)]
 pub struct Facts {
     /// Whether the operands may be swapped.
@@ -33,10 +33,10 @@ pub struct Facts {
 #[derive(Clone, Copy)]
 pub(super) enum Contents {
     None,
-    /// Of a container's items.
+    /// The facts of a container's items.
     Items(&'static Facts),
-    /// Of a field that holds its own struct, with the type of its rule. No constant can read these facts, as
-    /// they depend on the struct's.
+    /// Gives the type of the rule, and the facts, of a field that holds its own struct. It is a function because no
+    /// constant can read these facts, which depend on the struct's.
     Recursive(fn() -> (TypeId, &'static Facts)),
 }
 
@@ -44,9 +44,9 @@ pub(super) enum Contents {
 #[derive(Clone, Copy)]
 pub(crate) enum PlainParts {
     Unknown,
-    /// Each of its leaves.
+    /// Each of the value's leaves is plain.
     Leaves,
-    /// The value itself, skipped fields included.
+    /// The whole value is plain, skipped fields included.
     All,
 }
 
@@ -108,12 +108,12 @@ const fn is_same_text(a: &str, b: &str) -> bool {
 
 /// A rule on a row of numbers, with their type erased. `flat.rs` has the loop.
 pub(crate) struct Flat {
-    /// Of the rule and the type together.
+    /// A name for the rule and the type together.
     pub(super) name: &'static str,
     /// Set if it is a sum of floats, which `MPI_SUM` can do.
     pub(super) summed: Option<Float>,
-    /// Each address must have that many `bytes` of the numbers, aligned or not. They must not overlap,
-    /// and it must be allowed to write the target's.
+    /// Combines two rows. Each address must have that many `bytes` of the numbers, aligned or not. The rows must
+    /// not overlap, and it must be allowed to write the target's.
     pub(super) combine: unsafe fn(Target, earlier: *mut u8, later: *mut u8, bytes: usize),
 }
 
@@ -133,7 +133,7 @@ pub(crate) enum Target {
 }
 
 impl Flat {
-    /// The loop that both have, if any.
+    /// The loop that `a` and `b` both have, if they have the same.
     const fn common(a: Option<&'static Self>, b: Option<&'static Self>) -> Option<&'static Self> {
         match (a, b) {
             (Some(a), Some(b)) if is_same_text(a.name, b.name) => Some(a),
@@ -143,7 +143,7 @@ impl Flat {
 }
 
 impl Facts {
-    /// Of a function on whole values of `T`. `skips` says that some field of it is to be kept.
+    /// The facts of a function on whole values of `T`. `skips` says that `T` has a field that each rank keeps.
     pub const fn leaf<T>(commutative: bool, skips: bool) -> Self {
         Self {
             commutative,
@@ -161,7 +161,7 @@ impl Facts {
         }
     }
 
-    /// Of the struct or tuple `T`. `skips` says that some field is not in `fields`.
+    /// The facts of the struct or tuple `T`. `skips` says that some field of `T` is not in `fields`.
     pub const fn fields<T>(mut fields: &'static [Field], skips: bool) -> Self {
         let mut all = Self {
             packed: 0,
@@ -208,7 +208,7 @@ impl Facts {
         }
     }
 
-    /// Of the container `T`, which is combined whole.
+    /// The facts of the container `T`, which is combined whole.
     pub(super) const fn container<T>(item: &'static Self) -> Self {
         Self {
             unserialized: item.unserialized,
@@ -218,7 +218,7 @@ impl Facts {
         }
     }
 
-    /// Of the [`Sequence`](super::by::Sequence) `T`.
+    /// The facts of the [`Sequence`](super::by::Sequence) `T`.
     pub(super) const fn sequence<T>(element: &'static Self) -> Self {
         Self {
             plain: element.plain.at_most(PlainParts::Leaves),
@@ -227,8 +227,8 @@ impl Facts {
         }
     }
 
-    /// Adds, for `Some(depth)`, that the type is plain data inside that many sequences. That says
-    /// nothing of a rule such as `concat`, whose leaf is a sequence.
+    /// Adds what is known of the type: `Some(depth)` says that it is plain data inside that many sequences. That is
+    /// ignored unless the rule goes through as many. `concat` does not, as its leaf is the sequence itself.
     #[must_use]
     pub const fn knowing(mut self, plain_inside: Option<u8>) -> Self {
         match plain_inside {
@@ -299,7 +299,8 @@ impl Facts {
         if self.is_dense() { self.flat } else { None }
     }
 
-    /// That loop, if it pays for one array. Floats vectorise without it, and a few integers are quicker so.
+    /// The loop of [`Self::dense_flat`], if it is worth calling for one array. Floats vectorise without it, and a
+    /// few integers are quicker without it.
     pub(super) const fn flat_of_array(&self) -> Option<&'static Flat> {
         match self.summed() {
             None if self.size >= 32 => self.dense_flat(),

@@ -13,14 +13,15 @@ use super::whole::function;
 use std::marker::PhantomData;
 use std::ops::{AddAssign, MulAssign};
 
-/// Offers rules for `T`. Each function gives its own if the type has what that needs, and else its argument.
+/// Offers rules for `T`. Each function gives its own rule if `T` has the operator for it, and otherwise gives its
+/// argument, which is the next choice.
 pub struct Offer<T, const MAY_WRAP: bool = false>(PhantomData<T>);
 
 macro_rules! offers {
     ($($name:ident if [$($bounds:tt)+] => $rule:expr;)+) => {
         /// The offers for a type that no inherent item of [`Offer`] covers.
         pub trait NoOffer {$(
-            /// The next choice.
+            /// The type lacks this operator, so the next choice stands.
             #[inline(always)]
             fn $name<R>(next: R) -> R {
                 next
@@ -28,7 +29,7 @@ macro_rules! offers {
         )+}
 
         $(impl<T> Offer<T, false> where $($bounds)+ {
-            /// This choice.
+            /// The rule that uses this operator.
             #[inline(always)]
             pub fn $name<R>(_next: R) -> impl Rule<T> {
                 $rule
@@ -36,7 +37,8 @@ macro_rules! offers {
         }
 
         impl<T> Offer<T, true> where $($bounds)+ {
-            /// The error of a type that has this choice, but may wrap.
+            /// The type has this operator, but may hold integers that wrap. The result is no rule, so this does not
+            /// compile.
             pub fn $name<R>(_next: R) -> MayWrap {
                 MayWrap
             }
@@ -76,8 +78,8 @@ offers! {
     add_reference_or if [T: for<'a> AddAssign<&'a T>] => function::<T, false>(|value, later| *value += later);
 }
 
-/// `+= &later` on a container. ndarray's arrays come here without our feature or in another version, and
-/// their operator broadcasts a smaller array. That takes fewer elements, so counting them finds it.
+/// `+= &later` on a container. ndarray's arrays come here without our feature or in another version, and their
+/// operator broadcasts a smaller array. A smaller array has fewer elements, so we count them to catch that.
 fn add_elements<T: for<'a> AddAssign<&'a T>>(value: &mut T, later: &T)
 where
     for<'a> &'a T: IntoIterator,
@@ -91,7 +93,8 @@ where
     *value += later;
 }
 
-/// Names `Clone`, if the lack of it is why the container `T` does not have the rule `R`.
+/// Makes the compiler's error name `Clone`, if the container `T` lacks the rule `R` only because its items lack
+/// `Clone`.
 pub struct Items<T, R>(PhantomData<(T, R)>);
 
 impl<T, R: Rule<T>> Items<T, R> {

@@ -20,7 +20,7 @@ pub(super) fn overflow<T>(rule: &str) -> ! {
 
 /// A rule on the number `T`, without a branch.
 trait Arithmetic<T> {
-    /// Of the rule and the type together.
+    /// A name for the rule and the type together.
     const NAME: &'static str;
     /// Set if this is a sum of floats.
     const SUMMED: Option<Float>;
@@ -82,7 +82,7 @@ integers! {
 arithmetic!(Sum "sum" f32, Some(Float::F32), |a, b| (a + b, false), |carries: bool| carries);
 arithmetic!(Sum "sum" f64, Some(Float::F64), |a, b| (a + b, false), |carries: bool| carries);
 
-/// The leaf `R` on a number, of which many in a row take one loop.
+/// The leaf `R` on a number. Many such numbers in a row are combined by one loop.
 #[derive(Clone, Copy)]
 pub(super) struct Number<R>(pub(super) R);
 
@@ -117,8 +117,9 @@ pub(super) fn combine_each<T, R: Rule<T>>(rule: R, values: &mut [T], later: &[T]
     pairs.for_each(|(value, later)| rule.combine(value, later));
 }
 
-/// Runs `work` with the widest vectors that pay. Users seldom set `target-cpu`, so the choice is made
-/// here. A borrowed `target` is an argument, by which the optimiser knows that nothing overlaps it.
+/// Runs `work` with the widest vector instructions that pay. Users seldom set `target-cpu`, so the choice is made
+/// at run time. A borrowed `target` is passed as an argument, which tells the optimiser that nothing else overlaps
+/// it.
 #[inline(always)]
 pub(super) fn vectorized<T>(target: T, work: impl FnOnce(T)) {
     #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
@@ -159,7 +160,7 @@ unsafe fn combine<R: Arithmetic<T>, T: Copy>(
     );
 }
 
-/// The optimiser makes one loop for each `target`.
+/// Combines two rows of numbers. The optimiser makes a separate loop for each `target`.
 ///
 /// # Safety
 ///

@@ -18,11 +18,12 @@
 //! 4. **A message holds no `Step` to borrow.** It has the 16 bytes of `energy` and `dt`, at any address. So
 //!    `packing.rs` walks two values together, each in memory or packed, and copies each leaf, or runs its
 //!    rule on aligned copies. Inlined, nothing is left of that but the loads, the arithmetic and the stores.
-//! 5. **A `Reducer` puts a loop around that**, once the compiler has checked that every leaf is
-//!    plain data. Had all the fields been sums of `f64`, it would take one loop over the numbers instead (`flat.rs`).
-//! 6. **An `Operand` erases the type**, so the algorithms in `reductions/` are compiled once.
+//! 5. **A loop goes around that** (`loops.rs`), once the compiler has checked that every leaf is plain data. Had
+//!    all the fields been sums of `f64`, it would be one loop over the numbers instead (`flat.rs`).
+//! 6. **`operation` hands that loop to MPI.** Our own collectives reach it through `packed/`, which erases the
+//!    type.
 //!
-//! `deep.rs` takes the same walk through `Vec`s, and makes an operand of each kind of part that it finds.
+//! `packed/deep.rs` takes the same walk through `Vec`s, for `all_reduce_deep`.
 
 #[macro_use]
 mod table;

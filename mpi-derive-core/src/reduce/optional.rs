@@ -7,7 +7,7 @@ use crate::layout::probe::Probe;
 
 /// The check of a type that is no `Option`.
 pub trait NotOptional {
-    /// Passes.
+    /// Always compiles.
     fn refuse_option<Field>() {}
 }
 

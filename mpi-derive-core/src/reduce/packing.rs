@@ -35,8 +35,8 @@ impl Place {
         }
     }
 
-    /// Moves on by the distance for its form. A buffer of MPI's may start after a value's first padding,
-    /// which `wrapping_add` allows for.
+    /// Moves on by `native` or by `packed` bytes, whichever form the value has. This uses `wrapping_add`, as one of
+    /// MPI's buffers may start after the padding at the start of its first value.
     #[inline(always)]
     pub(super) fn plus(mut self, native: usize, packed: usize) -> Self {
         let distance = if self.is_packed { packed } else { native };
@@ -57,7 +57,8 @@ pub(crate) fn for_pairs<T, R: Rule<T>>(
         row.plus(index * size_of::<T>(), index * const { R::FACTS.packed })
     };
     let mut done = 0;
-    // Between two layouts the fields move one by one, so the processor sees too few cache lines ahead.
+    // Between a packed and a native row, the fields move one by one, and the processor fetches too few cache lines
+    // ahead. So we prefetch.
     if const { !cfg!(debug_assertions) && !R::FACTS.is_dense() && size_of::<T>() <= LINE }
         && a.is_packed != b.is_packed
     {
@@ -70,7 +71,7 @@ pub(crate) fn for_pairs<T, R: Rule<T>>(
                 1
             }
         };
-        // Another rank may be at work just past the end.
+        // Prefetching stops short of the end, as another rank may be writing just past it.
         while (len - done) * const { R::FACTS.packed } >= AHEAD + LINE {
             prefetch(at(a, done).start.wrapping_add(AHEAD));
             prefetch(at(b, done).start.wrapping_add(AHEAD));
@@ -132,8 +133,9 @@ pub(crate) unsafe fn combine<T, R: Rule<T>>(rule: R, target: Target, earlier: Pl
     }
 }
 
-/// Two places that go through a value's leaves together. Without `COMBINES`, the later overwrites the
-/// earlier. Once it is inlined, the forms, the target and every offset are constants.
+/// Two places that go through a value's leaves together. With `COMBINES` each pair of leaves is combined, and
+/// without it the later overwrites the earlier. Once the walk is inlined, the forms, the target and every offset
+/// are constants.
 #[derive(Clone, Copy)]
 struct Pair<const COMBINES: bool> {
     target: Target,
@@ -171,11 +173,12 @@ impl<const COMBINES: bool> Pair<COMBINES> {
         }
     }
 
-    /// The one way in which a function runs on bytes: on aligned copies, which are never dropped.
+    /// Copies or combines one leaf. This is the only place where a function runs on bytes, and it gets aligned
+    /// copies, which are never dropped.
     ///
     /// # Safety
     ///
-    /// As for [`Self::value`], with a leaf. That has all its bytes in either form.
+    /// As for [`Self::value`]. The value must be a leaf, which has all its bytes in both forms.
     #[inline(always)]
     unsafe fn leaf<T>(self, rule: impl Rule<T>) {
         let (earlier, later) = (self.earlier.start, self.later.start);

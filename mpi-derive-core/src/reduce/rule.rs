@@ -25,7 +25,8 @@
 use super::by::{self, ForField, Rule};
 use super::facts::Facts;
 
-/// Ties the marker `$by` to a trait: it names each type's own rule, and is that of a hand-written impl.
+/// Connects the marker `$by` to its trait. As a `ForField`, the marker names each type's own rule. As a `Rule`, it
+/// calls a hand-written impl of the trait.
 macro_rules! tie {
     ($rule:ident $method:ident $by:ident) => {
         // SAFETY: it only defines `rule`.

@@ -11,7 +11,7 @@ macro_rules! for_each_rule {
     ($then:ident) => {
         for_each_rule!($then: i8, i16, i32, u8, u16, u32; i64, i128, isize, u64, u128, usize);
     };
-    // No vector instruction gives the high half of a product of the long ones.
+    // The `$long` integers get no loop for `prod`, as no vector instruction gives the high half of their products.
     ($then:ident: $($short:ty),+; $($long:ty),+) => {
         for_each_rule!($then: $($short),+; $($long),+; $($short,)+ $($long),+);
     };

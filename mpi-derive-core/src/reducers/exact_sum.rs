@@ -17,7 +17,8 @@ const CLASSES: usize = 1 << 12;
 const EXPONENT: usize = 0x7ff;
 const LIMB_BITS: u32 = 32;
 const LIMB_MASK: i64 = (1 << LIMB_BITS) - 1;
-/// A term is below 2^52 in each limb that it touches, so an `i64` takes this many and a carry.
+/// How many terms may be added between two carries. A term is below 2^52 in each limb that it touches, so an `i64`
+/// holds this many and a carry.
 const TERMS_PER_CARRY: u32 = 2046;
 /// Fewer terms than this don't repay clearing and reading the table of [`ExactSum::add_many`].
 const MANY: usize = 2048;
@@ -47,7 +48,7 @@ pub struct ExactSum {
     limbs: [[i64; 17]; 4],
     /// Terms added since the carries were passed on.
     terms: u32,
-    /// Which terms that are not finite were seen.
+    /// A bit for each kind of term that is not finite, set once such a term has been added.
     special: u32,
 }
 
@@ -135,7 +136,8 @@ impl ExactSum {
         }
     }
 
-    /// Takes over what `term` pushed out of the table, and returns what stays there.
+    /// Called when `term` has overflowed its entry of the table. Adds the overflow to the limbs, and gives what
+    /// stays in the entry.
     #[cold]
     fn add_overflow(&mut self, term: f64, total: u64) -> u64 {
         if term.is_finite() {

@@ -106,7 +106,8 @@ supplies!(Zero<true>, [iter::Sum], iter::empty::<T>().sum());
 pub struct Skip;
 
 /// The marker of a `sum` that may fall back on an operator. Such a type's `Default` need not be zero: that of
-/// glam's matrices is the unit matrix. So where the type can sum an iterator, it sums an empty one.
+/// glam's matrices is the unit matrix. So if the type has `iter::Sum`, its identity is the sum of an empty
+/// iterator.
 pub struct Zero<const SUMS_NOTHING: bool>;
 
 /// The answers for a type that no inherent item of [`Probe`] covers.

@@ -35,8 +35,8 @@ fn packs_own_share(flow: Flow, operand: &Erased) -> bool {
     flow.is_scan() || !operand.combines_directly || goes_to_mpi
 }
 
-/// The rank in whose slot `rank` leaves the results of its share. It is another rank for each, so that the results
-/// are spread evenly.
+/// The rank in whose slot `rank` leaves the results of its share. It is the rank before, or rank 1 for rank 0,
+/// which spreads the results evenly.
 fn holder(rank: usize) -> usize {
     rank.checked_sub(1).unwrap_or(1)
 }

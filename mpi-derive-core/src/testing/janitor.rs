@@ -1,15 +1,15 @@
 //! A shell that ends a job and removes its folder, however the test's own process ends.
 //!
-//! It waits for the end of a pipe that only the test has open. So it needs no signal handler in the user's
+//! The shell waits for the end of a pipe that only the test has open. So it needs no signal handler in the user's
 //! process, and also works after `SIGKILL`.
 
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-/// The janitor's script. It reads the id of the launcher's process group, and gets the folder as an argument. On `SIGTERM` a launcher
-/// takes its ranks with it, for which it gets three seconds. The whole group gets the signal, as Intel MPI's
-/// `mpirun` is a script that would not pass it on.
+/// The janitor's script. It reads the id of the launcher's process group, and gets the folder as an argument. On
+/// `SIGTERM` a launcher ends its ranks, and it gets three seconds for that. The whole group gets the signal, as
+/// Intel MPI's `mpirun` is a script that would not pass it on.
 const SCRIPT: &str = r#"
     read -r group || exit
     read -r _

@@ -15,14 +15,15 @@ const LAST_GRACE: Duration = Duration::from_secs(5);
 /// A job that has been started.
 pub struct Running {
     child: Child,
-    /// Each is shared with the thread that fills it, until its pipe closes.
+    /// The standard output and the standard error. Each is shared with the thread that fills it, until its pipe
+    /// closes.
     outputs: [Arc<Mutex<Vec<u8>>>; 2],
     janitor: Janitor,
 }
 
 /// How a job ended.
 pub struct Ended {
-    /// The launcher's. `None` if the job was ended at its time limit.
+    /// The launcher's exit status. `None` if the job was ended at its time limit.
     pub status: Option<ExitStatus>,
     /// All ranks' standard output.
     pub stdout: String,
@@ -31,7 +32,7 @@ pub struct Ended {
 }
 
 impl Running {
-    /// The error says why the launcher did not start.
+    /// Starts the launcher. The error says why it did not start.
     pub fn start(mut command: Command) -> Result<Self, String> {
         static JOBS: AtomicUsize = AtomicUsize::new(0);
         // Jobs of Open MPI 4 that start at once race to make and remove one directory. Given a directory of its

@@ -1,4 +1,5 @@
-//! Finding the `mpirun` of the linked MPI. That of another would start unconnected single ranks.
+//! Finding the `mpirun` of the linked MPI. The `mpirun` of another MPI would start processes that are each a world
+//! of one rank.
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -6,22 +7,22 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::{env, thread};
 
-/// They let Open MPI 4 and 5 run as root, and with more ranks than cores. MPICH needs no leave. They are
-/// variables and not flags, so that any launcher takes them.
+/// Variables for the launcher. The first four let Open MPI 4 and 5 run as root, and with more ranks than cores,
+/// which MPICH does by default. They are variables and not flags, so that any launcher accepts them.
 const SETTINGS: [(&str, &str); 7] = [
     ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
     ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
     ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
     ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
-    // It would wait a second for each signal to the ranks of a job that has failed.
+    // Otherwise Open MPI waits a second for each signal to the ranks of a job that has failed.
     ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
     // Within a step of Slurm's, the launcher's own `srun` would wait for that step's cores, and refuse more ranks.
     ("SLURM_OVERLAP", "1"),
     ("SLURM_OVERCOMMIT", "1"),
 ];
 
-/// The starts of the variables that Open MPI 4 sets in a process which initializes it without a launcher, as
-/// a plain test beside ours may. An `mpirun` that inherits them exits with 1, in silence.
+/// The prefixes of the variables that Open MPI 4 sets in a process which initializes it without a launcher, as a
+/// plain test beside ours may. An `mpirun` that inherits them exits with status 1 and no message.
 const SET_BY_INITIALIZING: [&str; 15] = [
     "OMPI_APP_CTX_NUM_PROCS",
     "OMPI_MCA_ess=",
@@ -63,7 +64,7 @@ impl Library {
         }
     }
 
-    /// Its name, the end of Debian's names for its tools, and Debian's package of those.
+    /// The library's name, the suffix of Debian's names for its tools, and Debian's package of those tools.
     fn names(self) -> [&'static str; 3] {
         match self {
             Self::OpenMpi => ["Open MPI", "openmpi", "openmpi-bin"],
@@ -71,8 +72,9 @@ impl Library {
         }
     }
 
-    /// The names to try: beside the `compiler` of the build, the plain ones, and Debian's. Debian's comes last, as
-    /// it would pass for the launcher of a loaded module, which only has the plain names.
+    /// The launchers to try, in order: the one beside the `compiler` of the build, the plain names, and Debian's
+    /// name. Debian's comes last. A loaded module only has the plain names, and Debian's launcher of the same MPI
+    /// would pass for the module's.
     fn launchers(self, compiler: Option<&str>) -> impl Iterator<Item = String> {
         let compiler = compiler.and_then(|path| path.rsplit_once("mpicc"));
         let beside = compiler.map(|(directory, end)| format!("{directory}mpirun{end}"));
@@ -145,7 +147,7 @@ fn command_for(launcher: &OsStr) -> Command {
     command
 }
 
-/// Why the launcher may not have started.
+/// Advice for a launcher that did not start, or that started the wrong number of ranks.
 pub(super) fn advice() -> String {
     let [name, _, package] = Library::linked().names();
     format!(

@@ -27,7 +27,8 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 use std::{env, iter, thread};
 
-/// The harness takes it, and no test has that name. Unlike a variable, it gets to every node and no further.
+/// The argument that tells a process that it is a rank. The harness accepts it, and skips nothing, as no test has
+/// that name. Unlike a variable, an argument reaches every node, and is not inherited by child processes.
 const AS_RANK: &str = "--skip=as-a-rank";
 /// Starts an argument that carries the name and the value of a variable which starts with [`OURS`].
 /// Open MPI would not pass
@@ -70,8 +71,8 @@ pub type Body = fn(&SimpleCommunicator) -> Result<(), Box<dyn Error>>;
 
 /// Runs `body` on that many `ranks`, and panics unless all finish it in time.
 ///
-/// The harness passes a test that `should_panic` on any panic of ours. So such a test only panics if a rank
-/// has, and after any other failure returns, which the harness reports.
+/// The harness passes a test that `should_panic` on any panic in this function. So for such a test we only panic if
+/// a rank has. After any other failure we return, which the harness reports as a failure.
 #[track_caller]
 pub fn test(ranks: u16, seconds: u32, should_panic: bool, body: Body) {
     let (ranks, limit) = (usize::from(ranks), Duration::from_secs(seconds.into()));

@@ -28,7 +28,8 @@ pub(crate) struct Parcels {
 #[derive(Clone, Copy)]
 pub(crate) enum Order {
     ByRank,
-    /// This rank's own, and then by distance. What is sent is freed as fast as others arrive.
+    /// This rank's own parcel first, and then those of the ranks at each distance from it. Sent parcels are then
+    /// freed as fast as others arrive.
     Outward,
 }
 
@@ -49,7 +50,8 @@ impl<T: Serialize + DeserializeOwned> Item for T {
     }
 }
 
-/// A key and its value. As a tuple, small ones would take more bytes than they do in a map.
+/// A key and its value. They are written one after the other, as a tuple's tags would make small entries longer
+/// than they are in a map.
 pub(crate) struct MapEntry<K, V>(pub(crate) K, pub(crate) V);
 
 impl<K: Item, V: Item> Item for MapEntry<K, V> {
@@ -65,7 +67,7 @@ impl<K: Item, V: Item> Item for MapEntry<K, V> {
 pub(crate) trait Recipient {
     type Item: Item;
 
-    /// Learns how many items each rank sends.
+    /// Called first, with the number of items that each rank sends.
     fn expect(&mut self, _counts: &[usize]) {}
 
     fn accept(&mut self, source: Rank, item: Self::Item);
@@ -117,8 +119,8 @@ impl Parcels {
         }
     }
 
-    /// Checks the call, sends the parcels, and gives the `recipient` the items that arrive. After an
-    /// error, which every rank gets, it may have been given some.
+    /// Checks the call, sends the parcels, and gives the `recipient` the items that arrive. An error reaches every
+    /// rank, and the recipient may have been given some items before it.
     pub(crate) fn deliver<T, I: Item>(
         mut self,
         call: Call<T>,

@@ -42,7 +42,7 @@ fn send<T: Serialize + DeserializeOwned>(
         });
         return own.conclude(&mut agreed, true);
     }
-    // Only the first piece shows whether the value is short, so the check waits for that.
+    // Only the first piece shows whether the value is short, so the check is made when that piece is ready.
     let (mut checked, children) = (None, downward(comm.rank, comm.size, comm.rank).1);
     own.encode(Sink::Pass(&mut |piece| {
         comm.active.count_bytes(piece.len());

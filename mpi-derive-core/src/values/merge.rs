@@ -39,8 +39,9 @@ pub(crate) fn by_closure<T: Serialize + DeserializeOwned>(
     call.guard(|| merge(&mut call.agree(None)?, value, merger))
 }
 
-/// Gives the call that also compares the rules of `T`. Refuses a `T` with a field that has a rule but would
-/// arrive as its default. The call is then still checked, as other ranks may be making another.
+/// Adds the rules of `T` to what the call compares. It is an error if `T` has a field with a rule that serde skips,
+/// as that field would arrive as its default. The check is made even then, as other ranks may be making another
+/// call.
 pub(crate) fn with_rules_of<T: Reduce, C>(call: Call<C>) -> Result<Call<C>, Error> {
     let facts = facts::<T>().through_recursive_fields();
     let call = call.with_shape(facts.digest);
@@ -63,7 +64,7 @@ struct Merger<T, F> {
     /// Folds its second argument, from later ranks, into its first.
     combine: F,
     commutative: bool,
-    /// Moves a result into a rank's own value, if that keeps some of its fields.
+    /// Moves a result into a rank's own value, which keeps its skipped fields. `None` if the type skips none.
     take_result: Option<fn(&mut T, &mut T)>,
 }
 
@@ -80,7 +81,7 @@ fn merge<T: Serialize + DeserializeOwned>(
     own.conclude(agreed, call.gets_result())
 }
 
-/// This rank's sends, receives and combinations in a merge. Gives what it holds after those.
+/// Takes this rank's steps in a merge, and gives the value that it holds after them.
 fn take_steps<T: Serialize + DeserializeOwned>(
     outbox: &mut Outbox,
     root: Option<Rank>,

@@ -50,7 +50,7 @@ pub trait Table: Sized {
         entry: (Self::Key, Self::Value),
         combine: impl FnOnce(&mut Self::Value, Self::Value),
     );
-    /// Gives the values of `merged` the skipped fields of those that this map has.
+    /// Moves the skipped fields of this map's values into the values of `merged` that have the same keys.
     fn lend(&mut self, merged: &mut Self::Merged);
     fn replace(&mut self, merged: Self::Merged);
 }
@@ -85,7 +85,7 @@ pub(crate) fn merge_by_key<M: Table>(
     })
 }
 
-/// The entries of a run of ranks around this one.
+/// The merged entries of the ranks heard from so far, which are a run of ranks around this one.
 struct Merging<M: Table> {
     rank: Rank,
     merged: M::Merged,

@@ -1,9 +1,11 @@
 //! One serde value as one message, between two ranks on the user's own communicator.
 //!
-//! With a single message, senders and threads can't interleave, and wildcards work. It is [`MAGIC`], a
-//! [`Stamp`], the sender's [`Identity`] and the value, or else no identity and the sender's error.
+//! As a value is a single message, those of different senders and threads can't interleave, and wildcards work. A
+//! message is [`MAGIC`], a [`Stamp`], the sender's [`Identity`] and the value. If the value could not be encoded,
+//! the identity is empty, and the sender's error follows.
 //!
-//! Past 1 GiB it is cut all the same, so threads take turns to start a send, and to receive.
+//! A value of more than 1 GiB is cut into several messages all the same. So threads take turns to start a send, and
+//! to receive.
 
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
@@ -37,7 +39,7 @@ const ALWAYS_BUFFERED: usize = 1 << 10;
 /// By default, only Intel MPI sends more bytes than this without waiting for the receive, and within a node it has no limit.
 const MOST_BUFFERED: usize = 128 << 10;
 
-/// What is only written once a message is sent.
+/// The part of a message that is filled in when the send starts.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 struct Stamp {
@@ -53,11 +55,11 @@ const STAMP: usize = size_of::<Stamp>();
 /// Room for the heading and a short value, which saves the encoder from growing the buffer.
 const FIRST_CAPACITY: usize = 512;
 
-/// The identity goes after its length. It leaves out the header at its start, which only checks read, and
-/// the zeros at its end, as MPI only buffers short messages.
+/// The start of a message, up to its value. The identity follows its own length. To keep the message short enough
+/// for MPI to buffer, it leaves out the identity's header, which only checks read, and the zeros at its end.
 fn heading(identity: &Identity) -> Vec<u8> {
     let bytes = &bytemuck::bytes_of(identity)[HEADER..];
-    // A search of all the zeros byte by byte would show in the time of a short send.
+    // The zeros are skipped a word at a time, as a search byte by byte would show in the time of a short send.
     let words: &[u64] = bytemuck::cast_slice(bytes);
     let words = &words[..words
         .iter()
@@ -79,7 +81,8 @@ fn heading(identity: &Identity) -> Vec<u8> {
     heading
 }
 
-/// The identity in a `message`, if it has one, and where the rest starts. `None` if it is not ours.
+/// The identity in a `message`, if it has one, and the offset of what follows. `None` if the message did not come
+/// from `send_value`.
 fn parse(message: &[u8]) -> Option<(Option<Identity>, usize)> {
     let (len, rest) = message
         .strip_prefix(MAGIC)?
@@ -95,7 +98,7 @@ fn parse(message: &[u8]) -> Option<(Option<Identity>, usize)> {
     ))
 }
 
-/// The message for `value`. If that can't be encoded, it holds the error instead.
+/// The message for `value`, and whether encoding has succeeded. If not, the message holds the error instead.
 pub(crate) fn write<T: Serialize>(call: Call<T>, value: &T) -> (Vec<u8>, Result<(), Error>) {
     let mut encoder = Encoder::unbroken(heading(&Identity::of(&call.erase())));
     let Err(fault) = call.comm.guard(|| encoder.write(value)) else {
@@ -157,7 +160,7 @@ pub(crate) struct Outgoing {
     /// The message's id on the list of sends, which gives its age.
     pub(crate) id: u64,
     bytes: Owned<Vec<u8>>,
-    /// Where the message is counted, unless its send never waits for the receive.
+    /// The tally of the message's series. It counts nothing if the send never waits for its receive.
     tally: Tally,
     number: u64,
     may_be_buffered: bool,
@@ -219,7 +222,7 @@ impl Work for Outgoing {
     }
 }
 
-/// The next message, if it has begun to arrive.
+/// Receives the next message from this source and tag, if it has begun to arrive.
 pub(crate) fn try_receive(comm: &Comm, from: Rank, tag: Tag) -> Option<(Vec<u8>, Status)> {
     static TURN: Mutex<Recent> = Mutex::new(Recent::NONE);
     let (mut turn, mut message) = (lock(&TURN), Vec::new());

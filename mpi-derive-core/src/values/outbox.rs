@@ -8,12 +8,12 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 /// The most pieces that are under way to one rank.
 const WINDOW: usize = 8;
 
-/// Every wait here keeps all pieces moving, so no order of waits can deadlock. Only [`Outbox::with`] makes
-/// one.
+/// The queue of pieces for each rank. Every wait here keeps all queues moving, so no order of waits can deadlock.
+/// Only [`Outbox::with`] makes an outbox.
 pub(super) struct Outbox<'a> {
     pub(super) channel: Pieces<'a>,
     queues: BTreeMap<Rank, Queue>,
-    /// The other ranks for which pieces are still waiting.
+    /// The other ranks whose queues have pieces that have not been sent yet.
     backlog: BTreeSet<Rank>,
 }
 
@@ -65,8 +65,8 @@ impl<'a> Outbox<'a> {
         }
     }
 
-    /// Sends `piece` to each of these other `ranks`, and waits until there is room for it. So a value that is
-    /// encoded or passed on a piece at a time takes little memory.
+    /// Sends `piece` to each of the `ranks`, none of which is this one, and waits until all those sends have
+    /// started. So a value that is encoded or passed on a piece at a time takes little memory.
     pub(super) fn pass(&mut self, ranks: &[Rank], piece: &[u8]) {
         ranks
             .iter()
@@ -74,7 +74,7 @@ impl<'a> Outbox<'a> {
         self.channel.active().wait(|| self.advance());
     }
 
-    /// Sends what there is room for, and says whether that was all.
+    /// Sends the pieces that there is room for, and says whether none is left waiting.
     fn advance(&mut self) -> bool {
         self.backlog.retain(|rank| {
             self.queues.get_mut(rank).is_some_and(|queue| {
@@ -95,7 +95,7 @@ impl<'a> Outbox<'a> {
             self.advance();
             return;
         }
-        // The source is most likely taking our pieces at the same pace, so this frees some.
+        // The source is most likely receiving our pieces at the same pace, so some of those can be freed now.
         if let Some(queue) = queue {
             queue.advance(&channel, source);
         }
@@ -105,7 +105,7 @@ impl<'a> Outbox<'a> {
         });
     }
 
-    /// Waits until at most that many pieces for `rank` are `left`, and frees the others.
+    /// Waits until at most `left` pieces for `rank` have not gone yet, and frees the others.
     pub(super) fn drain(&mut self, rank: Rank, left: usize) {
         let channel = self.channel;
         channel.active().wait(|| {

@@ -16,10 +16,11 @@ use mpi::Rank;
 use serde::Serialize;
 use std::iter::zip;
 
-/// 64 bits would be too few, as among some billions of keys two would have one hash by chance.
+/// A hash of 128 bits. With 64, two of some billions of keys would have one hash by chance.
 type KeyHash = [u64; 2];
 
-/// If a rank has more keys than this, the hashes go in several rounds, as all at once can outweigh the map.
+/// If a rank has more keys than this, the hashes go in several rounds, as all of them at once can take more memory
+/// than the map.
 const MOST_AT_ONCE: usize = 4096;
 const ROUNDS: u8 = 8;
 

@@ -8,7 +8,7 @@ pub(crate) enum Step {
     Send(Rank),
     /// Receives the value of the ranks after this one's, and combines.
     Combine(Rank),
-    /// Both at once, with a rank that does the same.
+    /// Sends and combines at once, with a rank that does the same.
     Swap(Rank),
     /// Receives the finished result.
     Take(Rank),
@@ -31,7 +31,7 @@ pub(crate) fn tree(rank: Rank, size: Rank) -> Vec<Step> {
     steps
 }
 
-/// The same tree the other way, from `root`: the rank that this one hears from, and those that it tells.
+/// The same tree, from `root` downward. Gives the rank that this one receives from, and the ranks that it sends to.
 pub(crate) fn downward(rank: Rank, size: Rank, root: Rank) -> (Rank, Vec<Rank>) {
     let (mut parent, mut children) = (rank, Vec::new());
     for step in tree((rank - root).rem_euclid(size), size).into_iter().rev() {
@@ -44,8 +44,8 @@ pub(crate) fn downward(rank: Rank, size: Rank, root: Rank) -> (Rank, Vec<Rank>) 
     (parent, children)
 }
 
-/// Recursive doubling, in which every rank computes the result. The first few pair up beforehand,
-/// to leave a power of two.
+/// Recursive doubling, in which every rank computes the result. If the ranks are not a power of two, the first few
+/// pair up beforehand.
 pub(crate) fn butterfly(rank: Rank, size: Rank) -> Vec<Step> {
     let pairs = size - (1 << size.ilog2());
     let partner = (rank < 2 * pairs).then_some(rank ^ 1);
@@ -60,8 +60,8 @@ pub(crate) fn butterfly(rank: Rank, size: Rank) -> Vec<Step> {
     before.chain(swaps).chain(partner.map(Step::Send)).collect()
 }
 
-/// This rank, and then those at each distance from it. Whatever has come so far is a run of ranks,
-/// and two ranks reach each other at the same time.
+/// This rank, and then the two ranks at each distance from it. The ranks visited so far always form one run, and
+/// any two ranks visit each other in the same step.
 pub(crate) fn outward(rank: Rank, size: Rank) -> impl Iterator<Item = [Option<Rank>; 2]> {
     (0..=rank.max(size - 1 - rank)).map(move |distance| {
         let below = (distance <= rank).then(|| rank - distance);

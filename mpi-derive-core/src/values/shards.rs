@@ -1,7 +1,8 @@
 //! The hash table that `merge_by_key` builds its result in.
 //!
-//! It is in parts, as a table that grows has its old and its new memory at once. They have seeds of
-//! their own, as filling a table in the order of one that hashes alike can take quadratic time.
+//! It consists of several tables, the *shards*, as a table that grows holds its old and its new memory at once.
+//! Each shard has a seed of its own, as filling a table in the order of another that hashes alike can take
+//! quadratic time.
 
 use crate::ids::owner_of::{hash_of, owner_of_hash};
 use mpi::Rank;
@@ -11,12 +12,12 @@ use std::mem;
 
 const SHARDS: usize = 16;
 
-/// It takes little more memory than one `HashMap` of its entries, also while it grows.
+/// A map that takes little more memory than one `HashMap` of its entries, even while it grows.
 pub struct Shards<K, V> {
     /// The least and the greatest hash of the keys, by the hasher of `owner_of`.
     hashes: Option<[u64; 2]>,
     tables: [HashMap<K, V>; SHARDS],
-    /// The keys of parts that are full before a single table would be.
+    /// The entries whose shard is full, until all the shards together are, and it is time for them to grow.
     spill: HashMap<K, V>,
 }
 
@@ -48,7 +49,7 @@ impl<K: Eq + Hash, V> Shards<K, V> {
         (self.hashes.iter().flatten()).all(|hash| owner_of_hash(*hash, ranks) == rank)
     }
 
-    /// The part that has `key`, or that should get it. From here on, [`Self::all_belong_to`] covers that key.
+    /// The table that has `key`, or that should get it. From here on, [`Self::all_belong_to`] covers that key.
     pub(crate) fn of(&mut self, key: &K) -> &mut HashMap<K, V> {
         let hash = hash_of(key);
         let [least, greatest] = self.hashes.get_or_insert([hash; 2]);
@@ -59,7 +60,7 @@ impl<K: Eq + Hash, V> Shards<K, V> {
             if self.len() < SHARDS * capacity || self.spill.contains_key(key) {
                 return &mut self.spill;
             }
-            // Only full parts have keys there, and it is time for them to grow.
+            // Only full shards have entries in the spill, and it is now time for those shards to grow.
             for (key, value) in mem::take(&mut self.spill) {
                 self.tables[hash_of(&key) as usize % SHARDS].insert(key, value);
             }

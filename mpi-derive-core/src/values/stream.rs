@@ -1,5 +1,5 @@
-//! Passing one serde value between ranks, a piece at a time. After a failure, every message is
-//! still sent and received.
+//! Passing one serde value between ranks, a piece at a time. After a failure, every message is still sent and
+//! received, so that no rank is left waiting.
 
 use super::outbox::Outbox;
 use crate::check::agreement::Agreed;
@@ -21,7 +21,7 @@ pub(crate) fn problem<T>(action: &str, fault: &Fault) -> Option<Problem> {
     Some(Problem::new(ErrorKind::Encoding, text))
 }
 
-/// A rank's value so far, or else why it has none.
+/// A rank's value so far in a merge or a broadcast. After a failure it has no value.
 pub(crate) struct ValueSoFar<T> {
     value: Option<T>,
     deepest: Deepest,
@@ -50,7 +50,7 @@ impl<T> ValueSoFar<T> {
         }
     }
 
-    /// Takes over `other`, and makes one value of the two if both have one.
+    /// Combines the value of `other` into this one by `update`. If either has no value, the result has none.
     pub(crate) fn join(mut self, mut other: Self, update: impl FnOnce(&mut T, T)) -> Self {
         self.deepest = self.deepest.max(other.deepest);
         self.problem = self.problem.take().or(other.problem.take());
@@ -108,7 +108,8 @@ impl<T: Serialize + DeserializeOwned> ValueSoFar<T> {
         decoded
     }
 
-    /// Sends the value to these `ranks` as it is encoded, or the news that there is none.
+    /// Sends the value to these `ranks`, piece by piece as it is encoded. Without a value, it tells them that there
+    /// is none.
     pub(super) fn send(&mut self, outbox: &mut Outbox, ranks: &[Rank]) {
         self.encode(Sink::Pass(&mut |piece| {
             outbox.channel.active().count_bytes(piece.len());
@@ -116,7 +117,7 @@ impl<T: Serialize + DeserializeOwned> ValueSoFar<T> {
         }));
     }
 
-    /// The value from `source`, whose pieces go on to the `next` ranks as they come.
+    /// Receives the value from `source`, and passes its pieces on to the `next` ranks as they come.
     pub(super) fn receive(outbox: &mut Outbox, source: Rank, next: &[Rank]) -> Self {
         Self::decode(&mut |piece| {
             outbox.receive(source, piece);
@@ -135,7 +136,7 @@ impl<T: Serialize + DeserializeOwned> ValueSoFar<T> {
                 .active()
                 .count_bytes(pieces.iter().map(Vec::len).sum());
         }
-        // A piece must go for each that comes, so that the encoded value shrinks as the decoded one grows.
+        // One piece must go for each that comes, so that the encoded value shrinks as the decoded one grows.
         let mut left = pieces.len();
         outbox.push(peer, pieces);
         let other = Self::decode(&mut |piece| {
@@ -147,8 +148,8 @@ impl<T: Serialize + DeserializeOwned> ValueSoFar<T> {
         other
     }
 
-    /// Fails if the value could not travel. Whether it is refused should not depend on the rank that
-    /// has it, or on how many there are.
+    /// Encodes and decodes the value on this rank, and notes any failure. A rank that never sends its value does
+    /// this, so that whether a value is refused does not depend on which rank has it, or on the number of ranks.
     pub(super) fn checked_by_round_trip(mut self, outbox: &mut Outbox) -> Self {
         let copy = self.swap(outbox, outbox.channel.rank());
         self.join(copy, |_, _| ())
