@@ -9,6 +9,7 @@ use crate::reduce::rule;
 use crate::reduce::whole::Known;
 use mpi_derive_macros::Equivalence;
 use std::fmt::{self, Debug, Formatter};
+use std::iter;
 use std::ops::AddAssign;
 
 const FRACTION_BITS: u32 = 52;
@@ -30,14 +31,24 @@ const NAN: u32 = POSITIVE_INFINITY | NEGATIVE_INFINITY;
 /// The correctly rounded sum of the `f64`s pushed: the same bits for any order, split or rank count.
 ///
 /// Nothing is rounded before [`value`](Self::value), so cancellation and intermediate overflow lose
-/// nothing. It holds 2^100 terms and takes 552 bytes. `collect` and `extend` are faster than `push`.
+/// nothing. It holds 2^100 terms and takes 552 bytes. `sum`, `collect` and `extend` are faster than `push`.
+///
+/// Fill one with `sum`, `collect`, `extend`, `+=` or `push`, and reduce it alone or as a field.
 ///
 /// ```
 /// use mpi_derive_core::prelude::*;
 ///
-/// let mut sum: ExactSum = [1e308, 1.0, 1e308].into_iter().collect();
-/// sum.combine(&[-1e308, -1e308].into_iter().collect());
-/// assert_eq!(sum.value(), 1.0);
+/// #[derive(Clone, Equivalence, Reduce)]
+/// struct Totals { energy: ExactSum }
+///
+/// // Plain `f64`s would overflow here, and lose the 1.
+/// let energies = [1e308, 1.0, 1e308];
+/// let mut own = Totals { energy: energies.iter().sum() };
+/// own.energy += -1e308;
+///
+/// // `world.all_reduce(&own)` does this with the value of each other rank.
+/// own.combine(&Totals { energy: [-1e308].into_iter().sum() });
+/// assert_eq!(own.energy.value(), 1.0);
 /// ```
 #[derive(Clone, Copy, Default, Equivalence)]
 #[cfg_attr(feature = "merge", derive(serde::Serialize, serde::Deserialize))]
@@ -279,6 +290,26 @@ impl FromIterator<f64> for ExactSum {
         let mut sum = Self::default();
         sum.extend(terms);
         sum
+    }
+}
+
+impl iter::Sum<f64> for ExactSum {
+    fn sum<I: Iterator<Item = f64>>(terms: I) -> Self {
+        terms.collect()
+    }
+}
+
+impl<'a> iter::Sum<&'a f64> for ExactSum {
+    fn sum<I: Iterator<Item = &'a f64>>(terms: I) -> Self {
+        terms.copied().collect()
+    }
+}
+
+impl iter::Sum for ExactSum {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut total = Self::default();
+        parts.for_each(|part| total += part);
+        total
     }
 }
 

@@ -13,12 +13,22 @@ use mpi_derive_macros::Equivalence;
 /// rank may push nothing. Every rank gets the same bits, but the last bits of the mean and the
 /// variance depend on the number of ranks and on how the values are spread over them.
 ///
+/// Fill one with `collect`, `extend` or `push`, and reduce it alone or as a field.
+///
 /// ```
 /// use mpi_derive_core::prelude::*;
 ///
-/// let mut heights: Moments = [1e9 + 1.0, 1e9 + 2.0].into_iter().collect();
-/// heights.combine(&[1e9 + 3.0, 1e9 + 4.0].into_iter().collect());
-/// assert_eq!((heights.count(), heights.mean(), heights.variance()), (4, 1e9 + 2.5, 1.25));
+/// #[derive(Clone, Equivalence, Reduce)]
+/// struct Survey { heights: Moments }
+///
+/// let heights = [1e9 + 1.0, 1e9 + 2.0];
+/// let mut own = Survey { heights: heights.into_iter().collect() };
+/// own.heights.push(1e9 + 3.0);
+///
+/// // `world.all_reduce(&own)` does this with the value of each other rank.
+/// own.combine(&Survey { heights: [1e9 + 4.0].into_iter().collect() });
+/// let all = own.heights;
+/// assert_eq!((all.count(), all.mean(), all.variance()), (4, 1e9 + 2.5, 1.25));
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Equivalence)]
 #[cfg_attr(feature = "merge", derive(serde::Serialize, serde::Deserialize))]

@@ -128,3 +128,20 @@ fn billions_of_terms() {
     (0..count).for_each(|_| sum.push(worst));
     assert_eq!(sum.value(), worst * 2f64.powi(32));
 }
+
+#[test]
+fn an_iterator_sums_into_one() {
+    // Enough terms for the table that long inputs take.
+    let terms = [[1e308, 1.0, 1e308, -1e308, -1e308]; 1000].concat();
+    let by_value: ExactSum = terms.iter().copied().sum();
+    let by_reference: ExactSum = terms.iter().sum();
+    let by_parts: ExactSum = terms
+        .chunks(7)
+        .map(|part| part.iter().sum::<ExactSum>())
+        .sum();
+    assert_eq!(
+        [by_value, by_reference, by_parts].map(|sum| sum.value()),
+        [1000.0; 3]
+    );
+    assert_eq!(terms[..0].iter().sum::<ExactSum>(), ExactSum::default());
+}
