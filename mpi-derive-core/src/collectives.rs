@@ -38,6 +38,8 @@ use std::hash::Hash;
 
 /// Reductions and data movement, on every rsmpi communicator.
 ///
+/// *Needs the feature `collectives`.*
+///
 /// Every rank of the communicator must call the same methods in the same order, from the same
 /// [lines](crate::manual::faults#calls-from-different-lines). Values combine in rank order,
 /// and skipped fields stay as the calling rank had them. The manual says

@@ -1,5 +1,6 @@
 #![cfg_attr(feature = "collectives", doc = include_str!("../manual/index.md"))]
 #![cfg_attr(not(feature = "collectives"), doc = include_str!("../manual/derives_alone.md"))]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The ready-made reducers use our own derives, which name this crate.
 extern crate self as mpi_derive_core;
@@ -67,16 +68,13 @@ pub mod manual;
 pub use interop::operation::{ReduceOperation, operation};
 pub use interop::view::{View, ViewMut, view, view_mut};
 pub use layout::picture::{Layout, layout};
+pub use layout::runs::Selection;
 pub use layout::wire::{Whole, Wire};
 pub use mpi;
 // The trait without rsmpi's derive, so that one import swaps that derive for ours.
 #[doc(no_inline)]
 pub use mpi::datatype::Equivalence;
-/// The manual has the [field types and attributes](manual::datatypes).
-///
 pub use mpi_derive_macros::Equivalence;
-/// The manual has the [rules](manual::reduce).
-///
 pub use mpi_derive_macros::Reduce;
 pub use reduce::nested::Reduce;
 pub use reduce::{laws, rule};
@@ -86,10 +84,6 @@ pub use reducers::identity::Identity;
 pub use reducers::moments::Moments;
 pub use reducers::wrappers::*;
 
-/// The manual has [a test against a serial result](manual::testing).
-///
-/// It works in unit tests and integration tests. **In a doc test the function is never run**, as with `#[test]`.
-///
 #[cfg(feature = "collectives")]
 pub use mpi_derive_macros::test;
 #[cfg(feature = "collectives")]
@@ -98,6 +92,7 @@ pub use {
     collectives::Collectives,
     halo::methods::{Exchange, Halo},
     halo::route::Route,
+    items::foreign::HasEquivalence,
     items::offsets::Offsets,
     reductions::immediate::Pending,
     run::{run, run_with_threading},
@@ -107,10 +102,21 @@ pub use {
 #[cfg(feature = "merge")]
 pub use values::{
     merge_by_key::KeyedMap,
+    migrate::HasSerde,
     send_value::{ReceiveValue, SendValue, Sending},
 };
 
-/// What most programs use, with rsmpi's traits and the `mpi` crate. It leaves out `run`, `test`, `Error` and `ErrorKind`.
+/// The bounds that you may see in derived impls, and in the compiler's errors about those.
+///
+/// They are here to be looked up. Don't implement them, as their items may change in any release. In your own
+/// generic code, bound the whole type instead, as in `where Pair<T>: Whole` or `where Min<T>: Default`.
+pub mod bounds {
+    pub use crate::layout::probe::{Fact, NothingSkippedIn, Part, Pod};
+    pub use crate::reducers::{identity::Supplies, neutral::Neutral};
+}
+
+/// What most programs use, with rsmpi's traits and the `mpi` crate. It leaves out `run`, `test`, `Error`,
+/// `ErrorKind`, and the traits that only serve as bounds, such as [`Selection`].
 pub mod prelude {
     macro_rules! wrapper {
         ($(#[$doc:meta])* $name:ident $($row:tt)+) => {

@@ -40,6 +40,8 @@ const MOST_PRINTED: usize = 8;
 
 /// Initializes MPI, calls `job` on the world, and finalizes.
 ///
+/// *Needs the feature `collectives`.*
+///
 /// An `Err` or a panic on any rank ends every rank with a non-zero exit, and prints the rank, the
 /// message and its sources. An error that several ranks return is printed once. Without this, a `?`
 /// on one rank waits in finalization for ranks that are waiting for it. Under `panic = "abort"`, it adds
@@ -76,6 +78,8 @@ pub fn run(job: impl FnOnce(&SimpleCommunicator) -> Result<(), Box<dyn Error>>) 
 }
 
 /// As [`run`], at this threading level. It fails if MPI provides a lower one.
+///
+/// *Needs the feature `collectives`.*
 ///
 /// # Panics
 ///

@@ -8,11 +8,15 @@ use std::fmt::{self, Debug, Display, Formatter};
 /// communicator is still usable. An error of a halo's exchange, of a route, or of a value sent to one
 /// rank only reaches the ranks that it concerns.
 ///
+/// *Needs the feature `collectives`.*
+///
 /// Its text starts with the call and its line, and names ranks as the world numbers them.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<(ErrorKind, String)>);
 
 /// The kinds of [`Error`].
+///
+/// *Needs the feature `collectives`.*
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {

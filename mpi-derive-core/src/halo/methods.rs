@@ -22,6 +22,8 @@ use std::marker::PhantomData;
 
 /// A reusable plan of which items of other ranks this rank mirrors as *ghosts*.
 ///
+/// *Needs the feature `collectives`.*
+///
 /// Making one is collective. An exchange only involves the ranks that have links with each other,
 /// and these must make the same exchanges in the same order. The halo holds no values, never clears
 /// a ghost, and may outlive its communicator. The manual has the [details](crate::manual::ghosts).
@@ -232,6 +234,8 @@ impl Halo {
 }
 
 /// An exchange under way, from [`Halo::forward`] or [`Halo::backward`].
+///
+/// *Needs the feature `collectives`.*
 ///
 /// Dropping it waits for the neighbours and discards their parts, but under [`run`](crate::run) only
 /// [for a while](crate::manual::faults#one-ranks-failure). What is left, or forgotten, the halo completes.

@@ -15,6 +15,8 @@ use std::fmt::{self, Debug, Formatter};
 /// A reusable plan of which rank each of this rank's items goes to. It moves any number of arrays
 /// alike, and takes replies back.
 ///
+/// *Needs the feature `collectives`.*
+///
 /// Making one is collective. After that it only involves the ranks that have items for each other,
 /// and these must make the same calls in the same order. The route holds no values, and may outlive its
 /// communicator. The manual has the [jobs that it is for](crate::manual::routes).

@@ -9,7 +9,12 @@ use crate::runtime::arguments::payload;
 use mpi::datatype::Equivalence;
 use mpi::raw::AsRaw;
 
-/// rsmpi's `Equivalence`, with advice for a type that lacks it.
+/// Any type with rsmpi's [`Equivalence`], whether from our derive, from rsmpi's or by hand.
+///
+/// *Needs the feature `collectives`.*
+///
+/// It is the bound of [`all_concat`](crate::Collectives::all_concat), `concat_to` and `redistribute`, and only exists to
+/// give a better error. In generic code, `T: Equivalence` implies it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` lacks `Equivalence`; if it is your own type, add `#[derive(Equivalence)]` to it",
     label = "can't be moved by this method",
@@ -19,6 +24,7 @@ use mpi::raw::AsRaw;
 pub trait HasEquivalence: Sized {
     /// `Some` if a copy of the bytes of a `Self` is a value of its own, like one that rsmpi receives.
     /// It may not be if it has a destructor, and bytes outside its datatype that could be pointers.
+    #[doc(hidden)]
     fn plain() -> Option<Plain<Self>>;
 }
 

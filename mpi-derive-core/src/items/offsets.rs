@@ -10,6 +10,8 @@ use std::ops::Range;
 /// Numbers the items of all ranks from 0, in rank order. It comes from
 /// [`offsets`](crate::Collectives::offsets) or [`Offsets::even`], and none of its methods is collective.
 ///
+/// *Needs the feature `collectives`.*
+///
 /// ```
 /// # use mpi_derive_core::prelude::*;
 /// let rows = Offsets::even(10, 4);

@@ -148,6 +148,7 @@ foreign_inside! {
 )]
 pub unsafe trait Part {
     /// The description of `Self`.
+    #[doc(hidden)]
     const SHAPE: Shape;
 }
 
@@ -189,7 +190,7 @@ on_heap! {
     [K, V, S] HashMap<K, V, S>
 }
 
-/// `bytemuck::Pod`, with our advice.
+/// Any type with `bytemuck::Pod`. It is the bound of a field with `#[mpi(pod)]`, and only exists to give a better error.
 ///
 /// # Safety
 ///

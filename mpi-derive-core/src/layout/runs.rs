@@ -2,7 +2,21 @@
 
 use super::shape::{Kind, Shape};
 
-/// A named view of the struct `T`.
+/// A named view of the struct `T`, which `#[mpi(view(Name(field, ...)))]` declares.
+///
+/// Write this bound in generic code that takes a [view](crate::manual::datatypes), as `Halo::update_view` does.
+///
+/// ```
+/// use mpi_derive_core::{Selection, prelude::*};
+///
+/// #[derive(Equivalence)]
+/// #[mpi(view(Position(pos)))]
+/// struct Atom { pos: [f64; 3], force: [f64; 3] }
+///
+/// fn takes_a_view_of<T: Wire>(_view: impl Selection<T>) {}
+///
+/// takes_a_view_of::<Atom>(Position);
+/// ```
 ///
 /// # Safety
 ///
@@ -13,6 +27,7 @@ use super::shape::{Kind, Shape};
 )]
 pub unsafe trait Selection<T> {
     /// The fields' places in the declaration.
+    #[doc(hidden)]
     const MEMBERS: &'static [usize];
 }
 

@@ -4,5 +4,5 @@ pub(crate) mod arg;
 pub(crate) mod exact_sum;
 pub(crate) mod identity;
 pub(crate) mod moments;
-mod neutral;
+pub(crate) mod neutral;
 pub(crate) mod wrappers;

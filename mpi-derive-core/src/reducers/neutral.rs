@@ -6,7 +6,10 @@ use std::marker::PhantomData;
 use std::num::Wrapping;
 use std::time::Duration;
 
-/// A type with a value that changes nothing under the rule `R`.
+/// A type with a value that changes nothing under the rule `R`, which is `prod`, `min`, `max` or `and`.
+///
+/// Integers, floats, `bool`, `char` and `Duration` have it for each of those rules that they take. So do `Wrapping`s
+/// and arrays of them, and `Option`s, `Vec`s, boxed slices and maps of anything.
 #[diagnostic::on_unimplemented(
     message = "this wrapper of `{Self}` has no `Default`, as the identity of its rule is not known",
     note = "write the first value yourself, or wrap an `Option`, whose `None` is the identity of any rule"

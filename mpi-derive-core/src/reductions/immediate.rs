@@ -36,6 +36,8 @@ use std::slice;
 /// An all-reduce under way, from [`immediate_all_reduce`](crate::Collectives::immediate_all_reduce)
 /// or [`immediate_all_reduce_vec`](crate::Collectives::immediate_all_reduce_vec).
 ///
+/// *Needs the feature `collectives`.*
+///
 /// It owns its buffer. Dropping it waits for the other ranks and discards the result, but under
 /// [`run`](crate::run) only [for a while](crate::manual::faults#one-ranks-failure). What is left, or
 /// forgotten, is completed at finalization.

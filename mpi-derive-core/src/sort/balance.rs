@@ -10,6 +10,8 @@ use std::ops::Range;
 
 /// One range of keys for each rank, from [`balance_by_key`](crate::Collectives::balance_by_key).
 /// It is the same on all ranks.
+///
+/// *Needs the feature `collectives`.*
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KeyRanges<K>(Vec<K>);
 

@@ -26,36 +26,39 @@ use std::hash::{BuildHasher, Hash};
     message = "`merge_by_key` can't take a `{Self}`",
     note = "it takes a `HashMap` or a `BTreeMap` whose keys and values have serde's traits, and whose values have `Reduce`; wrap a plain value, as in `Sum(count)`"
 )]
-pub trait KeyedMap: Table {}
-
-#[diagnostic::do_not_recommend]
-impl<M: Table> KeyedMap for M {}
-
-/// What `merge_by_key` needs of a map. No other crate can name it.
-pub trait Table: Sized {
+pub trait KeyedMap: Sized {
+    /// The type of the map's keys.
     type Key: Serialize + DeserializeOwned;
+    /// The type of the map's values.
     type Value: Reduce + Serialize + DeserializeOwned;
     /// The map that the result is built in.
-    type Merged: Default;
+    #[doc(hidden)]
+    type __Merged: Default;
 
-    fn entries(&self) -> impl Iterator<Item = (&Self::Key, &Self::Value)>;
-    fn keys<'a>(merged: &'a Self::Merged) -> impl Iterator<Item = &'a Self::Key>
+    #[doc(hidden)]
+    fn __entries(&self) -> impl Iterator<Item = (&Self::Key, &Self::Value)>;
+    #[doc(hidden)]
+    fn __keys<'a>(merged: &'a Self::__Merged) -> impl Iterator<Item = &'a Self::Key>
     where
         Self::Key: 'a;
     /// Whether `owner_of` is known to give `rank` for every key of `merged`.
-    fn all_belong_to(merged: &Self::Merged, rank: Rank, ranks: Rank) -> bool;
+    #[doc(hidden)]
+    fn __all_belong_to(merged: &Self::__Merged, rank: Rank, ranks: Rank) -> bool;
     /// Adds an entry, or gives `combine` the value that is there and the new one.
-    fn add(
-        merged: &mut Self::Merged,
+    #[doc(hidden)]
+    fn __add(
+        merged: &mut Self::__Merged,
         entry: (Self::Key, Self::Value),
         combine: impl FnOnce(&mut Self::Value, Self::Value),
     );
     /// Moves the skipped fields of this map's values into the values of `merged` that have the same keys.
-    fn lend(&mut self, merged: &mut Self::Merged);
-    fn replace(&mut self, merged: Self::Merged);
+    #[doc(hidden)]
+    fn __lend(&mut self, merged: &mut Self::__Merged);
+    #[doc(hidden)]
+    fn __replace(&mut self, merged: Self::__Merged);
 }
 
-pub(crate) fn merge_by_key<M: Table>(
+pub(crate) fn merge_by_key<M: KeyedMap>(
     call: Call<M>,
     map: &mut M,
     mut owner: impl FnMut(&M::Key) -> Rank,
@@ -63,40 +66,41 @@ pub(crate) fn merge_by_key<M: Table>(
     let call = with_rules_of::<M::Value, _>(call)?;
     call.guard(|| {
         let mut parcels = Parcels::new(call.comm.len());
-        for (number, (key, value)) in map.entries().enumerate() {
+        for (number, (key, value)) in map.__entries().enumerate() {
             parcels.add_entry(number, owner(key), key, value);
         }
 
         let mut merging = Merging::<M> {
             rank: call.comm.rank,
-            merged: M::Merged::default(),
+            merged: M::__Merged::default(),
         };
         parcels.deliver(call, Order::Outward, &mut merging)?;
         if call.comm.size > 1 {
-            let follow_owner_of = M::all_belong_to(&merging.merged, call.comm.rank, call.comm.size);
-            require_disjoint(call, || M::keys(&merging.merged), follow_owner_of)?;
+            let follow_owner_of =
+                M::__all_belong_to(&merging.merged, call.comm.rank, call.comm.size);
+            require_disjoint(call, || M::__keys(&merging.merged), follow_owner_of)?;
         }
 
         if !facts::<M::Value>().complete {
-            map.lend(&mut merging.merged);
+            map.__lend(&mut merging.merged);
         }
-        map.replace(merging.merged);
+        map.__replace(merging.merged);
         Ok(())
     })
 }
 
 /// The merged entries of the ranks heard from so far, which are a run of ranks around this one.
-struct Merging<M: Table> {
+struct Merging<M: KeyedMap> {
     rank: Rank,
-    merged: M::Merged,
+    merged: M::__Merged,
 }
 
-impl<M: Table> Recipient for Merging<M> {
+impl<M: KeyedMap> Recipient for Merging<M> {
     type Item = MapEntry<M::Key, M::Value>;
 
     #[inline]
     fn accept(&mut self, source: Rank, MapEntry(key, value): Self::Item) {
-        M::add(&mut self.merged, (key, value), |known, mut new| {
+        M::__add(&mut self.merged, (key, value), |known, mut new| {
             if source < self.rank {
                 swap(known, &mut new);
             }
@@ -105,18 +109,18 @@ impl<M: Table> Recipient for Merging<M> {
     }
 }
 
-/// The part of [`Table`] that is the same for both maps, whose entries are in this module.
+/// The part of [`KeyedMap`] that is the same for both maps, whose entries are in this module.
 /// The function gives the part of the result that has a key.
 macro_rules! table {
     ($module:ident, $part:path) => {
         type Key = K;
         type Value = V;
 
-        fn entries(&self) -> impl Iterator<Item = (&K, &V)> {
+        fn __entries(&self) -> impl Iterator<Item = (&K, &V)> {
             self.iter()
         }
 
-        fn keys<'a>(merged: &'a Self::Merged) -> impl Iterator<Item = &'a K>
+        fn __keys<'a>(merged: &'a Self::__Merged) -> impl Iterator<Item = &'a K>
         where
             K: 'a,
         {
@@ -124,14 +128,18 @@ macro_rules! table {
         }
 
         #[inline]
-        fn add(merged: &mut Self::Merged, (key, value): (K, V), combine: impl FnOnce(&mut V, V)) {
+        fn __add(
+            merged: &mut Self::__Merged,
+            (key, value): (K, V),
+            combine: impl FnOnce(&mut V, V),
+        ) {
             match $part(merged, &key).entry(key) {
                 $module::Entry::Occupied(entry) => combine(entry.into_mut(), value),
                 $module::Entry::Vacant(entry) => _ = entry.insert(value),
             }
         }
 
-        fn lend(&mut self, merged: &mut Self::Merged) {
+        fn __lend(&mut self, merged: &mut Self::__Merged) {
             for (key, own) in self {
                 if let Some(result) = $part(merged, key).get_mut(key) {
                     Own.keep_skipped(own, result);
@@ -145,21 +153,22 @@ fn whole<'a, K, V>(map: &'a mut BTreeMap<K, V>, _: &K) -> &'a mut BTreeMap<K, V>
     map
 }
 
-impl<K, V, S> Table for HashMap<K, V, S>
+#[diagnostic::do_not_recommend]
+impl<K, V, S> KeyedMap for HashMap<K, V, S>
 where
     K: Eq + Hash + Serialize + DeserializeOwned,
     V: Reduce + Serialize + DeserializeOwned,
     S: BuildHasher,
 {
-    type Merged = Shards<K, V>;
+    type __Merged = Shards<K, V>;
 
     table!(hash_map, Shards::of);
 
-    fn all_belong_to(merged: &Self::Merged, rank: Rank, ranks: Rank) -> bool {
+    fn __all_belong_to(merged: &Self::__Merged, rank: Rank, ranks: Rank) -> bool {
         merged.all_belong_to(rank, ranks)
     }
 
-    fn replace(&mut self, merged: Self::Merged) {
+    fn __replace(&mut self, merged: Self::__Merged) {
         self.clear();
         let len = merged.len();
         if self.capacity() < len || self.capacity() / 4 > len {
@@ -171,21 +180,22 @@ where
     }
 }
 
-impl<K, V> Table for BTreeMap<K, V>
+#[diagnostic::do_not_recommend]
+impl<K, V> KeyedMap for BTreeMap<K, V>
 where
     K: Ord + Serialize + DeserializeOwned,
     V: Reduce + Serialize + DeserializeOwned,
 {
-    type Merged = Self;
+    type __Merged = Self;
 
     table!(btree_map, whole);
 
     /// A `BTreeMap`'s keys may lack the `Hash` that `owner_of` needs.
-    fn all_belong_to(_: &Self, _: Rank, _: Rank) -> bool {
+    fn __all_belong_to(_: &Self, _: Rank, _: Rank) -> bool {
         false
     }
 
-    fn replace(&mut self, merged: Self) {
+    fn __replace(&mut self, merged: Self) {
         *self = merged;
     }
 }

@@ -7,7 +7,12 @@ use mpi::Rank;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// serde's two traits, with advice for a type that lacks them.
+/// Any type with serde's `Serialize` and `DeserializeOwned`.
+///
+/// *Needs the feature `merge`.*
+///
+/// It is the bound of [`migrate`](crate::Collectives::migrate), and only exists to give a better error. In generic code,
+/// serde's two traits imply it.
 #[diagnostic::on_unimplemented(
     message = "`migrate` needs serde's `Serialize` and `Deserialize` for `{Self}`",
     label = "can't be moved by this method",
