@@ -33,8 +33,15 @@ fn numbers(text: &str) -> Vec<f64> {
 
 #[test]
 fn diagnostics() {
-    let on_four = "Step { energy: 15.0, momentum: [10.0, 0.0, 0.0], dt: 0.25, converged: true }\n";
-    assert_eq!(outputs!("diagnostics")[3], on_four);
+    for (ranks, output) in RANK_COUNTS.into_iter().zip(outputs!("diagnostics")) {
+        let speeds = (1..=ranks).map(|rank| rank as f64);
+        let energy: f64 = speeds.map(|speed| 0.5 * speed * speed).sum();
+        let dt = 1.0 / ranks as f64;
+        assert_eq!(
+            output,
+            format!("Step {{ energy: {energy:?}, dt: {dt:?} }}\n")
+        );
+    }
 }
 
 #[test]
