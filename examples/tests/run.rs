@@ -1,4 +1,4 @@
-//! Runs every example on real ranks. Each checks its own answer; these check what it prints.
+//! Runs every example on real ranks. Most check their own answer; these tests check what it prints.
 
 use mpi_derive_tests::{Job, RANK_COUNTS};
 use std::path::{Path, PathBuf};

@@ -1,5 +1,7 @@
 //! The table that `run` prints under `MPI_DERIVE_PROFILE`.
 
+#![forbid(unsafe_code)]
+
 use crate::runtime::comm::Comm;
 use crate::runtime::profile::take;
 use crate::sys::abort::say;

@@ -138,6 +138,7 @@ fn only_sys_and_runtime_call_mpi_and_some_folders_forbid_unsafe() {
         "sort::mod",
         "deadlock::mod",
         "collectives",
+        "profile",
         "run",
         "testing::mod",
     ] {
@@ -166,7 +167,12 @@ fn the_proofs_cite_exactly_the_stated_invariants() {
             name.replace("::", "/")
         ))
     });
-    let cited = BTreeSet::from_iter(texts.flat_map(|text| numbers(&text)));
+    let texts = Vec::from_iter(texts);
+    let comments = texts
+        .iter()
+        .flat_map(|text| text.lines())
+        .filter(|line| line.trim().starts_with("//"));
+    let cited = BTreeSet::from_iter(comments.flat_map(numbers));
     assert!(cited.len() > 10);
     assert_eq!(cited, stated.collect());
 }
@@ -192,5 +198,30 @@ fn the_architecture_draws_every_hook() {
 fn the_feature_collectives_only_decides_on_whole_modules() {
     for (name, code) in source("mpi-derive-core") {
         assert!(!code.contains("feature = \"collectives\""), "{name}");
+    }
+}
+
+#[test]
+fn the_docs_name_files_that_exist() {
+    let root = PathBuf::from_iter([env!("CARGO_MANIFEST_DIR"), ".."]);
+    for name in [
+        "docs/architecture.md",
+        "docs/links.md",
+        "mpi-derive-core/manual/invariants.md",
+    ] {
+        let text = page(name);
+        let words = text.split(|c: char| !c.is_alphanumeric() && !"_/.".contains(c));
+        let paths =
+            Vec::from_iter(words.filter(|word| word.ends_with(".rs") && word.contains('/')));
+        assert!(paths.len() > 2);
+        for path in paths {
+            let folders = ["", "mpi-derive-core/src", "tests/tests"];
+            assert!(
+                folders
+                    .iter()
+                    .any(|folder| root.join(folder).join(path).exists()),
+                "{name}: {path}"
+            );
+        }
     }
 }

@@ -3,7 +3,12 @@
 use mpi_derive_core::prelude::*;
 use mpi_derive_core::{Error, HasEquivalence, HasSerde, Selection};
 
-pub fn by_view<T: Wire>(halo: &mut Halo, view: impl Selection<T>, owned: &[T], ghosts: &mut [T]) -> Result<(), Error> {
+pub fn by_view<T: Wire>(
+    halo: &mut Halo,
+    view: impl Selection<T>,
+    owned: &[T],
+    ghosts: &mut [T],
+) -> Result<(), Error> {
     halo.update_view(view, owned, ghosts)
 }
 
