@@ -21,9 +21,9 @@ use std::{ptr, slice};
 
 /// The reduction of `T` as an rsmpi `Operation`, for slices of `T` or their [`view`](crate::view).
 ///
-/// The [`Collectives`](crate::Collectives) methods are faster and check their arguments; use this
-/// for a call that they lack. A field that is sent but not reduced ends up with some rank's value.
-/// If MPI applies the operation to a buffer of another type, the job ends with a message.
+/// The methods of the trait `Collectives` are faster and check their arguments. Use this for a call that they lack,
+/// or with [the derives alone](crate::manual::derives_alone). A field that is sent but not reduced ends up with
+/// some rank's value. If MPI applies the operation to a buffer of another type, the job ends with a message.
 ///
 /// ```no_run
 /// use mpi_derive_core::prelude::*;
