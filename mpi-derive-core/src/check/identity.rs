@@ -27,7 +27,7 @@ pub(crate) struct Identity {
     pub(crate) rank: Rank,
     pub(super) line: u32,
     pub(super) column: u32,
-    /// Each [`Text`] in turn, and then zeros.
+    /// The bytes of each [`Text`] in the enum's order, and then zeros.
     text: [u8; TEXT],
 }
 

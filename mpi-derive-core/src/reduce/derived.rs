@@ -65,7 +65,7 @@ unsafe impl<T: Derived> Rule<T> for AsDerived {
 /// Gives the rule that [`Made`] names. The derive writes the user's paths inside this function, so it declares no
 /// other name that could shadow one of theirs.
 pub trait Makes<F, const NUMBER: usize> {
-    /// That rule, for a field of type `F`.
+    /// The rule for a field of type `F`.
     fn __rule() -> impl Rule<F>;
 }
 

@@ -53,6 +53,6 @@ macro_rules! wrapper {
 }
 
 for_each_rule!(wrapper);
-// These two have no identity.
+// `First` and `Last` have no identity, and so no `Default`.
 wrapper!(First first);
 wrapper!(Last last);
