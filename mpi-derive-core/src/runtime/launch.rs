@@ -3,7 +3,7 @@
 //! Under the launcher of another MPI, each process is a world of one rank. The job then succeeds, with the
 //! result of a part of the data.
 
-use crate::sys::library::is_named;
+use super::settings::is_open_mpi;
 use mpi::environment::library_version;
 use std::env;
 
@@ -18,7 +18,7 @@ pub(crate) fn wrong_launcher() -> Option<String> {
     let version = library_version().unwrap_or_default();
     // One launcher can run within another, as a test's `mpirun -n 1` does within a step of `srun`. So the
     // first variable that is set decides.
-    let (variables, plugin) = if is_named("Open MPI") {
+    let (variables, plugin) = if is_open_mpi() {
         ([OPEN_MPI, PMI, SLURM], "pmix")
     } else {
         ([PMI, OPEN_MPI, SLURM], "pmi2")

@@ -3,7 +3,7 @@
 //! Open MPI crashes if a communicator goes during an `MPI_Iallreduce` on it. We could wait for the reduction when
 //! the communicator is freed. But a `?` that drops the communicator would then wait for ranks that may never come.
 
-use crate::sys::library::is_named;
+use super::settings::is_open_mpi;
 use mpi::ffi::{self, MPI_Comm, MPI_Request};
 use std::ptr;
 use std::sync::OnceLock;
@@ -23,7 +23,7 @@ impl Reference {
     pub(super) unsafe fn to(comm: MPI_Comm) -> Option<Self> {
         static WORKS: OnceLock<bool> = OnceLock::new();
         // SAFETY: the library is Open MPI, and the caller has promised that this thread may call it.
-        let is_possible = *WORKS.get_or_init(|| is_named("Open MPI") && unsafe { works() });
+        let is_possible = *WORKS.get_or_init(|| is_open_mpi() && unsafe { works() });
         // SAFETY: the caller has promised that the communicator is live.
         is_possible.then(|| unsafe { Self::new(comm) })
     }

@@ -1,8 +1,9 @@
-//! What is fixed for the life of the process, and read at its first call: the environment variables, and MPI's
-//! threading level and tags.
+//! What is fixed for the life of the process: which MPI it has, and the settings that its first call reads. The
+//! settings are the environment variables, and MPI's threading level and tags.
 
 use super::attributes::attribute;
 use crate::sys::abort::say;
+use crate::sys::library::is_named;
 use mpi::environment::threading_support;
 use mpi::{Rank, Tag, Threading, ffi};
 use std::collections::BTreeMap;
@@ -19,6 +20,11 @@ pub(super) static SETTINGS: OnceLock<Settings> = OnceLock::new();
 /// `None` before the first call.
 pub(crate) fn settings() -> Option<&'static Settings> {
     SETTINGS.get()
+}
+
+/// Whether the loaded library is Open MPI.
+pub(super) fn is_open_mpi() -> bool {
+    is_named("Open MPI")
 }
 
 pub(crate) struct Settings {
