@@ -50,13 +50,14 @@ fn modules(directory: &Path, prefix: &str, all: &mut BTreeMap<String, String>) {
     }
 }
 
+/// The top folder of the repository.
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
 fn source(package: &str) -> BTreeMap<String, String> {
     let mut all = BTreeMap::new();
-    modules(
-        &PathBuf::from_iter([env!("CARGO_MANIFEST_DIR"), "..", package, "src"]),
-        "",
-        &mut all,
-    );
+    modules(&root().join(package).join("src"), "", &mut all);
     all
 }
 
@@ -148,7 +149,7 @@ fn only_sys_and_runtime_call_mpi_and_some_folders_forbid_unsafe() {
 
 /// A page of the repository.
 fn page(path: &str) -> String {
-    fs::read_to_string(PathBuf::from_iter([env!("CARGO_MANIFEST_DIR"), "..", path])).unwrap()
+    fs::read_to_string(root().join(path)).unwrap()
 }
 
 #[test]
@@ -203,7 +204,6 @@ fn the_feature_collectives_only_decides_on_whole_modules() {
 
 #[test]
 fn the_docs_name_files_that_exist() {
-    let root = PathBuf::from_iter([env!("CARGO_MANIFEST_DIR"), ".."]);
     for name in [
         "docs/architecture.md",
         "docs/links.md",
@@ -219,7 +219,7 @@ fn the_docs_name_files_that_exist() {
             assert!(
                 folders
                     .iter()
-                    .any(|folder| root.join(folder).join(path).exists()),
+                    .any(|folder| root().join(folder).join(path).exists()),
                 "{name}: {path}"
             );
         }
