@@ -106,7 +106,7 @@ pub use values::{
     send_value::{ReceiveValue, SendValue, Sending},
 };
 
-/// The bounds that you may see in derived impls, and in the compiler's errors about those.
+/// The bounds that you may see in derived impls, and in the compiler's errors about derived impls.
 ///
 /// They are here to be looked up. Don't implement them, as their items may change in any release. In your own
 /// generic code, bound the whole type instead, as in `where Pair<T>: Whole` or `where Min<T>: Default`.

@@ -1,6 +1,6 @@
 //! The manual's pages. They describe the default features.
 
-// Other features lack some of the items that the pages link to.
+// A build without `collectives` lacks some of the items that the pages link to.
 #![cfg_attr(not(feature = "collectives"), allow(rustdoc::broken_intra_doc_links))]
 
 /// Makes a module of each page. Its examples are only tested if the `condition` holds.

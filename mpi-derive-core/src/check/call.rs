@@ -131,8 +131,9 @@ impl<'a, T> Call<'a, T> {
         }
     }
 
-    /// Marks the call for a function that trusts what the other ranks send with its check, or after it. `Steps` must
-    /// be a type that only that function can name. Its check then fails unless every rank is in that function (I9).
+    /// Marks the call for a function that trusts what the other ranks send with its check, or after it. `Steps`
+    /// must be a type that only that function can name. The call's check then fails unless every rank is in that
+    /// function (I9).
     #[inline(always)]
     pub(crate) fn with_steps<Steps>(self) -> Self {
         let mark = digest_of_text(std::any::type_name::<Steps>());

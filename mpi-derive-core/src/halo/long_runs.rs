@@ -60,8 +60,9 @@ impl<'a> Way<'a> {
     }
 }
 
-/// The bytes of each run that `peer` is going to send, unless their receives have been started. Its message must
-/// have arrived. A neighbour that does not agree with this rank's `header` sends no runs.
+/// The bytes of each run that `peer` is going to send. The peer's message must have arrived. `None` if the link's
+/// buffer is already receiving the runs, or if no runs will come, as from a neighbour that does not agree with this
+/// rank's `header`.
 #[inline]
 fn announced_runs(peer: &Peer, header: Header) -> Option<SmallVec<[usize; MOST_RUNS]>> {
     if peer.kind() != Kind::RunLengths || !peer.agrees_with(header) {
@@ -127,7 +128,8 @@ impl Neighbours {
 
         let matched = round.work.compare()?;
         for (other, peer) in self.list.iter().zip(&round.work.peers) {
-            // The runs of any other kind of message are in the ghosts already.
+            // Only a payload of `Items` is left to read. The runs of a `RunLengths` message are in the ghosts
+            // already.
             if peer.kind() == Kind::Items {
                 // SAFETY: the neighbour has this codec (I10), and has sent one item per link (I12).
                 unsafe { (other.ghosts).read(matched, peer.payload(Kind::Items), codec, ghosts) };

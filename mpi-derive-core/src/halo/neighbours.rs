@@ -284,7 +284,7 @@ impl Neighbours {
         self.receive_items(&round.work, (from.other(), changed), codec)
     }
 
-    /// Sends the `items` at the end `from`, and waits for the neighbours' messages. Those are for a slice of
+    /// Sends the `items` at the end `from`, and waits for the neighbours' messages. The messages are for a slice of
     /// `other_len` items at the other end.
     #[inline]
     pub(super) fn send_and_wait<S, C: Write<S>>(
@@ -327,7 +327,7 @@ impl Neighbours {
     }
 
     /// The second half of an exchange, which waits and applies the messages. It also works after finalization,
-    /// which has completed them.
+    /// which has completed the messages.
     #[inline]
     pub(super) fn finish<D, C: Read<D>>(
         &self,

@@ -96,14 +96,14 @@ pub(super) struct Peer {
     outgoing_room: usize,
     /// The bytes of the last message that did not fit `outgoing_room`.
     body_len: usize,
-    /// The time since which that body has been all that the exchange is waiting for.
+    /// The time since which the body of the last message has been all that the exchange is waiting for.
     untaken_since: Option<Instant>,
     incoming: Owned<Buffer>,
     incoming_room: usize,
     awaited: Awaited,
     /// The header of the neighbour's last message.
     header: Header,
-    /// What the payload in `incoming` is, and where.
+    /// The kind of the payload in `incoming`. `payload` is its range of bytes there.
     kind: Kind,
     payload: Range<usize>,
     /// The identity of each call that the neighbour has made on this link, for explaining a mismatch.
@@ -214,8 +214,8 @@ impl Peer {
         self.awaited != Awaited::Nothing
     }
 
-    /// Whether the neighbour's whole message has arrived. The receive for a body is posted as soon as its header
-    /// has.
+    /// Whether the neighbour's whole message has arrived. The receive for a body is posted as soon as the header
+    /// has arrived.
     #[inline]
     pub(super) fn has_arrived(&mut self, comm: &Comm, tag: Tag) -> bool {
         while self.is_awaited() && self.incoming.is_done(comm.active) {
@@ -344,7 +344,7 @@ impl Peer {
 }
 
 /// The room after a message of `len` bytes. It is a size of a [`block`], so a message that fits the room still fits
-/// when it is sent as one.
+/// when it is sent as a block.
 #[inline]
 fn raised(room: usize, len: usize) -> usize {
     room.max(block_size(len.min(LONGEST_MESSAGE)))

@@ -107,10 +107,10 @@ pub trait Visitor {
 ///
 /// `list` must give `Element`s of `self` and nothing else, each once.
 pub unsafe trait Sequence {
-    /// The type of its elements.
+    /// The type of the sequence's elements.
     type Element;
 
-    /// Adds its shape and its elements to `out`.
+    /// Adds the sequence's shape and elements to `out`.
     fn list(&mut self, out: &mut impl Listing);
 }
 
@@ -119,7 +119,7 @@ pub trait Listing {
     /// Starts the next sequence, whose dimensions have these lengths.
     fn start(&mut self, shape: &[usize]);
 
-    /// Adds `len` of its elements, which lie `stride` elements apart from `first` on.
+    /// Adds `len` elements of the current sequence, which lie `stride` elements apart from `first` on.
     fn add_row<T>(&mut self, first: *mut T, len: usize, stride: isize);
 
     /// Adds the next sequence, whose elements are one slice.

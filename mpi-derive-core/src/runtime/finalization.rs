@@ -15,7 +15,8 @@ pub(super) enum Stage {
     Probe,
 }
 
-/// The function of each stage that has anything to do. These are calls upward.
+/// The function of each stage that has anything to do. These functions are among the calls upward in
+/// `docs/architecture.md`.
 static STAGES: [OnceLock<fn()>; 4] = [const { OnceLock::new() }; 4];
 
 /// Has finalization run the stages. The first call of each thread does this.

@@ -4,7 +4,8 @@ use crate::sys::abort::{COMBINING, SITE, abort, panicked};
 use crate::sys::state::is_finalized;
 use std::panic;
 
-/// In a build where nothing unwinds, adds a panic hook that does the job of [`on_panic`].
+/// In a build where nothing unwinds, adds a panic hook that does the job of
+/// [`on_panic`](crate::sys::abort::on_panic).
 pub(crate) fn hook_if_nothing_unwinds() {
     if cfg!(panic = "abort") {
         let previous = panic::take_hook();

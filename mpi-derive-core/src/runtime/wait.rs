@@ -30,8 +30,8 @@ const POLLS_PER_MEANWHILE: u64 = 256;
 /// called only once.
 pub(crate) type DescribeWait<'a> = &'a mut dyn FnMut() -> Option<WaitingFor>;
 
-/// Takes a step of the watch for deadlocks. A wait that has lasted [`WATCH_AFTER`] calls it at every poll. It is a
-/// call upward.
+/// Takes a step of the watch for deadlocks. A wait that has lasted [`WATCH_AFTER`] calls this hook at every poll.
+/// It is one of the calls upward in `docs/architecture.md`.
 pub(crate) static WATCH: OnceLock<fn(&Active, DescribeWait)> = OnceLock::new();
 const WATCH_AFTER: Duration = Duration::from_secs(1);
 

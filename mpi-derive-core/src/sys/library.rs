@@ -13,9 +13,9 @@ use std::sync::atomic::Ordering;
 
 const INTEL: &str = "Intel(R) MPI";
 
-/// Gives the library's facts, before we make the datatype or operation `what`. Those are made at their first use,
-/// where the user can't be expected to keep threads apart. So off the main thread this needs `Threading::Multiple`,
-/// where a collective only needs `Serialized`.
+/// Gives the library's facts, before we make the datatype or operation `what`. A datatype or operation is made at
+/// its first use, where the user can't be expected to keep threads apart. So off the main thread this needs
+/// `Threading::Multiple`, where a collective only needs `Serialized`.
 #[track_caller]
 pub(crate) fn enter_to_create(what: &str) -> &'static Library {
     admit(what, Threading::Multiple)
@@ -146,7 +146,8 @@ pub(crate) fn create_key(on_copy: OnCopy, on_delete: OnDelete) -> c_int {
     key
 }
 
-/// What the run time does at finalization, while the handles are still live. It is a call upward.
+/// What the run time does at finalization, while the handles are still live. This is one of the calls upward in
+/// `docs/architecture.md`.
 pub(crate) static CLEAR_UP: OnceLock<fn()> = OnceLock::new();
 
 /// Called at the start of `MPI_Finalize`, which deletes the attributes of `MPI_COMM_SELF` while MPI still works.
