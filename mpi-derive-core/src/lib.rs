@@ -90,7 +90,8 @@ pub use mpi_derive_macros::test;
 pub use {
     check::error::{Error, ErrorKind},
     collectives::Collectives,
-    halo::methods::{Exchange, Halo},
+    halo::exchange::Exchange,
+    halo::methods::Halo,
     halo::route::Route,
     items::foreign::HasEquivalence,
     items::offsets::Offsets,

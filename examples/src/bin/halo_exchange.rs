@@ -39,7 +39,7 @@ fn main() -> ExitCode {
             heat[..len].copy_from_slice(&next);
             let exchange = halo.forward(&heat[..len], |heat| *heat)?;
             spread(&interior, &heat, &mut next);
-            exchange.wait(&mut heat[len..], |ghost, heat| *ghost = heat)?;
+            exchange.wait_in_place(&mut heat, |ghost, heat| *ghost = heat)?;
             spread(&border, &heat, &mut next);
         }
 

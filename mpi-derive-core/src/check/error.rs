@@ -44,7 +44,7 @@ pub enum ErrorKind {
     Failed,
     /// The root of a broadcast passed `None`.
     MissingValue,
-    /// A halo's link names an item that its owner does not have.
+    /// A halo's link names an item that its owner does not have, or a ghost's place is out of range.
     IndexOutOfRange,
     /// MPI has no communicator left for our messages.
     TooManyCommunicators,
@@ -59,6 +59,8 @@ pub enum ErrorKind {
     DuplicateId,
     /// In `merge_by_key`, two ranks named different owners for one key.
     OwnerMismatch,
+    /// In [`Halo::wanting_at`](crate::Halo::wanting_at), two ghosts have one place, or a link names a ghost.
+    InvalidGhost,
 }
 
 /// Something wrong that only this rank knows of, until it tells others.
@@ -67,7 +69,7 @@ pub enum ErrorKind {
 pub(crate) struct Problem(Box<(ErrorKind, String)>);
 
 /// The kinds that a problem may have. In a message, a kind is its index in this list.
-const PROBLEMS: [ErrorKind; 12] = [
+const PROBLEMS: [ErrorKind; 13] = [
     ErrorKind::RankOutOfRange,
     ErrorKind::InvalidCounts,
     ErrorKind::TooManyItems,
@@ -80,6 +82,7 @@ const PROBLEMS: [ErrorKind; 12] = [
     ErrorKind::UnknownId,
     ErrorKind::DuplicateId,
     ErrorKind::OwnerMismatch,
+    ErrorKind::InvalidGhost,
 ];
 
 impl Problem {

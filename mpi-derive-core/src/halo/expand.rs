@@ -76,6 +76,18 @@ impl Neighbours {
             let text = "has lengths that add up to more than a slice can hold";
             return Err(Problem::new(ErrorKind::TooManyItems, text).at(active.site));
         };
+        let mut places =
+            (self.list.iter()).flat_map(|other| other.places.iter().zip(other.ghosts.iter()));
+        if let Some((place, ghost)) =
+            places.find(|(place, ghost)| lens[*place] != ghost_lens[*ghost])
+        {
+            let text = format!(
+                "passes the length {} for its ghost at {place}, whose owner has {}; call `update_in_place` on the \
+                 lengths first",
+                lens[place], ghost_lens[ghost]
+            );
+            return Err(Problem::new(ErrorKind::LengthMismatch, text).at(active.site));
+        }
         let elements = |items: &Indices, bounds: &[usize]| {
             items
                 .iter()
@@ -86,12 +98,11 @@ impl Neighbours {
             rank: other.rank,
             owned: elements(&other.owned, &owned),
             ghosts: elements(&other.ghosts, &ghosts),
+            places: elements(&other.places, &owned),
         });
         let totals = (owned[self.owned_len], ghosts[self.ghost_count]);
-        Ok((
-            Self::new(active, address, list.zip(peers), totals),
-            ghost_lens,
-        ))
+        let expanded = Self::new(active, address, list.zip(peers), totals);
+        Ok((expanded.with_places(self.has_places), ghost_lens))
     }
 }
 

@@ -1,9 +1,12 @@
 //! `Halo` and its exchanges, on point-to-point messages. Neighbours must agree on the method,
 //! the type, the view and the site.
 
+use super::exchange::Exchange;
 use super::item_codec::{ByClosure, Fields, Reduced};
 use super::neighbours::{End, Neighbours};
+use super::places::Places;
 use super::plan::{self, Link};
+use super::round::Round;
 use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::layout::runs::Selection;
@@ -13,7 +16,6 @@ use crate::packed::proofs::Plain;
 use crate::reduce::nested::Reduce;
 use crate::runtime::active::Active;
 use crate::sys::abort::combining_for;
-use crate::sys::site::Site;
 use mpi::Rank;
 use mpi::topology::Communicator;
 use std::any::type_name;
@@ -69,8 +71,32 @@ impl Halo {
     ) -> Result<Self, Error> {
         let active = Active::enter("`Halo::wanting`");
         let call = Call::new(&active, comm, None)?;
-        call.guard(|| plan::wanting(call, owned_len, &Vec::<Link>::from_iter(links)))
+        call.guard(|| plan::wanting(call, owned_len, &Vec::<Link>::from_iter(links), None))
             .map(Self)
+    }
+
+    /// As [`wanting`](Self::wanting), for ghosts that lie among this rank's `len` items. Each link comes with
+    /// the index of its ghost, and names an item by its index among its own rank's `len`.
+    ///
+    /// The [calls in place](crate::manual::ghosts#one-array) and [`forward`](Self::forward) take those `len` items.
+    ///
+    /// # Errors
+    ///
+    /// If a ghost's index is out of range or is named twice, or a link names an item that is itself a ghost,
+    /// every rank gets an error.
+    #[track_caller]
+    pub fn wanting_at(
+        comm: &(impl Communicator + ?Sized),
+        len: usize,
+        links: impl IntoIterator<Item = (usize, (Rank, usize))>,
+    ) -> Result<Self, Error> {
+        let active = Active::enter("`Halo::wanting_at`");
+        let call = Call::new(&active, comm, None)?;
+        let neighbours = call.guard(|| {
+            let (places, links): (Vec<usize>, Vec<Link>) = links.into_iter().unzip();
+            plan::wanting(call, len, &links, Some(Places::new(places)))
+        });
+        neighbours.map(Self)
     }
 
     /// Each link makes this rank's item at that index a ghost on that rank. For particles.
@@ -111,7 +137,8 @@ impl Halo {
     /// The halo of a flat array in which owned item `i` is the next `lens[i]` elements, and the length
     /// of each ghost. The ghosts' elements lie in the order of the ghosts.
     ///
-    /// It is an exchange, in which only neighbours take part.
+    /// It is an exchange, in which only neighbours take part. If the ghosts lie among the owned items, as in a
+    /// grid, their elements do so too. Each ghost must then have its owner's length in `lens`.
     ///
     /// # Errors
     ///
@@ -129,7 +156,8 @@ impl Halo {
         Ok((Self(elements), ghost_lens))
     }
 
-    /// How long the slice of owned items must be.
+    /// How long the slice of owned items must be. In a grid's halo, and after [`wanting_at`](Self::wanting_at), that
+    /// slice has the ghosts too.
     #[must_use]
     pub fn owned_len(&self) -> usize {
         self.0.owned_len
@@ -171,9 +199,50 @@ impl Halo {
         let (active, mut codec) = (Active::enter("`reduce`"), Reduced::<T>::NEW);
         let round =
             (self.0).send_and_wait(&active, (End::Ghosts, ghosts), owned.len(), &mut codec)?;
+        self.combine(&active, &round.work, owned)
+    }
+
+    /// As [`update`](Self::update), on the [one array](crate::manual::ghosts#one-array) of the owned items and the
+    /// ghosts.
+    #[track_caller]
+    pub fn update_in_place<T: Wire>(&mut self, items: &mut [T]) -> Result<(), Error> {
+        let active = Active::enter("`update_in_place`");
+        (self.0).update_in_place(&active, items, &mut { Fields::<T, AllFields>::NEW })
+    }
+
+    /// As [`update_view`](Self::update_view), on the [one array](crate::manual::ghosts#one-array).
+    #[track_caller]
+    pub fn update_view_in_place<T: Wire, V: Selection<T>>(
+        &mut self,
+        _view: V,
+        items: &mut [T],
+    ) -> Result<(), Error> {
+        let active = Active::enter("`update_view_in_place`");
+        (self.0).update_in_place(&active, items, &mut { Fields::<T, Selected<V>>::NEW })
+    }
+
+    /// As [`reduce`](Self::reduce), on the [one array](crate::manual::ghosts#one-array). The ghosts stay as they are.
+    #[track_caller]
+    pub fn reduce_in_place<T: Reduce + Wire>(&mut self, items: &mut [T]) -> Result<(), Error> {
+        let (active, mut codec) = (Active::enter("`reduce_in_place`"), Reduced::<T>::NEW);
+        self.0.check_array::<Reduced<T>>(&active, items.len())?;
+        let ((from, ghosts), owned_len) = (self.0.in_array(End::Ghosts), self.0.owned_len);
+        let round =
+            (self.0).send_and_wait(&active, (from, &items[ghosts]), owned_len, &mut codec)?;
+        self.combine(&active, &round.work, &mut items[..owned_len])
+    }
+
+    /// Combines the ghosts that have arrived in the `round` into their `owned` items.
+    #[inline]
+    fn combine<T: Reduce + Wire>(
+        &self,
+        active: &Active,
+        round: &Round,
+        owned: &mut [T],
+    ) -> Result<(), Error> {
         // A panic would leave the owners half combined.
         combining_for(Some(active.site), type_name::<T>, || {
-            (self.0).receive_items(&round.work, (End::Owned, owned), &mut codec)
+            (self.0).receive_items(round, (End::Owned, owned), &mut { Reduced::<T>::NEW })
         })
     }
 
@@ -225,50 +294,11 @@ impl Halo {
         );
         let exchange = Exchange {
             neighbours: &mut self.0,
-            from,
+            to: from.other(),
             part: PhantomData,
         };
         // After an error, dropping the exchange takes the neighbours' messages.
         started.map(|()| exchange)
-    }
-}
-
-/// An exchange under way, from [`Halo::forward`] or [`Halo::backward`].
-///
-/// *Needs the feature `collectives`.*
-///
-/// Dropping it waits for the neighbours and discards their parts, but under [`run`](crate::run) only
-/// [for a while](crate::manual::faults#one-ranks-failure). What is left, or forgotten, the halo completes.
-#[must_use = "dropping this waits for the neighbours and discards what they sent"]
-pub struct Exchange<'a, P> {
-    neighbours: &'a mut Neighbours,
-    from: End,
-    part: PhantomData<fn() -> P>,
-}
-
-impl<P: Whole> Exchange<'_, P> {
-    /// Waits for the neighbours, and calls `apply` with each part and the item that it is for: a
-    /// ghost after `forward`, and an owned item after `backward`. The parts come by the sender's rank,
-    /// and then by the ghosts' positions.
-    ///
-    /// # Errors
-    ///
-    /// As for any exchange, and `apply` is then not called. If only `items` has the wrong length,
-    /// the neighbours have their parts already, and get no error.
-    #[track_caller]
-    pub fn wait<T>(self, items: &mut [T], apply: impl FnMut(&mut T, P)) -> Result<(), Error> {
-        self.neighbours.finish(
-            Site::here("`wait`"),
-            self.from,
-            items,
-            &mut ByClosure(apply, PhantomData),
-        )
-    }
-}
-
-impl<P> Drop for Exchange<'_, P> {
-    fn drop(&mut self) {
-        self.neighbours.round.get().wait_in_destructor();
     }
 }
 
@@ -278,11 +308,5 @@ impl Debug for Halo {
             .field("owned_len", &self.0.owned_len)
             .field("ghost_count", &self.0.ghost_count)
             .finish_non_exhaustive()
-    }
-}
-
-impl<P> Debug for Exchange<'_, P> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Exchange").finish_non_exhaustive()
     }
 }

@@ -15,15 +15,19 @@
 //! them. Items that own memory go through serde, in `values`. The repository's `docs/links.md` has a link's states
 //! and races.
 //!
-//! A [`route`] takes the same steps, with a new `Vec` in place of the ghosts.
+//! The calls [`in_place`] take the same steps on one array, and a [`route`] takes them with a new `Vec` in place of
+//! the ghosts.
 
+pub(crate) mod exchange;
 pub(crate) mod expand;
+mod in_place;
 pub(crate) mod indices;
 pub(crate) mod item_codec;
 pub(crate) mod long_runs;
 pub(crate) mod methods;
 pub(crate) mod neighbours;
 pub(crate) mod peer;
+pub(crate) mod places;
 pub(crate) mod plan;
 pub(crate) mod ragged;
 pub(crate) mod round;

@@ -22,11 +22,14 @@ use std::cell::OnceCell;
 use std::fmt::Display;
 use std::sync::{Arc, MutexGuard};
 
-/// One end of a link.
+/// One end of a link, and the slice in which its items are.
 #[derive(Clone, Copy)]
 pub(crate) enum End {
     Owned,
+    /// The ghosts, in a slice of their own.
     Ghosts,
+    /// The ghosts, at their places among the owned items. Only for a halo that [has places](Neighbours::has_places).
+    Places,
 }
 
 impl End {
@@ -34,7 +37,7 @@ impl End {
     pub(super) fn other(self) -> Self {
         match self {
             Self::Owned => Self::Ghosts,
-            Self::Ghosts => Self::Owned,
+            Self::Ghosts | Self::Places => Self::Owned,
         }
     }
 
@@ -42,7 +45,7 @@ impl End {
     pub(super) fn pick<T>(self, owned: T, ghosts: T) -> T {
         match self {
             Self::Owned => owned,
-            Self::Ghosts => ghosts,
+            Self::Ghosts | Self::Places => ghosts,
         }
     }
 }
@@ -54,12 +57,18 @@ pub(super) struct Neighbour {
     pub(super) owned: Indices,
     /// This rank's ghosts of the neighbour's items.
     pub(super) ghosts: Indices,
+    /// The places of those ghosts among the owned items, in the same order. Empty unless the halo has places.
+    pub(super) places: Indices,
 }
 
 impl Neighbour {
     #[inline]
     fn at(&self, end: End) -> &Indices {
-        end.pick(&self.owned, &self.ghosts)
+        match end {
+            End::Owned => &self.owned,
+            End::Ghosts => &self.ghosts,
+            End::Places => &self.places,
+        }
     }
 }
 
@@ -70,6 +79,9 @@ pub(crate) struct Neighbours {
     pub(super) by_ghosts: OnceCell<Vec<usize>>,
     pub(super) owned_len: usize,
     pub(super) ghost_count: usize,
+    /// Whether the ghosts have places among the `owned_len` items, as in a grid. If not, they follow those items in
+    /// the one array of the calls in place.
+    pub(super) has_places: bool,
     /// The most links with one neighbour in one direction, or 1 if there is no neighbour.
     pub(super) most_links: usize,
     /// The most bytes that an item may have in a message, for the longest message to fit a slice.
@@ -103,11 +115,17 @@ impl Neighbours {
             by_ghosts: OnceCell::new(),
             owned_len,
             ghost_count,
+            has_places: false,
             most_links,
             largest_item: isize::MAX as usize / most_links,
             round,
             channel,
         }
+    }
+
+    /// Says whether the neighbours' `places` are set.
+    pub(super) fn with_places(self, has_places: bool) -> Self {
+        Self { has_places, ..self }
     }
 
     /// The user's call on values of `T`.
@@ -129,10 +147,13 @@ impl Neighbours {
             .erase()
     }
 
-    /// How many items there are at this `end`.
+    /// How long the slice at this `end` is.
     #[inline]
     pub(super) fn len(&self, end: End) -> usize {
-        end.pick(self.owned_len, self.ghost_count)
+        match end {
+            End::Owned | End::Places => self.owned_len,
+            End::Ghosts => self.ghost_count,
+        }
     }
 
     /// The problem with a slice of `len` items at this `end`.
@@ -143,8 +164,12 @@ impl Neighbours {
 
     #[cold]
     pub(super) fn wrong_len(&self, end: End, len: impl Display) -> Problem {
-        let (items, planned) = (end.pick("owned items", "ghosts"), self.len(end));
-        let text = format!("passes {len} {items}, but its halo has {planned}");
+        let items = match end {
+            End::Ghosts => "ghosts",
+            _ if self.has_places => "items with their ghosts",
+            _ => "owned items",
+        };
+        let text = format!("passes {len} {items}, but its halo has {}", self.len(end));
         Problem::new(ErrorKind::LengthMismatch, text)
     }
 
@@ -326,21 +351,20 @@ impl Neighbours {
         problem.map_or(Ok(()), |problem| Err(problem.at(active.site)))
     }
 
-    /// The second half of an exchange, which waits and applies the messages. It also works after finalization,
-    /// which has completed the messages.
+    /// The second half of an exchange, which waits and applies the messages to the `items` at the end `to`. It also
+    /// works after finalization, which has completed the messages.
     #[inline]
     pub(super) fn finish<D, C: Read<D>>(
         &self,
         site: Site,
-        from: End,
-        items: &mut [D],
+        (to, items): (End, &mut [D]),
         codec: &mut C,
     ) -> Result<(), Error> {
         let mut round = self.round.get();
         let _active = round.wait(site);
-        match self.length_problem(from.other(), items.len()) {
+        match self.length_problem(to, items.len()) {
             Some(problem) => Err(problem.at(site)),
-            None => self.receive_items(&round.work, (from.other(), items), codec),
+            None => self.receive_items(&round.work, (to, items), codec),
         }
     }
 }

@@ -1,9 +1,9 @@
-//! Making the plan of `Halo::wanting`, `offering`, `offering_with` and `Route::new`. The user names one end of each
-//! link, and the ranks work out the other.
+//! Making the plan of a halo or a route. The user names one end of each link, and the ranks work out the other.
 
 use super::indices::Indices;
 use super::neighbours::{Neighbour, Neighbours};
 use super::peer::Peer;
+use super::places::Places;
 use crate::check::agreement::{Agreed, NO_COMMUNICATOR};
 use crate::check::call::Call;
 use crate::check::counts::{destination_problem, swap_counts};
@@ -19,25 +19,35 @@ pub(crate) type Link = (Rank, usize);
 /// The index of the item that a link names, and the link's place in the user's list.
 type Named = [usize; 2];
 
+/// If there are `places`, the ghosts lie there among the `owned_len` items.
 pub(crate) fn wanting(
     call: Call<Named>,
     owned_len: usize,
     links: &[Link],
+    places: Option<Places>,
 ) -> Result<Neighbours, Error> {
     struct Steps;
     let call = call.with_steps::<Steps>();
     call.comm.active.count_bytes(size_of_val(links));
     let (wanted, counts, problem) = by_rank(links, call.comm.len());
+    let problem = problem.or_else(|| places.as_ref()?.problem(owned_len));
     let (mut agreed, (asked, asked_counts)) =
         send(call, Plain::WHOLE, (&wanted, &counts), Own::Copied, problem)?;
 
+    let is_ghost = |index: usize| places.as_ref().is_some_and(|places| places.is_ghost(index));
     let mut requests = (0..).zip(split(&asked, &asked_counts));
     let problem = requests.find_map(|(rank, entries): (Rank, &[Named])| {
-        let [index, number] = entries.iter().find(|[index, _]| *index >= owned_len)?;
+        let is_wrong = |[index, _]: &&Named| *index >= owned_len || is_ghost(*index);
+        let [index, number] = *entries.iter().find(is_wrong)?;
+        let (kind, fact) = if index >= owned_len {
+            (ErrorKind::IndexOutOfRange, format!("{owned_len} items"))
+        } else {
+            (ErrorKind::InvalidGhost, format!("a ghost at {index}"))
+        };
         Some(Problem::new(
-            ErrorKind::IndexOutOfRange,
+            kind,
             format_args!(
-                "has {owned_len} items, but link {number} of rank {} is ({}, {index})",
+                "has {fact}, but link {number} of rank {} is ({}, {index})",
                 call.comm.world_rank(rank).unwrap_or(rank),
                 call.comm.rank
             ),
@@ -45,9 +55,17 @@ pub(crate) fn wanting(
     });
     agreed.share(problem)?;
 
-    let ends = split(&asked, &asked_counts).zip(split(&wanted, &counts));
-    let ends = ends.map(|(owned, ghosts)| (column(owned, 0), column(ghosts, 1)));
-    with_ends(&mut agreed, ends, (owned_len, links.len()))
+    let ends = (0..).zip(split(&asked, &asked_counts).zip(split(&wanted, &counts)));
+    let list = ends.map(|(rank, (owned, ghosts))| Neighbour {
+        rank,
+        owned: column(owned, 0),
+        ghosts: column(ghosts, 1),
+        places: places.as_ref().map_or_else(Indices::default, |places| {
+            Indices::of_items(ghosts.iter().map(|[_, number]| places.of_links[*number]))
+        }),
+    });
+    let neighbours = with_neighbours(&mut agreed, list, (owned_len, links.len()))?;
+    Ok(neighbours.with_places(places.is_some()))
 }
 
 pub(crate) fn offering(
@@ -134,17 +152,21 @@ fn connect<T>(
 ) -> Result<Neighbours, Error> {
     let ghosts = starts(ghost_counts).into_iter().zip(ghost_counts);
     let ghosts = ghosts.map(|(start, count)| iter::once(start..start + count).collect());
-    with_ends(
-        agreed,
-        offered.zip(ghosts),
-        (owned_len, ghost_counts.iter().sum()),
-    )
+    let list = (0..)
+        .zip(offered.zip(ghosts))
+        .map(|(rank, (owned, ghosts))| Neighbour {
+            rank,
+            owned,
+            ghosts,
+            places: Indices::default(),
+        });
+    with_neighbours(agreed, list, (owned_len, ghost_counts.iter().sum()))
 }
 
-/// Collective. `ends` has the owned items and the ghosts that are linked with each rank, in rank order.
-fn with_ends<T>(
+/// Collective. The `list` has this rank's links with other ranks, in rank order.
+fn with_neighbours<T>(
     agreed: &mut Agreed<T>,
-    ends: impl Iterator<Item = (Indices, Indices)>,
+    list: impl Iterator<Item = Neighbour>,
     lens: (usize, usize),
 ) -> Result<Neighbours, Error> {
     let call = agreed.call;
@@ -155,16 +177,10 @@ fn with_ends<T>(
     }
     let tag = address.as_ref().map_or(0, |address| address.tag);
     let node = (agreed.access.resources()).and_then(|resources| resources.node.as_ref());
-    let list = (0..).zip(ends).map(|(rank, (owned, ghosts))| {
-        let is_near = node.is_some_and(|node| node.slots.has(rank));
-        (
-            Neighbour {
-                rank,
-                owned,
-                ghosts,
-            },
-            Peer::new(rank, tag, is_near),
-        )
+    let list = list.map(|other| {
+        let is_near = node.is_some_and(|node| node.slots.has(other.rank));
+        let peer = Peer::new(other.rank, tag, is_near);
+        (other, peer)
     });
     Ok(Neighbours::new(call.comm.active, address, list, lens))
 }

@@ -113,7 +113,7 @@ impl Route {
         let mut room = Box::new_uninit_slice(neighbours.len(from.other()));
         match from {
             End::Owned => neighbours.update(active, values, &mut room, &mut codec),
-            End::Ghosts => neighbours.exchange(active, from, (values, &mut room), &mut codec),
+            _ => neighbours.exchange(active, from, (values, &mut room), &mut codec),
         }?;
         // SAFETY: each item and each arrival has a link, along which the exchange has copied a value (I12).
         Ok(unsafe { room.assume_init() }.into_vec())

@@ -28,8 +28,7 @@ impl Halo {
     /// # let (cell_ids, neighbour_ids) = ([17_u64, 4], [4_u64, 99]);
     /// let (mut halo, neighbours) = Halo::from_ids(&world, &cell_ids, &neighbour_ids)?;
     /// let mut heat = vec![1.0; halo.owned_len() + halo.ghost_count()];
-    /// let (owned, ghosts) = heat.split_at_mut(halo.owned_len());
-    /// halo.update(owned, ghosts)?;
+    /// halo.update_in_place(&mut heat)?;
     /// let around: f64 = neighbours.iter().map(|index| heat[*index]).sum();
     /// # Ok::<(), mpi_derive_core::Error>(())
     /// ```
@@ -83,7 +82,7 @@ fn from_ids<K: Whole + Hash + Eq + Debug>(
     call.agree(problem.or(unknown))?;
     let links = Vec::from_iter(links.into_iter().flatten());
     Ok((
-        Halo(plan::wanting(call.on(), owned.len(), &links)?),
+        Halo(plan::wanting(call.on(), owned.len(), &links, None)?),
         indices,
     ))
 }

@@ -54,6 +54,7 @@ mod items {
 #[cfg(feature = "collectives")]
 mod halo {
     pub mod exchanges;
+    pub mod in_place;
     pub mod meshes;
     pub mod neighbours;
     pub mod routes;

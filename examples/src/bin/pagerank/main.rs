@@ -39,8 +39,7 @@ fn iterate(world: &SimpleCommunicator, vertices: &Vertices) -> Result<Vec<f64>, 
                 degree => shares[vertex] = score / degree as f64,
             }
         }
-        let (owned, ghosts) = shares.split_at_mut(len);
-        halo.update(owned, ghosts)?;
+        halo.update_in_place(&mut shares)?;
         let base = (1.0 - DAMPING + DAMPING * world.all_reduce(&stranded)?.value()) / total;
 
         // A vertex's sources are in the order of the input, so their sum is the same on any rank.

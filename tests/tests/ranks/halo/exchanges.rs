@@ -8,20 +8,20 @@ use mpi_derive_tests::{Job, on_ranks};
 
 #[derive(Clone, Debug, Default, PartialEq, Equivalence, Reduce)]
 #[mpi(view(Position(pos), Tag(tag)))]
-struct Atom {
+pub struct Atom {
     #[reduce(skip)]
-    pos: [f64; 3],
+    pub pos: [f64; 3],
     #[reduce(skip)]
-    tag: [u8; 24],
-    trail: Trail,
+    pub tag: [u8; 24],
+    pub trail: Trail,
     #[mpi(skip)]
-    neighbours: Vec<usize>,
+    pub neighbours: Vec<usize>,
 }
 
 /// A polynomial hash of a sequence, so that any change of order shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Equivalence, Reduce)]
 #[reduce(with = follow)]
-struct Trail(u64, u64);
+pub struct Trail(u64, u64);
 
 fn follow(a: Trail, b: Trail) -> Trail {
     Trail(
@@ -30,7 +30,7 @@ fn follow(a: Trail, b: Trail) -> Trail {
     )
 }
 
-fn atom(rank: i32, index: usize) -> Atom {
+pub fn atom(rank: i32, index: usize) -> Atom {
     Atom {
         pos: [rank.into(), index as f64, 0.5],
         tag: [index as u8; 24],
