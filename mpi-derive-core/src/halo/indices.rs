@@ -1,6 +1,7 @@
 //! The indices of the items that a halo's message is about, and the loops that copy them to and from the message.
 
 use super::item_codec::{Codec, Read, Write};
+use super::subarray::Subarray;
 use crate::layout::bytes::{Bytes, LINE, prefetch};
 use crate::packed::proofs::Matched;
 use std::ops::Range;
@@ -13,11 +14,12 @@ const AHEAD: usize = 16;
 /// Runs that are shorter than this on average take less memory and time as single indices.
 const SHORTEST_RUN: usize = 4;
 
-/// Indices, in the order of the message. They are held as `runs` or as `scattered` indices, and the other list is
-/// empty.
+/// Indices, in the order of the message. They are held as `runs`, as `subarrays` or as `scattered` indices, and
+/// the other two lists are empty.
 #[derive(Default)]
 pub(crate) struct Indices {
     pub(super) runs: Vec<Range<usize>>,
+    subarrays: Vec<Subarray>,
     scattered: Vec<u32>,
     pub(crate) len: usize,
     /// One past the highest index.
@@ -63,27 +65,36 @@ impl Indices {
         }));
         if is_scattered(runs, len, end) {
             Self {
-                runs: Vec::new(),
                 scattered,
                 len,
                 end,
+                ..Self::default()
             }
         } else {
             indices.map(|index| index..index + 1).collect()
         }
     }
 
+    pub(crate) fn of_subarrays(subarrays: Vec<Subarray>) -> Self {
+        let lens = subarrays.iter().map(|subarray| subarray.len);
+        let ends = subarrays.iter().map(|subarray| subarray.end);
+        Self {
+            len: lens.fold(0, usize::saturating_add),
+            end: ends.max().unwrap_or(0),
+            subarrays,
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = usize> {
-        self.runs
-            .iter()
-            .cloned()
-            .flatten()
-            .chain(self.scattered.iter().map(|index| *index as usize))
+        let rows = self.subarrays.iter().flat_map(Subarray::runs);
+        let scattered = self.scattered.iter().map(|index| *index as usize);
+        (self.runs.iter().cloned().chain(rows).flatten()).chain(scattered)
     }
 
     /// Writes the `items` at these indices to the start of `out`.
     #[inline(never)]
-    pub(super) fn write<S, C: Write<S>>(&self, items: &[S], codec: &mut C, out: &mut Bytes) {
+    pub(crate) fn write<S, C: Write<S>>(&self, items: &[S], codec: &mut C, out: &mut Bytes) {
         let (items, out) = (
             items[..self.end].as_ptr(),
             out[..self.len.saturating_mul(C::SIZE)]
@@ -113,7 +124,7 @@ impl Indices {
     ///
     /// The sender's codec must have written one item there for each index.
     #[inline(never)]
-    pub(super) unsafe fn read<D, C: Read<D>>(
+    pub(crate) unsafe fn read<D, C: Read<D>>(
         &self,
         _: Matched,
         message: &Bytes,
@@ -165,6 +176,24 @@ impl Indices {
                 take(run.start, run.len())
             } else {
                 run.clone().for_each(|index| take(index, 1))
+            }
+        }
+        for subarray in &self.subarrays {
+            let Subarray { row_len, rows, .. } = *subarray;
+            for plane in subarray.planes() {
+                let starts = (0..rows.len).map(|row| plane + row * rows.stride);
+                // On a face of the last axis, a row is as short as the ghosts are wide. If its length is a constant,
+                // copying it takes a move or two, and no call.
+                match row_len {
+                    1 => starts.for_each(|start| take(start, 1)),
+                    2 if C::IS_DENSE => starts.for_each(|start| take(start, 2)),
+                    3 if C::IS_DENSE => starts.for_each(|start| take(start, 3)),
+                    4 if C::IS_DENSE => starts.for_each(|start| take(start, 4)),
+                    _ if C::IS_DENSE => starts.for_each(|start| take(start, row_len)),
+                    _ => starts.for_each(|start| {
+                        (start..start + row_len).for_each(|index| take(index, 1))
+                    }),
+                }
             }
         }
         let later = if self.scattered.len() > MANY && !self.are_close::<T>() {

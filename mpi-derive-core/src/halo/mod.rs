@@ -32,6 +32,7 @@ pub(crate) mod plan;
 pub(crate) mod ragged;
 pub(crate) mod round;
 pub(crate) mod route;
+pub(crate) mod subarray;
 mod update;
 #[cfg(feature = "merge")]
 pub(crate) mod values;

@@ -80,7 +80,7 @@ pub(crate) fn offering(
     let problem = problem.or_else(|| past_the_end(links, owned_len));
     let (mut agreed, ghost_counts) = swap_counts(call, &counts, problem)?;
     let owned = split(&offered, &counts).map(|entries| column(entries, 0));
-    connect(&mut agreed, owned_len, owned, &ghost_counts)
+    connect(&mut agreed, owned_len, unplaced(owned), &ghost_counts)
 }
 
 /// Offers each item to its one destination. Also gives how many items each rank offers to this one.
@@ -105,7 +105,10 @@ pub(super) fn routing<T>(
     call.comm.active.count_bytes(len * size_of::<Rank>());
     let (mut agreed, arrivals) = swap_counts(call, &counts, problem)?;
     let owned = (items.into_iter()).map(|items| Indices::of_items(items.iter().copied()));
-    Ok((connect(&mut agreed, len, owned, &arrivals)?, arrivals))
+    Ok((
+        connect(&mut agreed, len, unplaced(owned), &arrivals)?,
+        arrivals,
+    ))
 }
 
 /// As [`offering`]. Sending the labels also delivers the ghost counts.
@@ -130,8 +133,28 @@ pub(crate) fn offering_with<L>(
     let (mut agreed, (labels, ghost_counts)) =
         send(call, plain, (&sent, &counts), Own::Copied, problem)?;
     let owned = split(&offered, &counts).map(|entries| column(entries, 0));
-    let neighbours = connect(&mut agreed, owned_len, owned, &ghost_counts)?;
+    let neighbours = connect(&mut agreed, owned_len, unplaced(owned), &ghost_counts)?;
     Ok((neighbours, labels))
+}
+
+/// The plan of a halo of which every rank knows both ends, as in a grid. `ends` has this rank's linked items and the
+/// places of its ghosts for each rank, all among `len` items. It may be empty if there is a `problem`.
+pub(crate) fn known<T>(
+    call: Call<T>,
+    len: usize,
+    ends: Vec<(Indices, Indices)>,
+    problem: Option<Problem>,
+) -> Result<Neighbours, Error> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
+    let counts = Vec::from_iter(ends.iter().map(|(owned, _)| owned.len));
+    let (mut agreed, ghost_counts) = swap_counts(call, &counts, problem)?;
+    let expected = ends.iter().map(|(_, places)| places.len);
+    assert!(
+        expected.eq(ghost_counts.iter().copied()),
+        "both ends have as many links"
+    );
+    Ok(connect(&mut agreed, len, ends.into_iter(), &ghost_counts)?.with_places(true))
 }
 
 fn past_the_end(links: &[Link], owned_len: usize) -> Option<Problem> {
@@ -143,22 +166,28 @@ fn past_the_end(links: &[Link], owned_len: usize) -> Option<Problem> {
     Some(Problem::new(ErrorKind::IndexOutOfRange, text))
 }
 
-/// Links the items `offered` to each rank. The ghosts of each rank lie in one run, in rank order.
+/// The ends of a halo without places, which offers these items to each rank.
+fn unplaced(offered: impl Iterator<Item = Indices>) -> impl Iterator<Item = (Indices, Indices)> {
+    offered.map(|owned| (owned, Indices::default()))
+}
+
+/// `ends` has the items that are offered to each rank, and any places of that rank's ghosts. In a slice of their own,
+/// the ghosts of each rank lie in one run, in rank order.
 fn connect<T>(
     agreed: &mut Agreed<T>,
     owned_len: usize,
-    offered: impl Iterator<Item = Indices>,
+    ends: impl Iterator<Item = (Indices, Indices)>,
     ghost_counts: &[usize],
 ) -> Result<Neighbours, Error> {
     let ghosts = starts(ghost_counts).into_iter().zip(ghost_counts);
     let ghosts = ghosts.map(|(start, count)| iter::once(start..start + count).collect());
     let list = (0..)
-        .zip(offered.zip(ghosts))
-        .map(|(rank, (owned, ghosts))| Neighbour {
+        .zip(ends.zip(ghosts))
+        .map(|(rank, ((owned, places), ghosts))| Neighbour {
             rank,
             owned,
             ghosts,
-            places: Indices::default(),
+            places,
         });
     with_neighbours(agreed, list, (owned_len, ghost_counts.iter().sum()))
 }
