@@ -34,6 +34,8 @@ mod collectives;
 #[cfg(feature = "collectives")]
 mod deadlock;
 #[cfg(feature = "collectives")]
+mod grid;
+#[cfg(feature = "collectives")]
 mod halo;
 #[cfg(feature = "collectives")]
 mod ids;
@@ -90,6 +92,8 @@ pub use mpi_derive_macros::test;
 pub use {
     check::error::{Error, ErrorKind},
     collectives::Collectives,
+    grid::blocks::Grid,
+    grid::builder::GridBuilder,
     halo::exchange::Exchange,
     halo::methods::Halo,
     halo::route::Route,
@@ -135,7 +139,9 @@ pub mod prelude {
     };
     #[cfg(feature = "collectives")]
     #[doc(no_inline)]
-    pub use crate::{Collectives, Exchange, Halo, KeyRanges, Offsets, Pending, Route};
+    pub use crate::{
+        Collectives, Exchange, Grid, GridBuilder, Halo, KeyRanges, Offsets, Pending, Route,
+    };
     #[cfg(feature = "merge")]
     #[doc(no_inline)]
     pub use crate::{KeyedMap, ReceiveValue, SendValue, Sending};

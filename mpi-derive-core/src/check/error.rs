@@ -28,13 +28,13 @@ pub enum ErrorKind {
     RootMismatch,
     /// The ranks passed different counts.
     CountsMismatch,
-    /// The ranks' slices or arrays have different lengths, or a slice does not fit its halo or route.
+    /// The ranks' slices or arrays have different lengths, or a slice does not fit its halo, route or grid.
     LengthMismatch,
     /// A root or a destination is not a rank of the communicator.
     RankOutOfRange,
     /// The counts are not one per rank, or they or a route's lengths don't add up to the slice's length.
     InvalidCounts,
-    /// A rank would have or send more items than a slice can hold.
+    /// A rank would have or send more items than a slice can hold, or a grid is too large.
     TooManyItems,
     /// A value could not be serialized or deserialized.
     Encoding,
@@ -61,6 +61,10 @@ pub enum ErrorKind {
     OwnerMismatch,
     /// In [`Halo::wanting_at`](crate::Halo::wanting_at), two ghosts have one place, or a link names a ghost.
     InvalidGhost,
+    /// The ranks' grids differ, the two grids of a copy have different cells, or a grid is of another communicator.
+    GridMismatch,
+    /// A grid's `ranks` don't fit the communicator.
+    InvalidGrid,
 }
 
 /// Something wrong that only this rank knows of, until it tells others.
@@ -69,7 +73,7 @@ pub enum ErrorKind {
 pub(crate) struct Problem(Box<(ErrorKind, String)>);
 
 /// The kinds that a problem may have. In a message, a kind is its index in this list.
-const PROBLEMS: [ErrorKind; 13] = [
+const PROBLEMS: [ErrorKind; 14] = [
     ErrorKind::RankOutOfRange,
     ErrorKind::InvalidCounts,
     ErrorKind::TooManyItems,
@@ -83,6 +87,7 @@ const PROBLEMS: [ErrorKind; 13] = [
     ErrorKind::DuplicateId,
     ErrorKind::OwnerMismatch,
     ErrorKind::InvalidGhost,
+    ErrorKind::GridMismatch,
 ];
 
 impl Problem {

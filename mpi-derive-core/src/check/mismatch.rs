@@ -147,12 +147,15 @@ fn site(caller: &Identity) -> Value {
     (caller.column.into(), caller.site())
 }
 
-/// Groups the callers by their `value`. Gives each value's text with its ranks, ordered by the lowest rank of each
-/// group.
 fn groups(callers: &[Identity], value: fn(&Identity) -> Value) -> Vec<(String, Vec<Rank>)> {
+    group_ranks(callers.iter().map(|caller| (caller.rank, value(caller))))
+}
+
+/// Groups ranks by their values. Gives each value's text with its ranks, ordered by the lowest rank of each group.
+pub(crate) fn group_ranks(values: impl Iterator<Item = (Rank, Value)>) -> Vec<(String, Vec<Rank>)> {
     let mut by_value = BTreeMap::<Value, Vec<Rank>>::new();
-    for caller in callers {
-        by_value.entry(value(caller)).or_default().push(caller.rank);
+    for (rank, value) in values {
+        by_value.entry(value).or_default().push(rank);
     }
     by_value
         .values_mut()
@@ -162,6 +165,6 @@ fn groups(callers: &[Identity], value: fn(&Identity) -> Value) -> Vec<(String, V
     groups
 }
 
-fn describe(groups: &[(String, Vec<Rank>)]) -> String {
+pub(crate) fn describe(groups: &[(String, Vec<Rank>)]) -> String {
     list((groups.iter()).map(|(text, ranks)| format!("{text} ({})", name_ranks(ranks))))
 }

@@ -41,7 +41,7 @@ impl Offsets {
     }
 
     /// The sum of the `lens` must fit a `usize`.
-    fn of(mut lens: Vec<usize>) -> Self {
+    pub(crate) fn of(mut lens: Vec<usize>) -> Self {
         // The total is where one more rank would start.
         lens.push(0);
         Self {
@@ -84,7 +84,7 @@ impl Offsets {
         Vec::from_iter(self.bounds.windows(2).map(|ends| ends[1] - ends[0]))
     }
 
-    fn ranks(&self) -> usize {
+    pub(crate) fn ranks(&self) -> usize {
         self.bounds.len() - 1
     }
 }

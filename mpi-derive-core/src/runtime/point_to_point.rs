@@ -24,8 +24,9 @@ impl Comm<'_> {
     ///
     /// # Safety
     ///
-    /// The ranks must be in step (I9). For each slice that one rank sends, its receiver must pass one of the
-    /// same length in the same exchange. Otherwise a later call would take those bytes for its own.
+    /// The ranks must be in step (I9). For each slice that one rank sends, its receiver must pass one of the same
+    /// length, in the same order and within the same call of the user's. Otherwise a later call would take those
+    /// bytes for its own.
     pub(crate) unsafe fn exchange<'b>(
         &self,
         sent: impl IntoIterator<Item = (Rank, &'b Bytes)>,

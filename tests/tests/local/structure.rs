@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each imports only from those before it.
-const LAYERS: [&str; 20] = [
+const LAYERS: [&str; 21] = [
     "layout",
     "reduce",
     "reducers",
@@ -18,6 +18,7 @@ const LAYERS: [&str; 20] = [
     "reductions",
     "items",
     "halo",
+    "grid",
     "ids",
     "values",
     "sort",

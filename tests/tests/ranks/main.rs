@@ -61,6 +61,14 @@ mod halo {
 }
 
 #[cfg(feature = "collectives")]
+mod grid {
+    pub mod copying;
+    pub mod errors;
+    pub mod ghosts;
+    pub mod model;
+}
+
+#[cfg(feature = "collectives")]
 mod ids {
     pub mod halo;
     pub mod locate;

@@ -277,6 +277,42 @@ fn routes_and_ids_take_memory_in_step_with_a_ranks_items() {
     });
 }
 
+#[test]
+fn a_grids_plan_does_not_grow_and_its_copies_hold_less_than_two_blocks() {
+    on_ranks(&[2, 5], |world| {
+        // The first check with counts makes the communicator's buffers.
+        Halo::offering(world, 1, [(0, 0)]).unwrap();
+        let mut plans = Vec::new();
+        // The second grid has ten times the cells of the first, and the third has rows of two.
+        for cells in [[40, 30, 50], [100, 60, 100], [50_000, 2, 2]] {
+            let build = |ranks| {
+                Grid::builder(cells, [1; 3])
+                    .ranks(ranks)
+                    .build(world)
+                    .unwrap()
+            };
+            let (grid, other) = (build([0, 1, 1]), build([1, 1, 0]));
+            plans.push(peak_of(|| drop(grid.halo(world).unwrap())));
+
+            let block = 8 * cells.iter().product::<usize>() / world.size() as usize;
+            let most = (2 * block).min(512 << 10) + 4096;
+            let (mut field, mut turned) =
+                (vec![1.0; grid.field_len()], vec![0.0; other.field_len()]);
+            assert!(peak_of(|| grid.copy_to(world, &field, &other, &mut turned).unwrap()) < most);
+            let mut whole = Vec::new();
+            let peak = peak_of(|| {
+                whole = grid
+                    .gather_to(world, 1, &field)
+                    .unwrap()
+                    .unwrap_or_default()
+            });
+            assert!(peak < size_of_val::<[f64]>(&whole) + most);
+            assert!(peak_of(|| grid.scatter_from(world, 1, &whole, &mut field).unwrap()) < most);
+        }
+        assert!(plans.iter().all(|plan| *plan < 20_000), "{plans:?}");
+    });
+}
+
 /// How often `work` allocates the second time.
 fn allocations(mut work: impl FnMut()) -> usize {
     work();
@@ -305,6 +341,10 @@ fn exchanges_allocate_only_their_results() {
             let (own, mut ghosts) = (vec![1.0; len], vec![0.0; 2 * len]);
             assert_eq!(allocations(|| halo.update(&own, &mut ghosts).unwrap()), 0);
         }
+        let grid = Grid::builder([30; 3], [2; 3]).periodic([true; 3]);
+        let grid = grid.build(world).unwrap();
+        let (mut halo, mut field) = (grid.halo(world).unwrap(), vec![1.0; grid.field_len()]);
+        assert_eq!(allocations(|| halo.update_in_place(&mut field).unwrap()), 0);
     };
     Job::new(2).shared(body);
     Job::new(2).without_shared_memory().shared(body);
@@ -357,6 +397,9 @@ fn valgrind_finds_no_invalid_access_or_uninitialised_value() {
             broadcasts::<Partial>(world, (1, len), own_of_partial);
         }
         crate::halo::meshes::expands(world, 300);
+        let mut rng = fastrand::Rng::with_seed(1);
+        crate::grid::ghosts::has_its_ghosts(world, &mut rng, [3, 4, 2], 2);
+        crate::grid::copying::copies(world, &mut rng, [3, 4, 5]);
         crate::values::send_value::round_a_ring(world, 2000);
         let mut deep = vec![Sum(vec![[1_u8; 3]; 5]); 3];
         world.all_reduce_deep(&mut deep).unwrap();

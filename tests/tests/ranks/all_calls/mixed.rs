@@ -2,6 +2,7 @@
 //! halos and requests in flight. Every rank draws the same numbers, and works out the serial result.
 
 use crate::common::*;
+use crate::grid::{copying::copies, ghosts::has_its_ghosts};
 use fastrand::Rng;
 use mpi::topology::{Color, SimpleCommunicator};
 use mpi_derive_core::ErrorKind;
@@ -187,6 +188,16 @@ fn merges(comm: &SimpleCommunicator, rng: &mut Rng) {
     }
 }
 
+fn uses_a_grid(comm: &SimpleCommunicator, rng: &mut Rng) {
+    // A face across the first axis has this many cells, and the longest have several tiles.
+    let face = near_a_threshold(rng, 1, 24).min(3000);
+    if rng.bool() {
+        has_its_ghosts(comm, rng, [3, face], 1);
+    } else {
+        copies(comm, rng, [12, face]);
+    }
+}
+
 /// A halo, and every rank's links.
 struct Mesh {
     halo: Halo,
@@ -223,7 +234,7 @@ impl Mesh {
     fn exchanges(&mut self, rng: &mut Rng) {
         let (mut owned, mirrored) = (self.owned(), self.mirrored());
         let mut ghosts = vec![0; mirrored.len()];
-        match rng.u8(..4) {
+        match rng.u8(..5) {
             0 => self.halo.update(&owned, &mut ghosts).unwrap(),
             1 => self.halo.update_values(&owned, &mut ghosts).unwrap(),
             2 => {
@@ -232,6 +243,11 @@ impl Mesh {
                 let mut both = vec![1; 2 * ghosts.len()];
                 pairs.update(&twice, &mut both).unwrap();
                 ghosts = both.chunks(2).map(|pair| pair[0] + pair[1]).collect();
+            }
+            3 => {
+                owned.append(&mut ghosts);
+                self.halo.update_in_place(&mut owned).unwrap();
+                ghosts = owned.split_off(self.halo.owned_len());
             }
             _ => {
                 let mut expected = owned.clone();
@@ -308,7 +324,7 @@ pub fn mixes(world: &SimpleCommunicator, seed: u64, rounds: i32) {
         for _ in 0..12 {
             let (comm, call, rng) = (
                 comms[shared.usize(..3)],
-                shared.u8(..12),
+                shared.u8(..13),
                 &mut shared.fork(),
             );
             match call {
@@ -318,6 +334,7 @@ pub fn mixes(world: &SimpleCommunicator, seed: u64, rounds: i32) {
                 4..=6 => moves(comm, rng),
                 7 => merges(comm, rng),
                 8 | 9 => others[rng.usize(..2)].exchanges(rng),
+                10 => uses_a_grid(comm, rng),
                 _ => later.push(starts(comm, rng, round)),
             }
         }

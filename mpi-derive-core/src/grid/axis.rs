@@ -1,0 +1,73 @@
+//! One axis of a grid: its blocks, and who owns each stretch of a block's field.
+
+use crate::items::offsets::Offsets;
+use mpi::Rank;
+use std::ops::Range;
+
+/// Along an axis, blocks are numbered from 0. A *place* counts from the start of a block's field, which is the first
+/// of its ghosts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Axis {
+    pub(super) blocks: Offsets,
+    pub(super) ghosts: usize,
+    pub(super) is_periodic: bool,
+}
+
+/// A stretch of one block's field, whose cells all belong to one block.
+#[derive(Clone, Copy)]
+pub(super) struct Piece {
+    /// The block in whose field the piece is, and the place at which it starts there.
+    pub(super) holder: (usize, usize),
+    /// The block that owns the piece's cells, and the place at which they start in that block's field.
+    pub(super) owner: (usize, usize),
+    pub(super) len: usize,
+    /// Whether the piece is outside the holder's block. On a periodic axis it may still have that owner.
+    pub(super) is_outside: bool,
+}
+
+impl Axis {
+    /// The cells of the block with this `number`.
+    #[inline]
+    pub(super) fn block(&self, number: usize) -> Range<usize> {
+        self.blocks.range(number as Rank)
+    }
+
+    /// The number of the block that has this `cell`.
+    pub(super) fn owner(&self, cell: usize) -> Option<usize> {
+        self.blocks.owner(cell).map(|number| number as usize)
+    }
+
+    /// The pieces of the field of the block `holder`, in their order. Places past a wall are in no piece, and an empty
+    /// block has no pieces.
+    pub(super) fn pieces(&self, holder: usize) -> Vec<Piece> {
+        let (own, ghosts, cells) = (self.block(holder), self.ghosts, self.blocks.total());
+        let (before, after) = if self.is_periodic {
+            (ghosts, ghosts)
+        } else {
+            (ghosts.min(own.start), ghosts.min(cells - own.end))
+        };
+        let (mut place, end) = (ghosts - before, ghosts + own.len() + after);
+        let mut pieces = Vec::new();
+        while !own.is_empty() && place < end {
+            let unwrapped = (own.start + place) as isize - ghosts as isize;
+            let cell = unwrapped.rem_euclid(cells as isize) as usize;
+            let owner = self.owner(cell).expect("the cell is on the axis");
+            let theirs = self.block(owner);
+            let len = (theirs.end - cell).min(end - place);
+            pieces.push(Piece {
+                holder: (holder, place),
+                owner: (owner, cell - theirs.start + ghosts),
+                len,
+                is_outside: place != ghosts,
+            });
+            place += len;
+        }
+        pieces
+    }
+
+    /// The pieces of all blocks' fields that the block `owner` owns. Those of each holder are in their order.
+    pub(super) fn pieces_owned_by(&self, owner: usize) -> Vec<Piece> {
+        let all = (0..self.blocks.ranks()).flat_map(|holder| self.pieces(holder));
+        all.filter(|piece| piece.owner.0 == owner).collect()
+    }
+}

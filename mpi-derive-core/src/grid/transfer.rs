@@ -1,0 +1,131 @@
+//! Moving every cell from its block in one grid to its block in another.
+//!
+//! What one rank has for another is a box, which both cut into the same *tiles*. A rank packs a few tiles, exchanges
+//! them, unpacks what has come, and goes on. So its two buffers are small, and stay in the cache.
+
+use super::agreement::comparing;
+use super::blocks::Grid;
+use super::region::Region;
+use super::schedule::exchanges;
+use crate::check::agreement::Agreed;
+use crate::check::call::Call;
+use crate::check::error::{Error, Problem};
+use crate::halo::indices::Indices;
+use crate::halo::item_codec::{Copies, Fields, Read, Write};
+use crate::layout::wire::{Whole, Wire};
+use crate::packed::buffer::Buffer;
+use crate::packed::copier::AllFields;
+
+/// The most bytes that a rank sends, or receives, in one exchange, unless a cell has more.
+const MOST_BYTES: usize = 256 << 10;
+
+/// Copies the own cells of a field of one grid to a field of another, unless a rank has a `problem`.
+pub(super) fn copy<T: Wire, const D: usize>(
+    call: Call<T>,
+    (source, items): (&Grid<D>, &[T]),
+    (target, changed): (&Grid<D>, &mut [T]),
+    problem: Option<Problem>,
+) -> Result<(), Error> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
+    checked(call, [source, target], problem, |agreed| {
+        let codec = Fields::<T, AllFields>::NEW;
+        // SAFETY: every rank has passed this function's check, on these grids.
+        unsafe { transfer(agreed, (source, items), (target, changed), codec) }
+    })
+}
+
+/// As [`copy`], into a new field of a `target` that has no ghosts.
+pub(super) fn gather<T: Whole, const D: usize>(
+    call: Call<T>,
+    (source, items): (&Grid<D>, &[T]),
+    target: &Grid<D>,
+    problem: Option<Problem>,
+) -> Result<Vec<T>, Error> {
+    struct Steps;
+    let call = call.with_steps::<Steps>();
+    checked(call, [source, target], problem, |agreed| {
+        assert_eq!(target.field_len(), target.own.len());
+        let mut room = Box::new_uninit_slice(target.field_len());
+        // SAFETY: every rank has passed this function's check, on these grids.
+        unsafe { transfer(agreed, (source, items), (target, &mut room), Copies::NEW) };
+        // SAFETY: the room has only own cells, and each has come from the one block of `source` that has it (I14).
+        unsafe { room.assume_init() }.into_vec()
+    })
+}
+
+/// Checks the call with its type and its two `grids`, and then takes its `steps`.
+fn checked<T: Wire, R, const D: usize>(
+    call: Call<T>,
+    grids: [&Grid<D>; 2],
+    problem: Option<Problem>,
+    steps: impl FnOnce(Agreed<T>) -> R,
+) -> Result<R, Error> {
+    let call = call.with_shape(const { T::__SHAPE.digest() });
+    comparing(call, &grids.map(|grid| &grid.settings), |call| {
+        let agreed = call.agree(problem)?;
+        // The callers have made each of these a problem. They are checked again here, as `transfer` relies on them.
+        let is_of_comm =
+            |grid: &&Grid<D>| (grid.rank(), grid.size()) == (call.comm.rank, call.comm.len());
+        assert!(grids.iter().all(is_of_comm) && grids[0].cells() == grids[1].cells());
+        Ok(call.guard(|| steps(agreed)))
+    })
+}
+
+/// # Safety
+///
+/// Every rank must call this after the same check, with the same codec, and with equal grids. Those must have the
+/// same cells, and one block for each rank of the check's communicator.
+unsafe fn transfer<T, U, C: Write<T> + Read<U>, const D: usize>(
+    mut agreed: Agreed<T>,
+    (source, items): (&Grid<D>, &[T]),
+    (target, changed): (&Grid<D>, &mut [U]),
+    mut codec: C,
+) {
+    let (comm, matched) = (agreed.call.comm, agreed.matched());
+    comm.active.count_bytes(source.own.len() * C::SIZE);
+    // The most cells in one direction of an exchange. Neither buffer is longer than a block, even on a root.
+    let largest_block = source.largest_block().min(target.largest_block());
+    let Some(most) = MOST_BYTES.checked_div(C::SIZE) else {
+        return;
+    };
+    let most = most.min(largest_block).max(1);
+    let indices =
+        |grid: &Grid<D>, tile: &Region<D>| Indices::of_subarrays(vec![grid.subarray_of(tile)]);
+    let bytes = |tile: &Region<D>| tile.len() * C::SIZE;
+
+    let mut outgoing = Buffer::new(most.min(source.own.len()) * C::SIZE);
+    let kept = source.own.overlap(&target.own);
+    let mut incoming = Buffer::new(most.min(target.own.len() - kept.len()) * C::SIZE);
+    for [sent, received] in exchanges(source, target, most) {
+        let mut room = outgoing.get_mut();
+        let messages = Vec::from_iter(sent.iter().map(|(rank, tile)| {
+            let message = room.split_off_mut(..bytes(tile)).expect("the tiles fit");
+            indices(source, tile).write(items, &mut codec, message);
+            (*rank, &*message)
+        }));
+        let mut room = incoming.get_mut();
+        let rooms = received.iter().map(|(rank, tile)| {
+            (
+                *rank,
+                room.split_off_mut(..bytes(tile)).expect("the tiles fit"),
+            )
+        });
+        // SAFETY: the caller has promised that every rank is in this function (I9).
+        let channel = unsafe { agreed.access.channel() };
+        // SAFETY: the two ends of a pair of ranks list the same tiles in the same order (I14), and take them all.
+        unsafe { channel.exchange(messages, rooms) };
+
+        let mut rest = incoming.get();
+        for (_, tile) in &received {
+            // SAFETY: the sender has this codec (I10), and has written each cell of this tile (I14).
+            unsafe { indices(target, tile).read(matched, rest, &mut codec, changed) };
+            rest = &rest[bytes(tile)..];
+        }
+    }
+    for tile in kept.tiles(most) {
+        indices(source, &tile).write(items, &mut codec, outgoing.get_mut());
+        // SAFETY: the codec has just written each cell of the tile there.
+        unsafe { indices(target, &tile).read(matched, outgoing.get(), &mut codec, changed) };
+    }
+}
