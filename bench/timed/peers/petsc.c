@@ -1,4 +1,5 @@
 /* PETSc's peers, which keep an array per field. Debian builds it for Open MPI only. */
+#include <petscdmda.h>
 #include <petscis.h>
 #include <petscsf.h>
 #include <stdbool.h>
@@ -58,4 +59,29 @@ void petsc_sort(PetscInt *keys, int len) {
     PetscLayoutCreateFromSizes(comm, len, PETSC_DECIDE, 1, &layout);
     PetscParallelSortInt(layout, layout, keys, keys);
     PetscLayoutDestroy(&layout);
+}
+
+static DM grid;
+static Vec local;
+
+/* As `grid_plan`, on the caller's field. A DMDA only has numbers, so a padded struct is two, and its first axis is
+   our last. */
+void petsc_grid_plan(int side, int width, int cut, bool wraps, bool is_padded, double *field) {
+    PetscInitializeNoArguments();
+    int ranks[] = {1, 1, 1};
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks[cut]);
+    DMBoundaryType ends[3];
+    for (int axis = 0; axis < 3; axis++) ends[axis] = wraps || axis == cut ? DM_BOUNDARY_PERIODIC : DM_BOUNDARY_GHOSTED;
+    VecDestroy(&local);
+    DMDestroy(&grid);
+    DMDACreate3d(MPI_COMM_WORLD, ends[2], ends[1], ends[0], DMDA_STENCIL_BOX, side * ranks[2], side * ranks[1],
+                 side * ranks[0], ranks[2], ranks[1], ranks[0], 1 + is_padded, width, NULL, NULL, NULL, &grid);
+    DMSetUp(grid);
+    int full = side + 2 * width;
+    VecCreateSeqWithArray(PETSC_COMM_SELF, 1 + is_padded, (1 + is_padded) * full * full * full, field, &local);
+}
+
+void petsc_grid_update(void) {
+    DMLocalToLocalBegin(grid, local, INSERT_VALUES, local);
+    DMLocalToLocalEnd(grid, local, INSERT_VALUES, local);
 }

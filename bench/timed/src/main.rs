@@ -8,6 +8,7 @@
 
 mod dynamic;
 mod fixed;
+mod grids;
 mod growth;
 mod halo;
 mod integers;
@@ -69,7 +70,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let petsc = || petsc.get_or_init(load).as_ref();
     let has_limit = mode == "time";
     type Part<'a> = (&'a str, &'a dyn Fn());
-    let parts: [Part; 16] = [
+    let parts: [Part; 18] = [
         ("Padded", &|| {
             fixed::all_reduce::<types::Padded>(&bench, lens, has_limit)
         }),
@@ -94,8 +95,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("owned", &|| owned::run(&bench)),
         ("growth", &|| growth::run(&bench)),
         ("local", &|| local::run(&bench)),
+        ("transposes", &|| grids::transposes(&bench)),
         ("halo", &|| halo::run(&bench, petsc())),
         ("meshes", &|| meshes::run(&bench, petsc())),
+        ("grids", &|| grids::run(&bench, petsc())),
         ("sorting", &|| sorting::run(&bench, petsc())),
     ];
     parts

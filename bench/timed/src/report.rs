@@ -141,6 +141,7 @@ pub fn print(directory: &Path) -> Result<(), Box<dyn Error>> {
         println!();
     }
     print_against_built_in(&all);
+    print_against_grids(&all);
     print_growth(&all);
     crate::plot::draw(&all, &directory.join("speed.svg"))
 }
@@ -161,16 +162,39 @@ fn print_against_built_in(all: &[Series]) {
                 .iter()
                 .filter(is_counted)
                 .filter_map(|ours| ours.ratio(all, "built-in"));
-            let shares: Vec<f64> = ratios.map(f64::recip).collect();
-            if let Some(worst) = shares.iter().copied().reduce(f64::max) {
-                let mean = (shares.iter().map(|share| share.ln()).sum::<f64>()
-                    / shares.len() as f64)
-                    .exp();
-                println!("| {library} |{run} | {mean:.2} | {worst:.2} |");
+            print_mean(&format!("| {library} |{run} |"), ratios);
+        }
+    }
+    println!();
+}
+
+/// Our time over each peer's, for the updates of a grid.
+fn print_against_grids(all: &[Series]) {
+    println!(
+        "### a grid's time over the peer's\n\n| MPI | work | peer | geometric mean | worst |\n|---|---|---|--:|--:|"
+    );
+    for library in distinct(all.iter().map(|series| &series.library)) {
+        for group in crate::grids::UPDATES {
+            for peer in ["C", "subarrays", "DMDA"] {
+                let rows = all.iter().filter(|ours| {
+                    (&*ours.library, &*ours.group, &*ours.contender) == (library, group, "ours")
+                });
+                let ratios = rows.filter_map(|ours| ours.ratio(all, peer));
+                print_mean(&format!("| {library} | {group} | {peer} |"), ratios);
             }
         }
     }
     println!();
+}
+
+/// Unless there are no `ratios` of a peer's time to ours, ends the row that has this `start` with the geometric mean
+/// and the worst of our time over the peer's.
+fn print_mean(start: &str, ratios: impl Iterator<Item = f64>) {
+    let shares: Vec<f64> = ratios.map(f64::recip).collect();
+    if let Some(worst) = shares.iter().copied().reduce(f64::max) {
+        let mean = (shares.iter().map(|share| share.ln()).sum::<f64>() / shares.len() as f64).exp();
+        println!("{start} {mean:.2} | {worst:.2} |");
+    }
 }
 
 /// How many times as long ten times the keys take.
