@@ -174,7 +174,7 @@ impl Neighbours {
                             }
                         }
                         Way::PackedApart => {
-                            (peer.packed).send(comm, other.rank, peer.tag, usize::MAX)
+                            (peer.packed).send(comm, other.rank, peer.tag, [other.owned.len * size])
                         }
                         Way::InMessage | Way::OwnCopy(_) => {}
                     }

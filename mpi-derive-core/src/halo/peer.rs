@@ -2,17 +2,18 @@
 //!
 //! As in the check, the first message always fits the receive that is posted for it. Both ends know that receive's
 //! size, its *room*. What does not fit follows as a second message, the *body*, and both ends then raise the room.
-//! So from the second exchange on there is one message, which moves while the user computes. `docs/links.md` has
-//! the states and the races.
+//! So from the second exchange on there is one message, which moves while the user computes. Within a node, a
+//! message of middling length is [`cut`](super::cut) shorter, and has a body every time. `docs/links.md` has the states
+//! and the races.
 
+use super::cut::{cut, is_quicker_in_pieces, may_use_pieces};
 use crate::check::error::Error;
-use crate::check::header::{HAS_PREAMBLE, HEADER, Header, LISTS_RUNS, PROBLEM};
+use crate::check::header::{HAS_PREAMBLE, HEADER, Header, IN_PIECES, LISTS_RUNS, PROBLEM};
 use crate::check::identity::Identity;
 use crate::check::mismatch;
 use crate::layout::bytes::Bytes;
 use crate::packed::buffer::Buffer;
 use crate::packed::bytes::{initialised, read, write};
-use crate::runtime::arguments::{block, block_size};
 use crate::runtime::background::list::BODIES;
 use crate::runtime::comm::Comm;
 use crate::runtime::ledger::Tally;
@@ -25,16 +26,12 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 const FIRST_ROOM: usize = 2 << 10;
-/// The lengths of messages that are sent as a crossed block within a node. Open MPI has the kernel copy a
-/// contiguous message of such a length, which takes up to twice as long as its own two copies of one that is not
-/// contiguous.
-const QUICKER_AS_BLOCK: Range<usize> = 4 << 10..30 << 10;
 /// How long a neighbour gets to take a body: `TIME_TO_ANSWER`, plus the body's time on a slow network.
 const TIME_TO_ANSWER: Duration = Duration::from_millis(1);
 const NANOSECONDS_PER_BYTE: u64 = 4;
 
-/// Follows the header in the first message of a call that is new to the neighbour, and in any message that has a
-/// body.
+/// Follows the header in the first message of a call that is new to the neighbour, and in any message that does
+/// not fit the room.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Preamble {
@@ -88,13 +85,15 @@ pub(super) struct Peer {
     pub(super) tag: Tag,
     /// Whether the neighbour is known to be on this node.
     pub(super) is_near: bool,
+    /// Whether this rank may send to the neighbour in pieces.
+    has_pieces: bool,
     /// Counts the exchanges with this neighbour, for the watch for deadlocks.
     pub(super) tally: Tally,
     outgoing: Owned<Buffer>,
     /// The packed items of a long `update` whose runs are too short to be sent from the user's slice.
     pub(super) packed: Owned<Buffer>,
     outgoing_room: usize,
-    /// The bytes of the last message that did not fit `outgoing_room`.
+    /// The bytes of the body of the last message.
     body_len: usize,
     /// The time since which the body of the last message has been all that the exchange is waiting for.
     untaken_since: Option<Instant>,
@@ -122,6 +121,7 @@ impl Peer {
             rank,
             tag,
             is_near,
+            has_pieces: is_near && may_use_pieces(),
             tally: Tally::default(),
             packed: Owned::default(),
             outgoing: Owned::default(),
@@ -174,8 +174,10 @@ impl Peer {
             } else {
                 0
             };
-        message.reset(block_size(start + len));
-        message.resize(start + len);
+        message.reset(start + len);
+        if self.has_pieces && is_quicker_in_pieces(comm.active, start + len) {
+            header.notes |= IN_PIECES;
+        }
         if has_preamble {
             header.notes |= HAS_PREAMBLE;
             write(
@@ -191,21 +193,14 @@ impl Peer {
         write(message.get_mut(), &header);
         fill(&mut message.get_mut()[start..]);
 
-        self.body_len = (start + len).saturating_sub(room);
+        let (first, body) = cut(comm.active, header, start + len, room);
+        self.body_len = start + len - first;
         self.untaken_since = None;
         self.outgoing_room = raised(room, start + len);
-        let may_be_block = self.is_near && !comm.active.library.is_mpich;
-        let is_block = |len: usize| may_be_block && QUICKER_AS_BLOCK.contains(&len);
         if self.rank == comm.rank {
-            return self.read_header();
-        } else if is_block(start + len) && self.body_len == 0 {
-            self.outgoing.send_as_block(comm, self.rank, self.tag);
+            self.read_header();
         } else {
-            self.outgoing.send(comm, self.rank, self.tag, room);
-        }
-        // Only the first exchange may allocate, so it makes the datatype that the later ones will need.
-        if has_preamble && is_block(HEADER + len) {
-            block(comm.active, HEADER + len);
+            (self.outgoing).send(comm, self.rank, self.tag, [first].into_iter().chain(body));
         }
     }
 
@@ -225,11 +220,11 @@ impl Peer {
             self.read_header();
             self.tally.complete();
             let (room, end) = (self.incoming_room, self.payload.end);
-            if end > room {
+            let (first, body) = cut(comm.active, self.header, end, room);
+            if end > first {
                 self.incoming_room = raised(room, end);
                 self.incoming.get_mut().resize(end.max(self.incoming_room));
-                self.incoming
-                    .receive(comm, self.rank, tag, room, [end - room]);
+                self.incoming.receive(comm, self.rank, tag, first, body);
                 self.awaited = Awaited::Body;
             }
         }
@@ -343,9 +338,8 @@ impl Peer {
     }
 }
 
-/// The room after a message of `len` bytes. It is a size of a [`block`], so a message that fits the room still fits
-/// when it is sent as a block.
+/// The room after a message of `len` bytes.
 #[inline]
 fn raised(room: usize, len: usize) -> usize {
-    room.max(block_size(len.min(LONGEST_MESSAGE)))
+    room.max(len.min(LONGEST_MESSAGE))
 }

@@ -72,6 +72,11 @@ impl List {
         lock(&self.all).len()
     }
 
+    /// How many entries the list has, of which some may be complete.
+    pub(crate) fn len(&self) -> usize {
+        lock(&self.all).len()
+    }
+
     /// The id for new work, whether or not that work is then added to the list.
     #[inline]
     pub(crate) fn new_id(&self) -> u64 {
