@@ -3,7 +3,6 @@
 use super::axis::Axis;
 use super::region::{Region, index_of, strides_of};
 use super::settings::Settings;
-use crate::halo::subarray::Subarray;
 use crate::items::offsets::Offsets;
 use mpi::Rank;
 use std::array;
@@ -159,12 +158,9 @@ impl<const D: usize> Grid<D> {
     /// In a loop that must be fast, `for_each` is better than `for`, as it makes one plain loop of each row.
     #[inline]
     pub fn owned(&self) -> impl Iterator<Item = (usize, [usize; D])> + Clone + use<D> {
-        let (start, ghosts, strides) = (self.own.start(), self.ghosts(), self.strides);
-        let (mut row_starts, row_len) = (self.own.clone(), self.own.0[D - 1].len());
-        row_starts.0[D - 1].end = start[D - 1] + row_len.min(1);
-        row_starts.cells().flat_map(move |first| {
-            let place = array::from_fn(|axis| first[axis] - start[axis] + ghosts[axis]);
-            let index = index_of(place, strides);
+        let (index_of_own, row_len) = (self.index_of_own(), self.own.lens()[D - 1]);
+        self.own.clone().row_starts().flat_map(move |first| {
+            let index = index_of_own(first);
             (0..row_len).map(move |step| {
                 let mut cell = first;
                 cell[D - 1] += step;
@@ -210,9 +206,17 @@ impl<const D: usize> Grid<D> {
         Self::new(settings, self.rank(), self.communicator)
     }
 
+    /// A function from the coordinates of one of this rank's own cells to its index in a field.
     #[inline]
-    fn ghosts(&self) -> [usize; D] {
-        self.axes.each_ref().map(|axis| axis.ghosts)
+    pub(super) fn index_of_own(&self) -> impl Fn([usize; D]) -> usize + Copy + use<D> {
+        let (start, strides) = (self.own.start(), self.strides);
+        let ghosts = self.axes.each_ref().map(|axis| axis.ghosts);
+        move |cell| {
+            index_of(
+                array::from_fn(|axis| cell[axis] - start[axis] + ghosts[axis]),
+                strides,
+            )
+        }
     }
 
     /// This rank, in the grid's communicator.
@@ -234,18 +238,6 @@ impl<const D: usize> Grid<D> {
     pub(super) fn largest_block(&self) -> usize {
         let longest = |axis: &Axis| axis.blocks.counts().into_iter().max().unwrap_or(0);
         self.axes.iter().map(longest).product()
-    }
-
-    /// The box of this rank's field that starts at a `place` of the field.
-    pub(super) fn subarray_at(&self, place: [usize; D], lens: [usize; D]) -> Subarray {
-        Subarray::new(index_of(place, self.strides), &lens, &self.strides)
-    }
-
-    /// Where a `region` of this rank's block is in its field.
-    pub(super) fn subarray_of(&self, region: &Region<D>) -> Subarray {
-        let (first, own, ghosts) = (region.start(), self.own.start(), self.ghosts());
-        let place = array::from_fn(|axis| first[axis] - own[axis] + ghosts[axis]);
-        self.subarray_at(place, region.lens())
     }
 }
 

@@ -3,12 +3,13 @@
 use super::agreement::comparing;
 use super::axis::Piece;
 use super::blocks::Grid;
-use super::region::Region;
+use super::region::{Region, index_of};
 use crate::check::call::Call;
 use crate::check::error::Error;
 use crate::halo::indices::Indices;
 use crate::halo::methods::Halo;
 use crate::halo::plan;
+use crate::halo::subarray::Subarray;
 use crate::runtime::active::Active;
 use mpi::topology::Communicator;
 use std::array;
@@ -52,6 +53,7 @@ impl<const D: usize> Grid<D> {
         pieces: [Vec<Piece>; D],
         ends: fn(Piece) -> (usize, usize),
     ) -> impl Iterator<Item = Indices> {
+        let strides = self.strides();
         let mut by_rank = Vec::from_iter((0..self.size()).map(|_| Vec::new()));
         for choice in Region::of(pieces.each_ref().map(Vec::len)).cells() {
             let chosen: [Piece; D] = array::from_fn(|axis| pieces[axis][choice[axis]]);
@@ -62,7 +64,11 @@ impl<const D: usize> Grid<D> {
                     chosen.map(|piece| ends(piece).1),
                     chosen.map(|piece| piece.len),
                 );
-                by_rank[other as usize].push(self.subarray_at(place, lens));
+                by_rank[other as usize].push(Subarray::new(
+                    index_of(place, strides),
+                    &lens,
+                    &strides,
+                ));
             }
         }
         by_rank.into_iter().map(Indices::of_subarrays)

@@ -51,6 +51,13 @@ impl<const D: usize> Region<D> {
         })
     }
 
+    /// The first cell of each row, which is a line along the last axis.
+    pub(super) fn row_starts(mut self) -> impl Iterator<Item = [usize; D]> + Clone {
+        let row = &mut self.0[D - 1];
+        row.end = row.end.min(row.start + 1);
+        self.cells()
+    }
+
     /// Cuts the region into tiles of at most `most` cells, which must be positive. A tile has whole rows and planes
     /// as far as they fit.
     pub(super) fn tiles(self, most: usize) -> impl Iterator<Item = Self> {

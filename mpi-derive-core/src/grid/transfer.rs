@@ -12,12 +12,16 @@ use crate::check::call::Call;
 use crate::check::error::{Error, Problem};
 use crate::halo::indices::Indices;
 use crate::halo::item_codec::{Copies, Fields, Read, Write};
+use crate::halo::subarray::Subarray;
 use crate::layout::wire::{Whole, Wire};
 use crate::packed::buffer::Buffer;
+use crate::packed::bytes::{bytes_of, bytes_of_values};
 use crate::packed::copier::AllFields;
 
 /// The most bytes that a rank sends, or receives, in one exchange, unless a cell has more.
 const MOST_BYTES: usize = 256 << 10;
+/// The cells that stay on a rank are copied row by row, if a row has this many bytes. Shorter rows are quicker to pack.
+const SHORTEST_COPIED_ROW: usize = 128;
 
 /// Copies the own cells of a field of one grid to a field of another, unless a rank has a `problem`.
 pub(super) fn copy<T: Wire, const D: usize>(
@@ -90,8 +94,6 @@ unsafe fn transfer<T, U, C: Write<T> + Read<U>, const D: usize>(
         return;
     };
     let most = most.min(largest_block).max(1);
-    let indices =
-        |grid: &Grid<D>, tile: &Region<D>| Indices::of_subarrays(vec![grid.subarray_of(tile)]);
     let bytes = |tile: &Region<D>| tile.len() * C::SIZE;
 
     let mut outgoing = Buffer::new(most.min(source.own.len()) * C::SIZE);
@@ -123,9 +125,27 @@ unsafe fn transfer<T, U, C: Write<T> + Read<U>, const D: usize>(
             rest = &rest[bytes(tile)..];
         }
     }
-    for tile in kept.tiles(most) {
-        indices(source, &tile).write(items, &mut codec, outgoing.get_mut());
-        // SAFETY: the codec has just written each cell of the tile there.
-        unsafe { indices(target, &tile).read(matched, outgoing.get(), &mut codec, changed) };
+
+    // The cells that stay on this rank.
+    let row_len = kept.lens()[D - 1];
+    if C::IS_DENSE && row_len * C::SIZE >= SHORTEST_COPIED_ROW {
+        let (from, to) = (source.index_of_own(), target.index_of_own());
+        for first in kept.row_starts() {
+            // SAFETY: the row is overwritten with the bytes of whole items, and a dense codec reads those by copying.
+            let row = unsafe { bytes_of_values(&mut changed[to(first)..][..row_len]) };
+            row.copy_from_slice(bytes_of(&items[from(first)..][..row_len]));
+        }
+    } else {
+        for tile in kept.tiles(most) {
+            indices(source, &tile).write(items, &mut codec, outgoing.get_mut());
+            // SAFETY: the codec has just written each cell of the tile there.
+            unsafe { indices(target, &tile).read(matched, outgoing.get(), &mut codec, changed) };
+        }
     }
+}
+
+/// Where a `tile` of this rank's block is in a field of the `grid`.
+fn indices<const D: usize>(grid: &Grid<D>, tile: &Region<D>) -> Indices {
+    let start = grid.index_of_own()(tile.start());
+    Indices::of_subarrays(vec![Subarray::new(start, &tile.lens(), &grid.strides())])
 }

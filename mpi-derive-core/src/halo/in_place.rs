@@ -4,8 +4,10 @@
 //! does. In a halo that has places, the two ends of the links are different indices of the whole array.
 
 use super::item_codec::{Codec, Read, Write};
-use super::neighbours::{End, Neighbours};
+use super::neighbours::{End, Neighbour, Neighbours};
+use super::peer::Kind;
 use crate::check::error::{Error, ErrorKind, Problem};
+use crate::layout::bytes::Bytes;
 use crate::runtime::active::Active;
 use crate::sys::site::Site;
 use std::ops::Range;
@@ -55,12 +57,48 @@ impl Neighbours {
     ) -> Result<(), Error> {
         self.check_array::<C>(active, items.len())?;
         if self.has_places {
-            let round = self.send_and_wait(active, (End::Owned, items), self.ghost_count, codec)?;
-            self.receive_items(&round.work, (End::Places, items), codec)
+            self.update_places(active, items, codec)
         } else {
             let (owned, ghosts) = items.split_at_mut(self.owned_len);
             self.update(active, owned, ghosts, codec)
         }
+    }
+
+    /// Copies the linked `items`, which must fit the halo, to the places of their ghosts.
+    #[inline]
+    fn update_places<T, C: Write<T> + Read<T>>(
+        &self,
+        active: &Active,
+        items: &mut [T],
+        codec: &mut C,
+    ) -> Result<(), Error> {
+        let call = self.call_with::<C>(active);
+        if let Some(problem) = self.too_large(C::SIZE) {
+            return Err(self.send_problem(call, problem));
+        }
+        // On a periodic axis that is not cut, a grid's rank is its own neighbour. Those items need no message.
+        let is_copied = |other: &Neighbour| {
+            C::IS_DENSE && other.rank == call.comm.rank && other.owned.has_same_boxes(&other.places)
+        };
+        let copied = self.list.iter().position(is_copied);
+        let sent = |index: usize| (Some(index) != copied).then_some(&self.list[index].owned);
+        let len = |index: usize| sent(index).map_or(0, |owned| owned.len * C::SIZE);
+        let fill = |index: usize, payload: &mut Bytes| {
+            active.count_bytes(self.list[index].owned.len * C::SIZE);
+            if let Some(owned) = sent(index) {
+                owned.write(items, codec, payload);
+            }
+        };
+        let (round, matched) = self.exchange_payloads(call, len, fill)?;
+        for (index, (other, peer)) in self.list.iter().zip(&round.work.peers).enumerate() {
+            if Some(index) == copied {
+                other.owned.copy_within::<T, C>(&other.places, items);
+            } else {
+                // SAFETY: the neighbour has this codec (I10), and has written one item per link (I12).
+                unsafe { (other.places).read(matched, peer.payload(Kind::Items), codec, items) };
+            }
+        }
+        Ok(())
     }
 
     /// As [`Self::finish`], into the one array.

@@ -154,6 +154,32 @@ impl Indices {
         });
     }
 
+    /// Whether both lists are boxes, and each box of `other` is the same box of this list in another place.
+    #[inline]
+    pub(super) fn has_same_boxes(&self, other: &Self) -> bool {
+        let mut pairs = self.subarrays.iter().zip(&other.subarrays);
+        !self.subarrays.is_empty()
+            && self.subarrays.len() == other.subarrays.len()
+            && pairs.all(|(own, theirs)| own.is_like(theirs))
+    }
+
+    /// Copies the `items` at these indices to those at the indices `to`, which must have the
+    /// [same boxes](Self::has_same_boxes). The codec must be dense.
+    #[inline(never)]
+    pub(super) fn copy_within<T, C: Write<T> + Read<T>>(&self, to: &Self, items: &mut [T]) {
+        assert!(C::IS_DENSE && self.has_same_boxes(to));
+        let items = items[..self.end.max(to.end)].as_mut_ptr();
+        for (from, to) in self.subarrays.iter().zip(&to.subarrays) {
+            from.visit::<C>(|index, len| {
+                let source = items.wrapping_add(index);
+                let target = items.wrapping_add(index - from.start + to.start);
+                // SAFETY: the slicing has checked that both boxes are in range, and a copy of a dense item's bytes is
+                // a value of its own (I3).
+                unsafe { source.copy_to(target, len) }
+            });
+        }
+    }
+
     /// Whether the first scattered indices ascend by at most a cache line of `T`s each, as a route's do among a few
     /// ranks. The processor foresees such addresses, and prefetching them only takes time.
     #[inline]
@@ -179,22 +205,7 @@ impl Indices {
             }
         }
         for subarray in &self.subarrays {
-            let Subarray { row_len, rows, .. } = *subarray;
-            for plane in subarray.planes() {
-                let starts = (0..rows.len).map(|row| plane + row * rows.stride);
-                // On a face of the last axis, a row is as short as the ghosts are wide. If its length is a constant,
-                // copying it takes a move or two, and no call.
-                match row_len {
-                    1 => starts.for_each(|start| take(start, 1)),
-                    2 if C::IS_DENSE => starts.for_each(|start| take(start, 2)),
-                    3 if C::IS_DENSE => starts.for_each(|start| take(start, 3)),
-                    4 if C::IS_DENSE => starts.for_each(|start| take(start, 4)),
-                    _ if C::IS_DENSE => starts.for_each(|start| take(start, row_len)),
-                    _ => starts.for_each(|start| {
-                        (start..start + row_len).for_each(|index| take(index, 1))
-                    }),
-                }
-            }
+            subarray.visit::<C>(&mut take);
         }
         let later = if self.scattered.len() > MANY && !self.are_close::<T>() {
             &self.scattered[AHEAD..]

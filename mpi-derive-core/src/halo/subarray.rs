@@ -1,21 +1,23 @@
 //! The indices of a box within an array of several axes, in a few words however many they are.
 
+use super::item_codec::Codec;
 use smallvec::SmallVec;
 use std::ops::Range;
 
 /// `len` steps of `stride` items each.
-#[derive(Clone, Copy)]
-pub(super) struct Steps {
-    pub(super) len: usize,
-    pub(super) stride: usize,
+#[derive(Clone, Copy, PartialEq)]
+struct Steps {
+    len: usize,
+    stride: usize,
 }
 
 /// A box of items, which go in the array's order. It is a stack of *planes*, each of which has equally spaced *rows*
 /// of consecutive items.
 pub(crate) struct Subarray {
-    start: usize,
-    pub(super) row_len: usize,
-    pub(super) rows: Steps,
+    /// The lowest index.
+    pub(super) start: usize,
+    row_len: usize,
+    rows: Steps,
     /// The steps from plane to plane along each further axis, the innermost first.
     planes: SmallVec<[Steps; 1]>,
     /// The number of items.
@@ -56,7 +58,7 @@ impl Subarray {
 
     /// The index at which each plane starts.
     #[inline]
-    pub(super) fn planes(&self) -> impl Iterator<Item = usize> {
+    fn planes(&self) -> impl Iterator<Item = usize> {
         let count = self.planes.iter().map(|steps| steps.len).product();
         (0..count).map(|mut number: usize| {
             let mut start = self.start;
@@ -66,6 +68,33 @@ impl Subarray {
             }
             start
         })
+    }
+
+    /// Whether `other` is the same box, but for where it starts.
+    #[inline]
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        (self.row_len, self.rows, &self.planes) == (other.row_len, other.rows, &other.planes)
+    }
+
+    /// Calls `take` with an index, and the number of items to take from there. The number is 1 unless the codec is
+    /// dense.
+    #[inline(always)]
+    pub(super) fn visit<C: Codec>(&self, mut take: impl FnMut(usize, usize)) {
+        let Self { row_len, rows, .. } = *self;
+        for plane in self.planes() {
+            let starts = (0..rows.len).map(|row| plane + row * rows.stride);
+            // On a face of the last axis, a row is as short as the ghosts are wide. If its length is a constant,
+            // copying it takes a move or two, and no call.
+            match row_len {
+                1 => starts.for_each(|start| take(start, 1)),
+                2 if C::IS_DENSE => starts.for_each(|start| take(start, 2)),
+                3 if C::IS_DENSE => starts.for_each(|start| take(start, 3)),
+                4 if C::IS_DENSE => starts.for_each(|start| take(start, 4)),
+                _ if C::IS_DENSE => starts.for_each(|start| take(start, row_len)),
+                _ => starts
+                    .for_each(|start| (start..start + row_len).for_each(|index| take(index, 1))),
+            }
+        }
     }
 
     /// The indices of each row.
