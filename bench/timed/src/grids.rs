@@ -190,6 +190,7 @@ fn transpose(bench: &Bench, side: usize, axis: usize) {
         bench.repeating("`gather_to`", || {
             drop(black_box(other.gather_to(world, 0, &expected).unwrap()))
         }),
+        bench.repeating("cloning its result", || drop(black_box(whole.clone()))),
         bench.repeating("`scatter_from`", || {
             other
                 .scatter_from(world, 0, &whole, &mut turned.borrow_mut())

@@ -4,6 +4,7 @@
 //! - `bench few PEERS`, on ranks: the reductions of whole structs, for TCP and for no shared memory.
 //! - `bench one PEERS`, on ranks: that of one value, with and without the profile.
 //! - `bench crowded PEERS`, on more ranks than cores: two of them.
+//! - `bench overlap PEERS`, on ranks: the part of that name, for TCP.
 //! - `bench report DIRECTORY`: prints tables of the samples there, and draws `speed.svg`.
 
 mod dynamic;
@@ -15,6 +16,7 @@ mod integers;
 mod local;
 mod meshes;
 mod moving;
+mod overlap;
 mod owned;
 mod plot;
 mod report;
@@ -39,7 +41,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let world = universe.world();
     let (mode, peers, only) = match arguments[..] {
         [
-            mode @ ("time" | "few" | "crowded" | "one"),
+            mode @ ("time" | "few" | "crowded" | "one" | "overlap"),
             peers,
             ref only @ ..,
         ] => (mode, peers, only),
@@ -53,6 +55,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
 
     let bench = Bench::new(&world, Path::new(peers))?;
+    if mode == "overlap" {
+        overlap::run(&bench);
+        return Ok(());
+    }
     let (lens, part_count): (&[usize], usize) = match mode {
         // At 1,200, padding takes half of a padded slice past MPICH's eager limit.
         "few" => (&[1, 10, 1000, 1200, 100_000, 1_000_000], 3),
@@ -70,7 +76,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let petsc = || petsc.get_or_init(load).as_ref();
     let has_limit = mode == "time";
     type Part<'a> = (&'a str, &'a dyn Fn());
-    let parts: [Part; 18] = [
+    let parts: [Part; 19] = [
         ("Padded", &|| {
             fixed::all_reduce::<types::Padded>(&bench, lens, has_limit)
         }),
@@ -96,6 +102,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("growth", &|| growth::run(&bench)),
         ("local", &|| local::run(&bench)),
         ("transposes", &|| grids::transposes(&bench)),
+        ("overlap", &|| overlap::run(&bench)),
         ("halo", &|| halo::run(&bench, petsc())),
         ("meshes", &|| meshes::run(&bench, petsc())),
         ("grids", &|| grids::run(&bench, petsc())),

@@ -4,7 +4,10 @@ use super::item_codec::ByClosure;
 use super::neighbours::{End, Neighbours};
 use crate::check::error::Error;
 use crate::layout::wire::Whole;
+use crate::runtime::active::Active;
+use crate::runtime::background::list::BODIES;
 use crate::sys::site::Site;
+use crate::sys::state::is_finalized;
 use std::fmt::{self, Debug, Formatter};
 use std::marker::PhantomData;
 
@@ -53,6 +56,23 @@ impl<P: Whole> Exchange<'_, P> {
             (self.to, items),
             &mut ByClosure(apply, PhantomData),
         )
+    }
+}
+
+impl<P> Exchange<'_, P> {
+    /// Moves the messages on, and says whether [`wait`](Self::wait) would return at once.
+    ///
+    /// A long message only moves while its ranks are in MPI. So call this about once a millisecond
+    /// [while you compute](crate::manual::ghosts#computing-while-the-ghosts-travel), or a neighbour may have to wait
+    /// for your `wait`.
+    #[track_caller]
+    pub fn test(&mut self) -> bool {
+        let is_done = self.neighbours.round.get().test(Site::here("`test`"));
+        // An exchange can end before a slow neighbour has taken all of this rank's message.
+        if is_done && BODIES.len() > 0 && !is_finalized() {
+            BODIES.sweep(&Active::enter("`test`"));
+        }
+        is_done
     }
 }
 

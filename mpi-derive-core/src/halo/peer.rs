@@ -29,6 +29,9 @@ const FIRST_ROOM: usize = 2 << 10;
 /// How long a neighbour gets to take a body: `TIME_TO_ANSWER`, plus the body's time on a slow network.
 const TIME_TO_ANSWER: Duration = Duration::from_millis(1);
 const NANOSECONDS_PER_BYTE: u64 = 4;
+/// The neighbour also gets this many of our polls. A body only moves during those, and the user's calls of `test` may
+/// be far apart.
+const POLLS_TO_ANSWER: u32 = 64;
 
 /// Follows the header in the first message of a call that is new to the neighbour, and in any message that does
 /// not fit the room.
@@ -95,8 +98,9 @@ pub(super) struct Peer {
     outgoing_room: usize,
     /// The bytes of the body of the last message.
     body_len: usize,
-    /// The time since which the body of the last message has been all that the exchange is waiting for.
-    untaken_since: Option<Instant>,
+    /// The time since which the body of the last message has been all that the exchange is waiting for, and the polls
+    /// since then.
+    untaken_since: Option<(Instant, u32)>,
     incoming: Owned<Buffer>,
     incoming_room: usize,
     awaited: Awaited,
@@ -291,8 +295,11 @@ impl Peer {
     /// MPI calls still arrives, but over TCP not while this rank computes.
     fn is_body_overdue(&mut self) -> bool {
         let transfer = Duration::from_nanos(self.body_len as u64 * NANOSECONDS_PER_BYTE);
-        let since = self.untaken_since.get_or_insert_with(Instant::now);
-        since.elapsed() > TIME_TO_ANSWER + transfer
+        let (since, polls) = self
+            .untaken_since
+            .get_or_insert_with(|| (Instant::now(), 0));
+        *polls = polls.saturating_add(1);
+        *polls > POLLS_TO_ANSWER && since.elapsed() > TIME_TO_ANSWER + transfer
     }
 
     /// Whether the neighbour's message, which must have arrived, is of the same call as the header `own`, and is no

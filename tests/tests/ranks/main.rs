@@ -57,6 +57,7 @@ mod halo {
     pub mod in_place;
     pub mod meshes;
     pub mod neighbours;
+    pub mod overlap;
     pub mod routes;
 }
 

@@ -51,7 +51,7 @@ impl List {
     }
 
     /// Removes the complete entries, and gives the number that are left.
-    pub(super) fn sweep(&self, active: &Active) -> usize {
+    pub(crate) fn sweep(&self, active: &Active) -> usize {
         let all = self.entries(|_, entry| self.most.is_some() || Arc::strong_count(entry) == 1);
         let mut free = Vec::from_iter(
             (all.iter()).filter_map(|(id, entry)| Some((id, entry.try_lock().ok()?))),
