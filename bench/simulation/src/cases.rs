@@ -166,7 +166,7 @@ pub fn halos(timer: &Timer) -> Result<(), Error> {
         assert_eq!(ghosts[..], grid.arrivals);
     };
     timer.compare("update", ours, || {
-        plain::exchange(world, &grid.neighbours, WIDTH * BORDER)
+        plain::exchange(world, &grid.neighbours.map(|rank| (rank, WIDTH * BORDER)))
     });
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod cases;
 mod dense;
+mod grids;
 mod plain;
 mod timing;
 
@@ -28,6 +29,7 @@ extern "C" fn on_each_rank(_: c_int, _: *const *const c_char) -> c_int {
             dense::moving(&timer);
         }
         cases::halos(&timer)?;
+        grids::updates(&timer)?;
         cases::sorting(&timer);
         Ok(())
     });

@@ -114,15 +114,25 @@ pub fn broadcast_known(world: &SimpleCommunicator, len: usize) {
     world.process_at_rank(0).broadcast_into(&mut vec![1.0; len]);
 }
 
-/// Sends `len` doubles to each of the `neighbours`, and receives as many.
-pub fn exchange(world: &SimpleCommunicator, neighbours: &[Rank], len: usize) {
-    let (sent, mut received) = (vec![1.0; len], vec![0.0; len * neighbours.len()]);
-    let neighbours = || neighbours.iter().map(|rank| world.process_at_rank(*rank));
+/// Sends each of the `neighbours` its number of doubles, and receives as many.
+pub fn exchange(world: &SimpleCommunicator, neighbours: &[(Rank, usize)]) {
+    let sent = Vec::from_iter(neighbours.iter().map(|(_, len)| vec![1.0; *len]));
+    let mut received = sent.clone();
+    let neighbours = || {
+        neighbours
+            .iter()
+            .map(|(rank, _)| world.process_at_rank(*rank))
+    };
     mpi::request::scope(|scope| {
-        let rooms = neighbours().zip(received.chunks_mut(len));
-        let receives =
-            Vec::from_iter(rooms.map(|(from, room)| from.immediate_receive_into(scope, room)));
-        let sends = Vec::from_iter(neighbours().map(|to| to.immediate_send(scope, &sent[..])));
+        let rooms = neighbours().zip(&mut received);
+        let receives = Vec::from_iter(
+            rooms.map(|(from, room)| from.immediate_receive_into(scope, &mut room[..])),
+        );
+        let sends = Vec::from_iter(
+            neighbours()
+                .zip(&sent)
+                .map(|(to, sent)| to.immediate_send(scope, &sent[..])),
+        );
         receives.into_iter().for_each(|request| _ = request.wait());
         sends.into_iter().for_each(|request| _ = request.wait());
     });

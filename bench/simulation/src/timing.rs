@@ -51,12 +51,15 @@ impl<'a> Timer<'a> {
         most(seconds) * 1e6
     }
 
-    /// Each is run once before it is timed.
-    pub fn compare(&self, case: &str, mut ours: impl FnMut(), mut plain: impl FnMut()) {
+    /// As [`Self::time`], for the second run of `work`.
+    pub fn warmed_up(&self, mut work: impl FnMut()) -> f64 {
+        self.time(&mut work);
+        self.time(work)
+    }
+
+    pub fn compare(&self, case: &str, ours: impl FnMut(), plain: impl FnMut()) {
         if self.wants(case) {
-            let [_, ours] = [(); 2].map(|()| self.time(&mut ours));
-            let [_, plain] = [(); 2].map(|()| self.time(&mut plain));
-            self.print(case, ours, plain);
+            self.print(case, self.warmed_up(ours), self.warmed_up(plain));
         }
     }
 
