@@ -13,7 +13,7 @@ pub fn updates(timer: &Timer) -> Result<(), Error> {
     if along.pow(3) != world.size() as usize {
         return Ok(());
     }
-    for side in [8, 16, 32, 64] {
+    for side in [8, 16, 32, 64, 128] {
         let case = format!("grid_{side}");
         if !timer.wants(&case) {
             continue;

@@ -5,7 +5,12 @@ use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
 
 /// Only run when they are named, as on many ranks they take too much time or memory.
-const LARGE: [&str; 3] = ["all_reduce_1e5", "dense_all_to_all_2e3", "dense_route_2e3"];
+const LARGE: [&str; 4] = [
+    "grid_128",
+    "all_reduce_1e5",
+    "dense_all_to_all_2e3",
+    "dense_route_2e3",
+];
 
 unsafe extern "C" {
     safe fn sg_actor_sleep_for(seconds: f64);

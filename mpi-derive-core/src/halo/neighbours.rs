@@ -19,6 +19,7 @@ use crate::sys::abort::on_panic;
 use crate::sys::site::Site;
 use mpi::Rank;
 use std::cell::OnceCell;
+use std::cmp::Reverse;
 use std::fmt::Display;
 use std::sync::{Arc, MutexGuard};
 
@@ -70,6 +71,24 @@ impl Neighbour {
             End::Places => &self.places,
         }
     }
+
+    /// The number of links in the direction that has more.
+    fn most_links(&self) -> usize {
+        self.owned.len.max(self.ghosts.len)
+    }
+}
+
+/// The indices of the `list`, in the order in which the rank `own` sends to its neighbours.
+///
+/// Long messages go first, as they take longest to arrive, and the one to this rank itself goes last. Among equals a
+/// rank starts after itself, so that no rank is the last in everyone's order.
+fn order_of_sends(list: &[Neighbour], own: Rank) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..list.len());
+    order.sort_unstable_by_key(|index| {
+        let (rank, links) = (list[*index].rank, list[*index].most_links());
+        (rank == own, Reverse(links), rank < own, rank)
+    });
+    order
 }
 
 pub(crate) struct Neighbours {
@@ -101,13 +120,16 @@ impl Neighbours {
     ) -> Self {
         let linked = list.filter(|(other, _)| other.owned.len > 0 || other.ghosts.len > 0);
         let (list, peers): (Vec<Neighbour>, _) = linked.unzip();
-        let links = list
-            .iter()
-            .map(|other| other.owned.len.max(other.ghosts.len));
-        let most_links = links.max().unwrap_or(1);
+        let most_links = list.iter().map(Neighbour::most_links).max().unwrap_or(1);
         let channel = address.as_ref().map(|address| address.channel.clone());
+        let order = order_of_sends(
+            &list,
+            channel
+                .as_ref()
+                .map_or(0, |channel| channel.comm(active).rank),
+        );
         EXCHANGES.make_room(active);
-        let round = EXCHANGES.add(active, u64::MAX, Round::new(active, address, peers));
+        let round = EXCHANGES.add(active, u64::MAX, Round::new(active, address, peers, order));
         // The new round has no messages, so this marks it as complete.
         round.get().is_done(active);
         Self {

@@ -20,6 +20,8 @@ pub(super) struct Round {
     /// Where this rank receives. `None` on one rank.
     address: Option<Address>,
     pub(super) peers: Vec<Peer>,
+    /// The indices of the peers, in the order in which their messages are sent.
+    order: Vec<usize>,
     /// This rank's header in the last exchange.
     pub(super) header: Header,
     /// Whether the call of the last exchange waits for its messages itself, as `update` does and `forward` does
@@ -30,7 +32,12 @@ pub(super) struct Round {
 }
 
 impl Round {
-    pub(super) fn new(active: &Active, address: Option<Address>, mut peers: Vec<Peer>) -> Self {
+    pub(super) fn new(
+        active: &Active,
+        address: Option<Address>,
+        mut peers: Vec<Peer>,
+        order: Vec<usize>,
+    ) -> Self {
         if let Some(Address { channel, tag }) = &address {
             let comm = channel.comm(active);
             for peer in &mut peers {
@@ -40,6 +47,7 @@ impl Round {
         Self {
             address,
             peers,
+            order,
             header: Header::zeroed(),
             is_blocking: false,
             announced: Vec::new(),
@@ -82,12 +90,12 @@ impl Round {
             .iter_mut()
             .for_each(|peer| peer.listen(&comm, tag));
         let error = problem.map(|problem| problem.to_bytes(site));
-        for (index, peer) in self.peers.iter_mut().enumerate() {
+        for &index in &self.order {
             let outline = match &error {
                 Some(error) => (Kind::Error, error.len()),
                 None => outline(index),
             };
-            peer.send(
+            self.peers[index].send(
                 &comm,
                 self.header,
                 identity,
