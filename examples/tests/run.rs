@@ -1,6 +1,7 @@
 //! Runs every example on real ranks. Most check their own answer; these tests check what it prints.
 
 use mpi_derive_tests::{Job, RANK_COUNTS};
+use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 /// What the example prints on 1, 2, 3, 4 and 7 ranks.
@@ -175,4 +176,35 @@ fn n_body() {
         numbers(&result)[0] == 3000.0 && numbers(&result)[1] > 0.0,
         "{result}"
     );
+}
+
+#[test]
+fn waves() {
+    let path = file("waves.png", b"");
+    let run = |ranks, width: &str| {
+        Job::new(ranks).run(&[
+            Path::new(env!("CARGO_BIN_EXE_waves")),
+            &path,
+            Path::new(width),
+        ])
+    };
+    let results =
+        RANK_COUNTS.map(|ranks| (run(ranks, "60").unwrap(), std::fs::read(&path).unwrap()));
+    assert!(results.iter().all(|result| *result == results[0]));
+    let (output, picture) = &results[0];
+    assert!(
+        output.starts_with("step 6 of 60: ") && output.lines().count() == 11,
+        "{output}"
+    );
+
+    let mut reader = png::Decoder::new(Cursor::new(picture)).read_info().unwrap();
+    let mut pixels = vec![0; 3 * 60 * 40];
+    assert_eq!(reader.next_frame(&mut pixels).unwrap().width, 60);
+    let rows = || pixels.as_chunks::<3>().0.chunks(60);
+    // The barrier has two slits of two cells, and waves have passed through them.
+    assert_eq!(rows().filter(|row| row[20] == [0; 3]).count(), 36);
+    assert!(rows().any(|row| row[35][1] < 200));
+
+    let outcome = run(3, "wide");
+    assert!(!outcome.success && outcome.stderr.matches("the width is \"wide\"").count() == 1);
 }
