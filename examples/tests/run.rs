@@ -111,8 +111,8 @@ fn a_bad_file_is_named_once() {
         ),
         (
             env!("CARGO_BIN_EXE_pagerank"),
-            &typo,
-            "typo.toml: line 1, \"stpes = 1\", is not two ids",
+            &file("weights.csv", b"from,to,weight\n1,2,0.5"),
+            "weights.csv: line 2, \"1,2,0.5\", is not two ids",
         ),
         (
             env!("CARGO_BIN_EXE_molecular_dynamics"),
@@ -153,7 +153,7 @@ fn pagerank() {
     // The scores solve a + b = 1 and a = (0.15 + 0.85 b) / 2.
     let output = same_everywhere(outputs!(
         "pagerank",
-        &file("edges.txt", b"# A path\r\n9 7\r\n")
+        &file("edges.txt", b"# A path\r\nsource,target\r\n9 7\r\n")
     ));
     assert_eq!(
         output,

@@ -1,6 +1,9 @@
 //! Reads a UTF-8 file with an edge on each line: two whole numbers, parted by spaces, a comma or a
 //! semicolon. `# ` and `%` start a comment. An edge that is listed twice counts twice.
+//!
+//! A [heading](crate::heading) may come before the edges.
 
+use crate::heading::Heading;
 use std::path::Path;
 
 /// The id of a source, and that of a target.
@@ -12,7 +15,7 @@ pub fn read(path: &Path) -> Result<Vec<Edge>, String> {
 }
 
 pub fn parse(text: &str) -> Result<Vec<Edge>, String> {
-    let mut edges = Vec::new();
+    let (mut edges, mut heading) = (Vec::new(), Heading::default());
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     // A spreadsheet's `#N/A` is no comment, as that would drop its edge in silence.
     let starts_comment = |field: &str| field.starts_with('%') || field.chars().all(|c| c == '#');
@@ -22,12 +25,14 @@ pub fn parse(text: &str) -> Result<Vec<Edge>, String> {
         let ids = fields.take_while(|field| !starts_comment(field));
         match Vec::from_iter(ids.map(|id| id.trim_matches('"').parse()))[..] {
             [] => {}
+            [Ok(target), Ok(source)] if heading.is_target_first => edges.push([source, target]),
             [Ok(source), Ok(target)] => edges.push([source, target]),
+            _ if edges.is_empty() && heading.takes(line) => {}
             _ => {
                 let start = format!("{line:.60}");
                 return Err(format!(
                     "line {number}, {start:?}, is not two ids; an id is a whole number from 0 up, \
-                     weights are not read, and a heading needs `# ` before it"
+                     weights are not read, and a comment needs `# ` before it"
                 ));
             }
         }

@@ -4,6 +4,7 @@
 //! vertex with its score, in the order in which the file first names them, and the same on any number of ranks.
 
 mod edge_list;
+mod heading;
 #[cfg(test)]
 mod tests;
 mod vertices;

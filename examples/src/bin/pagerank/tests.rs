@@ -64,3 +64,36 @@ fn reads_edges_as_people_save_them() {
     }
     assert!(edge_list::parse("# only this").is_err());
 }
+
+#[test]
+fn takes_a_heading_and_its_order_of_the_columns() {
+    let parse = |heading: &str| edge_list::parse(&format!("{heading}\n1,2\n3,4"));
+    for heading in [
+        "source,target",
+        "\u{feff}\"Source\";\"Target\";",
+        "FromNodeId\tToNodeId",
+        "#from to",
+        "Node 1, Node 2",
+        "Links as of 2020,,\n\nMy graph\nquelle,ziel",
+    ] {
+        assert_eq!(parse(heading), Ok(vec![[1, 2], [3, 4]]), "{heading}");
+    }
+    for heading in ["target,source", "To From", "dst_id;src_id"] {
+        assert_eq!(parse(heading), Ok(vec![[2, 1], [4, 3]]), "{heading}");
+    }
+    for damaged in [
+        "l,2",
+        "l 2",
+        "1 2 0.5",
+        "#N/A,#N/A",
+        "#REF!,#REF!",
+        "NaN NaN",
+        "ann,bob\nbob,cy",
+    ] {
+        assert!(
+            parse(damaged).unwrap_err().contains("is not two ids"),
+            "{damaged}"
+        );
+    }
+    assert!(edge_list::parse("source,target").is_err());
+}
