@@ -58,6 +58,7 @@ mod halo {
     pub mod meshes;
     pub mod neighbours;
     pub mod overlap;
+    pub mod pieces;
     pub mod routes;
 }
 
