@@ -11,15 +11,23 @@ struct Steps {
     stride: usize,
 }
 
-/// A box of items, which go in the array's order. It is a stack of *planes*, each of which has equally spaced *rows*
-/// of consecutive items.
+impl Steps {
+    #[inline(always)]
+    fn starting_at(self, first: usize) -> impl Iterator<Item = usize> {
+        (0..self.len).map(move |step| first + step * self.stride)
+    }
+}
+
+/// A box of items, which go in the array's order. It is one or more *stacks* of equally spaced *planes*, each of which
+/// has equally spaced *rows* of consecutive items.
 pub(crate) struct Subarray {
     /// The lowest index.
     pub(super) start: usize,
     row_len: usize,
     rows: Steps,
-    /// The steps from plane to plane along each further axis, the innermost first.
-    planes: SmallVec<[Steps; 1]>,
+    planes: Steps,
+    /// The steps from stack to stack along each further axis, the innermost first. A box of up to three axes has none.
+    stacks: Vec<Steps>,
     /// The number of items.
     pub(super) len: usize,
     /// One past the highest index.
@@ -33,7 +41,7 @@ impl Subarray {
         let (mut len, mut end) = (Some(1_usize), start.checked_add(1));
         // The innermost axis is that of a row. An axis that just continues the one inside it is merged with it, so
         // that the loops are as long as they can be.
-        let mut axes = SmallVec::<[Steps; 3]>::from_elem(Steps { len: 1, stride: 1 }, 1);
+        let mut axes = SmallVec::<[Steps; 4]>::from_elem(Steps { len: 1, stride: 1 }, 1);
         for (&count, &stride) in lens.iter().zip(strides).rev() {
             len = len.and_then(|len| len.checked_mul(count));
             end = end.and_then(|end| end.checked_add(count.checked_sub(1)?.checked_mul(stride)?));
@@ -46,23 +54,26 @@ impl Subarray {
             }
         }
         let (len, end) = len.zip(end).expect("a box has items, and fits its array");
+        let [rows, planes] =
+            [1, 2].map(|axis| *axes.get(axis).unwrap_or(&Steps { len: 1, stride: 0 }));
         Self {
             start,
             row_len: axes[0].len,
-            rows: *axes.get(1).unwrap_or(&Steps { len: 1, stride: 0 }),
-            planes: axes.iter().skip(2).copied().collect(),
+            rows,
+            planes,
+            stacks: axes.iter().skip(3).copied().collect(),
             len,
             end,
         }
     }
 
-    /// The index at which each plane starts.
+    /// The index at which each stack starts.
     #[inline]
-    fn planes(&self) -> impl Iterator<Item = usize> {
-        let count = self.planes.iter().map(|steps| steps.len).product();
+    fn stacks(&self) -> impl Iterator<Item = usize> {
+        let count = self.stacks.iter().map(|steps| steps.len).product();
         (0..count).map(|mut number: usize| {
             let mut start = self.start;
-            for steps in &self.planes {
+            for steps in &self.stacks {
                 start += number % steps.len * steps.stride;
                 number /= steps.len;
             }
@@ -73,35 +84,46 @@ impl Subarray {
     /// Whether `other` is the same box, but for where it starts.
     #[inline]
     pub(super) fn is_like(&self, other: &Self) -> bool {
-        (self.row_len, self.rows, &self.planes) == (other.row_len, other.rows, &other.planes)
+        (self.row_len, self.rows, self.planes) == (other.row_len, other.rows, other.planes)
+            && self.stacks == other.stacks
     }
 
     /// Calls `take` with an index, and the number of items to take from there. The number is 1 unless the codec is
     /// dense.
     #[inline(always)]
     pub(super) fn visit<C: Codec>(&self, mut take: impl FnMut(usize, usize)) {
-        let Self { row_len, rows, .. } = *self;
-        for plane in self.planes() {
-            let starts = (0..rows.len).map(|row| plane + row * rows.stride);
-            // On a face of the last axis, a row is as short as the ghosts are wide. If its length is a constant,
-            // copying it takes a move or two, and no call.
-            match row_len {
-                1 => starts.for_each(|start| take(start, 1)),
-                2 if C::IS_DENSE => starts.for_each(|start| take(start, 2)),
-                3 if C::IS_DENSE => starts.for_each(|start| take(start, 3)),
-                4 if C::IS_DENSE => starts.for_each(|start| take(start, 4)),
-                _ if C::IS_DENSE => starts.for_each(|start| take(start, row_len)),
-                _ => starts
-                    .for_each(|start| (start..start + row_len).for_each(|index| take(index, 1))),
+        // On a face of the last axis, a row is as short as the ghosts are wide. If its length is a constant, copying it
+        // takes a move or two, and no call.
+        match self.row_len {
+            1 => self.for_each_row(|start| take(start, 1)),
+            2 if C::IS_DENSE => self.for_each_row(|start| take(start, 2)),
+            3 if C::IS_DENSE => self.for_each_row(|start| take(start, 3)),
+            4 if C::IS_DENSE => self.for_each_row(|start| take(start, 4)),
+            len if C::IS_DENSE => self.for_each_row(|start| take(start, len)),
+            len => self.for_each_row(|start| (start..start + len).for_each(|index| take(index, 1))),
+        }
+    }
+
+    /// Calls `each` with the index at which each row starts.
+    #[inline(always)]
+    fn for_each_row(&self, mut each: impl FnMut(usize)) {
+        let (planes, rows) = (self.planes, self.rows);
+        for stack in self.stacks() {
+            for plane in planes.starting_at(stack) {
+                for row in rows.starting_at(plane) {
+                    each(row);
+                }
             }
         }
     }
 
     /// The indices of each row.
     pub(super) fn runs(&self) -> impl Iterator<Item = Range<usize>> {
-        let rows =
-            move |plane: usize| (0..self.rows.len).map(move |row| plane + row * self.rows.stride);
-        (self.planes().flat_map(rows)).map(|start| start..start + self.row_len)
+        let planes = self
+            .stacks()
+            .flat_map(|stack| self.planes.starting_at(stack));
+        let rows = planes.flat_map(|plane| self.rows.starting_at(plane));
+        rows.map(|start| start..start + self.row_len)
     }
 }
 
