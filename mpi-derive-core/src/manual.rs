@@ -14,5 +14,5 @@ macro_rules! pages {
 }
 
 pages!(tested if doctest: derives_alone, expansions, invariants, safety);
-pages!(tested if feature = "collectives": clusters, communicators, datatypes, faults, generics, hangs, limits, reduce, routes, sorting, testing);
+pages!(tested if feature = "collectives": clusters, communicators, datatypes, faults, generics, grids, hangs, limits, reduce, routes, sorting, testing);
 pages!(tested if feature = "merge": collectives, ghosts, moving_over, serde_values);

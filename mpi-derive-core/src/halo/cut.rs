@@ -8,11 +8,15 @@ use crate::check::header::{Header, IN_PIECES};
 use crate::runtime::active::Active;
 use crate::runtime::background::list::EXCHANGES;
 use std::iter;
+use std::ops::Range;
 
 /// The longest messages that Open MPI, and UCX under MPICH, send within a node without a handshake.
 const OPEN_MPI_PIECE: usize = 4032;
 const MPICH_PIECE: usize = 8240;
 const MOST_IN_PIECES: usize = 160 << 10;
+/// On Open MPI, a message of such a length is quicker still as one crossed [`block`](crate::runtime::arguments::block).
+/// As that datatype is not contiguous, Open MPI sends it in one fragment, and does not call the kernel.
+const QUICKER_AS_BLOCK: Range<usize> = 12 << 10..30 << 10;
 /// At most this many live halos send in pieces. Open MPI delivers messages out of order if tens of thousands are in
 /// flight.
 const MOST_HALOS: usize = 256;
@@ -25,7 +29,13 @@ pub(super) fn may_use_pieces() -> bool {
 /// Whether a message of `len` bytes is quicker in pieces, if it stays within a node.
 #[inline]
 pub(super) fn is_quicker_in_pieces(active: &Active, len: usize) -> bool {
-    (piece(active) + 1..=MOST_IN_PIECES).contains(&len)
+    (piece(active) + 1..=MOST_IN_PIECES).contains(&len) && !is_quicker_as_block(active, len)
+}
+
+/// Whether a message of `len` bytes is quicker as a crossed block, if it stays within a node.
+#[inline]
+pub(super) fn is_quicker_as_block(active: &Active, len: usize) -> bool {
+    QUICKER_AS_BLOCK.contains(&len) && !active.library.is_mpich
 }
 
 #[inline]

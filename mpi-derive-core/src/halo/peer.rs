@@ -6,7 +6,7 @@
 //! message of middling length is [`cut`](super::cut) shorter, and has a body every time. `docs/links.md` has the states
 //! and the races.
 
-use super::cut::{cut, is_quicker_in_pieces, may_use_pieces};
+use super::cut::{cut, is_quicker_as_block, is_quicker_in_pieces, may_use_pieces};
 use crate::check::error::Error;
 use crate::check::header::{HAS_PREAMBLE, HEADER, Header, IN_PIECES, LISTS_RUNS, PROBLEM};
 use crate::check::identity::Identity;
@@ -14,6 +14,7 @@ use crate::check::mismatch;
 use crate::layout::bytes::Bytes;
 use crate::packed::buffer::Buffer;
 use crate::packed::bytes::{initialised, read, write};
+use crate::runtime::arguments::{block, block_size};
 use crate::runtime::background::list::BODIES;
 use crate::runtime::comm::Comm;
 use crate::runtime::ledger::Tally;
@@ -178,7 +179,8 @@ impl Peer {
             } else {
                 0
             };
-        message.reset(start + len);
+        message.reset(block_size(start + len));
+        message.resize(start + len);
         if self.has_pieces && is_quicker_in_pieces(comm.active, start + len) {
             header.notes |= IN_PIECES;
         }
@@ -201,10 +203,19 @@ impl Peer {
         self.body_len = start + len - first;
         self.untaken_since = None;
         self.outgoing_room = raised(room, start + len);
+        let is_block = |len: usize| self.is_near && is_quicker_as_block(comm.active, len);
         if self.rank == comm.rank {
-            self.read_header();
-        } else {
+            return self.read_header();
+        } else if self.body_len > 0 {
             (self.outgoing).send(comm, self.rank, self.tag, [first].into_iter().chain(body));
+        } else if is_block(first) {
+            self.outgoing.send_as_block(comm, self.rank, self.tag);
+        } else {
+            self.outgoing.send(comm, self.rank, self.tag, [first]);
+        }
+        // Only the first exchange may allocate, so it makes the datatype that the later ones will need.
+        if has_preamble && is_block(HEADER + len) {
+            block(comm.active, HEADER + len);
         }
     }
 
@@ -345,8 +356,9 @@ impl Peer {
     }
 }
 
-/// The room after a message of `len` bytes.
+/// The room after a message of `len` bytes. It is a size of a [`block`], so a message that fits the room still fits
+/// when it is sent as a block.
 #[inline]
 fn raised(room: usize, len: usize) -> usize {
-    room.max(len.min(LONGEST_MESSAGE))
+    room.max(block_size(len.min(LONGEST_MESSAGE)))
 }

@@ -3,7 +3,7 @@
 use mpi_derive_core::prelude::*;
 use mpi_derive_tests::on_ranks;
 
-/// Each message is just under, on or just over a multiple of either MPI's piece, or the limit for pieces. They grow and
+/// Each message is just under, on or just over a multiple of either MPI's piece, or a limit for pieces. They grow and
 /// shrink on one link, so the room is both shorter and longer than they are.
 #[test]
 fn messages_of_every_length_around_a_cut() {
@@ -14,7 +14,16 @@ fn messages_of_every_length_around_a_cut() {
             let mut others = Vec::from_iter((0..300).map(|_| Halo::wanting(world, 0, []).unwrap()));
             others.truncate(kept);
             let mut route = Route::new(world, [other]).unwrap();
-            for cut in [4032, 8240, 3 * 4032, 160 << 10, 2 * 8240, 4032] {
+            for cut in [
+                4032,
+                8240,
+                3 * 4032,
+                12 << 10,
+                160 << 10,
+                30 << 10,
+                2 * 8240,
+                4032,
+            ] {
                 // A header and a length take 24 bytes.
                 for len in cut - 26..cut - 21 {
                     let bytes = |rank: i32| {
