@@ -165,9 +165,10 @@ pub fn halos(timer: &Timer) -> Result<(), Error> {
             .unwrap();
         assert_eq!(ghosts[..], grid.arrivals);
     };
-    timer.compare("update", ours, || {
-        plain::exchange(world, &grid.neighbours.map(|rank| (rank, WIDTH * BORDER)))
-    });
+    // The peer also starts with the neighbours after its own rank, which is quicker than rank order.
+    let mut messages = grid.neighbours.map(|rank| (rank, WIDTH * BORDER));
+    messages.sort_by_key(|(rank, _)| *rank < world.rank());
+    timer.compare("update", ours, || plain::exchange(world, &messages));
     Ok(())
 }
 
