@@ -6,7 +6,7 @@
 use super::agreement::comparing;
 use super::blocks::Grid;
 use super::region::Region;
-use super::schedule::exchanges;
+use super::schedule::{Tile, exchanges};
 use crate::check::agreement::Agreed;
 use crate::check::call::Call;
 use crate::check::error::{Error, Problem};
@@ -18,8 +18,9 @@ use crate::packed::buffer::Buffer;
 use crate::packed::bytes::{bytes_of, bytes_of_values};
 use crate::packed::copier::AllFields;
 
-/// The most bytes that a rank sends, or receives, in one exchange, unless a cell has more.
-const MOST_BYTES: usize = 256 << 10;
+/// The most bytes that a rank sends, or receives, in one exchange, unless a cell has more. With half or
+/// twice as many, a transpose of 128³ doubles takes up to a fifth longer.
+const MOST_BYTES: usize = 512 << 10;
 /// The cells that stay on a rank are copied row by row, if a row has this many bytes. Shorter rows are quicker to pack.
 const SHORTEST_COPIED_ROW: usize = 128;
 
@@ -100,13 +101,38 @@ unsafe fn transfer<T, U, C: Write<T> + Read<U>, const D: usize>(
     let kept = source.own.overlap(&target.own);
     let mut incoming = Buffer::new(most.min(target.own.len() - kept.len()) * C::SIZE);
     for [sent, received] in exchanges(source, target, most) {
-        let mut room = outgoing.get_mut();
-        let messages = Vec::from_iter(sent.iter().map(|(rank, tile)| {
-            let message = room.split_off_mut(..bytes(tile)).expect("the tiles fit");
-            indices(source, tile).write(items, &mut codec, message);
-            (*rank, &*message)
-        }));
-        let mut room = incoming.get_mut();
+        // Long transfers have one tile each way. If that is one run of dense cells, it needs no buffer.
+        let run = |grid: &Grid<D>, tiles: &[Tile<D>]| match tiles {
+            [(_, tile)] if C::IS_DENSE => subarray(grid, tile).as_run(),
+            _ => None,
+        };
+        let mut packed = match run(source, &sent) {
+            Some(run) => bytes_of(&items[run]),
+            None => {
+                let mut start = 0;
+                for (_, tile) in &sent {
+                    indices(source, tile).write(
+                        items,
+                        &mut codec,
+                        &mut outgoing.get_mut()[start..],
+                    );
+                    start += bytes(tile);
+                }
+                outgoing.get()
+            }
+        };
+        let in_place = run(target, &received);
+        let mut room = match in_place.clone() {
+            // SAFETY: the run is overwritten with the bytes of whole cells (I14), which a dense codec reads by copying.
+            Some(run) => unsafe { bytes_of_values(&mut changed[run]) },
+            None => incoming.get_mut(),
+        };
+        let messages = sent.iter().map(|(rank, tile)| {
+            (
+                *rank,
+                packed.split_off(..bytes(tile)).expect("the tiles fit"),
+            )
+        });
         let rooms = received.iter().map(|(rank, tile)| {
             (
                 *rank,
@@ -118,11 +144,13 @@ unsafe fn transfer<T, U, C: Write<T> + Read<U>, const D: usize>(
         // SAFETY: the two ends of a pair of ranks list the same tiles in the same order (I14), and take them all.
         unsafe { channel.exchange(messages, rooms) };
 
-        let mut rest = incoming.get();
-        for (_, tile) in &received {
-            // SAFETY: the sender has this codec (I10), and has written each cell of this tile (I14).
-            unsafe { indices(target, tile).read(matched, rest, &mut codec, changed) };
-            rest = &rest[bytes(tile)..];
+        if in_place.is_none() {
+            let mut rest = incoming.get();
+            for (_, tile) in &received {
+                // SAFETY: the sender has this codec (I10), and has written each cell of this tile (I14).
+                unsafe { indices(target, tile).read(matched, rest, &mut codec, changed) };
+                rest = &rest[bytes(tile)..];
+            }
         }
     }
 
@@ -145,7 +173,14 @@ unsafe fn transfer<T, U, C: Write<T> + Read<U>, const D: usize>(
 }
 
 /// Where a `tile` of this rank's block is in a field of the `grid`.
+fn subarray<const D: usize>(grid: &Grid<D>, tile: &Region<D>) -> Subarray {
+    Subarray::new(
+        grid.index_of_own()(tile.start()),
+        &tile.lens(),
+        &grid.strides(),
+    )
+}
+
 fn indices<const D: usize>(grid: &Grid<D>, tile: &Region<D>) -> Indices {
-    let start = grid.index_of_own()(tile.start());
-    Indices::of_subarrays(vec![Subarray::new(start, &tile.lens(), &grid.strides())])
+    Indices::of_subarrays(vec![subarray(grid, tile)])
 }

@@ -81,6 +81,11 @@ impl Subarray {
         })
     }
 
+    /// The indices, if they are consecutive.
+    pub(crate) fn as_run(&self) -> Option<Range<usize>> {
+        (self.row_len == self.len).then_some(self.start..self.end)
+    }
+
     /// Whether `other` is the same box, but for where it starts.
     #[inline]
     pub(super) fn is_like(&self, other: &Self) -> bool {

@@ -295,7 +295,7 @@ fn a_grids_plan_does_not_grow_and_its_copies_hold_less_than_two_blocks() {
             plans.push(peak_of(|| drop(grid.halo(world).unwrap())));
 
             let block = 8 * cells.iter().product::<usize>() / world.size() as usize;
-            let most = (2 * block).min(512 << 10) + 4096;
+            let most = (2 * block).min(1 << 20) + 4096;
             let (mut field, mut turned) =
                 (vec![1.0; grid.field_len()], vec![0.0; other.field_len()]);
             assert!(peak_of(|| grid.copy_to(world, &field, &other, &mut turned).unwrap()) < most);

@@ -189,7 +189,7 @@ fn merges(comm: &SimpleCommunicator, rng: &mut Rng) {
 }
 
 fn uses_a_grid(comm: &SimpleCommunicator, rng: &mut Rng) {
-    // A face across the first axis has this many cells, and the longest have several tiles.
+    // A face across the first axis has this many cells.
     let face = near_a_threshold(rng, 1, 24).min(3000);
     if rng.bool() {
         has_its_ghosts(comm, rng, [3, face], 1);

@@ -89,7 +89,7 @@ fn seeded_grids_of_one_to_four_axes() {
 fn blocks_of_many_tiles_and_of_no_cells() {
     let body = |world: &SimpleCommunicator| {
         let mut rng = Rng::with_seed(1);
-        copies(world, &mut rng, [150_001]);
+        copies(world, &mut rng, [400_001]);
         copies(world, &mut rng, [37, 61, 67]);
         copies(world, &mut rng, [5, 0]);
     };
@@ -117,13 +117,12 @@ fn cells_that_own_memory_or_have_no_bytes() {
 fn cells_that_are_larger_than_a_tile() {
     on_ranks(&[2], |world| {
         let grid = Grid::builder([4], [0]).build(world).unwrap();
-        let mut field = vec![[0_u8; 270_000]; 2];
+        // In a debug build, `vec!` of such cells would overflow the test's stack.
+        let mut bytes = vec![0_u8; 2 * 530_000];
+        let field = bytes.as_chunks_mut::<530_000>().0;
         grid.owned()
             .for_each(|(index, [x])| field[index].fill(x as u8));
-        let whole = grid
-            .gather_to(world, 1, &field)
-            .unwrap()
-            .unwrap_or_default();
+        let whole = grid.gather_to(world, 1, field).unwrap().unwrap_or_default();
         assert_eq!(whole.len(), 4 * world.rank() as usize);
         assert!(
             (0..)
