@@ -104,7 +104,8 @@ fn update<T: Wire + Clone + PartialEq>(
     };
 
     let ours = || halo.update_in_place(&mut field.borrow_mut()).unwrap();
-    let mut steps: Vec<(&str, Box<dyn FnMut()>)> = vec![("ours", Box::new(ours))];
+    type Step<'a> = Box<dyn FnMut() + 'a>;
+    let mut steps: Vec<(&str, Step)> = vec![("ours", Box::new(ours))];
     if !is_padded {
         steps.push(("C", in_c("grid_update_by_hand")));
     }
