@@ -1,6 +1,6 @@
 //! Moving every cell from its block in one grid to its block in another.
 //!
-//! What one rank has for another is a box, which both cut into the same *tiles*. A rank packs a few tiles, exchanges
+//! What one rank has for another is a box, which both ranks cut into the same *tiles*. A rank packs a few tiles, exchanges
 //! them, unpacks what has come, and goes on. So its two buffers are small, and stay in the cache.
 
 use super::agreement::comparing;
@@ -11,12 +11,14 @@ use crate::check::agreement::Agreed;
 use crate::check::call::Call;
 use crate::check::error::{Error, Problem};
 use crate::halo::indices::Indices;
-use crate::halo::item_codec::{Copies, Fields, Read, Write};
+use crate::halo::item_codec::{Codec, Copies, Fields, Read, Write};
 use crate::halo::subarray::Subarray;
+use crate::layout::bytes::Bytes;
 use crate::layout::wire::{Whole, Wire};
 use crate::packed::buffer::Buffer;
 use crate::packed::bytes::{bytes_of, bytes_of_values};
 use crate::packed::copier::AllFields;
+use std::ops::Range;
 
 /// The most bytes that a rank sends, or receives, in one exchange, unless a cell has more. With half or
 /// twice as many, a transpose of 128³ doubles takes up to a fifth longer.
@@ -89,55 +91,32 @@ unsafe fn transfer<T, U, C: Write<T> + Read<U>, const D: usize>(
 ) {
     let (comm, matched) = (agreed.call.comm, agreed.matched());
     comm.active.count_bytes(source.own.len() * C::SIZE);
-    // The most cells in one direction of an exchange. Neither buffer is longer than a block, even on a root.
-    let largest_block = source.largest_block().min(target.largest_block());
+    // `most` is the most cells in one direction of an exchange. Neither buffer is longer than a block, even on a root.
     let Some(most) = MOST_BYTES.checked_div(C::SIZE) else {
         return;
     };
+    let largest_block = source.largest_block().min(target.largest_block());
     let most = most.min(largest_block).max(1);
-    let bytes = |tile: &Region<D>| tile.len() * C::SIZE;
-
-    let mut outgoing = Buffer::new(most.min(source.own.len()) * C::SIZE);
     let kept = source.own.overlap(&target.own);
+    let mut outgoing = Buffer::new(most.min(source.own.len()) * C::SIZE);
     let mut incoming = Buffer::new(most.min(target.own.len() - kept.len()) * C::SIZE);
+
+    let bytes = |tile: &Region<D>| tile.len() * C::SIZE;
     for [sent, received] in exchanges(source, target, most) {
-        // Long transfers have one tile each way. If that is one run of dense cells, it needs no buffer.
-        let run = |grid: &Grid<D>, tiles: &[Tile<D>]| match tiles {
-            [(_, tile)] if C::IS_DENSE => subarray(grid, tile).as_run(),
-            _ => None,
-        };
-        let mut packed = match run(source, &sent) {
-            Some(run) => bytes_of(&items[run]),
-            None => {
-                let mut start = 0;
-                for (_, tile) in &sent {
-                    indices(source, tile).write(
-                        items,
-                        &mut codec,
-                        &mut outgoing.get_mut()[start..],
-                    );
-                    start += bytes(tile);
-                }
-                outgoing.get()
-            }
-        };
-        let in_place = run(target, &received);
+        let mut packed = pack((source, items), &sent, &mut codec, outgoing.get_mut());
+        let in_place = as_one_run::<C, D>(target, &received);
         let mut room = match in_place.clone() {
             // SAFETY: the run is overwritten with the bytes of whole cells (I14), which a dense codec reads by copying.
             Some(run) => unsafe { bytes_of_values(&mut changed[run]) },
             None => incoming.get_mut(),
         };
         let messages = sent.iter().map(|(rank, tile)| {
-            (
-                *rank,
-                packed.split_off(..bytes(tile)).expect("the tiles fit"),
-            )
+            let message = packed.split_off(..bytes(tile));
+            (*rank, message.expect("the tiles fit"))
         });
         let rooms = received.iter().map(|(rank, tile)| {
-            (
-                *rank,
-                room.split_off_mut(..bytes(tile)).expect("the tiles fit"),
-            )
+            let room = room.split_off_mut(..bytes(tile));
+            (*rank, room.expect("the tiles fit"))
         });
         // SAFETY: the caller has promised that every rank is in this function (I9).
         let channel = unsafe { agreed.access.channel() };
@@ -154,7 +133,7 @@ unsafe fn transfer<T, U, C: Write<T> + Read<U>, const D: usize>(
         }
     }
 
-    // The cells that stay on this rank.
+    // What is left are the cells that stay on this rank.
     let row_len = kept.lens()[D - 1];
     if C::IS_DENSE && row_len * C::SIZE >= SHORTEST_COPIED_ROW {
         let (from, to) = (source.index_of_own(), target.index_of_own());
@@ -169,6 +148,34 @@ unsafe fn transfer<T, U, C: Write<T> + Read<U>, const D: usize>(
             // SAFETY: the codec has just written each cell of the tile there.
             unsafe { indices(target, &tile).read(matched, outgoing.get(), &mut codec, changed) };
         }
+    }
+}
+
+/// Gives bytes that start with the cells of the `tiles`, one tile after another. They are written to `room`, unless the
+/// field `items` has them in that form already.
+fn pack<'a, T, C: Write<T>, const D: usize>(
+    (grid, items): (&Grid<D>, &'a [T]),
+    tiles: &[Tile<D>],
+    codec: &mut C,
+    room: &'a mut Bytes,
+) -> &'a Bytes {
+    if let Some(run) = as_one_run::<C, D>(grid, tiles) {
+        return bytes_of(&items[run]);
+    }
+    let mut start = 0;
+    for (_, tile) in tiles {
+        indices(grid, tile).write(items, codec, &mut room[start..]);
+        start += tile.len() * C::SIZE;
+    }
+    room
+}
+
+/// The indices of the `tiles` in a field, if they need no buffer. That takes a dense codec, and one tile whose cells
+/// are consecutive. In a long transfer, an exchange has only one tile each way.
+fn as_one_run<C: Codec, const D: usize>(grid: &Grid<D>, tiles: &[Tile<D>]) -> Option<Range<usize>> {
+    match tiles {
+        [(_, tile)] if C::IS_DENSE => subarray(grid, tile).as_run(),
+        _ => None,
     }
 }
 

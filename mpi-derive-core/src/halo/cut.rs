@@ -10,7 +10,7 @@ use crate::runtime::background::list::EXCHANGES;
 use std::iter;
 use std::ops::Range;
 
-/// The longest messages that Open MPI, and UCX under MPICH, send within a node without a handshake.
+/// Just under the longest messages that Open MPI, and UCX under MPICH, send within a node without a handshake.
 const OPEN_MPI_PIECE: usize = 4032;
 const MPICH_PIECE: usize = 8240;
 const MOST_IN_PIECES: usize = 160 << 10;
