@@ -39,7 +39,7 @@ impl<P: Whole> Exchange<'_, P> {
     pub fn wait<T>(self, items: &mut [T], apply: impl FnMut(&mut T, P)) -> Result<(), Error> {
         self.neighbours.finish(
             Site::here("`wait`"),
-            (self.to, items),
+            self.neighbours.slice_at(self.to, items),
             &mut ByClosure(apply, PhantomData),
         )
     }
@@ -51,9 +51,9 @@ impl<P: Whole> Exchange<'_, P> {
         items: &mut [T],
         apply: impl FnMut(&mut T, P),
     ) -> Result<(), Error> {
-        self.neighbours.finish_in_place(
+        self.neighbours.finish(
             Site::here("`wait_in_place`"),
-            (self.to, items),
+            self.neighbours.slice_in_array(self.to, items),
             &mut ByClosure(apply, PhantomData),
         )
     }

@@ -9,7 +9,6 @@ use super::peer::Kind;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::layout::bytes::Bytes;
 use crate::runtime::active::Active;
-use crate::sys::site::Site;
 use std::ops::Range;
 
 impl Neighbours {
@@ -101,19 +100,17 @@ impl Neighbours {
         Ok(())
     }
 
-    /// As [`Self::finish`], into the one array.
+    /// As [`Self::slice_at`], for the part of the one array `items` that stands for this `end`.
     #[inline]
-    pub(super) fn finish_in_place<D, C: Read<D>>(
+    pub(super) fn slice_in_array<'a, D>(
         &self,
-        site: Site,
-        (to, items): (End, &mut [D]),
-        codec: &mut C,
-    ) -> Result<(), Error> {
+        end: End,
+        items: &'a mut [D],
+    ) -> Result<(End, &'a mut [D]), Problem> {
         if let Some(problem) = self.array_problem(items.len()) {
-            self.round.get().wait(site);
-            return Err(problem.at(site));
+            return Err(problem);
         }
-        let (to, part) = self.in_array(to);
-        self.finish(site, (to, &mut items[part]), codec)
+        let (end, part) = self.in_array(end);
+        Ok((end, &mut items[part]))
     }
 }

@@ -373,20 +373,30 @@ impl Neighbours {
         problem.map_or(Ok(()), |problem| Err(problem.at(active.site)))
     }
 
-    /// The second half of an exchange, which waits and applies the messages to the `items` at the end `to`. It also
-    /// works after finalization, which has completed the messages.
+    /// The `items` as the slice at this `end`, or the problem with their length.
+    #[inline]
+    pub(super) fn slice_at<'a, D>(
+        &self,
+        end: End,
+        items: &'a mut [D],
+    ) -> Result<(End, &'a mut [D]), Problem> {
+        self.length_problem(end, items.len())
+            .map_or(Ok((end, items)), Err)
+    }
+
+    /// The second half of an exchange, which waits and applies the messages to the `changed` items at their end. If
+    /// the user's slice has a problem, it still waits. It also works after finalization, which has completed the
+    /// messages.
     #[inline]
     pub(super) fn finish<D, C: Read<D>>(
         &self,
         site: Site,
-        (to, items): (End, &mut [D]),
+        changed: Result<(End, &mut [D]), Problem>,
         codec: &mut C,
     ) -> Result<(), Error> {
         let mut round = self.round.get();
         let _active = round.wait(site);
-        match self.length_problem(to, items.len()) {
-            Some(problem) => Err(problem.at(site)),
-            None => self.receive_items(&round.work, (to, items), codec),
-        }
+        let changed = changed.map_err(|problem| problem.at(site))?;
+        self.receive_items(&round.work, changed, codec)
     }
 }
