@@ -6,7 +6,7 @@
 //! message of middling length is [`cut`](super::cut) shorter, and has a body every time. `docs/links.md` has the states
 //! and the races.
 
-use super::cut::{cut, is_quicker_as_block, is_quicker_in_pieces, may_use_pieces};
+use super::cut::{cut, is_quicker_as_block, is_quicker_in_pieces};
 use crate::check::error::Error;
 use crate::check::header::{HAS_PREAMBLE, HEADER, Header, IN_PIECES, LISTS_RUNS, PROBLEM};
 use crate::check::identity::Identity;
@@ -89,8 +89,8 @@ pub(super) struct Peer {
     pub(super) tag: Tag,
     /// Whether the neighbour is known to be on this node.
     pub(super) is_near: bool,
-    /// Whether this rank may send to the neighbour in pieces.
-    has_pieces: bool,
+    /// Whether this rank may send to the neighbour in pieces. The round sets this, and the `tally`.
+    pub(super) has_pieces: bool,
     /// Counts the exchanges with this neighbour, for the watch for deadlocks.
     pub(super) tally: Tally,
     outgoing: Owned<Buffer>,
@@ -126,7 +126,7 @@ impl Peer {
             rank,
             tag,
             is_near,
-            has_pieces: is_near && may_use_pieces(),
+            has_pieces: false,
             tally: Tally::default(),
             packed: Owned::default(),
             outgoing: Owned::default(),

@@ -1,5 +1,6 @@
 //! One exchange's messages with all the neighbours, which may outlast the call that starts it.
 
+use super::cut::may_use_pieces;
 use super::peer::{Kind, Peer, is_same_call};
 use crate::check::call::Call;
 use crate::check::error::{Error, Problem};
@@ -39,8 +40,9 @@ impl Round {
         order: Vec<usize>,
     ) -> Self {
         if let Some(Address { channel, tag }) = &address {
-            let comm = channel.comm(active);
+            let (comm, has_pieces) = (channel.comm(active), may_use_pieces());
             for peer in &mut peers {
+                peer.has_pieces = has_pieces && peer.is_near;
                 peer.tally = comm.tally_of_link(*tag, (peer.rank, peer.tag));
             }
         }
