@@ -16,13 +16,20 @@ pub(super) struct Axis {
 /// A stretch of one block's field, whose cells all belong to one block.
 #[derive(Clone, Copy)]
 pub(super) struct Piece {
-    /// The block in whose field the piece is, and the place at which it starts there.
-    pub(super) holder: (usize, usize),
-    /// The block that owns the piece's cells, and the place at which they start in that block's field.
-    pub(super) owner: (usize, usize),
+    /// Where the piece starts in the field that holds it.
+    pub(super) holder: Start,
+    /// Where the piece's cells start in the field of the block that owns them.
+    pub(super) owner: Start,
     pub(super) len: usize,
     /// Whether the piece is outside the holder's block. On a periodic axis it may still have that owner.
     pub(super) is_outside: bool,
+}
+
+/// A place in the field of one block.
+#[derive(Clone, Copy)]
+pub(super) struct Start {
+    pub(super) block: usize,
+    pub(super) place: usize,
 }
 
 impl Axis {
@@ -55,8 +62,14 @@ impl Axis {
             let theirs = self.block(owner);
             let len = (theirs.end - cell).min(end - place);
             pieces.push(Piece {
-                holder: (holder, place),
-                owner: (owner, cell - theirs.start + ghosts),
+                holder: Start {
+                    block: holder,
+                    place,
+                },
+                owner: Start {
+                    block: owner,
+                    place: cell - theirs.start + ghosts,
+                },
                 len,
                 is_outside: place != ghosts,
             });
@@ -68,6 +81,6 @@ impl Axis {
     /// The pieces of all blocks' fields that the block `owner` owns. Those of each holder are in their order.
     pub(super) fn pieces_owned_by(&self, owner: usize) -> Vec<Piece> {
         let all = (0..self.blocks.ranks()).flat_map(|holder| self.pieces(holder));
-        all.filter(|piece| piece.owner.0 == owner).collect()
+        all.filter(|piece| piece.owner.block == owner).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! `Grid::halo`: the boxes of this rank's field that are linked with each rank.
 
 use super::agreement::comparing;
-use super::axis::Piece;
+use super::axis::{Piece, Start};
 use super::blocks::Grid;
 use super::region::{Region, index_of};
 use crate::check::call::Call;
@@ -40,18 +40,18 @@ impl<const D: usize> Grid<D> {
     /// For each rank, the cells of this rank's that it mirrors, and this rank's ghosts of its cells.
     pub(super) fn ends(&self) -> Vec<(Indices, Indices)> {
         let owned = array::from_fn(|axis| self.axes[axis].pieces_owned_by(self.position[axis]));
-        let owned = self.boxes(owned, |piece| (piece.holder.0, piece.owner.1));
+        let owned = self.boxes(owned, |piece| [piece.owner, piece.holder]);
         let held = array::from_fn(|axis| self.axes[axis].pieces(self.position[axis]));
-        let ghosts = self.boxes(held, |piece| (piece.owner.0, piece.holder.1));
+        let ghosts = self.boxes(held, |piece| [piece.holder, piece.owner]);
         owned.zip(ghosts).collect()
     }
 
     /// Makes a box of each choice of one of the `pieces` on each axis, and gives the boxes that are linked with each
-    /// rank in turn. For a piece, `ends` gives the number of the other rank's block, and the place in this rank's field.
+    /// rank in turn. For a piece, `ends` gives its start in this rank's field, and its start in the other rank's.
     fn boxes(
         &self,
         pieces: [Vec<Piece>; D],
-        ends: fn(Piece) -> (usize, usize),
+        ends: fn(Piece) -> [Start; 2],
     ) -> impl Iterator<Item = Indices> {
         let strides = self.strides();
         let mut by_rank = Vec::from_iter((0..self.size()).map(|_| Vec::new()));
@@ -59,16 +59,11 @@ impl<const D: usize> Grid<D> {
             let chosen: [Piece; D] = array::from_fn(|axis| pieces[axis][choice[axis]]);
             let axes_outside = chosen.iter().filter(|piece| piece.is_outside).count();
             if axes_outside == 1 || (axes_outside > 1 && self.settings.corners) {
-                let other = self.rank_at(chosen.map(|piece| ends(piece).0));
-                let (place, lens) = (
-                    chosen.map(|piece| ends(piece).1),
-                    chosen.map(|piece| piece.len),
-                );
-                by_rank[other as usize].push(Subarray::new(
-                    index_of(place, strides),
-                    &lens,
-                    &strides,
-                ));
+                let starts = chosen.map(ends);
+                let other = self.rank_at(starts.map(|[_, theirs]| theirs.block));
+                let first = index_of(starts.map(|[own, _]| own.place), strides);
+                let lens = chosen.map(|piece| piece.len);
+                by_rank[other as usize].push(Subarray::new(first, &lens, &strides));
             }
         }
         by_rank.into_iter().map(Indices::of_subarrays)
