@@ -51,7 +51,7 @@ fn explain<const D: usize>(comm: Comm, grids: &[&Settings<D>]) -> Result<(), Err
     Ok(())
 }
 
-/// A number that tells the user's communicators apart. All those of one rank have the same.
+/// A number that tells the user's communicators apart. All communicators of size 1 have the same number.
 pub(super) fn communicator_id(comm: &Comm) -> u64 {
     Access::take(comm).id()
 }

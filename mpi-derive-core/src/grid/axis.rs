@@ -21,7 +21,7 @@ pub(super) struct Piece {
     /// Where the piece's cells start in the field of the block that owns them.
     pub(super) owner: Start,
     pub(super) len: usize,
-    /// Whether the piece is outside the holder's block. On a periodic axis it may still have that owner.
+    /// Whether the piece is outside the holder's block. On a periodic axis the holder may still own the piece's cells.
     pub(super) is_outside: bool,
 }
 
@@ -78,7 +78,7 @@ impl Axis {
         pieces
     }
 
-    /// The pieces of all blocks' fields that the block `owner` owns. Those of each holder are in their order.
+    /// The pieces of all blocks' fields that the block `owner` owns. The pieces of each holder are in their order.
     pub(super) fn pieces_owned_by(&self, owner: usize) -> Vec<Piece> {
         let all = (0..self.blocks.ranks()).flat_map(|holder| self.pieces(holder));
         all.filter(|piece| piece.owner.block == owner).collect()

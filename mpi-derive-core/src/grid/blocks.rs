@@ -41,8 +41,8 @@ pub struct Grid<const D: usize> {
     pub(super) position: [usize; D],
     /// The id of the communicator that the grid was built on.
     pub(super) communicator: u64,
-    /// This rank's block, and the shape and the strides of its field. They follow from the fields above, and are kept
-    /// for the user's loops over cells.
+    /// This rank's block, and the shape and the strides of its field. All three follow from `axes` and `position`,
+    /// and are kept for the user's loops over cells.
     pub(super) own: Region<D>,
     shape: [usize; D],
     strides: [usize; D],

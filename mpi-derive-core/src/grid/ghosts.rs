@@ -37,7 +37,7 @@ impl<const D: usize> Grid<D> {
         neighbours.map(Halo)
     }
 
-    /// For each rank, the cells of this rank's that it mirrors, and this rank's ghosts of its cells.
+    /// For each rank of the grid: the own cells that are its ghosts, and the places of this rank's ghosts of its cells.
     pub(super) fn ends(&self) -> Vec<(Indices, Indices)> {
         let owned = array::from_fn(|axis| self.axes[axis].pieces_owned_by(self.position[axis]));
         let owned = self.boxes(owned, |piece| [piece.owner, piece.holder]);

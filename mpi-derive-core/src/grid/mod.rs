@@ -1,7 +1,7 @@
 //! Structured grids: arithmetic on boxes of cells, and calls on the halos and exchanges that other folders have.
 //!
 //! The [`builder`] compares the ranks' [`settings`], chooses the [`ranks`] along each axis, and cuts each [`axis`].
-//! The result is the [`blocks`] of all ranks, so any rank can work out what any other has. None of that calls MPI.
+//! The result is the [`blocks`] of all ranks, so any rank can work out any other's block without calling MPI.
 //!
 //! Take `grid.halo(world)`.
 //!

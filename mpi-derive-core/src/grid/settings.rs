@@ -2,8 +2,8 @@
 
 use crate::packed::digest::digest;
 
-/// The most copies of the whole grid that a field may hold, as it does if periodic ghosts are wider than their axis.
-/// A halo's plan has an entry for each copy.
+/// The most copies of the whole grid that a field may hold. A field holds copies if periodic ghosts are wider than their
+/// axis. A halo's plan has an entry for each copy.
 const MOST_COPIES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -71,7 +71,8 @@ fn checked<T: Wire, R, const D: usize>(
     let call = call.with_shape(const { T::__SHAPE.digest() });
     comparing(call, &grids.map(|grid| &grid.settings), |call| {
         let agreed = call.agree(problem)?;
-        // The callers have made each of these a problem. They are checked again here, as `transfer` relies on them.
+        // A grid of another communicator, or grids of different cells, have been the caller's `problem` already. Both
+        // are checked again here, as `transfer` relies on them.
         let is_of_comm =
             |grid: &&Grid<D>| (grid.rank(), grid.size()) == (call.comm.rank, call.comm.len());
         assert!(grids.iter().all(is_of_comm) && grids[0].cells() == grids[1].cells());

@@ -1,8 +1,8 @@
-//! How a link's message is cut into MPI's messages. Both ends work that out from the header and the room.
+//! How a link's message is cut into MPI's messages. Both ends work the cuts out from the header and the room.
 //!
 //! Within a node, MPI has the kernel copy any message that is too long to be sent without a handshake. Up to
-//! [`MOST_IN_PIECES`], that takes up to three times as long as sending the same bytes in *pieces* that are short enough.
-//! Between nodes each piece would cost a packet's overhead, so no message is sent in pieces there.
+//! [`MOST_IN_PIECES`], the kernel's copy takes up to three times as long as sending the same bytes in *pieces* that
+//! need no handshake. Between nodes each piece would cost a packet's overhead, so no message is cut into pieces there.
 
 use crate::check::header::{Header, IN_PIECES};
 use crate::runtime::active::Active;

@@ -75,7 +75,8 @@ impl Neighbours {
         if let Some(problem) = self.too_large(C::SIZE) {
             return Err(self.send_problem(call, problem));
         }
-        // On a periodic axis that is not cut, a grid's rank is its own neighbour. Those items need no message.
+        // On a periodic axis that is not cut, a grid's rank is its own neighbour. The items of that link need no
+        // message.
         let is_copied = |other: &Neighbour| {
             C::IS_DENSE && other.rank == call.comm.rank && other.owned.has_same_boxes(&other.places)
         };

@@ -58,7 +58,7 @@ pub(super) struct Neighbour {
     pub(super) owned: Indices,
     /// This rank's ghosts of the neighbour's items.
     pub(super) ghosts: Indices,
-    /// The places of those ghosts among the owned items, in the same order. Empty unless the halo has places.
+    /// The places of the `ghosts` among the owned items, in the same order. Empty unless the halo has places.
     pub(super) places: Indices,
 }
 
@@ -98,8 +98,8 @@ pub(crate) struct Neighbours {
     pub(super) by_ghosts: OnceCell<Vec<usize>>,
     pub(super) owned_len: usize,
     pub(super) ghost_count: usize,
-    /// Whether the ghosts have places among the `owned_len` items, as in a grid. If not, they follow those items in
-    /// the one array of the calls in place.
+    /// Whether the ghosts have places among the `owned_len` items, as in a grid. If not, the calls in place
+    /// take an array in which the ghosts follow the owned items.
     pub(super) has_places: bool,
     /// The most links with one neighbour in one direction, or 1 if there is no neighbour.
     pub(super) most_links: usize,

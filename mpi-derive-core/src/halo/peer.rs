@@ -30,8 +30,8 @@ const FIRST_ROOM: usize = 2 << 10;
 /// How long a neighbour gets to take a body: `TIME_TO_ANSWER`, plus the body's time on a slow network.
 const TIME_TO_ANSWER: Duration = Duration::from_millis(1);
 const NANOSECONDS_PER_BYTE: u64 = 4;
-/// The neighbour also gets this many of our polls. A body only moves during those, and the user's calls of `test` may
-/// be far apart.
+/// The neighbour also gets this many of our polls. A body only moves during a poll, and the user's calls of `test`
+/// may be far apart.
 const POLLS_TO_ANSWER: u32 = 64;
 
 /// Follows the header in the first message of a call that is new to the neighbour, and in any message that does

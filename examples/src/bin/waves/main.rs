@@ -16,14 +16,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 const WIDTHS: RangeInclusive<usize> = 12..=20_000;
-/// About as many cells as take a millisecond at most.
+/// How many cells to compute between two calls of `test`. They take a millisecond at most.
 const CELLS_PER_TEST: usize = 50_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Equivalence)]
 struct Cell {
     height: f64,
     velocity: f64,
-    /// The square of the cells that a wave crosses in a step. It is 0 in the barrier, which so stays flat.
+    /// The square of a wave's speed, in cells per step. It is 0 in the barrier, so the barrier stays flat.
     stiffness: f32,
 }
 
@@ -55,8 +55,8 @@ fn accelerate(field: &mut [Cell], indices: &[usize], [down, right]: [usize; 2]) 
     }
 }
 
-/// Gives rank 0 all the `cells` after that many `steps`. After each tenth of them, `report` gets the number of steps so
-/// far and the highest crest.
+/// Gives rank 0 all the `cells` after that many `steps`. After each tenth of the steps, `report` gets how many are
+/// done, and the highest crest.
 fn simulate(
     world: &SimpleCommunicator,
     cells: [usize; 2],
