@@ -1,35 +1,42 @@
 //! How a link's message is cut into MPI's messages. Both ends work the cuts out from the header and the room.
 //!
-//! Within a node, MPI has the kernel copy any message that is too long to be sent without a handshake. Up to
-//! [`MOST_IN_PIECES`], the kernel's copy takes up to three times as long as sending the same bytes in *pieces* that
-//! need no handshake. Between nodes each piece would cost a packet's overhead, so no message is cut into pieces there.
+//! Within a node, MPI has the kernel copy any message that is too long to be sent without a handshake. The kernel's
+//! copy takes up to three times as long as sending the same bytes in a few *pieces* that need no handshake. Between
+//! nodes each piece would cost a packet's overhead, so no message is cut into pieces there.
+//!
+//! Pieces must be few. UCX has one queue of 64 messages for all that a rank receives from its node. If that queue is
+//! full, a neighbour can complete a long receive while its acknowledgement is still unsent, and the sender then waits
+//! for the neighbour's next MPI call.
 
 use crate::check::header::{Header, IN_PIECES};
 use crate::runtime::active::Active;
-use crate::runtime::background::list::EXCHANGES;
 use std::iter;
 use std::ops::Range;
 
 /// Just under the longest messages that Open MPI, and UCX under MPICH, send within a node without a handshake.
 const OPEN_MPI_PIECE: usize = 4032;
 const MPICH_PIECE: usize = 8240;
-const MOST_IN_PIECES: usize = 160 << 10;
-/// On Open MPI, a message of such a length is quicker still as one crossed [`block`](crate::runtime::arguments::block).
-/// As that datatype is not contiguous, Open MPI sends it in one fragment, and does not call the kernel.
-const QUICKER_AS_BLOCK: Range<usize> = 12 << 10..30 << 10;
-/// At most this many live halos send in pieces. Open MPI delivers messages out of order if tens of thousands are in
-/// flight.
-const MOST_HALOS: usize = 256;
+/// The most pieces that all the ranks of a node may send to one of them in an exchange. A sender can be one exchange
+/// ahead, so twice as many must fit the queue. Only blocking calls send pieces, as any number of other exchanges can
+/// be under way at once.
+const MOST_PIECES: usize = 24;
+/// On Open MPI, a message of such a length is quicker as one crossed [`block`](crate::runtime::arguments::block). As
+/// that datatype is not contiguous, Open MPI sends it in one fragment, and does not call the kernel.
+const QUICKER_AS_BLOCK: Range<usize> = 4 << 10..30 << 10;
+/// Below this length, pieces are quicker than such a block.
+const SHORTEST_PREFERRED_BLOCK: usize = 12 << 10;
 
-/// Whether a new halo may send in pieces to the neighbours on its node.
-pub(super) fn may_use_pieces() -> bool {
-    EXCHANGES.len() < MOST_HALOS
+/// Whether a blocking call sends a message of `len` bytes in pieces, to one of the `near_ranks` other ranks of its node.
+#[inline]
+pub(super) fn goes_in_pieces(active: &Active, len: usize, near_ranks: usize) -> bool {
+    are_few_pieces(len, piece(active), near_ranks)
+        && (len < SHORTEST_PREFERRED_BLOCK || !is_quicker_as_block(active, len))
 }
 
-/// Whether a message of `len` bytes is quicker in pieces, if it stays within a node.
+/// Whether `len` bytes are several pieces, and so few that each of `senders` ranks may send as many.
 #[inline]
-pub(super) fn is_quicker_in_pieces(active: &Active, len: usize) -> bool {
-    (piece(active) + 1..=MOST_IN_PIECES).contains(&len) && !is_quicker_as_block(active, len)
+fn are_few_pieces(len: usize, piece: usize, senders: usize) -> bool {
+    len > piece && senders > 0 && len <= MOST_PIECES / senders * piece
 }
 
 /// Whether a message of `len` bytes is quicker as a crossed block, if it stays within a node.
@@ -68,4 +75,23 @@ pub(super) fn cut(
         (next > 0).then_some(next)
     });
     (first, body)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_exchanges_of_a_whole_node_fit_the_queue() {
+        for piece in [OPEN_MPI_PIECE, MPICH_PIECE] {
+            for senders in 0..300 {
+                let lens = (0..100).flat_map(|pieces| [pieces * piece, pieces * piece + 1]);
+                let longest = lens
+                    .filter(|len| are_few_pieces(*len, piece, senders))
+                    .max();
+                assert_eq!(longest.is_some(), (1..=12).contains(&senders));
+                assert!(longest.is_none_or(|len| 2 * senders * len.div_ceil(piece) < 64));
+            }
+        }
+    }
 }

@@ -70,7 +70,7 @@ impl Neighbours {
                     .read(matched, lens, &mut codec, &mut ghost_lens)
             };
             // SAFETY: before the lengths, it has written its tag.
-            Peer::new(peer.rank, unsafe { read(tag) }, peer.is_near)
+            Peer::new(peer.rank, unsafe { read(tag) }, peer.near_ranks)
         }));
         let Some((owned, ghosts)) = bounds(&lens).zip(bounds(&ghost_lens)) else {
             let text = "has lengths that add up to more than a slice can hold";

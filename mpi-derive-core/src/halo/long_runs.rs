@@ -107,7 +107,7 @@ impl Neighbours {
             }
         };
         let mut round = self.round.get();
-        Self::send(&mut round, call, None, outline, fill);
+        Self::send(&mut round, (call, true), None, outline, fill);
         for (index, peer) in round.work.peers.iter_mut().enumerate() {
             if let Way::PackedApart = way(index) {
                 let (items, packed) = (&self.list[index].owned, peer.packed.get_mut());

@@ -218,10 +218,11 @@ impl Neighbours {
     }
 
     /// Waits for any exchange that the user has dropped or forgotten, and then [starts](Round::start) a new one.
+    /// A call that `is_blocking` goes on to [`Self::complete`].
     #[inline]
     pub(super) fn send(
         round: &mut Entry<Round>,
-        call: Call,
+        (call, is_blocking): (Call, bool),
         problem: Option<&Problem>,
         outline: impl Fn(usize) -> (Kind, usize),
         fill: impl FnMut(usize, &mut Bytes),
@@ -229,14 +230,13 @@ impl Neighbours {
         let active = call.comm.active;
         active.wait(|| round.is_done(active));
         round.begin(active);
-        round.work.is_blocking = false;
+        round.work.is_blocking = is_blocking;
         round.work.start(call, problem, outline, fill);
     }
 
     /// Waits for the messages that this call has started.
     #[inline]
     pub(super) fn complete(round: &mut Entry<Round>, active: &Active) {
-        round.work.is_blocking = true;
         active.wait(|| round.is_done(active));
     }
 
@@ -252,7 +252,7 @@ impl Neighbours {
         let mut round = self.round.get();
         Self::send(
             &mut round,
-            call,
+            (call, true),
             None,
             |index| (Kind::Items, len(index)),
             fill,
@@ -268,7 +268,7 @@ impl Neighbours {
         let mut round = self.round.get();
         Self::send(
             &mut round,
-            call,
+            (call, true),
             Some(&problem),
             |_| (Kind::Error, 0),
             |_, _| (),
@@ -282,7 +282,7 @@ impl Neighbours {
     fn send_items<S, C: Write<S>>(
         &self,
         round: &mut Entry<Round>,
-        active: &Active,
+        (active, is_blocking): (&Active, bool),
         (from, items): (End, &[S]),
         problem: Option<&Problem>,
         codec: &mut C,
@@ -294,7 +294,7 @@ impl Neighbours {
             self.list[index].at(from).write(items, codec, payload);
         };
         self.guard(&call.comm, || {
-            Self::send(round, call, problem, outline, fill)
+            Self::send(round, (call, is_blocking), problem, outline, fill)
         });
     }
 
@@ -348,7 +348,7 @@ impl Neighbours {
             return Err(self.send_problem(self.call_with::<C>(active), problem));
         }
         let mut round = self.round.get();
-        self.send_items(&mut round, active, (from, items), None, codec);
+        self.send_items(&mut round, (active, true), (from, items), None, codec);
         Self::complete(&mut round, active);
         Ok(round)
     }
@@ -365,7 +365,7 @@ impl Neighbours {
         let problem = (self.length_problem(from, items.len())).or_else(|| self.too_large(C::SIZE));
         self.send_items(
             &mut self.round.get(),
-            active,
+            (active, false),
             (from, items),
             problem.as_ref(),
             codec,

@@ -3,10 +3,10 @@
 //! As in the check, the first message always fits the receive that is posted for it. Both ends know that receive's
 //! size, its *room*. What does not fit follows as a second message, the *body*, and both ends then raise the room.
 //! So from the second exchange on there is one message, which moves while the user computes. Within a node, a
-//! message of middling length is [`cut`](super::cut) shorter, and has a body every time. `docs/links.md` has the states
+//! blocking call may [`cut`](super::cut) a message shorter, which then has a body. `docs/links.md` has the states
 //! and the races.
 
-use super::cut::{cut, is_quicker_as_block, is_quicker_in_pieces};
+use super::cut::{cut, goes_in_pieces, is_quicker_as_block};
 use crate::check::error::Error;
 use crate::check::header::{HAS_PREAMBLE, HEADER, Header, IN_PIECES, LISTS_RUNS, PROBLEM};
 use crate::check::identity::Identity;
@@ -87,10 +87,8 @@ pub(super) struct Peer {
     pub(super) rank: Rank,
     /// The tag on which the neighbour receives.
     pub(super) tag: Tag,
-    /// Whether the neighbour is known to be on this node.
-    pub(super) is_near: bool,
-    /// Whether this rank may send to the neighbour in pieces. The round sets this, and the `tally`.
-    pub(super) has_pieces: bool,
+    /// How many other ranks this node has, if the neighbour is known to be on it. Otherwise 0.
+    pub(super) near_ranks: usize,
     /// Counts the exchanges with this neighbour, for the watch for deadlocks.
     pub(super) tally: Tally,
     outgoing: Owned<Buffer>,
@@ -121,12 +119,11 @@ pub(super) fn is_same_call(first: Header, second: Header) -> bool {
 }
 
 impl Peer {
-    pub(super) fn new(rank: Rank, tag: Tag, is_near: bool) -> Self {
+    pub(super) fn new(rank: Rank, tag: Tag, near_ranks: usize) -> Self {
         Self {
             rank,
             tag,
-            is_near,
-            has_pieces: false,
+            near_ranks,
             tally: Tally::default(),
             packed: Owned::default(),
             outgoing: Owned::default(),
@@ -155,12 +152,12 @@ impl Peer {
     }
 
     /// Sends `header`, and a payload of this `kind` and `len`, which `fill` writes. The call's `identity` goes
-    /// along if it `is_new` to the neighbour.
+    /// along if it `is_new` to the neighbour. Only a call that `is_blocking` may send in pieces.
     #[inline]
     pub(super) fn send(
         &mut self,
         comm: &Comm,
-        mut header: Header,
+        (mut header, is_blocking): (Header, bool),
         (identity, is_new): (&Identity, bool),
         (kind, len): (Kind, usize),
         fill: impl FnOnce(&mut Bytes),
@@ -181,7 +178,7 @@ impl Peer {
             };
         message.reset(block_size(start + len));
         message.resize(start + len);
-        if self.has_pieces && is_quicker_in_pieces(comm.active, start + len) {
+        if is_blocking && goes_in_pieces(comm.active, start + len, self.near_ranks) {
             header.notes |= IN_PIECES;
         }
         if has_preamble {
@@ -203,7 +200,7 @@ impl Peer {
         self.body_len = start + len - first;
         self.untaken_since = None;
         self.outgoing_room = raised(room, start + len);
-        let is_block = |len: usize| self.is_near && is_quicker_as_block(comm.active, len);
+        let is_block = |len: usize| self.near_ranks > 0 && is_quicker_as_block(comm.active, len);
         if self.rank == comm.rank {
             return self.read_header();
         } else if self.body_len > 0 {

@@ -207,8 +207,9 @@ fn with_neighbours<T>(
     let tag = address.as_ref().map_or(0, |address| address.tag);
     let node = (agreed.access.resources()).and_then(|resources| resources.node.as_ref());
     let list = list.map(|other| {
-        let is_near = node.is_some_and(|node| node.slots.has(other.rank));
-        let peer = Peer::new(other.rank, tag, is_near);
+        let shared_node = node.filter(|node| node.slots.has(other.rank));
+        let near_ranks = shared_node.map_or(0, |node| node.slots.len() - 1);
+        let peer = Peer::new(other.rank, tag, near_ranks);
         (other, peer)
     });
     Ok(Neighbours::new(call.comm.active, address, list, lens))

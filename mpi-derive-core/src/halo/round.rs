@@ -1,6 +1,5 @@
 //! One exchange's messages with all the neighbours, which may outlast the call that starts it.
 
-use super::cut::may_use_pieces;
 use super::peer::{Kind, Peer, is_same_call};
 use crate::check::call::Call;
 use crate::check::error::{Error, Problem};
@@ -40,9 +39,8 @@ impl Round {
         order: Vec<usize>,
     ) -> Self {
         if let Some(Address { channel, tag }) = &address {
-            let (comm, has_pieces) = (channel.comm(active), may_use_pieces());
+            let comm = channel.comm(active);
             for peer in &mut peers {
-                peer.has_pieces = has_pieces && peer.is_near;
                 peer.tally = comm.tally_of_link(*tag, (peer.rank, peer.tag));
             }
         }
@@ -99,7 +97,7 @@ impl Round {
             };
             self.peers[index].send(
                 &comm,
-                self.header,
+                (self.header, self.is_blocking),
                 identity,
                 outline,
                 |payload| match &error {

@@ -9,29 +9,24 @@ use mpi_derive_tests::on_ranks;
 fn messages_of_every_length_around_a_cut() {
     on_ranks(&[2], |world| {
         let (rank, other) = (world.rank(), 1 - world.rank());
-        // With this many live halos a rank sends nothing in pieces, but must still receive them.
-        for kept in [0, 300 * rank as usize] {
-            let mut others = Vec::from_iter((0..300).map(|_| Halo::wanting(world, 0, []).unwrap()));
-            others.truncate(kept);
-            let mut route = Route::new(world, [other]).unwrap();
-            for cut in [
-                4032,
-                8240,
-                3 * 4032,
-                12 << 10,
-                160 << 10,
-                30 << 10,
-                2 * 8240,
-                4032,
-            ] {
-                // A header and a length take 24 bytes.
-                for len in cut - 26..cut - 21 {
-                    let bytes = |rank: i32| {
-                        Vec::from_iter((0..len).map(|at| (at % 251 + rank as usize) as u8))
-                    };
-                    let arrived = route.send_ragged(&bytes(rank), &[len]).unwrap();
-                    assert!(arrived == (bytes(other), vec![len]));
-                }
+        let mut route = Route::new(world, [other]).unwrap();
+        for cut in [
+            4032,
+            8240,
+            3 * 4032,
+            12 << 10,
+            24 * 4032,
+            24 * 8240,
+            30 << 10,
+            2 * 8240,
+            4032,
+        ] {
+            // A header and a length take 24 bytes.
+            for len in cut - 26..cut - 21 {
+                let bytes =
+                    |rank: i32| Vec::from_iter((0..len).map(|at| (at % 251 + rank as usize) as u8));
+                let arrived = route.send_ragged(&bytes(rank), &[len]).unwrap();
+                assert!(arrived == (bytes(other), vec![len]));
             }
         }
     });
