@@ -4,6 +4,7 @@ pub use crate::interop::datatype::datatype;
 pub use crate::interop::view::{View, ViewMut};
 pub use crate::layout::bytes::swap;
 pub use crate::layout::confirm::{any_value, has_type};
+pub use crate::layout::meaning::{WithoutData, no_variant};
 pub use crate::layout::plain::NotKnownPlain;
 pub use crate::layout::probe::{Fact, NothingSkippedIn, Otherwise, Part, Pod, Probe, Rsmpi};
 pub use crate::layout::runs::Selection;
@@ -26,8 +27,10 @@ pub use crate::testing::{Body, Verdict, run_test, test};
 pub use mpi::datatype::{DatatypeRef, Equivalence};
 pub use std::array::from_fn;
 pub use std::clone::Clone;
+pub use std::ffi::c_int;
 pub use std::marker::Copy;
 pub use std::mem::{offset_of, size_of};
+pub use std::option::Option::{self, None, Some};
 pub use std::primitive::{self, bool as Bool, usize as Index};
 
 /// The rules as types.
@@ -38,5 +41,7 @@ pub mod by {
 
 /// The traits that the derives implement. The macros' `impl_header` needs a path of three segments.
 pub mod traits {
-    pub use super::{Derived, Equivalence, Identity, Makes, Part, Reduce, Whole, Wire};
+    pub use super::{
+        Derived, Equivalence, Identity, Makes, Part, Reduce, Whole, Wire, WithoutData,
+    };
 }

@@ -84,6 +84,10 @@ impl<'a> Input<'a> {
         matches!(self.item.data, Data::Enum(_))
     }
 
+    pub fn is_enum_without_data(&self) -> bool {
+        self.is_enum() && self.fields.is_empty()
+    }
+
     pub fn has_repr(&self, word: &str) -> bool {
         self.repr.iter().any(|repr| repr == word)
     }

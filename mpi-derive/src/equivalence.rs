@@ -1,12 +1,12 @@
 //! Emits `#[derive(Equivalence)]`: a `Shape` for `Wire`, and the impls that follow from it.
 
-use crate::ast::{Field, Input, Variant, name_of};
+use crate::ast::{Field, Input, name_of};
 use crate::emit::{self, impl_header};
 use crate::errors::{Errors, near};
 use crate::generics::{Params, without_lifetimes};
-use crate::{confirm, types, valid, view};
+use crate::{confirm, enums, types, valid, view};
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::{DeriveInput, Index, Type};
 
 pub fn derive(item: &DeriveInput) -> TokenStream {
@@ -25,7 +25,8 @@ pub fn derive(item: &DeriveInput) -> TokenStream {
     let shape = describer.shape();
     let impls = describer.impls(&shape);
     let (view_types, view_impls) = view::emit(&input);
-    let impls = emit::scoped(&input, &quote!(#impls #view_impls));
+    let without_data = (input.is_enum_without_data()).then(|| enums::without_data(&input));
+    let impls = emit::scoped(&input, &quote!(#impls #without_data #view_impls));
     let errors = errors.into_tokens();
     quote!(#errors #view_types #impls)
 }
@@ -47,16 +48,12 @@ impl Describer<'_> {
     fn shape(&mut self) -> TokenStream {
         let input = self.input;
         let fields = input.fields.iter().filter(|field| !field.broken);
-        if input.is_enum() && input.fields.is_empty() {
-            let signed = input
-                .repr
-                .iter()
-                .any(|word| word == "C" || word.starts_with('i'));
-            let declaring = declaring(input);
-            quote!(__mpi::Shape::discriminant::<Self>(#signed) #declaring)
+        if input.is_enum_without_data() {
+            let declaring = enums::declaring(input);
+            quote!(__mpi::Shape::discriminant::<Self>() #declaring)
         } else if input.is_enum() {
             let shapes = fields.map(|field| self.field(field));
-            let declaring = declaring(input);
+            let declaring = enums::declaring(input);
             quote!(__mpi::Shape::variants::<Self>(&[#(#shapes),*]) #declaring)
         } else {
             let members = fields.map(|field| {
@@ -238,25 +235,6 @@ impl Describer<'_> {
             unsafe #whole {}
         }
     }
-}
-
-/// Tells an enum's shape what gives its bytes their meaning: the variants in order, and their discriminants.
-fn declaring(input: &Input) -> TokenStream {
-    let describe = |variant: &Variant| {
-        let fields = &input.fields[variant.fields.clone()];
-        let names = Vec::from_iter(fields.iter().map(|field| name_of(&field.member)));
-        let equals = variant.discriminant.map_or("", |_| "=");
-        format!("{}({}){equals}", variant.name, names.join(","))
-    };
-    let names = String::from_iter(input.variants.iter().map(describe));
-    // A cast of the variants themselves would not compile for an enum that has data or a destructor.
-    let integer = (input.repr.iter()).find(|word| word.starts_with(['i', 'u']));
-    let integer = format_ident!("{}", integer.map_or("isize", String::as_str));
-    let values = (input.variants.iter()).filter_map(|variant| variant.discriminant);
-    quote!(.declaring(#names, &[#({
-        let __value: __mpi::primitive::#integer = #values;
-        __value as __mpi::primitive::u128
-    }),*]))
 }
 
 /// The contents of a standard wrapper that the library can describe around a foreign type.

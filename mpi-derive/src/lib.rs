@@ -12,6 +12,7 @@ mod attr;
 mod confirm;
 mod cycles;
 mod emit;
+mod enums;
 mod equivalence;
 mod errors;
 mod generics;

@@ -3,6 +3,7 @@
 pub(crate) mod bytes;
 pub(crate) mod confirm;
 pub(crate) mod fingerprint;
+pub(crate) mod meaning;
 mod other_crates;
 pub(crate) mod picture;
 pub(crate) mod plain;

@@ -7,32 +7,34 @@ mod complex {
 
     // `Complex` is `repr(C)`. Of floats it has the datatype that rsmpi and C give it.
     composite!([T] num_complex::Complex<T>, holding T, if Wire => match T::__SHAPE.kind {
-        Kind::Basic(Basic::Float(size)) => Shape::number::<Self>(Basic::Complex(2 * size)),
+        Kind::Basic(Basic::Float(size)) => Shape::number::<Self>(Basic::Complex(2 * size)).meaning(T::__SHAPE.meaning),
         _ => Shape::array::<[T; 2]>(const { &T::__SHAPE }).wrapped::<Self>(),
     });
 }
 
 #[cfg(feature = "half")]
 mod half {
+    use crate::layout::meaning::Meaning;
     use crate::layout::shape::{Basic, Shape};
     use crate::layout::wire::{Whole, Wire};
 
     macro_rules! halves {
-        ($($ty:ty),+) => {$(
+        ($($ty:ty => $meaning:expr),+) => {$(
             // SAFETY: the type is a transparent `u16`, which MPI must not do arithmetic on.
             unsafe impl Wire for $ty {
-                const __SHAPE: Shape = Shape::basic::<Self>(Basic::Unsigned(2));
+                const __SHAPE: Shape = Shape::basic::<Self>(Basic::Unsigned(2)).meaning($meaning);
             }
             // SAFETY: the shape covers every byte.
             unsafe impl Whole for $ty {}
         )+};
     }
 
-    halves!(half::f16, half::bf16);
+    halves!(half::f16 => Meaning::Half, half::bf16 => Meaning::Raw);
 }
 
 #[cfg(feature = "nalgebra")]
 mod nalgebra {
+    use crate::layout::meaning::Meaning;
     use crate::layout::shape::{Member, Shape};
     use crate::layout::wire::{Whole, Wire, composite};
     use nalgebra::{
@@ -46,8 +48,8 @@ mod nalgebra {
         Held::__SHAPE.wrapped::<T>()
     }
 
-    composite!([T, const R: usize, const C: usize] SMatrix<T, R, C>, holding T, if Wire => only::<Self, [[T; R]; C]>());
-    composite!([T, const D: usize] Rotation<T, D>, holding T, if Wire => only::<Self, [[T; D]; D]>());
+    composite!([T, const R: usize, const C: usize] SMatrix<T, R, C>, holding T, if Wire => only::<Self, [[T; R]; C]>().meaning(Meaning::Matrix));
+    composite!([T, const D: usize] Rotation<T, D>, holding T, if Wire => only::<Self, [[T; D]; D]>().meaning(Meaning::Matrix));
     composite!([T: Scalar, const D: usize] Point<T, D>, holding T, if Wire => only::<Self, [T; D]>());
     composite!([T, const D: usize] Translation<T, D>, holding T, if Wire => only::<Self, [T; D]>());
     composite!([T, const D: usize] Scale<T, D>, holding T, if Wire => only::<Self, [T; D]>());

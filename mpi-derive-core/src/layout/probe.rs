@@ -3,6 +3,7 @@
 //! A blanket `Wire` impl over `Equivalence` would conflict with those for arrays and tuples. So
 //! the choice is made by name resolution, in which an inherent item shadows a trait's.
 
+use super::meaning::Meaning;
 use super::shape::{Basic, Shape};
 use super::wire::{Whole, Wire, range_members};
 use mpi::datatype::Equivalence;
@@ -230,7 +231,7 @@ unsafe impl<T: Whole> InBytes for T {
 impl Shape {
     /// A field with `#[mpi(pod)]`.
     pub const fn pod<T: Pod>() -> Self {
-        Self::basic::<T>(Basic::BYTE)
+        Self::basic::<T>(Basic::BYTE).meaning(Meaning::Raw)
     }
 
     /// A field that must leave nothing out.

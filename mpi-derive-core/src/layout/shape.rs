@@ -1,6 +1,7 @@
 //! The compile-time description of a type's bytes.
 
 use super::fingerprint::{mix, mix_text};
+use super::meaning::{Meaning, Variants, WithoutData};
 use mpi::datatype::{DatatypeRef, Equivalence};
 use mpi::raw::AsRaw;
 
@@ -15,6 +16,8 @@ pub struct Shape {
     pub(crate) payload: usize,
     pub(crate) kind: Kind,
     pub(crate) holds: Holds,
+    /// What the bytes mean in a file.
+    pub meaning: Meaning,
     /// Whether the type is one of MPI's own numbers, so that MPI's built-in operations can only make valid values
     /// of it.
     pub(crate) is_number: bool,
@@ -141,6 +144,7 @@ impl Shape {
             payload,
             kind,
             holds,
+            meaning: Meaning::AsKind,
             is_number: false,
             variants: 0,
         }
@@ -149,12 +153,18 @@ impl Shape {
     pub(crate) const fn number<T>(basic: Basic) -> Self {
         Self {
             is_number: true,
+            meaning: Meaning::AsKind,
             ..Self::basic::<T>(basic)
         }
     }
 
+    /// A type that is sent as values of `basic`. No file can hold the type until its shape is given a [meaning](Self::meaning).
     pub(crate) const fn basic<T>(basic: Basic) -> Self {
-        Self::new::<T>(Kind::Basic(basic), size_of::<T>(), Holds::NOTHING)
+        Self::new::<T>(Kind::Basic(basic), size_of::<T>(), Holds::NOTHING).meaning(Meaning::PRIVATE)
+    }
+
+    pub(crate) const fn meaning(self, meaning: Meaning) -> Self {
+        Self { meaning, ..self }
     }
 
     pub(crate) const fn foreign<T: Equivalence>() -> Self {
@@ -167,13 +177,14 @@ impl Shape {
             owner: std::mem::needs_drop::<T>(),
             ..Holds::NOTHING
         };
-        Self::new::<T>(Kind::Foreign(lend::<T>), size_of::<T>(), holds)
+        Self::new::<T>(Kind::Foreign(lend::<T>), size_of::<T>(), holds).meaning(Meaning::FOREIGN)
     }
 
     /// The same bytes under the name of the transparent wrapper `T`.
     pub(crate) const fn wrapped<T>(self) -> Self {
         Self {
             variants: self.variants,
+            meaning: self.meaning,
             ..Self::new::<T>(self.kind, self.payload, self.holds)
         }
     }
@@ -253,12 +264,14 @@ impl Shape {
     }
 
     /// The enum `T` without data, which travels as an integer where MPI has one of its size.
-    pub const fn discriminant<T>(signed: bool) -> Self {
+    pub const fn discriminant<T: WithoutData>() -> Self {
+        let signed = matches!(T::IS_REPR_SIGNED, Some(true));
         Self::basic::<T>(match size_of::<T>() {
             size @ (1 | 2 | 4 | 8) if signed => Basic::Signed(size),
             size @ (1 | 2 | 4 | 8) => Basic::Unsigned(size),
             _ => Basic::BYTE,
         })
+        .meaning(Meaning::Variant(const { &Variants::of::<T>() }))
     }
 
     /// The enum `T` with these fields in its variants. It travels as bytes, because only the
@@ -274,7 +287,7 @@ impl Shape {
         while let [field, later @ ..] = fields {
             (shape.variants, fields) = (mix(shape.variants, field.digest()), later);
         }
-        shape
+        shape.meaning(Meaning::WITH_DATA)
     }
 
     /// Adds to the digest of an enum the `names` of its variants and their fields, and those

@@ -1,5 +1,6 @@
 //! The traits `Wire` and `Whole`, and their impls for the standard types.
 
+use super::meaning::Meaning;
 use super::shape::{Basic, Member, Shape};
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, offset_of};
@@ -48,10 +49,10 @@ pub unsafe trait Wire: Sized {
 pub unsafe trait Whole: Wire {}
 
 macro_rules! basic {
-    ($($constructor:ident($basic:expr), integer $integer:literal => $($ty:ty),+;)+) => {$($(
-        // SAFETY: the type holds no pointer, and is made of values of `$basic`.
+    ($($shape:expr, integer $integer:literal => $($ty:ty),+;)+) => {$($(
+        // SAFETY: the type holds no pointer, and is made of the basic values that `$shape` names.
         unsafe impl Wire for $ty {
-            const __SHAPE: Shape = Shape::$constructor::<Self>($basic).with_integer($integer);
+            const __SHAPE: Shape = $shape.with_integer($integer);
         }
         // SAFETY: the shape covers every byte.
         unsafe impl Whole for $ty {}
@@ -59,17 +60,23 @@ macro_rules! basic {
 }
 
 basic! {
-    number(Basic::Bool), integer false => bool;
-    number(Basic::Float(size_of::<Self>())), integer false => f32, f64;
-    number(Basic::Signed(size_of::<Self>())), integer true => i8, i16, i32, i64, isize;
-    number(Basic::Unsigned(size_of::<Self>())), integer true => u8, u16, u32, u64, usize;
+    Shape::number::<Self>(Basic::Bool), integer false => bool;
+    Shape::number::<Self>(Basic::Float(size_of::<Self>())), integer false => f32, f64;
+    Shape::number::<Self>(Basic::Signed(size_of::<Self>())), integer true => i8, i16, i32, i64, isize;
+    Shape::number::<Self>(Basic::Unsigned(size_of::<Self>())), integer true => u8, u16, u32, u64, usize;
     // These have invalid values, which MPI's built-in operations would make from a number.
-    basic(Basic::Signed(size_of::<Self>())), integer true => NonZero<i8>, NonZero<i16>, NonZero<i32>, NonZero<i64>, NonZero<isize>;
-    basic(Basic::Unsigned(size_of::<Self>())), integer true => NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<usize>;
-    basic(Basic::Unsigned(size_of::<Self>())), integer false => char;
+    Shape::basic::<Self>(Basic::Signed(size_of::<Self>())).meaning(Meaning::NON_ZERO_SIGNED), integer true
+        => NonZero<i8>, NonZero<i16>, NonZero<i32>, NonZero<i64>, NonZero<isize>;
+    Shape::basic::<Self>(Basic::Unsigned(size_of::<Self>())).meaning(Meaning::NON_ZERO_UNSIGNED), integer true
+        => NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<usize>;
+    Shape::basic::<Self>(Basic::Unsigned(size_of::<Self>())).meaning(Meaning::Char), integer false => char;
     // MPI has no 128-bit integer.
-    basic(Basic::Unsigned(8)), integer true => i128, u128, NonZero<i128>, NonZero<u128>;
-    basic(Basic::BYTE), integer false => (), Duration;
+    Shape::basic::<Self>(Basic::Unsigned(8)).meaning(Meaning::SIGNED), integer true => i128;
+    Shape::basic::<Self>(Basic::Unsigned(8)).meaning(Meaning::UNSIGNED), integer true => u128;
+    Shape::basic::<Self>(Basic::Unsigned(8)).meaning(Meaning::NON_ZERO_SIGNED), integer true => NonZero<i128>;
+    Shape::basic::<Self>(Basic::Unsigned(8)).meaning(Meaning::NON_ZERO_UNSIGNED), integer true => NonZero<u128>;
+    Shape::basic::<Self>(Basic::BYTE).meaning(Meaning::Raw), integer false => ();
+    Shape::basic::<Self>(Basic::BYTE), integer false => Duration;
 }
 
 /// The fields of a `Range<T>`, whose ends have the shape `end`.
@@ -97,9 +104,9 @@ pub(super) use composite;
 composite!([T] Range<T>, holding T, if Wire => Shape::structure::<Self>(const { &range_members::<T>(T::__SHAPE) }));
 composite!([T, const N: usize] [T; N], holding T, if Wire => Shape::array::<Self>(&T::__SHAPE));
 composite!([T] Wrapping<T>, holding T, if Wire => T::__SHAPE.wrapped::<Self>().with_integer(false));
-composite!([T] MaybeUninit<T>, holding T, if Wire => T::__SHAPE.wrapped::<Self>());
+composite!([T] MaybeUninit<T>, holding T, if Wire => T::__SHAPE.wrapped::<Self>().meaning(Meaning::UNINIT));
 composite!([T] Option<T>, holding T, if Whole => Shape::variants::<Self>(&[T::__SHAPE]));
-composite!([T: ?Sized] PhantomData<T>, holding, if Wire => Shape::basic::<Self>(Basic::BYTE));
+composite!([T: ?Sized] PhantomData<T>, holding, if Wire => Shape::basic::<Self>(Basic::BYTE).meaning(Meaning::Raw));
 
 macro_rules! tuple {
     ($($part:ident $unused:ident $index:tt)+) => {

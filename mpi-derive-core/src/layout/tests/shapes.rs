@@ -52,7 +52,6 @@ fn what_any_field_holds_the_struct_holds() {
 }
 
 #[test]
-#[expect(dead_code, reason = "no value of these types is made")]
 fn the_number_that_a_type_travels_as() {
     #[derive(Equivalence)]
     #[repr(i16)]
