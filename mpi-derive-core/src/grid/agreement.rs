@@ -11,7 +11,7 @@ use crate::runtime::comm::Comm;
 use crate::runtime::context::Access;
 
 /// Runs the `steps` of a call, whose checks then also compare the settings of its `grids`.
-pub(super) fn comparing<T, R, const D: usize>(
+pub(crate) fn comparing<T, R, const D: usize>(
     call: Call<T>,
     grids: &[&Settings<D>],
     steps: impl FnOnce(Call<T>) -> Result<R, Error>,
@@ -66,7 +66,7 @@ impl<const D: usize> Grid<D> {
     }
 
     /// The problem with using the grid on `comm`, with a field of `len` items that the user knows by this `name`.
-    pub(super) fn field_problem(&self, comm: &Comm, name: &str, len: usize) -> Option<Problem> {
+    pub(crate) fn field_problem(&self, comm: &Comm, name: &str, len: usize) -> Option<Problem> {
         self.communicator_problem(comm).or_else(|| {
             (len != self.field_len()).then(|| {
                 let text = format!(

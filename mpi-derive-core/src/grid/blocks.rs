@@ -35,15 +35,15 @@ use std::ops::Range;
 /// length, or if the communicator is not the one that the grid was built on.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Grid<const D: usize> {
-    pub(super) settings: Settings<D>,
+    pub(crate) settings: Settings<D>,
     pub(super) axes: [Axis; D],
     /// The number of this rank's block along each axis.
-    pub(super) position: [usize; D],
+    pub(crate) position: [usize; D],
     /// The id of the communicator that the grid was built on.
     pub(super) communicator: u64,
     /// This rank's block, and the shape and the strides of its field. All three follow from `axes` and `position`,
     /// and are kept for the user's loops over cells.
-    pub(super) own: Region<D>,
+    pub(crate) own: Region<D>,
     shape: [usize; D],
     strides: [usize; D],
 }
@@ -208,7 +208,7 @@ impl<const D: usize> Grid<D> {
 
     /// A function from the coordinates of one of this rank's own cells to its index in a field.
     #[inline]
-    pub(super) fn index_of_own(&self) -> impl Fn([usize; D]) -> usize + Copy + use<D> {
+    pub(crate) fn index_of_own(&self) -> impl Fn([usize; D]) -> usize + Copy + use<D> {
         let (start, strides) = (self.own.start(), self.strides);
         let ghosts = self.axes.each_ref().map(|axis| axis.ghosts);
         move |cell| {
@@ -220,7 +220,7 @@ impl<const D: usize> Grid<D> {
     }
 
     /// This rank, in the grid's communicator.
-    pub(super) fn rank(&self) -> Rank {
+    pub(crate) fn rank(&self) -> Rank {
         self.rank_at(self.position)
     }
 
@@ -230,7 +230,7 @@ impl<const D: usize> Grid<D> {
     }
 
     /// The rank whose block has this number along each axis.
-    pub(super) fn rank_at(&self, position: [usize; D]) -> Rank {
+    pub(crate) fn rank_at(&self, position: [usize; D]) -> Rank {
         index_of(position, strides_of(self.ranks())) as Rank
     }
 

@@ -13,15 +13,15 @@
 //! The calls for [`copying`] are all one [`transfer`] between two grids, of the [`region`]s in which their blocks
 //! overlap, by a [`schedule`]. For a gather or a scatter, one of the two is a grid whose only block is the root's.
 
-mod agreement;
+pub(crate) mod agreement;
 mod axis;
 pub(crate) mod blocks;
 pub(crate) mod builder;
 mod copying;
 mod ghosts;
 mod ranks;
-mod region;
-mod schedule;
+pub(crate) mod region;
+pub(crate) mod schedule;
 mod settings;
 #[cfg(test)]
 mod tests;

@@ -10,7 +10,7 @@ use mpi::Rank;
 use std::iter;
 
 /// A tile, with the rank that it goes to or comes from.
-pub(super) type Tile<const D: usize> = (Rank, Region<D>);
+pub(crate) type Tile<const D: usize> = (Rank, Region<D>);
 
 /// The tiles that this rank sends to other ranks in each exchange, and those that it receives. Each of the two lists
 /// has at most `most` cells.
@@ -31,6 +31,14 @@ pub(super) fn exchanges<const D: usize>(
         iter::repeat_with(move || [sent.next(), received.next()])
             .take_while(|pair| *pair != [None, None])
     });
+    batches(pairs, most)
+}
+
+/// Joins consecutive `pairs` of tiles into pairs of lists, each of which has at most `most` cells. No tile may have more.
+pub(crate) fn batches<const D: usize>(
+    pairs: impl Iterator<Item = [Option<Tile<D>>; 2]>,
+    most: usize,
+) -> impl Iterator<Item = [Vec<Tile<D>>; 2]> {
     let mut pairs = pairs.peekable();
     iter::from_fn(move || {
         pairs.peek()?;

@@ -90,7 +90,11 @@ impl Offsets {
 }
 
 pub(crate) fn offsets(call: Call<()>, len: usize) -> Result<Offsets, Error> {
-    let lens = gather_lens(call, len, None)?.lens;
+    offsets_of(call, gather_lens(call, len, None)?.lens)
+}
+
+/// The offsets of ranks with these `lens`, or the `call`'s error if they are too many.
+pub(crate) fn offsets_of<T>(call: Call<T>, lens: Vec<usize>) -> Result<Offsets, Error> {
     if usize::try_from(total(&lens)).is_err() {
         let problem = format!(
             "the lengths add up to {}, more than a `usize` holds",
