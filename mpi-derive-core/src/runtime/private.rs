@@ -20,7 +20,7 @@ static MADE: AtomicI32 = AtomicI32::new(0);
 /// A communicator that is freed when it is dropped. Making one is collective, and gives `None` on
 /// every rank if MPI has none left: MPICH has about 2,000.
 pub(crate) struct Private {
-    raw: MPI_Comm,
+    pub(super) raw: MPI_Comm,
     rank: Rank,
     /// The world's number for each of its ranks.
     in_world: Vec<Rank>,
@@ -55,7 +55,7 @@ impl Private {
 
     fn create(parent: &Comm, split: Split) -> Option<Self> {
         let is_possible = parent.active.settings.threading < Threading::Multiple
-            || parent.on_all(has_room(parent.active));
+            || parent.on_all(alone(parent.active).is_some());
         let made = is_possible
             .then(|| Self::try_create(parent, split))
             .flatten();
@@ -161,18 +161,20 @@ fn with_errors_returned(comm: &Comm, work: impl FnOnce() -> c_int) -> c_int {
     code
 }
 
-/// Whether this process can have another communicator. To find out, it splits a private communicator of this rank
-/// alone, whose errors are returned.
-fn has_room(active: &Active) -> bool {
-    static ALONE: Mutex<Option<Private>> = Mutex::new(None);
-    at_finalization(Stage::Probe, || *lock(&ALONE) = None);
-    let mut alone = lock(&ALONE);
-    if alone.is_none() {
-        *alone = Private::try_create(&Comm::alone(active), Split::ByColor(0));
+/// A new communicator of this rank alone, if this process can have another. It is split from a private one, whose
+/// errors are returned, and which no other thread uses meanwhile.
+pub(super) fn alone(active: &Active) -> Option<Private> {
+    static PARENT: Mutex<Option<Private>> = Mutex::new(None);
+    at_finalization(Stage::Probe, || *lock(&PARENT) = None);
+    let mut parent = lock(&PARENT);
+    if parent.is_none() {
+        *parent = Private::try_create(&Comm::alone(active), Split::ByColor(0));
     }
-    alone
-        .as_ref()
-        .is_some_and(|alone| Private::try_create(&alone.comm(active), Split::ByColor(0)).is_some())
+    // Using a private communicator makes it the call's group, which must stay that of the user's communicator.
+    let group = active.group.get();
+    let made = Private::try_create(&parent.as_ref()?.comm(active), Split::ByColor(0));
+    active.group.set(group);
+    made
 }
 
 impl Drop for Private {

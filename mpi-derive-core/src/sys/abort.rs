@@ -64,20 +64,23 @@ pub(crate) fn exit_at_once(status: c_int) -> ! {
 pub(crate) fn on_error(function: &str, code: c_int) {
     #[cold]
     fn report(function: &str, code: c_int) -> ! {
-        // One byte more than MPI writes, so that the text ends in a 0.
-        let (mut text, mut len) = ([0_u8; ffi::MPI_MAX_ERROR_STRING as usize + 1], 0);
-        // SAFETY: there is room for the longest text.
-        unsafe { ffi::MPI_Error_string(code, text.as_mut_ptr().cast(), &mut len) };
-        let text = CStr::from_bytes_until_nul(&text).unwrap_or_default();
-        abort(format_args!(
-            "got an error from {function}: {}",
-            text.to_string_lossy()
-        ))
+        let text = error_text(code);
+        abort(format_args!("got an error from {function}: {text}"))
     }
 
     if code != 0 {
         report(function, code);
     }
+}
+
+/// MPI's own words for the error `code`.
+pub(crate) fn error_text(code: c_int) -> String {
+    // One byte more than MPI writes, so that the text ends in a 0.
+    let (mut text, mut len) = ([0_u8; ffi::MPI_MAX_ERROR_STRING as usize + 1], 0);
+    // SAFETY: there is room for the longest text.
+    unsafe { ffi::MPI_Error_string(code, text.as_mut_ptr().cast(), &mut len) };
+    let text = CStr::from_bytes_until_nul(&text).unwrap_or_default();
+    text.to_string_lossy().into_owned()
 }
 
 /// Gives the name of a type.
