@@ -12,6 +12,8 @@ use crate::items::offsets::{self, Offsets};
 use crate::items::parts::Counted;
 use crate::items::{self, all_to_all, grouped, scatter};
 use crate::layout::wire::{Whole, Wire};
+#[cfg(feature = "npy")]
+use crate::npy::{self, storable::require_storable};
 use crate::packed::deep::Parts;
 use crate::packed::proofs::Plain;
 use crate::packed::reducer::Reducer;
@@ -35,6 +37,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use std::cmp::Ordering;
 use std::fmt::Display;
 use std::hash::Hash;
+#[cfg(feature = "npy")]
+use std::path::Path;
 
 /// Reductions and data movement, on every rsmpi communicator.
 ///
@@ -744,6 +748,59 @@ pub trait Collectives: Communicator {
         let active = Active::enter("`redistribute`");
         let call = Call::new(&active, self, None)?;
         Ok(grouped::all_to_all_by(call, require_plain(call)?, values, destination)?.0)
+    }
+
+    /// Saves the `items` of all ranks, in rank order, as one NumPy array (`MPI_File_write_at`). A struct becomes a
+    /// record with its fields' names, so Python reads `np.load("atoms.npy")["pos"]`.
+    ///
+    /// *Needs the feature `npy`.*
+    ///
+    /// The file is the same for any number of ranks. It replaces an older one whole or not at all, and is on the disk
+    /// when this returns. Every rank must pass the same `path`, and see the same folder there. The manual has the
+    /// [record of each type](crate::manual::files#what-a-file-holds); an `Option` or an enum with data does not compile.
+    ///
+    /// ```no_run
+    /// # use mpi_derive_core::prelude::*;
+    /// # let universe = mpi::initialize().unwrap();
+    /// # let world = universe.world();
+    /// #[derive(Equivalence)]
+    /// struct Atom { id: u64, pos: [f64; 3] }
+    ///
+    /// let atoms = [Atom { id: world.rank() as u64, pos: [0.0; 3] }];
+    /// world.write_npy("atoms.npy", &atoms)?;
+    /// # Ok::<(), mpi_derive_core::Error>(())
+    /// ```
+    #[cfg(feature = "npy")]
+    #[track_caller]
+    fn write_npy<T: Wire>(&self, path: impl AsRef<Path>, items: &[T]) -> Result<(), Error> {
+        const { require_storable::<T>() };
+        let (path, active) = (path.as_ref(), Active::enter("`write_npy`"));
+        npy::calls::write_list(Call::new(&active, self, None)?, path, items)
+    }
+
+    /// This rank's share of the NumPy array at `path`, as [`Offsets::even`] cuts it (`MPI_File_read_at`).
+    ///
+    /// *Needs the feature `npy`.*
+    ///
+    /// The file may be from any number of ranks, or from NumPy. Fields are matched by name, and nothing is cast. Every
+    /// rank gets the same [error](crate::manual::files#errors) if a field is missing, extra or of another type, or if
+    /// the file is damaged. If there is no file, its kind is `FileNotFound`.
+    ///
+    /// ```no_run
+    /// # use mpi_derive_core::prelude::*;
+    /// # let universe = mpi::initialize().unwrap();
+    /// # let world = universe.world();
+    /// # #[derive(Equivalence)]
+    /// # struct Atom { id: u64, pos: [f64; 3] }
+    /// let atoms: Vec<Atom> = world.read_npy("atoms.npy")?;
+    /// # Ok::<(), mpi_derive_core::Error>(())
+    /// ```
+    #[cfg(feature = "npy")]
+    #[track_caller]
+    fn read_npy<T: Whole>(&self, path: impl AsRef<Path>) -> Result<Vec<T>, Error> {
+        const { require_storable::<T>() };
+        let (path, active) = (path.as_ref(), Active::enter("`read_npy`"));
+        npy::calls::read_list(Call::new(&active, self, None)?, path)
     }
 
     /// Waits until every rank has come to this line (`MPI_Barrier`).

@@ -61,6 +61,9 @@ mod format;
 #[cfg(feature = "merge")]
 mod values;
 
+#[cfg(feature = "npy")]
+mod npy;
+
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;

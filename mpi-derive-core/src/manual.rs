@@ -1,4 +1,4 @@
-//! The manual's pages. They describe the default features.
+//! The manual's pages. They describe the default features, unless they name another.
 
 // A build without `collectives` lacks some of the items that the pages link to.
 #![cfg_attr(not(feature = "collectives"), allow(rustdoc::broken_intra_doc_links))]
@@ -16,3 +16,4 @@ macro_rules! pages {
 pages!(tested if doctest: derives_alone, expansions, invariants, safety);
 pages!(tested if feature = "collectives": clusters, communicators, datatypes, faults, generics, grids, hangs, limits, reduce, routes, sorting, testing);
 pages!(tested if feature = "merge": collectives, ghosts, moving_over, serde_values);
+pages!(tested if feature = "npy": files);

@@ -65,6 +65,16 @@ pub enum ErrorKind {
     GridMismatch,
     /// A grid's `ranks` don't fit the communicator.
     InvalidGrid,
+    /// The file that is to be read does not exist, as the communicator's first rank sees it.
+    FileNotFound,
+    /// The system failed to read or write a file, as on a full disk, or the ranks don't see the same file.
+    Io,
+    /// A file is no `.npy` file, is damaged or past a limit, or holds a value that its field's type can't have.
+    InvalidFile,
+    /// A file's fields or shape are not those of the type or the grid.
+    FileMismatch,
+    /// The ranks passed different paths.
+    PathMismatch,
 }
 
 /// Something wrong that only this rank knows of, until it tells others.
@@ -73,7 +83,7 @@ pub enum ErrorKind {
 pub(crate) struct Problem(Box<(ErrorKind, String)>);
 
 /// The kinds that a problem may have. In a message, a kind is its index in this list.
-const PROBLEMS: [ErrorKind; 14] = [
+const PROBLEMS: [ErrorKind; 20] = [
     ErrorKind::RankOutOfRange,
     ErrorKind::InvalidCounts,
     ErrorKind::TooManyItems,
@@ -88,6 +98,12 @@ const PROBLEMS: [ErrorKind; 14] = [
     ErrorKind::OwnerMismatch,
     ErrorKind::InvalidGhost,
     ErrorKind::GridMismatch,
+    ErrorKind::Unsupported,
+    ErrorKind::FileNotFound,
+    ErrorKind::Io,
+    ErrorKind::InvalidFile,
+    ErrorKind::FileMismatch,
+    ErrorKind::PathMismatch,
 ];
 
 impl Problem {

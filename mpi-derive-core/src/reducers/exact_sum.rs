@@ -54,6 +54,7 @@ const NAN: u32 = POSITIVE_INFINITY | NEGATIVE_INFINITY;
 #[cfg_attr(feature = "merge", derive(serde::Serialize, serde::Deserialize))]
 #[must_use = "a reduction returns its result, and leaves its argument as it was"]
 pub struct ExactSum {
+    // Users' `.npy` files have these fields, so their names, types and meanings may never change.
     /// The sum in units of 2^-1074, in base 2^32, lowest limb first. These are 68 limbs; serde and
     /// `Default` stop at arrays of 32.
     limbs: [[i64; 17]; 4],

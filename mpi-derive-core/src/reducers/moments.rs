@@ -34,6 +34,7 @@ use mpi_derive_macros::Equivalence;
 #[cfg_attr(feature = "merge", derive(serde::Serialize, serde::Deserialize))]
 #[must_use = "a reduction returns its result, and leaves its argument as it was"]
 pub struct Moments {
+    // Users' `.npy` files have these fields, so their names, types and meanings may never change.
     count: u64,
     /// The mean, rounded. The next field holds what the rounding left out, so that an update rounds
     /// at the scale of the spread rather than of the values.

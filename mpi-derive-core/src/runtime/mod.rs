@@ -15,6 +15,8 @@ pub(crate) mod collectives;
 pub(crate) mod comm;
 pub(crate) mod context;
 pub(crate) mod exit;
+#[cfg(feature = "npy")]
+pub(crate) mod file;
 mod finalization;
 #[cfg(feature = "merge")]
 pub(crate) mod for_values;

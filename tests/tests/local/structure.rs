@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each imports only from those before it.
-const LAYERS: [&str; 21] = [
+const LAYERS: [&str; 22] = [
     "layout",
     "reduce",
     "reducers",
@@ -19,6 +19,7 @@ const LAYERS: [&str; 21] = [
     "items",
     "halo",
     "grid",
+    "npy",
     "ids",
     "values",
     "sort",
@@ -122,10 +123,12 @@ fn folders_import_from_above() {
 fn only_sys_and_runtime_call_mpi_and_some_folders_forbid_unsafe() {
     let all = source("mpi-derive-core");
     for (name, code) in &all {
+        let code = code.replace("std::ffi", "").replace("unix::ffi", "");
+        let mut words = code.split(|c: char| !c.is_alphanumeric());
         assert!(
             name.starts_with("sys::")
                 || name.starts_with("runtime::")
-                || !code.replace("std::ffi", "").contains("ffi"),
+                || !words.any(|word| word == "ffi"),
             "{name}"
         );
         assert!(
