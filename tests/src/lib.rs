@@ -2,6 +2,7 @@
 
 mod datatype;
 mod job;
+mod numpy;
 mod ranks;
 mod shared;
 mod site;
@@ -17,6 +18,7 @@ mod testing {
 
 pub use datatype::{measure, pass};
 pub use job::{Job, Outcome};
+pub use numpy::{folder, numpy};
 pub use ranks::{RANK_COUNTS, on_any_nodes, on_ranks};
 pub use site::site_in;
 pub use soon::soon;

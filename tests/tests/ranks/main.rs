@@ -71,6 +71,13 @@ mod grid {
 }
 
 #[cfg(feature = "collectives")]
+mod npy {
+    pub mod layouts;
+    pub mod records;
+    pub mod samples;
+}
+
+#[cfg(feature = "collectives")]
 mod ids {
     pub mod halo;
     pub mod locate;
