@@ -72,6 +72,8 @@ mod grid {
 
 #[cfg(feature = "collectives")]
 mod npy {
+    pub mod damage;
+    pub mod errors;
     pub mod layouts;
     pub mod records;
     pub mod samples;
