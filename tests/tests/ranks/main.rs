@@ -74,7 +74,9 @@ mod grid {
 mod npy {
     pub mod damage;
     pub mod errors;
+    pub mod failures;
     pub mod layouts;
+    pub mod paths;
     pub mod records;
     pub mod samples;
 }
@@ -103,6 +105,7 @@ mod sort {
 #[cfg(feature = "collectives")]
 mod hosts {
     pub mod failures;
+    pub mod files;
     pub mod healthy;
 }
 

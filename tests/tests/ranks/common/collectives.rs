@@ -50,3 +50,9 @@ pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 pub fn stderr_of(on: Job, job: impl FnOnce(&SimpleCommunicator) -> Outcome) -> Option<String> {
     on.succeeds_beside(&[], || assert_eq!(run(job), ExitCode::SUCCESS))
 }
+
+/// A communicator that another thread takes over.
+pub struct Lent(pub SimpleCommunicator);
+
+// SAFETY: the tests only lend one under `Threading::Multiple`, where any thread may use a communicator.
+unsafe impl Send for Lent {}

@@ -75,11 +75,6 @@ fn a_thread_that_may_not_call_mpi() {
 
 #[test]
 fn sixteen_threads_at_once() {
-    struct Lent(SimpleCommunicator);
-
-    // SAFETY: under `Threading::Multiple`, any thread may use a communicator.
-    unsafe impl Send for Lent {}
-
     fn work(Lent(comm): Lent, number: i32, start: &std::sync::Barrier) {
         start.wait();
         crate::interop::operation::through_rsmpi::<FirstSkipped>(&comm, 10);
