@@ -1,8 +1,8 @@
-//! Writes the random structs of `tests/random.rs`, each with a model of what it must do.
+//! Writes the random structs of `tests/random/`, each with a model of what it must do.
 
 use fastrand::Rng;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::PathBuf;
 use std::{env, fs};
 
 const SEED: u64 = 20_240_229;
@@ -15,6 +15,8 @@ struct Known {
     weight: usize,
     /// A packed struct may not hold an aligned one.
     aligned: bool,
+    /// It skips a field, at some depth.
+    partial: bool,
 }
 
 /// A field's type and rule, with the rule as a closure on two values.
@@ -53,6 +55,7 @@ fn number(rng: &mut Rng) -> Field {
         known: Known {
             weight: 1,
             aligned: false,
+            partial: false,
         },
     }
 }
@@ -90,6 +93,7 @@ fn field(rng: &mut Rng, earlier: &[Known], packed: bool) -> Field {
 
 fn write_struct(
     code: &mut String,
+    records: &mut String,
     rng: &mut Rng,
     earlier: &[Known],
 ) -> Result<Known, std::fmt::Error> {
@@ -107,6 +111,7 @@ fn write_struct(
     let mut known = Known {
         weight: 1,
         aligned: repr.contains("align"),
+        partial: false,
     };
     let [
         mut fields,
@@ -115,13 +120,10 @@ fn write_struct(
         mut received,
         mut reduced,
         mut then,
-    ] = [const { String::new() }; 6];
+        mut stored,
+    ] = [const { String::new() }; 7];
     for index in 0..rng.usize(1..7) {
         let field = field(rng, earlier, repr.contains("packed"));
-        known = Known {
-            weight: known.weight + field.known.weight,
-            aligned: known.aligned || field.known.aligned,
-        };
         let (member, label) = if is_tuple {
             (index.to_string(), String::new())
         } else {
@@ -132,6 +134,14 @@ fn write_struct(
             1 => ("reduce(skip)".to_owned(), true, false),
             _ => (format!("reduce({})", field.rule), true, true),
         };
+        known = Known {
+            weight: known.weight + field.known.weight,
+            aligned: known.aligned || field.known.aligned,
+            partial: known.partial || field.known.partial || !is_sent,
+        };
+        if is_sent {
+            write!(stored, "(\"f{index}\", {member}: {}), ", field.ty)?;
+        }
         let update = |applies: bool, how: &str| match applies {
             true => format!("self.{member} = apply(self.{member}, _other.{member}, {how});"),
             false => String::new(),
@@ -170,13 +180,20 @@ fn write_struct(
         method("reduced", &reduced),
         method("then", &then),
     )?;
+    let check = if known.partial {
+        "check_field"
+    } else {
+        "check_list"
+    };
+    writeln!(records, "{name} by {check}: {stored};")?;
     Ok(known)
 }
 
 pub fn write() -> Result<(), Box<dyn std::error::Error>> {
     let (mut code, mut rng, mut known) = (String::new(), Rng::with_seed(SEED), Vec::new());
+    let mut records = String::new();
     for _ in 0..STRUCTS {
-        known.push(write_struct(&mut code, &mut rng, &known)?);
+        known.push(write_struct(&mut code, &mut records, &mut rng, &known)?);
     }
     let checks: String = (0..STRUCTS)
         .map(|index| format!("check::<S{index}>, "))
@@ -185,9 +202,11 @@ pub fn write() -> Result<(), Box<dyn std::error::Error>> {
         code,
         "const CHECKS: [fn(&SimpleCommunicator); {STRUCTS}] = [{checks}];"
     )?;
+    let folder = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(folder.join("random_structs.rs"), code)?;
     fs::write(
-        Path::new(&env::var("OUT_DIR")?).join("random_structs.rs"),
-        code,
+        folder.join("random_records.rs"),
+        format!("records! {{\n{records}}}"),
     )?;
     Ok(())
 }

@@ -4,6 +4,9 @@
     reason = "the generator nests types on purpose"
 )]
 
+#[cfg(feature = "collectives")]
+mod files;
+
 use fastrand::Rng;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
