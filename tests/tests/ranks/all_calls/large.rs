@@ -2,7 +2,7 @@
 
 use crate::runtime::intercepted::LONGEST_SENT;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::Job;
+use mpi_derive_tests::{Job, folder, numpy};
 
 const PAST_COUNTS: usize = (1 << 31) + 1000;
 
@@ -174,4 +174,46 @@ fn moving() {
         assert_eq!(arrivals.len(), (world.rank() as usize) << 31);
         assert!(arrivals.iter().all(|byte| *byte == 7));
     });
+}
+
+#[test]
+#[ignore = "needs 9 GiB, and as much disk"]
+fn files() {
+    let path = folder("large").join("large.npy");
+    job().on_world(|world| {
+        // Past 4 GiB in all, and past `i32::MAX` items on each rank.
+        let pattern = |first: usize| (first..first + PAST_COUNTS).map(|index| (index % 251) as u8);
+        let first = world.rank() as usize * PAST_COUNTS;
+        world
+            .write_npy(&path, &Vec::from_iter(pattern(first)))
+            .unwrap();
+        assert!(
+            world
+                .read_npy::<u8>(&path)
+                .unwrap()
+                .into_iter()
+                .eq(pattern(first))
+        );
+
+        let grid = Grid::builder([2, PAST_COUNTS], [0, 0])
+            .ranks([1, 2])
+            .build(world)
+            .unwrap();
+        let cells = || {
+            grid.owned()
+                .map(|(_, [row, column])| ((row * PAST_COUNTS + column) % 251) as u8)
+        };
+        let mut field = Vec::from_iter(cells());
+        grid.write_npy(world, &path, &field).unwrap();
+        field.fill(0);
+        grid.read_npy(world, &path, &mut field).unwrap();
+        assert!(field.into_iter().eq(cells()));
+    });
+    let script = "
+import os
+saved = np.load('large.npy', mmap_mode='r')
+assert saved.shape == (2, 2**31 + 1000) and saved[1, -1] == (saved.size - 1) % 251
+os.remove('large.npy')
+";
+    numpy(&folder("large"), script);
 }

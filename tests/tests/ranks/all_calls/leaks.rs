@@ -8,7 +8,7 @@ use crate::interop::operation::{Aligned, through_rsmpi};
 use crate::items::broadcast::{broadcasts, own_of_partial};
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{Job, on_ranks};
+use mpi_derive_tests::{Job, folder, on_ranks};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -217,6 +217,32 @@ fn peak_of(work: impl FnOnce()) -> usize {
 }
 
 #[test]
+fn a_file_peaks_below_one_more_block_and_three_tiles() {
+    const TILES: usize = (6 << 20) + (100 << 10);
+    folder("peaks");
+    on_ranks(&[4], |world| {
+        let path = folder("peaks").join("a.npy");
+        // The second grid has one row, so a rank's share of the rows would be all or nothing.
+        for cells in [[2000, 2000], [1, 4_000_000]] {
+            let grid = Grid::builder(cells, [0, 0])
+                .ranks([1, 4])
+                .build(world)
+                .unwrap();
+            let mut field = vec![(1_u64, 2_u32); grid.field_len()];
+            let peak = peak_of(|| grid.write_npy(world, &path, &field).unwrap());
+            assert!(peak <= TILES, "{peak}");
+            let peak = peak_of(|| grid.read_npy(world, &path, &mut field).unwrap());
+            assert!(peak <= size_of_val(&*field) + TILES, "{peak}");
+        }
+        let items = vec![(1_u64, 2_u32); 1_000_000];
+        assert!(peak_of(|| world.write_npy(&path, &items).unwrap()) <= TILES);
+        let peak = peak_of(|| drop(world.read_npy::<(u64, u32)>(&path).unwrap()));
+        assert!(peak <= size_of_val(&*items) + TILES, "{peak}");
+        crate::npy::samples::on_first_rank(world, || std::fs::remove_file(&path).unwrap());
+    });
+}
+
+#[test]
 fn a_sort_peaks_below_three_vectors() {
     on_ranks(&[2, 4], |world| {
         let (rank, size) = (world.rank() as u64, world.size() as u64);
@@ -378,6 +404,7 @@ fn valgrind_finds_no_invalid_access_or_uninitialised_value() {
             "/valgrind.supp"
         ),
     ];
+    let path = folder("valgrind").join("a.npy");
     Job::new(2).under(&valgrind).on_world(|world| {
         // These come before any padding is in the slots. Valgrind does not see the other rank overwrite
         // that, and would report the check for overflow.
@@ -400,6 +427,8 @@ fn valgrind_finds_no_invalid_access_or_uninitialised_value() {
         let mut rng = fastrand::Rng::with_seed(1);
         crate::grid::ghosts::has_its_ghosts(world, &mut rng, [3, 4, 2], 2);
         crate::grid::copying::copies(world, &mut rng, [3, 4, 5]);
+        // Valgrind would report any padding that is written to a file.
+        crate::npy::records::saves_everything(world, &path);
         crate::values::send_value::round_a_ring(world, 2000);
         let mut deep = vec![Sum(vec![[1_u8; 3]; 5]); 3];
         world.all_reduce_deep(&mut deep).unwrap();

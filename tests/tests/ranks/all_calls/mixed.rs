@@ -3,12 +3,14 @@
 
 use crate::common::*;
 use crate::grid::{copying::copies, ghosts::has_its_ghosts};
+use crate::npy::{layouts::saves_a_grid, samples::on_first_rank};
 use fastrand::Rng;
 use mpi::topology::{Color, SimpleCommunicator};
 use mpi_derive_core::ErrorKind;
 use mpi_derive_core::prelude::*;
 use mpi_derive_tests::{Job, on_any_nodes};
 use std::collections::BTreeMap;
+use std::path::Path;
 
 /// The numbers of bytes at which some call changes its way.
 const THRESHOLDS: [usize; 14] = [
@@ -294,6 +296,15 @@ fn starts<'a>(comm: &'a SimpleCommunicator, rng: &mut Rng, tag: i32) -> Later<'a
     }
 }
 
+fn uses_a_file(comm: &SimpleCommunicator, rng: &mut Rng) {
+    // Other communicators and other jobs write at the same time.
+    let mut name = [fastrand::u64(..)];
+    comm.broadcast_in_place(0, &mut name).unwrap();
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{}.npy", name[0]));
+    saves_a_grid(comm, &path, rng);
+    on_first_rank(comm, || std::fs::remove_file(&path).unwrap());
+}
+
 pub fn mixes(world: &SimpleCommunicator, seed: u64, rounds: i32) {
     let split = |color: i32, key: i32| {
         let comm = world.split_by_color_with_key(Color::with_value(color), key);
@@ -324,7 +335,7 @@ pub fn mixes(world: &SimpleCommunicator, seed: u64, rounds: i32) {
         for _ in 0..12 {
             let (comm, call, rng) = (
                 comms[shared.usize(..3)],
-                shared.u8(..13),
+                shared.u8(..14),
                 &mut shared.fork(),
             );
             match call {
@@ -335,6 +346,7 @@ pub fn mixes(world: &SimpleCommunicator, seed: u64, rounds: i32) {
                 7 => merges(comm, rng),
                 8 | 9 => others[rng.usize(..2)].exchanges(rng),
                 10 => uses_a_grid(comm, rng),
+                11 => uses_a_file(comm, rng),
                 _ => later.push(starts(comm, rng, round)),
             }
         }
