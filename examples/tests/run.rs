@@ -1,6 +1,6 @@
 //! Runs every example on real ranks. Most check their own answer; these tests check what it prints.
 
-use mpi_derive_tests::{Job, RANK_COUNTS};
+use mpi_derive_tests::{Job, Outcome, RANK_COUNTS, folder, numpy};
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
@@ -207,4 +207,84 @@ fn waves() {
 
     let outcome = run(3, "wide");
     assert!(!outcome.success && outcome.stderr.matches("the width is \"wide\"").count() == 1);
+}
+
+/// Runs a `program` in the folder `here`.
+fn run_in(here: &Path, ranks: usize, program: &str, arguments: &str) -> Outcome {
+    let script = format!(r#"cd "$0" && exec "$1" {arguments}"#);
+    Job::new(ranks).run(&["sh", "-c", &script, here.to_str().unwrap(), program])
+}
+
+#[test]
+fn waves_continues_on_other_ranks_to_the_same_bits() {
+    let here = folder("waves");
+    let waves =
+        |ranks, arguments: &str| run_in(&here, ranks, env!("CARGO_BIN_EXE_waves"), arguments);
+    waves(1, "whole.png 60 whole").unwrap();
+    waves(4, "parts.png 60 parts 17").unwrap();
+
+    waves(7, "parts.png 60 parts 40").unwrap();
+    // A crash within a checkpoint may leave anything in the set that `latest.npy` does not name.
+    numpy(
+        &here,
+        "other = 1 - np.load('parts/latest.npy')['set'][0]; open(f'parts/{other}/tank.npy', 'w').write('half a set')",
+    );
+    let output = waves(3, "parts.png 60 parts").unwrap();
+    assert!(output.starts_with("step 42 of 60: "), "{output}");
+
+    let script = "
+latest = {run: np.load(f'{run}/latest.npy')[0] for run in ['whole', 'parts']}
+whole, parts = (np.load(f'{run}/{set}/tank.npy') for run, (set, _) in latest.items())
+assert [step for _, step in latest.values()] == [60, 60]
+assert whole.shape == (40, 60) and whole['velocity'].any() and whole.tobytes() == parts.tobytes()
+assert open('whole.png', 'rb').read() == open('parts.png', 'rb').read()
+";
+    numpy(&here, script);
+    let outcome = waves(2, "wider.png 90 parts");
+    assert!(
+        !outcome.success
+            && outcome
+                .stderr
+                .contains("but the grid has the cells [60, 90]")
+    );
+}
+
+#[test]
+fn molecular_dynamics_continues_on_other_ranks() {
+    let here = folder("molecular_dynamics");
+    let config = include_str!("../argon.toml");
+    for (name, from, to) in [
+        ("all", "", ""),
+        ("some", "steps = 60", "steps = 25"),
+        ("wider", "1.12", "1.2"),
+    ] {
+        std::fs::write(here.join(name), config.replace(from, to)).unwrap();
+    }
+    let run = |ranks, arguments: &str| {
+        run_in(
+            &here,
+            ranks,
+            env!("CARGO_BIN_EXE_molecular_dynamics"),
+            arguments,
+        )
+    };
+    let whole = run(2, "all whole").unwrap();
+    assert_ne!(run(4, "some parts").unwrap(), whole);
+    assert_eq!(run(3, "all parts").unwrap(), whole);
+    assert_eq!(
+        run(1, "some parts").unwrap(),
+        "the checkpoint has 60 steps already\n"
+    );
+    assert!(
+        run(1, "wider parts")
+            .stderr
+            .contains("the checkpoint's box has the side")
+    );
+
+    // The forces are summed in another order, so only the last digits differ.
+    let script = "
+whole, parts = (np.sort(np.load(f'{run}/{np.load(run + \"/latest.npy\")[0][0]}/atoms.npy'), order='id') for run in ['whole', 'parts'])
+assert parts['id'].tolist() == list(range(216)) and np.allclose(whole['vel'], parts['vel'], rtol=0, atol=1e-9)
+";
+    numpy(&here, script);
 }

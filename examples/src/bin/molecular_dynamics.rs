@@ -1,11 +1,18 @@
 //! Lennard-Jones atoms in a periodic box, which is cut into one slab per rank.
 //!
-//! Usage: `molecular_dynamics [CONFIG]`, where the default is `examples/argon.toml`.
+//! Usage: `molecular_dynamics [CONFIG [FOLDER]]`, where the default is `examples/argon.toml`. With a folder, it saves a
+//! checkpoint there after each tenth of the steps, and continues from the latest one.
 
+use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
+use mpi_derive_examples::Checkpoints;
 use serde::{Deserialize, Serialize};
 use std::error::Error;
+use std::path::PathBuf;
 use std::process::ExitCode;
+
+/// The atoms' file in a checkpoint.
+const ATOMS: &str = "atoms.npy";
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,6 +41,15 @@ struct Step {
     energy: ExactSum,
     speed: Moments,
     fastest: Option<ArgMax<f64, usize>>,
+}
+
+/// What a restart needs besides the atoms.
+#[derive(Clone, Copy, Equivalence)]
+struct Progress {
+    steps: usize,
+    first_energy: f64,
+    /// The length of the box, which a restart must not change.
+    side: f64,
 }
 
 fn read_config() -> Result<Config, Box<dyn Error>> {
@@ -153,54 +169,92 @@ fn advance(config: &Config, atoms: &mut [Atom], step: &mut Step) {
     }
 }
 
+/// Takes the atoms to their slabs and moves them one step on. Gives that step's figures for all ranks.
+fn take_step(
+    world: &SimpleCommunicator,
+    config: &Config,
+    atoms: &mut Vec<Atom>,
+) -> Result<Step, Box<dyn Error>> {
+    let ranks = world.size();
+    (*atoms, _) = world.all_to_all_by(atoms, |atom| config.owner(atom, ranks))?;
+    let near_borders = atoms.iter().enumerate().flat_map(|(index, atom)| {
+        config
+            .images(atom, ranks)
+            .map(move |(to, shift)| (to, index, shift))
+    });
+    let (mut halo, shifts) = Halo::offering_with(world, atoms.len(), near_borders)?;
+    let mut ghosts = vec![Atom::identity(); halo.ghost_count()];
+    halo.update_view(Position, atoms, &mut ghosts)?;
+    ghosts
+        .iter_mut()
+        .zip(shifts)
+        .for_each(|(ghost, shift)| ghost.pos[0] += shift);
+
+    let energy = compute_forces(config, atoms, &mut ghosts);
+    halo.reduce(atoms, &ghosts)?;
+    let mut step = Step {
+        energy,
+        ..Step::identity()
+    };
+    advance(config, atoms, &mut step);
+    Ok(world.all_reduce(&step)?)
+}
+
 fn main() -> ExitCode {
     mpi_derive_core::run(|world| {
-        let (rank, ranks) = (world.rank(), world.size());
-        let on_root = world.all_ok((rank == 0).then(read_config).transpose())?;
+        let on_root = world.all_ok((world.rank() == 0).then(read_config).transpose())?;
         let config: Config = world.broadcast_from(0, on_root)?;
-        let mut atoms = place(&config, rank, ranks);
 
-        let (mut first, mut last) = (None, None);
-        for _ in 0..config.steps {
-            (atoms, _) = world.all_to_all_by(&atoms, |atom| config.owner(atom, ranks))?;
-            let near_borders = atoms.iter().enumerate().flat_map(|(index, atom)| {
-                config
-                    .images(atom, ranks)
-                    .map(move |(to, shift)| (to, index, shift))
-            });
-            let (mut halo, shifts) = Halo::offering_with(world, atoms.len(), near_borders)?;
-            let mut ghosts = vec![Atom::identity(); halo.ghost_count()];
-            halo.update_view(Position, &atoms, &mut ghosts)?;
-            ghosts
-                .iter_mut()
-                .zip(shifts)
-                .for_each(|(ghost, shift)| ghost.pos[0] += shift);
+        let folder = std::env::args_os().nth(2).map(PathBuf::from);
+        let opened = folder.map(|folder| Checkpoints::open::<Progress>(world, &folder));
+        let (mut checkpoints, saved) = opened.transpose()?.unzip();
+        let saved = saved.flatten();
+        let mut atoms = match checkpoints.as_ref().zip(saved) {
+            None => place(&config, world.rank(), world.size()),
+            Some((_, saved)) if saved.side != config.side() => {
+                return Err(format!(
+                    "the checkpoint's box has the side {}, and not {}",
+                    saved.side,
+                    config.side()
+                )
+                .into());
+            }
+            // Any share will do, as the first step takes the atoms to their slabs.
+            Some((checkpoints, _)) => world.read_npy(checkpoints.latest().join(ATOMS))?,
+        };
 
-            let energy = compute_forces(&config, &mut atoms, &mut ghosts);
-            halo.reduce(&mut atoms, &ghosts)?;
-            let mut step = Step {
-                energy,
-                ..Step::identity()
+        let done = saved.map_or(0, |saved| saved.steps);
+        let (mut first_energy, mut last) = (saved.map(|saved| saved.first_energy), None);
+        for steps in done + 1..=config.steps {
+            let step = last.insert(take_step(world, &config, &mut atoms)?);
+            let progress = Progress {
+                steps,
+                first_energy: *first_energy.get_or_insert(step.energy.value()),
+                side: config.side(),
             };
-            advance(&config, &mut atoms, &mut step);
-            last = Some(world.all_reduce(&step)?);
-            first = first.or_else(|| last.clone());
+            if let Some(checkpoints) = &mut checkpoints
+                && steps * 10 / config.steps > (steps - 1) * 10 / config.steps
+            {
+                checkpoints.save(progress, |set| world.write_npy(set.join(ATOMS), &atoms))?;
+            }
         }
 
-        if let (0, Some(first), Some(last)) = (rank, first, last) {
-            println!(
-                "{} atoms, with a mean speed of {:.6}",
-                last.speed.count(),
-                last.speed.mean()
-            );
-            println!(
-                "energy {:.6} at the start and {:.6} at the end",
-                first.energy.value(),
-                last.energy.value()
-            );
-            last.fastest
-                .inspect(|atom| println!("fastest atom {} at speed {:.6}", atom.index, atom.value));
+        match first_energy.zip(last) {
+            _ if world.rank() != 0 => {}
+            Some((first_energy, last)) => report(first_energy, &last),
+            None => println!("the checkpoint has {done} steps already"),
         }
         Ok(())
     })
+}
+
+fn report(first_energy: f64, last: &Step) {
+    let (count, mean) = (last.speed.count(), last.speed.mean());
+    println!("{count} atoms, with a mean speed of {mean:.6}");
+    println!(
+        "energy {first_energy:.6} at the start and {:.6} at the end",
+        last.energy.value()
+    );
+    last.fastest
+        .inspect(|atom| println!("fastest atom {} at speed {:.6}", atom.index, atom.value));
 }

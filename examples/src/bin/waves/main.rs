@@ -1,7 +1,10 @@
 //! Waves that pass through two slits. The inside of each block is computed while its ghosts travel.
 //!
-//! Usage: `waves [PICTURE [WIDTH]]`, where the defaults are `waves.png` and 360 cells. The tank has a wall on the left
-//! and on the right, and wraps round from top to bottom. The result has the same bits on any number of ranks.
+//! Usage: `waves [PICTURE [WIDTH [FOLDER [STEPS]]]]`, where the defaults are `waves.png`, 360 cells and as many steps.
+//! With a folder, it saves a checkpoint there after each tenth of the steps, and continues from the latest one.
+//!
+//! The tank has a wall on the left and on the right, and wraps round from top to bottom. The result has the same bits
+//! on any number of ranks, however often the run is restarted.
 
 mod picture;
 #[cfg(test)]
@@ -10,12 +13,16 @@ mod tests;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::Error;
 use mpi_derive_core::prelude::*;
+use mpi_derive_examples::Checkpoints;
 use std::env::args_os;
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 const WIDTHS: RangeInclusive<usize> = 12..=20_000;
+const STEPS: RangeInclusive<usize> = 1..=1_000_000_000;
+/// The field's file in a checkpoint.
+const TANK: &str = "tank.npy";
 /// How many cells to compute between two calls of `test`. They take a millisecond at most.
 const CELLS_PER_TEST: usize = 50_000;
 
@@ -56,11 +63,12 @@ fn accelerate(field: &mut [Cell], indices: &[usize], [down, right]: [usize; 2]) 
 }
 
 /// Gives rank 0 all the `cells` after that many `steps`. After each tenth of the steps, `report` gets how many are
-/// done, and the highest crest.
+/// done, and the highest crest. A checkpoint in the `folder` that has that many steps or more is the result as it is.
 fn simulate(
     world: &SimpleCommunicator,
     cells: [usize; 2],
     steps: usize,
+    folder: Option<&Path>,
     mut report: impl FnMut(usize, f64),
 ) -> Result<Option<Vec<Cell>>, Error> {
     let builder = Grid::builder(cells, [1, 1]).periodic([true, false]);
@@ -83,7 +91,16 @@ fn simulate(
         .push(index);
     }
 
-    for step in 1..=steps {
+    let (mut checkpoints, done) = folder
+        .map(|folder| Checkpoints::open::<usize>(world, folder))
+        .transpose()?
+        .unzip();
+    let done = done.flatten().unwrap_or(0);
+    if let (Some(checkpoints), 1..) = (&checkpoints, done) {
+        grid.read_npy(world, checkpoints.latest().join(TANK), &mut field)?;
+    }
+
+    for step in done + 1..=steps {
         let mut exchange = halo.forward(&field, |cell| cell.height)?;
         for indices in inside.chunks(CELLS_PER_TEST) {
             accelerate(&mut field, indices, grid.strides());
@@ -97,29 +114,40 @@ fn simulate(
         if step * 10 / steps > (step - 1) * 10 / steps {
             let heights = grid.owned().map(|(index, _)| field[index].height);
             report(step, world.all_reduce(&Max(heights.fold(0.0, f64::max)))?.0);
+            if let Some(checkpoints) = &mut checkpoints {
+                checkpoints.save(step, |set| grid.write_npy(world, set.join(TANK), &field))?;
+            }
         }
     }
     grid.gather_to(world, 0, &field)
 }
 
-fn read_width() -> Result<usize, String> {
-    let word = args_os().nth(2).unwrap_or("360".into());
-    let width = word.to_str().and_then(|word| word.parse().ok());
-    (width.filter(|width| WIDTHS.contains(width)))
-        .ok_or_else(|| format!("the width is {word:?}, but must be a whole number in {WIDTHS:?}"))
+/// The argument at that `position`, which the user knows by this `name`.
+fn read_number(
+    position: usize,
+    name: &str,
+    allowed: RangeInclusive<usize>,
+) -> Result<Option<usize>, String> {
+    let Some(word) = args_os().nth(position) else {
+        return Ok(None);
+    };
+    let number = word.to_str().and_then(|word| word.parse().ok());
+    (number.filter(|number| allowed.contains(number)).map(Some))
+        .ok_or_else(|| format!("the {name} is {word:?}, but must be a whole number in {allowed:?}"))
 }
 
 fn main() -> ExitCode {
     mpi_derive_core::run(|world| {
         let path = PathBuf::from(args_os().nth(1).unwrap_or("waves.png".into()));
-        let width = read_width()?;
-        let (cells, steps) = ([width * 2 / 3, width], width);
+        let width = read_number(2, "width", WIDTHS)?.unwrap_or(360);
+        let (cells, folder) = ([width * 2 / 3, width], args_os().nth(3).map(PathBuf::from));
+        let steps = read_number(4, "number of steps", STEPS)?.unwrap_or(width);
         let report = |step: usize, crest: f64| {
             if world.rank() == 0 {
                 println!("step {step} of {steps}: the highest crest is {crest}");
             }
         };
-        if let Some(tank) = simulate(world, cells, steps, report)? {
+        if let Some(tank) = simulate(world, cells, steps, folder.as_deref(), report)? {
             picture::write(&path, cells, &tank)
                 .map_err(|error| format!("{}: {error}", path.display()))?;
             println!("wrote {}", path.display());

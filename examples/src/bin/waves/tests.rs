@@ -32,7 +32,9 @@ fn gives_the_bits_of_a_serial_run(world: &SimpleCommunicator) -> Result<(), Erro
     // Cut both ways with remainders, cut only across the periodic axis, and with empty blocks on 7 ranks.
     for cells in [[23, 31], [90, 12], [3, 6]] {
         let mut reports = Vec::new();
-        let tank = simulate(world, cells, 40, |step, crest| reports.push((step, crest)))?;
+        let tank = simulate(world, cells, 40, None, |step, crest| {
+            reports.push((step, crest))
+        })?;
         let expected = serial(cells, 40);
         let crest = expected.iter().map(|cell| cell.height).fold(0.0, f64::max);
         assert_eq!((reports.len(), reports[9]), (10, (40, crest)));
