@@ -8,6 +8,7 @@
 //! - `bench report DIRECTORY`: prints tables of the samples there, and draws `speed.svg`.
 
 mod dynamic;
+mod files;
 mod fixed;
 mod grids;
 mod growth;
@@ -76,7 +77,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let petsc = || petsc.get_or_init(load).as_ref();
     let has_limit = mode == "time";
     type Part<'a> = (&'a str, &'a dyn Fn());
-    let parts: [Part; 19] = [
+    let parts: [Part; 20] = [
         ("Padded", &|| {
             fixed::all_reduce::<types::Padded>(&bench, lens, has_limit)
         }),
@@ -102,6 +103,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("growth", &|| growth::run(&bench)),
         ("local", &|| local::run(&bench)),
         ("transposes", &|| grids::transposes(&bench)),
+        ("files", &|| {
+            files::run(&bench, path.parent().expect("the peers are in a folder"))
+        }),
         ("overlap", &|| overlap::run(&bench)),
         ("halo", &|| halo::run(&bench, petsc())),
         ("meshes", &|| meshes::run(&bench, petsc())),
