@@ -2,16 +2,39 @@
 
 use super::blocks::Grid;
 use super::settings::Settings;
+use crate::check::agreement::Agreed;
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::check::mismatch::{describe, group_ranks};
 use crate::items::gather::gather;
+use crate::layout::wire::Wire;
 use crate::packed::proofs::Plain;
 use crate::runtime::comm::Comm;
 use crate::runtime::context::Access;
 
+/// Checks the call with its type and its `grids`, and then takes its `steps`, unless a rank has a `problem`.
+pub(crate) fn checked<T: Wire, R, const D: usize, const N: usize>(
+    call: Call<T>,
+    grids: [&Grid<D>; N],
+    problem: Option<Problem>,
+    steps: impl FnOnce(Agreed<T>) -> Result<R, Error>,
+) -> Result<R, Error> {
+    let call = call.with_shape(const { T::__SHAPE.digest() });
+    comparing(call, &grids.map(|grid| &grid.settings), |call| {
+        let agreed = call.agree(problem)?;
+        // A grid of another communicator, or grids of different cells, have been the caller's `problem` already. Both
+        // are checked again here, as the unsafe code in the `steps` relies on them.
+        let fits = |grid: &&Grid<D>| {
+            (grid.rank(), grid.size()) == (call.comm.rank, call.comm.len())
+                && grid.cells() == grids[0].cells()
+        };
+        assert!(grids.iter().all(fits));
+        call.guard(|| steps(agreed))
+    })
+}
+
 /// Runs the `steps` of a call, whose checks then also compare the settings of its `grids`.
-pub(crate) fn comparing<T, R, const D: usize>(
+pub(super) fn comparing<T, R, const D: usize>(
     call: Call<T>,
     grids: &[&Settings<D>],
     steps: impl FnOnce(Call<T>) -> Result<R, Error>,

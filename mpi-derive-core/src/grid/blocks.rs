@@ -35,7 +35,7 @@ use std::ops::Range;
 /// length, or if the communicator is not the one that the grid was built on.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Grid<const D: usize> {
-    pub(crate) settings: Settings<D>,
+    pub(super) settings: Settings<D>,
     pub(super) axes: [Axis; D],
     /// The number of this rank's block along each axis.
     pub(crate) position: [usize; D],

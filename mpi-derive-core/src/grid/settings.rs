@@ -7,7 +7,7 @@ use crate::packed::digest::digest;
 const MOST_COPIES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Settings<const D: usize> {
+pub(super) struct Settings<const D: usize> {
     /// The cells before any staggering.
     pub(super) cells: [usize; D],
     pub(super) ghosts: [usize; D],

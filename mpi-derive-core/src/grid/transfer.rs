@@ -3,7 +3,7 @@
 //! What one rank has for another is a box, which both ranks cut into the same *tiles*. A rank packs a few tiles, exchanges
 //! them, unpacks what has come, and goes on. So its two buffers are small, and stay in the cache.
 
-use super::agreement::comparing;
+use super::agreement::checked;
 use super::blocks::Grid;
 use super::region::Region;
 use super::schedule::{Tile, exchanges};
@@ -38,7 +38,8 @@ pub(super) fn copy<T: Wire, const D: usize>(
     checked(call, [source, target], problem, |agreed| {
         let codec = Fields::<T, AllFields>::NEW;
         // SAFETY: every rank has passed this function's check, on these grids.
-        unsafe { transfer(agreed, (source, items), (target, changed), codec) }
+        unsafe { transfer(agreed, (source, items), (target, changed), codec) };
+        Ok(())
     })
 }
 
@@ -57,26 +58,7 @@ pub(super) fn gather<T: Whole, const D: usize>(
         // SAFETY: every rank has passed this function's check, on these grids.
         unsafe { transfer(agreed, (source, items), (target, &mut room), Copies::NEW) };
         // SAFETY: the room has only own cells, and each has come from the one block of `source` that has it (I14).
-        unsafe { room.assume_init() }.into_vec()
-    })
-}
-
-/// Checks the call with its type and its two `grids`, and then takes its `steps`.
-fn checked<T: Wire, R, const D: usize>(
-    call: Call<T>,
-    grids: [&Grid<D>; 2],
-    problem: Option<Problem>,
-    steps: impl FnOnce(Agreed<T>) -> R,
-) -> Result<R, Error> {
-    let call = call.with_shape(const { T::__SHAPE.digest() });
-    comparing(call, &grids.map(|grid| &grid.settings), |call| {
-        let agreed = call.agree(problem)?;
-        // A grid of another communicator, or grids of different cells, have been the caller's `problem` already. Both
-        // are checked again here, as `transfer` relies on them.
-        let is_of_comm =
-            |grid: &&Grid<D>| (grid.rank(), grid.size()) == (call.comm.rank, call.comm.len());
-        assert!(grids.iter().all(is_of_comm) && grids[0].cells() == grids[1].cells());
-        Ok(call.guard(|| steps(agreed)))
+        Ok(unsafe { room.assume_init() }.into_vec())
     })
 }
 

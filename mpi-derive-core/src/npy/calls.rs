@@ -7,11 +7,10 @@ use super::read::read;
 use super::storable::require_storable;
 use super::together::Together;
 use super::write::{Block, write};
-use crate::check::agreement::Agreed;
 use crate::check::call::Call;
 use crate::check::counts::gather_lens;
 use crate::check::error::Error;
-use crate::grid::agreement::comparing;
+use crate::grid::agreement::checked;
 use crate::grid::blocks::Grid;
 use crate::items::offsets::{Offsets, offsets_of};
 use crate::layout::wire::{Whole, Wire};
@@ -83,7 +82,8 @@ impl<const D: usize> Grid<D> {
         struct Steps;
         let (path, active) = (path.as_ref(), Active::enter("`Grid::write_npy`"));
         let call = Call::new(&active, comm, None)?.with_steps::<Steps>();
-        self.checked(call, field.len(), |agreed| {
+        let problem = self.field_problem(&call.comm, "a field", field.len());
+        checked(call, [self], problem, |agreed| {
             let block = Block {
                 cells: self.cells(),
                 band: Band::of_grid(self, false),
@@ -125,7 +125,8 @@ impl<const D: usize> Grid<D> {
             }
             Ok(Band::of_grid(self, is_fortran))
         };
-        let room = self.checked(call, field.len(), |agreed| {
+        let problem = self.field_problem(&call.comm, "a field", field.len());
+        let room = checked(call, [self], problem, |agreed| {
             // SAFETY: every rank has passed this function's check, and takes these two steps (I9).
             let mut together = unsafe { Together::new(agreed, path, "read") }?;
             // SAFETY: likewise, and the check has compared the grids.
@@ -143,21 +144,6 @@ impl<const D: usize> Grid<D> {
             unsafe { overwrite(&mut field[places.index(cell)..][..row_len], row) };
         }
         Ok(())
-    }
-
-    /// Checks the call with its type, this grid and a field of `len` items, and then takes its `steps`.
-    fn checked<T: Wire, R>(
-        &self,
-        call: Call<T>,
-        len: usize,
-        steps: impl FnOnce(Agreed<T>) -> Result<R, Error>,
-    ) -> Result<R, Error> {
-        let problem = self.field_problem(&call.comm, "a field", len);
-        let call = call.with_shape(const { T::__SHAPE.digest() });
-        comparing(call, &[&self.settings], |call| {
-            let agreed = call.agree(problem)?;
-            call.comm.guard(|| steps(agreed))
-        })
     }
 
     /// Where this rank's own cells are in a field.
