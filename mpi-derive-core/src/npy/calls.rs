@@ -14,7 +14,6 @@ use crate::grid::agreement::checked;
 use crate::grid::blocks::Grid;
 use crate::items::offsets::{Offsets, offsets_of};
 use crate::layout::wire::{Whole, Wire};
-use crate::packed::buffer::with_scratch;
 use crate::packed::bytes::{bytes_of, bytes_of_values};
 use crate::packed::copier::{AllFields, Copier};
 use crate::runtime::active::Active;
@@ -167,13 +166,8 @@ unsafe fn overwrite<T: Wire>(items: &mut [T], new: &[MaybeUninit<T>]) {
         // SAFETY: nothing is skipped, so the caller has promised that the new bytes are whole values.
         return unsafe { bytes_of_values(items) }.copy_from_slice(bytes_of(new));
     }
-    with_scratch(Copier::<T, AllFields>::SIZE, |scratch| {
-        let packed = scratch.as_mut_ptr().cast();
-        for (item, new) in items.iter_mut().zip(new) {
-            // SAFETY: only the fields that are not skipped are read, and the scratch is room for those.
-            unsafe { Copier::<T, AllFields>::pack(new.as_ptr(), packed) };
-            // SAFETY: the scratch has just been packed, and the item is borrowed mutably.
-            unsafe { Copier::<T, AllFields>::unpack(packed, item) };
-        }
-    });
+    for (item, new) in items.iter_mut().zip(new) {
+        // SAFETY: the caller has promised the new fields, and the item is borrowed mutably.
+        unsafe { Copier::<T, AllFields>::copy(new.as_ptr(), item) };
+    }
 }

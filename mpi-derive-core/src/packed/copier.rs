@@ -169,6 +169,22 @@ impl<T: Wire, C: Choice<T>> Copier<T, C> {
         });
     }
 
+    /// Copies the chosen fields from one value to another, with no message between them.
+    ///
+    /// # Safety
+    ///
+    /// Each chosen field must have a valid value in `source`, and `target` must be separate room for a `T`.
+    #[cfg(feature = "npy")]
+    #[inline(always)]
+    pub(crate) unsafe fn copy(source: *const T, target: *mut T) {
+        Self::each(|in_value, _, len| {
+            let from = source.cast::<u8>().wrapping_add(in_value);
+            let to = target.cast::<u8>().wrapping_add(in_value);
+            // SAFETY: each run is within the values (I1), and the caller has promised that they are apart.
+            unsafe { ptr::copy_nonoverlapping(from, to, len) }
+        });
+    }
+
     /// Calls `copy` with each run's offset in the value, its offset in the message, and its length.
     #[inline(always)]
     fn each(mut copy: impl FnMut(usize, usize, usize)) {
