@@ -21,7 +21,7 @@ const TILE_BYTES: usize = 2 << 20;
 
 pub(super) struct Band<const D: usize> {
     /// The cells along each axis of the file.
-    cells: [usize; D],
+    pub(super) cells: [usize; D],
     /// Each rank of the band, with its block.
     blocks: Vec<Tile<D>>,
     /// This rank's place among the `blocks`.

@@ -30,7 +30,6 @@ pub(crate) fn write_list<T: Wire>(call: Call<T>, path: &Path, items: &[T]) -> Re
     let (offsets, rank) = (offsets_of(call, gathered.lens)?, call.comm.rank);
     let band = Band::of_list(rank, offsets.range(rank), offsets.total());
     let block = Block {
-        cells: [offsets.total()],
         places: Places::packed(band.own()),
         band,
         items,
@@ -84,7 +83,6 @@ impl<const D: usize> Grid<D> {
         let problem = self.field_problem(&call.comm, "a field", field.len());
         checked(call, [self], problem, |agreed| {
             let block = Block {
-                cells: self.cells(),
                 band: Band::of_grid(self, false),
                 items: field,
                 places: self.own_places(),

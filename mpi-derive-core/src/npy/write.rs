@@ -21,8 +21,6 @@ use std::path::Path;
 
 /// This rank's block of an array.
 pub(super) struct Block<'a, T, const D: usize> {
-    /// The cells along each axis of the whole array.
-    pub(super) cells: [usize; D],
     pub(super) band: Band<D>,
     pub(super) items: &'a [T],
     /// Where the block's cells are among the `items`.
@@ -39,7 +37,7 @@ pub(super) unsafe fn write<T: Wire, const D: usize>(
     block: &Block<T, D>,
 ) -> Result<(), Error> {
     let prepare = || {
-        let header = Header::new(&Record::of(&T::__SHAPE), &block.cells)?;
+        let header = Header::new(&Record::of(&T::__SHAPE), &block.band.cells)?;
         let too_long = || {
             Fault::new(
                 ErrorKind::TooManyItems,
