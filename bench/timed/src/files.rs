@@ -18,7 +18,7 @@ struct Atom {
     pos: [f64; 3],
 }
 
-/// 32 bytes in memory and 30 in a file, of which two must be checked.
+/// 32 bytes in memory and 30 in a file, of which the `bool` and the enum must be checked.
 #[derive(Clone, PartialEq, Equivalence)]
 struct Ion {
     id: u32,
@@ -40,7 +40,7 @@ struct Way<'a> {
     read: &'a dyn Fn(&Path),
 }
 
-/// The files go into `folder`. Each second size is ten times the first.
+/// The files go into `folder`. Each case has two sizes, of which the larger has ten times the items.
 pub fn run(bench: &Bench, folder: &Path) {
     let pos = |id: usize| [id as f64, 0.5, -1.0];
     for len in [1_000_000, 10_000_000] {
@@ -240,7 +240,7 @@ fn compare(
                 bench.time(|| work(&path))
             })
         });
-        // The peers overwrite the older file in place. One more deletes it first, and so also frees its space.
+        // The peers overwrite the older file in place. One more peer deletes the file first, and so also frees its space.
         let deleting_first = || {
             let path = path_of(&ways[1]);
             bench.time(|| {

@@ -84,7 +84,8 @@ impl<const D: usize> Band<D> {
                 let share = shares.range(place as Rank);
                 (round < share.len()).then(|| tile(share.start + (round + place) % share.len()))
             };
-            // What one rank's `block` has of one rank's `tile`, with the `peer` at the other end. All three are places.
+            // What one rank's `block` has of one rank's `tile`, with the `peer` at the other end. All three are
+            // indices into `self.blocks`.
             let piece = |block: usize, tile: usize, peer: usize| {
                 let piece = self.blocks[block].1.overlap(&tile_of(tile)?);
                 (piece.len() > 0).then_some((self.blocks[peer].0, piece))

@@ -106,7 +106,7 @@ impl<T: Wire> Codec<T> {
         assert!(converted.is_ok(), "only a file's values are checked");
     }
 
-    /// Puts the records on a line of that `plane` into the room on a line. Once decoding has succeeded for every plane, the
+    /// Puts the records on a line of one `plane` into the room on a line. Once decoding has succeeded for every plane, the
     /// room has a valid value in each field that is not skipped (I15).
     pub(super) fn decode(
         &self,

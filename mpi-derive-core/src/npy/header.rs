@@ -11,7 +11,7 @@ use std::io::Read;
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// The most bytes of a header's text, which is the limit of version 1 of the format.
 const LONGEST_TEXT: usize = u16::MAX as usize;
-/// More than a header's text has besides its fields, even with the most axes.
+/// The bytes of a header's text that are kept for all but the list of fields. They suffice even with the most axes.
 const BESIDE_FIELDS: usize = 512;
 
 pub(super) struct Header {

@@ -15,7 +15,7 @@ const MOST_AXES: usize = 64;
 /// An open bracket.
 struct Bracket {
     closer: char,
-    /// How many numbers it has so far, and the product of those that are not 0.
+    /// How many numbers the bracket has so far, and the product of the numbers that are not 0.
     axes: usize,
     product: isize,
 }

@@ -182,7 +182,7 @@ fn push_repeated(
     push(steps, at, action);
 }
 
-/// The bytes of a `dtype`. It gives `usize::MAX` if they are more, and for Python's objects, which match nothing.
+/// The bytes of a `dtype`. Gives `usize::MAX` if the size overflows, and for Python's objects, which match nothing.
 pub(super) fn size_of_dtype(dtype: &DType) -> usize {
     dtype.num_bytes().unwrap_or(usize::MAX)
 }

@@ -51,7 +51,8 @@ impl<'a, T> Together<'a, T> {
         self.comm.rank == 0
     }
 
-    /// Collective: this rank's value, if every rank has one. Otherwise all get the error of the lowest rank with a fault.
+    /// Collective: this rank's value, if every rank has one. Otherwise every rank gets the error of the lowest rank
+    /// with a fault.
     pub(super) fn all_ok<R>(&mut self, result: Result<R, impl Into<Fault>>) -> Result<R, Error> {
         let (verb, path, result) = (self.verb, self.path, result.map_err(Into::into));
         let problem = |Fault { kind, cause }: &Fault| {

@@ -153,8 +153,8 @@ fn starts(offset: u64) -> impl Iterator<Item = u64> {
     (offset..).step_by(LONGEST_MESSAGE)
 }
 
-/// Open MPI gives no cause for a failed read or write. So we `repeat` it by the system's own call, on the `len` bytes from
-/// `start` on. All of them are tried, as even a full disk takes a byte in a block that the file already has.
+/// Open MPI gives no cause for a failed read or write. So we `repeat` the read or write by the system's own call, on the
+/// `len` bytes from `start` on. Every byte is tried, as even a full disk takes a byte in a block that the file already has.
 #[cold]
 fn system_error(
     start: u64,

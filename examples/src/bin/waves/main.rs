@@ -63,7 +63,7 @@ fn accelerate(field: &mut [Cell], indices: &[usize], [down, right]: [usize; 2]) 
 }
 
 /// Gives rank 0 all the `cells` after that many `steps`. After each tenth of the steps, `report` gets how many are
-/// done, and the highest crest. A checkpoint in the `folder` that has that many steps or more is the result as it is.
+/// done, and the highest crest. If the checkpoint in the `folder` has done all the `steps` already, its field is the result.
 fn simulate(
     world: &SimpleCommunicator,
     cells: [usize; 2],

@@ -51,7 +51,7 @@ fn mount(options: &str, folder: &Path) {
     );
 }
 
-/// It needs only one host, but that has mounts of its own.
+/// This test runs on a host, though only on one, because a host has mounts of its own.
 #[test]
 #[ignore = "needs the hosts"]
 fn a_full_or_read_only_disk_keeps_the_older_file() {

@@ -12,7 +12,7 @@ use std::ffi::{c_int, c_void};
 use std::fs::{self, File};
 use std::path::Path;
 
-/// Three tiles for each of two ranks, which exchange half of each.
+/// A grid whose file has three tiles for each of two ranks. The ranks exchange half of each tile.
 fn long_grid(world: &SimpleCommunicator) -> Grid<2> {
     Grid::builder([3, 1 << 19], [0, 0])
         .ranks([1, 0])

@@ -72,7 +72,7 @@ fn saves<T: Wire + Clone + PartialEq, const D: usize>(
     assert!(field == field_of(&other, of(total + 1), &of), "{other:?}");
 }
 
-/// Its record is the same as its bytes.
+/// Saves a field of `u64`, whose records are the same as its bytes in memory.
 fn saves_numbers<const D: usize>(
     comm: &SimpleCommunicator,
     path: &Path,
@@ -140,7 +140,7 @@ fn a_field_has_the_bytes_of_the_serial_array_and_is_read_on_any_grid() {
 }
 
 #[test]
-fn so_it_is_when_the_file_takes_many_rounds() {
+fn a_field_that_takes_many_rounds_has_the_bytes_of_the_serial_array() {
     folder("rounds");
     on_ranks(&[2, 4, 6], |world| {
         let (path, mut rng) = (

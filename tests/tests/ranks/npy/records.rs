@@ -21,7 +21,7 @@ enum Negative {
     Up = 200,
 }
 
-/// Most of its bytes are padding.
+/// An enum whose bytes are mostly padding.
 #[derive(Clone, Copy, Debug, PartialEq, Equivalence)]
 #[repr(align(16))]
 enum Aligned {
@@ -253,7 +253,7 @@ fn stored(name: &str) -> PathBuf {
     ))
 }
 
-/// Never write these files anew: they stand for those that users have.
+/// Never write the files in `tests/stored/` anew: they stand for the files that users have.
 #[test]
 fn the_files_of_release_0_3_are_read_and_still_written_alike() {
     folder("stored");

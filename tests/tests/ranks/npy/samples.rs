@@ -13,7 +13,7 @@ pub enum Phase {
     Gas = 7,
 }
 
-/// It has padding, and a field of each kind that has invalid values.
+/// An item with padding, and with a field of each kind that has invalid values.
 #[derive(Clone, Copy, Debug, PartialEq, Equivalence)]
 pub struct Atom {
     pub id: NonZero<u32>,
