@@ -1,6 +1,7 @@
 /* The update and the transpose of grids.rs. The ranks lie along one axis. */
 #include "types.h"
 #include <mpi.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,6 +93,51 @@ void grid_update_by_hand(double *field) {
         }
         MPI_Waitall(4, requests, statuses);
         for (int which = BELOW; which <= ABOVE; which++) copy(in_field[which], strides, in_buffer[which], packed, box.len);
+    }
+}
+
+/* Room for the largest face of the benchmark, in memory that all the ranks share. */
+typedef struct {
+    _Alignas(128) atomic_long flag;
+    _Alignas(128) double cells[2 * 128 * 128];
+} Shared;
+
+/* The limit for an update through shared memory, with no check and no call of MPI. Only the cut axis may be periodic.
+   A rank and the next one have two buffers, and each writes the one that it has just read. */
+void grid_update_bare(double *field) {
+    static Shared *all;
+    static long steps;
+    if (!all) {
+        int unit;
+        MPI_Aint size = (2 * ranks + 1) * sizeof(Shared);
+        MPI_Win window;
+        char *base;
+        MPI_Win_allocate_shared(before == ranks - 1 ? size : 0, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
+        MPI_Win_shared_query(window, 0, &size, &unit, &base);
+        all = (Shared *)(base + -(size_t)base % _Alignof(Shared));
+        all[2 * before].flag = all[2 * before + 1].flag = 0;
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    long full = side + 2 * width, strides[] = {full * full, full};
+    const int own = (before + 1) % ranks, turn = ++steps % 2;
+    Shared *low = all + 2 * before, *high = all + 2 * own;
+    Shared *of_face[] = {low + turn, high + !turn, low + !turn, high + turn};
+    for (int which = LOW; which <= ABOVE; which++) {
+        Box box = face(cut, which);
+        long packed[] = {box.len[1] * box.len[2], box.len[2]};
+        double *in_field = field + box.start[0] * strides[0] + box.start[1] * strides[1] + box.start[2];
+        Shared *shared = of_face[which];
+        if (which <= HIGH) {
+            copy(shared->cells, packed, in_field, strides, box.len);
+            atomic_store_explicit(&shared->flag, steps, memory_order_release);
+            continue;
+        }
+        while (atomic_load_explicit(&shared->flag, memory_order_acquire) < steps) {
+#ifdef __x86_64__
+            __builtin_ia32_pause();
+#endif
+        }
+        copy(in_field, strides, shared->cells, packed, box.len);
     }
 }
 

@@ -96,7 +96,7 @@ fn update<T: Wire + Clone + PartialEq>(
     let plan = unsafe { bench.peer::<extern "C" fn(c_int, c_int, c_int, bool, bool)>("grid_plan") };
     plan.expect("the peers have it")(c_side, c_width, c_cut, wraps, is_padded);
     let in_c = |symbol: &str| {
-        // SAFETY: this is the type of both updates.
+        // SAFETY: this is the type of all the updates.
         let update = unsafe { bench.peer::<unsafe extern "C" fn(*mut c_void)>(symbol) };
         let update = update.expect("the peers have it");
         // SAFETY: the field has the shape and the type that were planned, and is not borrowed during the call.
@@ -108,6 +108,9 @@ fn update<T: Wire + Clone + PartialEq>(
     let mut steps: Vec<(&str, Step)> = vec![("ours", Box::new(ours))];
     if !is_padded {
         steps.push(("C", in_c("grid_update_by_hand")));
+    }
+    if !is_padded && !wraps {
+        steps.push(("bare", in_c("grid_update_bare")));
     }
     steps.push(("subarrays", in_c("grid_update_by_subarrays")));
     if let Some(petsc) = petsc {

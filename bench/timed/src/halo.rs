@@ -22,7 +22,7 @@ struct Particle {
 type Step<'a> = &'a dyn Fn(&mut [Particle], &mut [Particle]);
 
 pub fn run(bench: &Bench, petsc: Option<&Bench>) {
-    [10, 1000, 100_000]
+    [10, 100, 1000, 10_000, 100_000]
         .into_iter()
         .for_each(|len| compare(bench, petsc, len));
 }
@@ -95,4 +95,16 @@ fn compare(bench: &Bench, petsc: Option<&Bench>, len: usize) {
         drop(Halo::wanting(world, 10 * len, links()))
     }));
     bench.compare("a halo's step", "ghosts", len, contenders);
+
+    let with_new_halo = || {
+        let (owned, ghosts) = &mut *particles.borrow_mut();
+        let mut halo = Halo::offering(world, 10 * len, links()).unwrap();
+        halo.update_view(Position, owned, ghosts).unwrap();
+        halo.reduce(owned, ghosts).unwrap();
+    };
+    let contenders = vec![
+        bench.repeating("ours", with_new_halo),
+        timed("C, which needs no plan", in_c),
+    ];
+    bench.compare("a step with a new halo", "ghosts", len, contenders);
 }

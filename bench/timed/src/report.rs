@@ -175,7 +175,7 @@ fn print_against_grids(all: &[Series]) {
     );
     for library in distinct(all.iter().map(|series| &series.library)) {
         for group in crate::grids::UPDATES {
-            for peer in ["C", "subarrays", "DMDA"] {
+            for peer in ["C", "bare", "subarrays", "DMDA"] {
                 let rows = all.iter().filter(|ours| {
                     (&*ours.library, &*ours.group, &*ours.contender) == (library, group, "ours")
                 });
