@@ -23,8 +23,6 @@ pub(crate) const IS_BATCH: u8 = 32;
 pub(crate) const HAS_PREAMBLE: u8 = 64;
 /// A halo's message lists the lengths of runs, which follow as messages of their own.
 pub(crate) const LISTS_RUNS: u8 = 128;
-/// A halo's message is cut into short pieces. A halo has no batches, so this shares their bit.
-pub(crate) const IN_PIECES: u8 = IS_BATCH;
 
 /// Stands in place of the site, on a rank that does not compare sites.
 pub(super) const ANY_SITE: [u8; 3] = [0; 3];

@@ -2,8 +2,9 @@
 
 use super::indices::Indices;
 use super::item_codec::Fields;
+use super::message::Kind;
 use super::neighbours::{End, Neighbour, Neighbours};
-use super::peer::{Kind, Peer};
+use super::peer::Peer;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::layout::bytes::Bytes;
 use crate::packed::bytes::{WORD, read, write};
@@ -70,7 +71,7 @@ impl Neighbours {
                     .read(matched, lens, &mut codec, &mut ghost_lens)
             };
             // SAFETY: before the lengths, it has written its tag.
-            Peer::new(peer.rank, unsafe { read(tag) }, peer.near_ranks)
+            Peer::new(peer.rank, unsafe { read(tag) })
         }));
         let Some((owned, ghosts)) = bounds(&lens).zip(bounds(&ghost_lens)) else {
             let text = "has lengths that add up to more than a slice can hold";

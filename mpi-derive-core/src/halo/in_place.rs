@@ -4,8 +4,8 @@
 //! does. In a halo that has places, the two ends of the links are different indices of the whole array.
 
 use super::item_codec::{Codec, Read, Write};
+use super::message::Kind;
 use super::neighbours::{End, Neighbour, Neighbours};
-use super::peer::Kind;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::layout::bytes::Bytes;
 use crate::runtime::active::Active;

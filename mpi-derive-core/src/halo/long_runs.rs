@@ -6,8 +6,9 @@
 
 use super::indices::Indices;
 use super::item_codec::{Read, Write};
+use super::message::Kind;
 use super::neighbours::{Neighbour, Neighbours};
-use super::peer::{Kind, Peer};
+use super::peer::Peer;
 use super::round::Round;
 use crate::check::error::Error;
 use crate::check::header::Header;

@@ -18,13 +18,14 @@
 //! The calls [`in_place`] take the same steps on one array, and a [`route`] takes them with a new `Vec` in place of
 //! the ghosts.
 
-mod cut;
+mod by_mpi;
 pub(crate) mod exchange;
 pub(crate) mod expand;
 mod in_place;
 pub(crate) mod indices;
 pub(crate) mod item_codec;
 pub(crate) mod long_runs;
+mod message;
 pub(crate) mod methods;
 pub(crate) mod neighbours;
 pub(crate) mod peer;

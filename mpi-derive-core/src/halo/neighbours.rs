@@ -2,7 +2,8 @@
 
 use super::indices::Indices;
 use super::item_codec::{Codec, Read, Write};
-use super::peer::{Kind, Peer};
+use super::message::Kind;
+use super::peer::Peer;
 use super::round::Round;
 use crate::check::call::Call;
 use crate::check::error::{Error, ErrorKind, Problem};

@@ -205,11 +205,8 @@ fn with_neighbours<T>(
         return Err(call.error(ErrorKind::TooManyCommunicators, NO_COMMUNICATOR));
     }
     let tag = address.as_ref().map_or(0, |address| address.tag);
-    let node = (agreed.access.resources()).and_then(|resources| resources.node.as_ref());
     let list = list.map(|other| {
-        let shared_node = node.filter(|node| node.slots.has(other.rank));
-        let near_ranks = shared_node.map_or(0, |node| node.slots.len() - 1);
-        let peer = Peer::new(other.rank, tag, near_ranks);
+        let peer = Peer::new(other.rank, tag);
         (other, peer)
     });
     Ok(Neighbours::new(call.comm.active, address, list, lens))

@@ -3,8 +3,8 @@
 //! Both go in one exchange. With two, an error in the first would send only some ranks on to the second.
 
 use super::item_codec::{Copies, Fields};
+use super::message::Kind;
 use super::neighbours::Neighbours;
-use super::peer::Kind;
 use crate::check::counts::{arrivals, total};
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::items::parts::{Counted, collect, starts};

@@ -1,6 +1,7 @@
 //! One exchange's messages with all the neighbours, which may outlast the call that starts it.
 
-use super::peer::{Kind, Peer, is_same_call};
+use super::message::{Draft, Kind, is_same_call};
+use super::peer::Peer;
 use crate::check::call::Call;
 use crate::check::error::{Error, Problem};
 use crate::check::header::Header;
@@ -81,30 +82,28 @@ impl Round {
             (self.announced).retain(|(announced, _)| !is_same_call(announced.header, self.header));
             self.announced.push((Identity::of(&call), site.address()));
         }
-        let identity = (
-            &self.announced[known.unwrap_or(self.announced.len() - 1)].0,
-            known.is_none(),
-        );
+        let identity = &self.announced[known.unwrap_or(self.announced.len() - 1)].0;
 
         self.peers
             .iter_mut()
             .for_each(|peer| peer.listen(&comm, tag));
         let error = problem.map(|problem| problem.to_bytes(site));
         for &index in &self.order {
-            let outline = match &error {
+            let (kind, payload_len) = match &error {
                 Some(error) => (Kind::Error, error.len()),
                 None => outline(index),
             };
-            self.peers[index].send(
-                &comm,
-                (self.header, self.is_blocking),
+            let draft = Draft {
+                header: self.header,
                 identity,
-                outline,
-                |payload| match &error {
-                    Some(error) => payload.copy_from_slice(bytes_of(error)),
-                    None => fill(index, payload),
-                },
-            );
+                has_preamble: known.is_none(),
+                kind,
+                payload_len,
+            };
+            self.peers[index].send(&comm, draft, |payload| match &error {
+                Some(error) => payload.copy_from_slice(bytes_of(error)),
+                None => fill(index, payload),
+            });
         }
     }
 

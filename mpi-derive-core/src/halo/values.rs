@@ -1,8 +1,8 @@
 //! `update_values`: the items for each neighbour go through serde.
 
+use super::message::Kind;
 use super::methods::Halo;
 use super::neighbours::{End, Neighbour, Neighbours};
-use super::peer::Kind;
 use crate::check::error::{Error, ErrorKind, Problem};
 use crate::format::encoder::Encoder;
 use crate::format::read::decode;

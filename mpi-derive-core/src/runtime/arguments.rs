@@ -60,7 +60,7 @@ pub(crate) fn block(active: &Active, len: usize) -> (DatatypeHandle, usize) {
 
 /// The size of the [`block`] for `len` bytes.
 #[inline]
-pub(crate) fn block_size(len: usize) -> usize {
+fn block_size(len: usize) -> usize {
     let mask = (len.next_power_of_two() / 128).max(WORD) - 1;
     (len + mask) & !mask
 }

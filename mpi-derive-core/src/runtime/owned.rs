@@ -1,12 +1,12 @@
 //! Requests that own their buffer, and so may outlast the call that starts them.
 
 use super::active::Active;
-use super::arguments::{block, source, target};
+use super::arguments::{source, target};
 use super::comm::Comm;
 use super::request::{Requests, ToTest};
 use super::waiting_for::WhichRanks;
 use crate::packed::buffer::Buffer;
-use crate::packed::bytes::{WORD, bytes_of, bytes_of_values};
+use crate::packed::bytes::{bytes_of, bytes_of_values};
 use crate::sys::handles::datatype::{DatatypeHandle, OperationHandle, count};
 use mpi::{Rank, Tag};
 use std::mem;
@@ -132,21 +132,6 @@ impl Owned<Buffer> {
             // (I6).
             unsafe { self.requests.send(comm, to, tag, part) };
         }
-    }
-
-    /// Starts to send the buffer as one element of a crossed [`block`] datatype. A receive of plain bytes gets the
-    /// buffer in its order, followed by padding.
-    pub(crate) fn send_as_block(&mut self, comm: &Comm, to: Rank, tag: Tag) {
-        let (datatype, size) = block(comm.active, self.get().get().len());
-        self.buffer.resize(size);
-        // Swap the first two words; the datatype swaps them back.
-        self.buffer.get_mut()[..2 * WORD].rotate_left(WORD);
-        let start = source(self.buffer.get());
-        // SAFETY: the buffer has the size of the datatype, and `Owned` keeps it unchanged until the request is
-        // complete (I6).
-        self.requests.start(comm.world_rank(to), |request| unsafe {
-            call!(MPI_Isend(start, 1, datatype.0, to, tag, comm.raw, request))
-        });
     }
 
     /// Starts to receive one message for each of the `lens`, of at most that length. They fill the buffer one after

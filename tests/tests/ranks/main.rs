@@ -58,7 +58,6 @@ mod halo {
     pub mod meshes;
     pub mod neighbours;
     pub mod overlap;
-    pub mod pieces;
     pub mod routes;
 }
 

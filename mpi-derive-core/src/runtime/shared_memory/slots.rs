@@ -117,11 +117,6 @@ impl Slots {
         self.turns.ranks
     }
 
-    /// Whether this node has a `rank` of the communicator.
-    pub(crate) fn has(&self, rank: Rank) -> bool {
-        self.waiter.ranks.binary_search(&rank).is_ok()
-    }
-
     /// Whether this node has all the communicator's ranks, and they are so few that each may read all sides.
     #[inline]
     pub(crate) fn is_flat(&self) -> bool {
