@@ -10,7 +10,7 @@ use super::members::Envelopes;
 use super::private::{Address, Private};
 use super::reference::Reference;
 use super::settings::settings;
-use super::shared_memory::node::Node;
+use super::shared_memory::node::{Node, find_arena};
 use super::shared_memory::slots::Slots;
 use super::team::Team;
 use crate::packed::buffer::Buffer;
@@ -304,7 +304,8 @@ impl<'a> Access<'a> {
         (channel.comm(active), &mut state.resources)
     }
 
-    /// Collective: the address of a new halo. `None` on one rank, and if MPI has no communicator left.
+    /// Collective: the address of a new halo. `None` on one rank, and if MPI has no communicator left. A channel's first
+    /// halo also sets up the shared memory for links.
     ///
     /// # Safety
     ///
@@ -313,6 +314,9 @@ impl<'a> Access<'a> {
         let (active, state) = (self.active, self.state()?);
         let address = Address::shared(active, state.channel.as_mut()?)?;
         state.last_channel = Arc::downgrade(&address.channel);
+        if state.is_kept {
+            (address.channel.arena).get_or_init(|| find_arena(&address.channel.comm(active)));
+        }
         Some(address)
     }
 }

@@ -79,4 +79,13 @@ impl Comm<'_> {
             scope.cancel();
         });
     }
+
+    /// Lets MPI move this rank's other messages once, as [`Self::wait_outside_mpi`] does. It is for a condition that
+    /// is polled by a wait, and adds nothing to that wait's description.
+    #[cold]
+    pub(crate) fn make_progress(&self) {
+        let (description, mut has_tested) = (self.active.waiting_for.take(), false);
+        self.wait_outside_mpi(|| mem::replace(&mut has_tested, true));
+        self.active.waiting_for.replace(description);
+    }
 }

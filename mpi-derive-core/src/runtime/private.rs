@@ -3,6 +3,7 @@
 use super::active::Active;
 use super::comm::Comm;
 use super::finalization::{Stage, at_finalization};
+use super::shared_memory::arena::Arena;
 use super::tags::Tags;
 use super::waiting_for::{CommName, Group};
 use crate::sys::state::{is_finalized, lock};
@@ -11,7 +12,7 @@ use mpi::{Rank, Tag, Threading};
 use std::ffi::c_int;
 use std::mem;
 use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 /// How many communicators this process has made as their rank 0. The count gives each a name.
@@ -26,6 +27,8 @@ pub(crate) struct Private {
     in_world: Vec<Rank>,
     pub(super) group: Group,
     tags: Mutex<Tags>,
+    /// The shared memory for the links of this channel's halos. It is set with the first halo.
+    pub(super) arena: OnceLock<Option<Arc<Arena>>>,
 }
 
 // SAFETY: the handle is only used through a `Comm`, which proves that its thread may call MPI (I4). It is freed
@@ -119,12 +122,17 @@ impl Private {
             in_world: vec![0; size as usize],
             group: Group::default(),
             tags: Mutex::default(),
+            arena: OnceLock::new(),
         })
     }
 
     /// How many private communicators this process has.
     pub(super) fn live() -> usize {
         LIVE.load(Relaxed)
+    }
+
+    pub(crate) fn arena(&self) -> Option<&Arc<Arena>> {
+        self.arena.get()?.as_ref()
     }
 
     #[inline]

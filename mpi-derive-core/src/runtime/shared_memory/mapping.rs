@@ -6,20 +6,46 @@
 
 use crate::runtime::comm::Comm;
 use memmap2::MmapRaw;
+use std::ffi::CStr;
+use std::fs::File;
+use std::ops::Range;
 
-/// Collective over a node's ranks: a zeroed mapping of `each` bytes per rank. This rank's part is
-/// reserved, so once every rank has `Some`, no access can fault.
+/// A mapping whose pages only take up memory once they are reserved. Touching any other page may fault.
+pub(super) struct Mapping {
+    pub(super) memory: MmapRaw,
+    file: File,
+}
+
+impl Mapping {
+    /// Gets the memory for these `bytes` from the system. `None` if it has none, in which case nothing has changed.
+    pub(super) fn reserve(&self, bytes: Range<usize>) -> Option<()> {
+        allocate(&self.file, bytes, true)
+    }
+
+    /// Gives the memory of these `bytes` back to the system.
+    ///
+    /// # Safety
+    ///
+    /// No rank may touch the bytes until they have been reserved again.
+    pub(super) unsafe fn release(&self, bytes: Range<usize>) {
+        if !bytes.is_empty() {
+            // If this fails, the memory is freed with the file.
+            allocate(&self.file, bytes, false);
+        }
+    }
+}
+
+/// Collective over a node's ranks: a zeroed mapping of `each` bytes per rank, of which the first `reserved` are
+/// reserved. The `name` only shows in `/proc`. `None` on all the ranks if any of them can't have the mapping.
 #[cfg(target_os = "linux")]
-pub(in crate::runtime) fn share(node: &Comm, each: usize) -> Option<MmapRaw> {
-    use std::fs::{self, File, Metadata};
-    use std::io;
+pub(super) fn share(node: &Comm, name: &CStr, each: usize, reserved: usize) -> Option<Mapping> {
+    use std::fs::{self, Metadata};
     use std::os::fd::AsRawFd;
     use std::os::unix::fs::MetadataExt;
 
     let identity = |metadata: Metadata| [metadata.dev(), metadata.ino()];
-    let made = (node.rank == 0)
-        .then(|| create(each * node.len()))
-        .flatten();
+    let len = each.checked_mul(node.len());
+    let made = (len.filter(|_| node.rank == 0)).and_then(|len| create(name, len));
     let mut address = Vec::new();
     if let Some((file, Ok(metadata))) = made.as_ref().map(|file| (file, file.metadata())) {
         address.extend([std::process::id().into(), file.as_raw_fd() as u64]);
@@ -35,18 +61,19 @@ pub(in crate::runtime) fn share(node: &Comm, each: usize) -> Option<MmapRaw> {
             return None;
         }
         let file = File::options().read(true).write(true).open(path).ok()?;
-        let (start, len) = (
-            (node.index() * each).try_into().ok()?,
-            each.try_into().ok()?,
-        );
-        // SAFETY: the call takes no pointer.
-        while unsafe { libc::fallocate(file.as_raw_fd(), 0, start, len) } != 0 {
-            // Try again after a signal, such as a sampling profiler's.
-            if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
-                return None;
-            }
+        // Under `ulimit -v`, addresses that are not yet in use would take the room of the user's data.
+        if reserved < each && len? as libc::rlim_t > limit(libc::RLIMIT_AS as _) / 64 {
+            return None;
         }
-        MmapRaw::map_raw(&file).ok()
+        let mapping = Mapping {
+            memory: MmapRaw::map_raw(&file).ok()?,
+            file,
+        };
+        // A core dump would fill every page that is not reserved.
+        mapping.memory.advise(memmap2::Advice::DontDump).ok()?;
+        let start = node.index() * each;
+        mapping.reserve(start..start + reserved)?;
+        Some(mapping)
     };
     let mapping = attach();
     // The first rank keeps its file open until all have tried.
@@ -54,31 +81,52 @@ pub(in crate::runtime) fn share(node: &Comm, each: usize) -> Option<MmapRaw> {
     mapping.filter(|_| everywhere)
 }
 
+/// Gives the `file` memory for these `bytes` if they are `wanted`, and otherwise takes it away.
 #[cfg(target_os = "linux")]
-fn create(len: usize) -> Option<std::fs::File> {
-    use std::fs::{File, Permissions};
-    use std::os::fd::FromRawFd;
-    use std::os::unix::fs::PermissionsExt;
+fn allocate(file: &File, bytes: Range<usize>, wanted: bool) -> Option<()> {
+    use std::io;
+    use std::os::fd::AsRawFd;
 
+    let punch = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
+    let mode = if wanted { 0 } else { punch };
+    let (start, len) = (bytes.start.try_into().ok()?, bytes.len().try_into().ok()?);
+    // SAFETY: the call takes no pointer.
+    while unsafe { libc::fallocate(file.as_raw_fd(), mode, start, len) } != 0 {
+        // Try again after a signal, such as a sampling profiler's.
+        if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
+            return None;
+        }
+    }
+    Some(())
+}
+
+/// This process's limit for a `resource`, as `ulimit` sets it.
+#[cfg(target_os = "linux")]
+fn limit(resource: u8) -> libc::rlim_t {
     let mut limit = libc::rlimit {
         rlim_cur: 0,
         rlim_max: 0,
     };
     // SAFETY: the call only writes the limit.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    unsafe { libc::getrlimit(resource.into(), &mut limit) };
+    limit.rlim_cur
+}
+
+#[cfg(target_os = "linux")]
+fn create(name: &CStr, len: usize) -> Option<File> {
+    use std::fs::Permissions;
+    use std::os::fd::FromRawFd;
+    use std::os::unix::fs::PermissionsExt;
+
     // Growing a file past `ulimit -f` kills the process.
-    if len as libc::rlim_t > limit.rlim_cur {
+    if len as libc::rlim_t > limit(libc::RLIMIT_FSIZE as _) {
         return None;
     }
     // glibc only has a function for this from 2.27 on.
     // SAFETY: the name ends in a 0, and the call takes no other pointer.
-    let descriptor = unsafe {
-        libc::syscall(
-            libc::SYS_memfd_create,
-            c"mpi-derive".as_ptr(),
-            libc::MFD_CLOEXEC,
-        )
-    } as libc::c_int;
+    let descriptor =
+        unsafe { libc::syscall(libc::SYS_memfd_create, name.as_ptr(), libc::MFD_CLOEXEC) }
+            as libc::c_int;
     if descriptor < 0 {
         return None;
     }
@@ -90,6 +138,11 @@ fn create(len: usize) -> Option<std::fs::File> {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(in crate::runtime) fn share(_: &Comm, _: usize) -> Option<MmapRaw> {
+pub(super) fn share(_: &Comm, _: &CStr, _: usize, _: usize) -> Option<Mapping> {
+    None
+}
+
+#[cfg(not(target_os = "linux"))]
+fn allocate(_: &File, _: Range<usize>, _: bool) -> Option<()> {
     None
 }

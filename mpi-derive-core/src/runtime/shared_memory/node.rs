@@ -1,8 +1,10 @@
 //! How a communicator's ranks are spread over nodes.
 
+use super::arena::{Arena, RANGE, TABLE};
 use super::mapping;
 use super::slots::{SLOT, Slots};
 use crate::runtime::active::Active;
+use crate::runtime::comm::Comm;
 use crate::runtime::owned::Owned;
 use crate::runtime::private::Private;
 use crate::runtime::team::Team;
@@ -11,7 +13,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// The most communicators of one process that have shared memory.
+/// The most communicators of one process that have slots. As many may have an arena.
 const MOST: usize = 64;
 
 static LIVE: AtomicUsize = AtomicUsize::new(0);
@@ -35,36 +37,51 @@ pub(crate) struct Across {
     pub(crate) is_even: bool,
 }
 
+/// Collective: a communicator of the ranks on this node. `None` on every rank if any of them shouldn't use shared
+/// memory, or has the [`MOST`] mappings of the kind that is wanted. This rank has `live` of them.
+fn ranks_of_node(comm: &Comm, live: usize) -> Option<Private> {
+    let settings = &comm.active.settings;
+    let may = settings.shared_memory && live < MOST;
+    let [may, is_real] = comm.all_min([may, settings.test_node.is_none()].map(i32::from));
+    if may == 0 {
+        return None;
+    }
+    let local = Private::node(comm)?;
+    if is_real == 1 {
+        return Some(local);
+    }
+    let [first] = local.comm(comm.active).all_min([comm.rank]);
+    Private::split(
+        comm,
+        first << 8 | i32::from(settings.test_node.unwrap_or(0)),
+    )
+}
+
+/// Collective: sets up the arena of each node. `None` on all the ranks of a node that can't or shouldn't have one. It
+/// blocks inside MPI, so all ranks must be known to have come.
+#[cold]
+pub(in crate::runtime) fn find_arena(comm: &Comm) -> Option<Arc<Arena>> {
+    let local = ranks_of_node(comm, Arena::live())?;
+    let local = Some(local.comm(comm.active)).filter(|local| local.size > 1)?;
+    let mapping = mapping::share(&local, c"mpi-derive-links", RANGE, TABLE)?;
+    let ranks = local.all_gather(comm.rank);
+    Some(Arena::new(mapping, ranks, local.index()))
+}
+
 impl Node {
     /// Collective: finds the nodes and sets up their shared memory. `None` on every rank if any of them can't or
     /// shouldn't use shared memory.
     #[cold]
     pub(in crate::runtime) fn find(active: &Active, channel: &Arc<Private>) -> Option<Self> {
-        let (comm, settings) = (channel.comm(active), &active.settings);
+        let comm = channel.comm(active);
         // What follows blocks inside MPI, so all ranks must be here first.
         channel.group.checks.start();
         Owned::barrier(&comm).wait(&comm);
         channel.group.checks.complete();
-        let [may, is_real] = comm.all_min(
-            [
-                settings.shared_memory && LIVE.load(Relaxed) < MOST,
-                settings.test_node.is_none(),
-            ]
-            .map(i32::from),
-        );
-        if may == 0 {
-            return None;
-        }
-        let mut local = Private::node(&comm)?;
-        if is_real == 0 {
-            let [first] = local.comm(active).all_min([comm.rank]);
-            local = Private::split(
-                &comm,
-                first << 8 | i32::from(settings.test_node.unwrap_or(0)),
-            )?;
-        }
+        let local = ranks_of_node(&comm, LIVE.load(Relaxed))?;
         let local = local.comm(active);
-        let (memory, [first]) = (mapping::share(&local, SLOT), local.all_min([comm.rank]));
+        let memory = mapping::share(&local, c"mpi-derive", SLOT, SLOT).map(|slots| slots.memory);
+        let [first] = local.all_min([comm.rank]);
 
         let firsts = comm.all_gather(if memory.is_some() { first } else { -1 });
         let mut nodes = BTreeMap::<Rank, Vec<Rank>>::new();

@@ -11,32 +11,9 @@
 //! A few ranks look at each other's flags. More form a tree: a rank raises its flag once its children
 //! have, and then all look at the root's.
 
+use super::flag::Flag;
 use std::iter;
-use std::sync::atomic::{AtomicU64, Ordering};
-
-/// An atomic number. The tests swap in that of `loom`.
-pub(in crate::runtime) trait Flag {
-    fn store(&self, value: u64, order: Ordering);
-    fn load(&self, order: Ordering) -> u64;
-}
-
-macro_rules! flag {
-    ($ty:ty) => {
-        impl Flag for $ty {
-            #[inline]
-            fn store(&self, value: u64, order: Ordering) {
-                self.store(value, order);
-            }
-
-            #[inline]
-            fn load(&self, order: Ordering) -> u64 {
-                self.load(order)
-            }
-        }
-    };
-}
-
-flag!(AtomicU64);
+use std::sync::atomic::Ordering;
 
 /// One rank's place in the steps. All flags start at 0.
 pub(super) struct Turns {
@@ -140,8 +117,6 @@ mod tests {
     use super::*;
     use loom::cell::UnsafeCell;
     use loom::sync::Arc;
-
-    flag!(loom::sync::atomic::AtomicU64);
 
     #[derive(Default)]
     struct Side {
