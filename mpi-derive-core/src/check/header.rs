@@ -19,6 +19,8 @@ pub(crate) const IS_IMMEDIATE: u8 = 8;
 pub(crate) const HAS_BATCH: u8 = 16;
 /// The message is a block of such a batch, and not an envelope.
 pub(crate) const IS_BATCH: u8 = 32;
+/// A halo's message is a notice of where the real one is. No message of a halo meets a batch.
+pub(crate) const IS_NOTICE: u8 = IS_BATCH;
 /// A halo's message has a preamble.
 pub(crate) const HAS_PREAMBLE: u8 = 64;
 /// A halo's message lists the lengths of runs, which follow as messages of their own.

@@ -4,9 +4,10 @@
 //! size, its *room*. What does not fit follows as a second message, the *body*, and both ends then raise the room.
 //! So from the second exchange on there is one message, which moves while the user computes.
 
-use super::message::Draft;
+use super::message::{Draft, Notice};
 use crate::layout::bytes::Bytes;
 use crate::packed::buffer::Buffer;
+use crate::packed::bytes::write;
 use crate::runtime::active::Active;
 use crate::runtime::background::list::BODIES;
 use crate::runtime::comm::Comm;
@@ -40,6 +41,9 @@ pub(super) struct Sender {
     room: usize,
     /// The bytes of the body of the last message.
     body_len: usize,
+    /// Whether the neighbour posts the receive for the last first message as soon as its exchange starts. After a
+    /// notice it does not, so all of the message counts as its body.
+    is_expected: bool,
     /// The time since which the body of the last message has been all that the exchange is waiting for, and the polls
     /// since then.
     untaken_since: Option<(Instant, u32)>,
@@ -51,6 +55,7 @@ impl Sender {
             buffer: Owned::default(),
             room: FIRST_ROOM,
             body_len: 0,
+            is_expected: true,
             untaken_since: None,
         }
     }
@@ -64,14 +69,28 @@ impl Sender {
         buffer.get_mut()
     }
 
-    /// Starts to send the message that has been written.
+    /// Starts to send the message that has been written. It `is_expected` unless a notice has announced it.
     #[inline]
-    pub(super) fn send(&mut self, comm: &Comm, to: Rank, tag: Tag) {
+    pub(super) fn send(&mut self, comm: &Comm, to: Rank, tag: Tag, is_expected: bool) {
         let len = self.buffer.get().get().len();
-        self.body_len = len.saturating_sub(self.room);
-        self.untaken_since = None;
+        let first = len.min(self.room);
+        self.body_len = if is_expected { len - first } else { len };
+        (self.is_expected, self.untaken_since) = (is_expected, None);
         self.room = raised(self.room, len);
-        (self.buffer).send(comm, to, tag, [len - self.body_len, self.body_len]);
+        self.buffer.send(comm, to, tag, [first, len - first]);
+    }
+
+    /// Starts to send a `notice` in place of a first message.
+    pub(super) fn send_notice(&mut self, comm: &Comm, to: Rank, tag: Tag, notice: Notice) {
+        let buffer = self.buffer.get_mut();
+        buffer.reset(size_of::<Notice>());
+        write(buffer.get_mut(), &notice);
+        self.send(comm, to, tag, true);
+    }
+
+    /// Frees the buffer until another message needs one.
+    pub(super) fn free_buffer(&mut self) {
+        *self.buffer.get_mut() = Buffer::default();
     }
 
     /// Lets MPI make progress, and says whether the last message has gone.
@@ -84,7 +103,7 @@ impl Sender {
     /// would have received it by now. Says whether it did. Such a body still arrives, but over TCP not while this rank
     /// computes.
     pub(super) fn leave_overdue_body(&mut self, active: &Active) -> bool {
-        if self.body_len == 0 || !self.buffer.is_past_first() {
+        if self.body_len == 0 || (self.is_expected && !self.buffer.is_past_first()) {
             return false;
         }
         let transfer = Duration::from_nanos(self.body_len as u64 * NANOSECONDS_PER_BYTE);
@@ -149,6 +168,11 @@ impl Receiver {
         let buffer = self.buffer.get_mut();
         buffer.reset(draft.len());
         buffer.get_mut()
+    }
+
+    /// Frees the buffer until another message needs one.
+    pub(super) fn free_buffer(&mut self) {
+        *self.buffer.get_mut() = Buffer::default();
     }
 
     /// Lets MPI make progress, and says whether all that was posted has arrived.

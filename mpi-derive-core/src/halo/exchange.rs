@@ -62,14 +62,14 @@ impl<P: Whole> Exchange<'_, P> {
 impl<P> Exchange<'_, P> {
     /// Moves the messages on, and says whether [`wait`](Self::wait) would return at once.
     ///
-    /// A long message only moves while its ranks are in MPI. So call this about once a millisecond
+    /// A long message to another node only moves while its ranks are in MPI. So call this about once a millisecond
     /// [while you compute](crate::manual::ghosts#computing-while-the-ghosts-travel), or a neighbour may have to wait
     /// for your `wait`.
     #[track_caller]
     pub fn test(&mut self) -> bool {
         let is_done = self.neighbours.round.get().test(Site::here("`test`"));
         // An exchange can end before a slow neighbour has taken all of this rank's message.
-        if is_done && BODIES.len() > 0 && !is_finalized() {
+        if BODIES.len() > 0 && !is_finalized() {
             BODIES.sweep(&Active::enter("`test`"));
         }
         is_done

@@ -24,12 +24,15 @@ use std::ops::Range;
 
 /// Up to this many bytes, one message and two copies take less time than two messages.
 pub(super) const MOST_PACKED: usize = 32 << 10;
+/// The same, for a link whose carrier makes no copy of its own.
+const MOST_COPIED_TWICE: usize = 128 << 10;
 const MOST_RUNS: usize = 128;
 /// How often to poll for the other neighbours' messages before an early neighbour's runs go to a buffer. That is
 /// some tens of microseconds.
 const POLLS_FOR_OTHERS: u32 = 256;
 
 /// How this rank's items get to one neighbour.
+#[derive(Clone, Copy)]
 enum Way<'a> {
     /// Packed, in the link's message.
     InMessage,
@@ -42,9 +45,9 @@ enum Way<'a> {
 }
 
 impl<'a> Way<'a> {
-    /// The way to `other`, for items of this `size`.
+    /// The way to `other` through its `peer`, for items of this `size`.
     #[inline]
-    fn to(other: &'a Neighbour, comm: &Comm, size: usize) -> Self {
+    fn to(other: &'a Neighbour, peer: &mut Peer, comm: &Comm, size: usize) -> Self {
         let (bytes, runs) = (other.owned.len * size, &other.owned.runs[..]);
         if other.rank == comm.rank {
             match &other.ghosts.runs[..] {
@@ -53,10 +56,16 @@ impl<'a> Way<'a> {
             }
         } else if bytes <= MOST_PACKED {
             Self::InMessage
-        } else if (1..=MOST_RUNS.min(bytes / (MOST_PACKED / 2))).contains(&runs.len()) {
-            Self::FromSlice(runs)
         } else {
-            Self::PackedApart
+            let has_long_runs =
+                (1..=MOST_RUNS.min(bytes / (MOST_PACKED / 2))).contains(&runs.len());
+            if (!has_long_runs || bytes <= MOST_COPIED_TWICE) && peer.carries_without_copy(bytes) {
+                Self::InMessage
+            } else if has_long_runs {
+                Self::FromSlice(runs)
+            } else {
+                Self::PackedApart
+            }
         }
     }
 }
@@ -86,8 +95,12 @@ impl Neighbours {
     ) -> Result<(), Error> {
         assert!(C::IS_DENSE);
         let call = self.call_with::<C>(active);
-        let way = |index: usize| Way::to(&self.list[index], &call.comm, C::SIZE);
-        let outline = |index: usize| match way(index) {
+        let mut round = self.round.get();
+        Self::complete(&mut round, active);
+        let links = self.list.iter().zip(&mut round.work.peers);
+        let ways: SmallVec<[Way; 32]> =
+            (links.map(|(other, peer)| Way::to(other, peer, &call.comm, C::SIZE))).collect();
+        let outline = |index: usize| match ways[index] {
             Way::InMessage => (Kind::Items, self.list[index].owned.len * C::SIZE),
             Way::FromSlice(runs) => (Kind::RunLengths, runs.len() * WORD),
             Way::PackedApart => (Kind::RunLengths, WORD),
@@ -96,7 +109,7 @@ impl Neighbours {
         let fill = |index: usize, payload: &mut Bytes| {
             let items = &self.list[index].owned;
             active.count_bytes(items.len * C::SIZE);
-            match way(index) {
+            match ways[index] {
                 Way::InMessage => items.write(owned, codec, payload),
                 Way::FromSlice(runs) => {
                     for (place, run) in runs.iter().enumerate() {
@@ -107,10 +120,9 @@ impl Neighbours {
                 Way::OwnCopy(_) => {}
             }
         };
-        let mut round = self.round.get();
         Self::send(&mut round, (call, true), None, outline, fill);
         for (index, peer) in round.work.peers.iter_mut().enumerate() {
-            if let Way::PackedApart = way(index) {
+            if let Way::PackedApart = ways[index] {
                 let (items, packed) = (&self.list[index].owned, peer.packed.get_mut());
                 packed.reset(items.len * C::SIZE);
                 items.write(owned, codec, packed.get_mut());
@@ -119,8 +131,9 @@ impl Neighbours {
         // SAFETY: the items are dense. Only whole ones are written there, of this rank or of neighbours that agree (I10).
         let room = unsafe { bytes_of_values(ghosts) };
         call.comm.scope(|scope| {
-            self.send_runs(&call.comm, scope, &mut round.work, bytes_of(owned), C::SIZE);
-            let own = self.receive_runs(&call.comm, scope, &mut round.work, room, C::SIZE);
+            let (comm, round) = (&call.comm, &mut round.work);
+            self.send_runs(comm, scope, (round, &ways), bytes_of(owned), C::SIZE);
+            let own = self.receive_runs(comm, scope, (round, &ways), room, C::SIZE);
             if let Some((items, room)) = own {
                 items.write(owned, codec, room);
             }
@@ -144,7 +157,7 @@ impl Neighbours {
         &self,
         comm: &Comm,
         scope: &mut Scope<'_, 'b>,
-        round: &mut Round,
+        (round, ways): (&mut Round, &[Way]),
         owned: &'b Bytes,
         size: usize,
     ) {
@@ -152,7 +165,7 @@ impl Neighbours {
         comm.active.wait(|| {
             let mut are_all_here = true;
             polls = polls.saturating_add(1);
-            for (other, peer) in self.list.iter().zip(&mut round.peers) {
+            for ((other, peer), way) in self.list.iter().zip(&mut round.peers).zip(ways) {
                 if !peer.is_awaited() {
                     // This neighbour must not wait for a late one, so its runs go to a buffer.
                     if polls > POLLS_FOR_OTHERS
@@ -164,7 +177,7 @@ impl Neighbours {
                 } else if !peer.has_arrived(comm, tag) {
                     are_all_here = false;
                 } else if peer.agrees_with(header) {
-                    match Way::to(other, comm, size) {
+                    match *way {
                         Way::FromSlice(runs) => {
                             for run in runs {
                                 scope.send(
@@ -194,7 +207,7 @@ impl Neighbours {
         &self,
         comm: &Comm,
         scope: &mut Scope<'_, 'b>,
-        round: &mut Round,
+        (round, ways): (&mut Round, &[Way]),
         mut ghosts: &'b mut Bytes,
         size: usize,
     ) -> Option<(&Indices, &'b mut Bytes)> {
@@ -214,7 +227,7 @@ impl Neighbours {
         let mut own = None;
         for &index in by_ghosts {
             let (other, peer) = (&self.list[index], &mut round.peers[index]);
-            if let Way::OwnCopy(place) = Way::to(other, comm, size) {
+            if let Way::OwnCopy(place) = ways[index] {
                 own = do_all_agree.then(|| (&other.owned, room_of(place)));
             } else if let Some(lens) = announced_runs(peer, header) {
                 if do_all_agree && let [place] = &other.ghosts.runs[..] {

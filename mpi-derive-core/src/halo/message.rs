@@ -1,7 +1,7 @@
 //! What a link's message holds: a header, perhaps a preamble, and the payload. The bytes are the same whatever
 //! carries them.
 
-use crate::check::header::{HAS_PREAMBLE, HEADER, Header, LISTS_RUNS, PROBLEM};
+use crate::check::header::{HAS_PREAMBLE, HEADER, Header, IS_NOTICE, LISTS_RUNS, PROBLEM};
 use crate::check::identity::Identity;
 use crate::layout::bytes::Bytes;
 use crate::packed::bytes::{read, write};
@@ -91,9 +91,56 @@ impl Draft<'_> {
     }
 }
 
+/// The bytes of a message before its payload.
 #[inline]
-fn payload_start(has_preamble: bool) -> usize {
+pub(super) fn payload_start(has_preamble: bool) -> usize {
     HEADER + usize::from(has_preamble) * size_of::<Preamble>()
+}
+
+/// Stands where the neighbour expects a message, and says where the message is instead.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Notice {
+    /// Has the note [`IS_NOTICE`], and nothing else.
+    header: Header,
+    /// The message's buffer among the sender's shared memory. Empty if the message goes by MPI.
+    start: u64,
+    end: u64,
+}
+
+impl Notice {
+    pub(super) fn of_buffer(bytes: Range<usize>) -> Self {
+        Self {
+            header: Header {
+                notes: IS_NOTICE,
+                ..Header::zeroed()
+            },
+            start: bytes.start as u64,
+            end: bytes.end as u64,
+        }
+    }
+
+    pub(super) fn of_mpi() -> Self {
+        Self::of_buffer(0..0)
+    }
+
+    /// The notice that has `arrived`, or `None` for a message.
+    ///
+    /// # Safety
+    ///
+    /// The bytes must start with a notice, or with the header of a message.
+    #[inline]
+    pub(super) unsafe fn read(arrived: &Bytes) -> Option<Self> {
+        // SAFETY: a notice starts with a header too.
+        let header: Header = unsafe { read(arrived) };
+        // SAFETY: only a notice has that note.
+        (header.notes & IS_NOTICE != 0).then(|| unsafe { read(arrived) })
+    }
+
+    /// The bytes of the message's buffer, or `None` if the message goes by MPI.
+    pub(super) fn buffer(self) -> Option<Range<usize>> {
+        Some(self.start as usize..self.end as usize).filter(|bytes| !bytes.is_empty())
+    }
 }
 
 /// What a neighbour's last message says of itself.

@@ -18,6 +18,7 @@
 //! The calls [`in_place`] take the same steps on one array, and a [`route`] takes them with a new `Vec` in place of
 //! the ghosts.
 
+mod by_memory;
 mod by_mpi;
 pub(crate) mod exchange;
 pub(crate) mod expand;

@@ -235,7 +235,7 @@ impl Neighbours {
         round.work.start(call, problem, outline, fill);
     }
 
-    /// Waits for the messages that this call has started.
+    /// Waits for the messages of the last exchange.
     #[inline]
     pub(super) fn complete(round: &mut Entry<Round>, active: &Active) {
         active.wait(|| round.is_done(active));

@@ -1,8 +1,9 @@
 //! The messages between this rank and one neighbour: one each way in every exchange. `docs/links.md` has the states
 //! and the races.
 
+use super::by_memory::ByMemory;
 use super::by_mpi::{Receiver, Sender};
-use super::message::{Draft, Kind, Received};
+use super::message::{Draft, Kind, Notice, Received, payload_start};
 use crate::check::error::Error;
 use crate::check::header::Header;
 use crate::check::identity::Identity;
@@ -13,8 +14,9 @@ use crate::packed::bytes::initialised;
 use crate::runtime::comm::Comm;
 use crate::runtime::ledger::Tally;
 use crate::runtime::owned::Owned;
+use crate::runtime::shared_memory::arena::Arena;
 use mpi::{Rank, Tag};
-use std::mem;
+use std::sync::Arc;
 
 /// What this rank is still waiting for from the neighbour.
 #[derive(PartialEq)]
@@ -22,6 +24,13 @@ enum Awaited {
     Header,
     Body,
     Nothing,
+}
+
+/// What carries a message. Each message has its own, which its sender picks.
+#[derive(Clone, Copy, PartialEq)]
+enum Carrier {
+    Mpi,
+    Memory,
 }
 
 pub(super) struct Peer {
@@ -32,9 +41,12 @@ pub(super) struct Peer {
     pub(super) tally: Tally,
     sender: Sender,
     receiver: Receiver,
+    memory: ByMemory,
     /// The packed items of a long `update` whose runs are too short to be sent from the user's slice.
     pub(super) packed: Owned<Buffer>,
     awaited: Awaited,
+    /// The carrier of the neighbour's message, as far as this rank knows yet.
+    incoming: Carrier,
     received: Received,
 }
 
@@ -46,10 +58,30 @@ impl Peer {
             tally: Tally::default(),
             sender: Sender::new(),
             receiver: Receiver::new(),
+            memory: ByMemory::default(),
             packed: Owned::default(),
             awaited: Awaited::Nothing,
+            incoming: Carrier::Mpi,
             received: Received::nothing(),
         }
+    }
+
+    /// Lets those of a halo's `peers` that are on this node use its `arena`.
+    pub(super) fn share_memory(peers: &mut [Self], arena: &Arc<Arena>) {
+        let place_of = |peer: &Self| arena.place_of(peer.rank);
+        let links = peers.iter().filter_map(place_of).count();
+        for peer in peers {
+            if let Some(place) = place_of(peer) {
+                peer.memory = ByMemory::new(arena, place, links);
+            }
+        }
+    }
+
+    /// Whether the link copies a blocking call's next payload of `len` bytes only into its message and out of it. The
+    /// last exchange must be complete.
+    #[inline]
+    pub(super) fn carries_without_copy(&mut self, len: usize) -> bool {
+        self.memory.make_room(payload_start(true) + len, true)
     }
 
     /// Starts an exchange, by getting ready for the neighbour's next message. This rank receives on `tag`.
@@ -58,24 +90,57 @@ impl Peer {
         if self.rank != comm.rank {
             self.awaited = Awaited::Header;
             self.tally.start();
-            self.receiver.listen(comm, self.rank, tag);
+            if self.memory.listen() {
+                self.incoming = Carrier::Memory;
+            } else {
+                self.listen_to_mpi(comm, tag);
+            }
         }
     }
 
-    /// Sends the `draft`, whose payload `fill` writes.
     #[inline]
-    pub(super) fn send(&mut self, comm: &Comm, mut draft: Draft, fill: impl FnOnce(&mut Bytes)) {
-        let buffer = if self.rank == comm.rank {
+    fn listen_to_mpi(&mut self, comm: &Comm, tag: Tag) {
+        self.incoming = Carrier::Mpi;
+        self.receiver.listen(comm, self.rank, tag);
+    }
+
+    /// Sends the `draft`, whose payload `fill` writes. A call that `is_blocking` goes on to wait for the exchange.
+    #[inline]
+    pub(super) fn send(
+        &mut self,
+        comm: &Comm,
+        (mut draft, is_blocking): (Draft, bool),
+        fill: impl FnOnce(&mut Bytes),
+    ) {
+        let is_in_memory = self.memory.make_room(draft.len(), is_blocking);
+        let buffer = if is_in_memory {
+            self.memory.buffer()
+        } else if self.rank == comm.rank {
             self.receiver.buffer_for_own(&mut draft)
         } else {
             self.sender.buffer_for(&mut draft)
         };
         draft.write(buffer, fill);
-        if self.rank == comm.rank {
+        if is_in_memory {
+            if let Some(notice) = self.memory.send() {
+                self.announce_buffer(comm, notice);
+            }
+        } else if self.rank == comm.rank {
             // SAFETY: the draft has just been written there.
             unsafe { self.received.read(self.receiver.message()) };
         } else {
-            self.sender.send(comm, self.rank, self.tag);
+            let is_expected = !self.memory.send_notice(Notice::of_mpi());
+            self.sender.send(comm, self.rank, self.tag, is_expected);
+        }
+    }
+
+    /// Sends the `notice` of a new buffer, by the carrier on which the neighbour expects the message.
+    #[cold]
+    fn announce_buffer(&mut self, comm: &Comm, notice: Notice) {
+        self.sender.free_buffer();
+        self.packed = Owned::default();
+        if !self.memory.send_notice(notice) {
+            self.sender.send_notice(comm, self.rank, self.tag, notice);
         }
     }
 
@@ -88,16 +153,11 @@ impl Peer {
     /// has arrived.
     #[inline]
     pub(super) fn has_arrived(&mut self, comm: &Comm, tag: Tag) -> bool {
-        while self.is_awaited() && self.receiver.is_done(comm.active) {
-            if mem::replace(&mut self.awaited, Awaited::Nothing) == Awaited::Body {
-                break;
-            }
-            // SAFETY: a link's first message has the header and any preamble (I12).
-            unsafe { self.received.read(self.receiver.message()) };
-            self.tally.complete();
-            if (self.receiver).receive_body(comm, self.rank, tag, self.received.payload.end) {
-                self.awaited = Awaited::Body;
-            }
+        while self.is_awaited() && self.poll_carrier(comm) {
+            self.awaited = match self.awaited {
+                Awaited::Header => self.read_first(comm, tag),
+                Awaited::Body | Awaited::Nothing => Awaited::Nothing,
+            };
         }
         comm.active.describe_wait(|waiting_for| match self.awaited {
             Awaited::Header => {
@@ -107,6 +167,45 @@ impl Peer {
             Awaited::Nothing => {}
         });
         !self.is_awaited()
+    }
+
+    #[inline]
+    fn poll_carrier(&mut self, comm: &Comm) -> bool {
+        match self.incoming {
+            Carrier::Mpi => self.receiver.is_done(comm.active),
+            Carrier::Memory => self.memory.has_arrived(comm, self.rank),
+        }
+    }
+
+    /// Reads the first message or the notice that has just arrived, and gets ready for what follows it.
+    #[inline]
+    fn read_first(&mut self, comm: &Comm, tag: Tag) -> Awaited {
+        let arrived = match self.incoming {
+            Carrier::Mpi => self.receiver.message(),
+            Carrier::Memory => self.memory.message(),
+        };
+        // SAFETY: where a first message is expected, the neighbour puts that message or a notice (I12).
+        if let Some(notice) = unsafe { Notice::read(arrived) } {
+            match notice.buffer() {
+                Some(bytes) => {
+                    // SAFETY: the notice has just arrived on this link.
+                    unsafe { self.memory.listen_at(bytes) };
+                    self.incoming = Carrier::Memory;
+                    self.receiver.free_buffer();
+                }
+                None => self.listen_to_mpi(comm, tag),
+            }
+            return Awaited::Header;
+        }
+        // SAFETY: a link's first message has the header and any preamble (I12).
+        unsafe { self.received.read(arrived) };
+        self.tally.complete();
+        let len = self.received.payload.end;
+        if self.incoming == Carrier::Mpi && self.receiver.receive_body(comm, self.rank, tag, len) {
+            Awaited::Body
+        } else {
+            Awaited::Nothing
+        }
     }
 
     /// Whether this rank's message has gone, and the neighbour's has arrived. `blocking` is this rank's header if
@@ -158,12 +257,16 @@ impl Peer {
     #[inline]
     pub(super) fn payload(&self, kind: Kind) -> &Bytes {
         assert!(self.kind() == kind, "a message is read as another kind");
-        &self.receiver.message()[self.received.payload.clone()]
+        let message = match self.incoming {
+            Carrier::Mpi => self.receiver.message(),
+            Carrier::Memory => self.memory.message(),
+        };
+        &message[self.received.payload.clone()]
     }
 
     /// Starts to receive the runs of these `lens` into the link's buffer. They become the message's items.
     pub(super) fn receive_runs(&mut self, comm: &Comm, tag: Tag, lens: &[usize]) {
-        self.received.kind = Kind::Items;
+        (self.incoming, self.received.kind) = (Carrier::Mpi, Kind::Items);
         self.received.payload = 0..lens.iter().sum();
         self.receiver.receive_runs(comm, self.rank, tag, lens);
     }

@@ -44,6 +44,9 @@ impl Round {
             for peer in &mut peers {
                 peer.tally = comm.tally_of_link(*tag, (peer.rank, peer.tag));
             }
+            if let Some(arena) = channel.arena() {
+                Peer::share_memory(&mut peers, arena);
+            }
         }
         Self {
             address,
@@ -100,7 +103,7 @@ impl Round {
                 kind,
                 payload_len,
             };
-            self.peers[index].send(&comm, draft, |payload| match &error {
+            self.peers[index].send(&comm, (draft, self.is_blocking), |payload| match &error {
                 Some(error) => payload.copy_from_slice(bytes_of(error)),
                 None => fill(index, payload),
             });
