@@ -19,7 +19,7 @@ mod testing {
 pub use datatype::{measure, pass};
 pub use job::{Job, Outcome};
 pub use numpy::{folder, numpy};
-pub use ranks::{RANK_COUNTS, on_any_nodes, on_ranks};
+pub use ranks::{RANK_COUNTS, on_any_nodes, on_each_carrier, on_ranks};
 pub use site::site_in;
 pub use soon::soon;
 pub use testing::launcher::{Library, mpirun};

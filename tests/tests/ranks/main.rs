@@ -53,6 +53,7 @@ mod items {
 
 #[cfg(feature = "collectives")]
 mod halo {
+    pub mod carriers;
     pub mod exchanges;
     pub mod in_place;
     pub mod meshes;

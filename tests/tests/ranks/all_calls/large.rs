@@ -131,6 +131,23 @@ fn a_halo() {
 }
 
 #[test]
+#[ignore = "needs 10 GiB"]
+fn a_gibibyte_each_way_on_a_link_in_shared_memory() {
+    job().on_world(|world| {
+        let (rank, other) = (world.rank() as u8, 1 - world.rank() as u8);
+        let mut route = Route::new(world, [other.into()]).unwrap();
+        for (step, len) in (0..).zip([10_000, 1 << 30, 10_000, 1 << 30, 10_000]) {
+            LONGEST_SENT.set(0);
+            let (arrivals, _) = route
+                .send_ragged(&vec![rank + 2 * step; len], &[len])
+                .unwrap();
+            assert!(arrivals == vec![other + 2 * step; len]);
+            assert_eq!(LONGEST_SENT.get() < 100, len == 10_000);
+        }
+    });
+}
+
+#[test]
 #[ignore = "needs 12 GiB"]
 fn a_broadcast_and_a_route() {
     job().on_world(|world| {

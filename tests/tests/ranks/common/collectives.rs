@@ -56,3 +56,23 @@ pub struct Lent(pub SimpleCommunicator);
 
 // SAFETY: the tests only lend one under `Threading::Multiple`, where any thread may use a communicator.
 unsafe impl Send for Lent {}
+
+/// Runs `work`, on a rank that `is_limited` with this limit of a resource, as `ulimit` would set it.
+#[cfg(target_os = "linux")]
+pub fn with_limit<R>(
+    is_limited: bool,
+    (resource, limit): (u8, u64),
+    work: impl FnOnce() -> R,
+) -> R {
+    let mut usual = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: the call only writes the limit.
+    unsafe { libc::getrlimit(resource.into(), &mut usual) };
+    // SAFETY: the call only reads the limit.
+    let set =
+        |rlim_cur| unsafe { libc::setrlimit(resource.into(), &libc::rlimit { rlim_cur, ..usual }) };
+    is_limited.then(|| set(limit));
+    (work(), set(usual.rlim_cur)).0
+}

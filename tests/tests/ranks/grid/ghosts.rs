@@ -5,7 +5,7 @@ use crate::halo::in_place::agrees_in_place;
 use fastrand::Rng;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{Job, on_ranks};
+use mpi_derive_tests::{Job, on_each_carrier};
 use std::array;
 
 /// Checks the local answers and every exchange of a grid with random settings, which may be staggered.
@@ -33,7 +33,7 @@ fn seeded_grids_of_one_to_four_axes() {
         }
     }
 
-    on_ranks(&[1, 2, 3, 4, 5, 6, 7], |world| {
+    on_each_carrier(&[1, 2, 3, 4, 5, 6, 7], |world| {
         draws::<1>(world, 12, 30);
         draws::<2>(world, 9, 11);
         draws::<3>(world, 6, 4);
@@ -49,13 +49,13 @@ fn neighbours_of_other_shapes_long_faces_and_no_cells() {
             has_its_ghosts(world, &mut rng, cells, 2);
         }
     };
-    on_ranks(&[1, 2, 4], body);
+    on_each_carrier(&[1, 2, 4], body);
     Job::new(2).over_tcp().on_world(body);
 }
 
 #[test]
 fn the_defaults_are_walls_corners_and_the_least_surface() {
-    on_ranks(&[4, 6], |world| {
+    on_each_carrier(&[4, 6], |world| {
         let ranks = |cells: [usize; 2]| Grid::builder(cells, [1, 1]).build(world).unwrap().ranks();
         let size = world.size() as usize;
         assert_eq!(ranks([300, 200]), [size / 2, 2]);
@@ -78,7 +78,7 @@ fn the_defaults_are_walls_corners_and_the_least_surface() {
 
 #[test]
 fn cells_that_own_memory_or_have_a_length_known_at_run_time() {
-    on_ranks(&[1, 3], |world| {
+    on_each_carrier(&[1, 3], |world| {
         let model = Model::draw(world, &mut Rng::with_seed(2), [5, 4], 2);
         let (mut halo, len) = (model.grid.halo(world).unwrap(), model.grid.field_len());
         let mut expected = Vec::from_iter((0..len).map(|index| (world.rank(), index)));

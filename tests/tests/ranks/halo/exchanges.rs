@@ -4,7 +4,7 @@ use crate::common::*;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::ErrorKind::{self, *};
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{Job, on_ranks};
+use mpi_derive_tests::{Job, on_each_carrier};
 
 #[derive(Clone, Debug, Default, PartialEq, Equivalence, Reduce)]
 #[mpi(view(Position(pos), Tag(tag)))]
@@ -111,7 +111,7 @@ fn agrees(
 
 #[test]
 fn random_graphs() {
-    on_ranks(&[1, 2, 3, 4, 5, 6, 7], |world| {
+    on_each_carrier(&[1, 2, 3, 4, 5, 6, 7], |world| {
         let (rank, size) = (world.rank() as usize, world.size());
         for (seed, most) in [(1, 3), (2, 12), (3, 3000)] {
             let mut rng = fastrand::Rng::with_seed(seed);
@@ -160,7 +160,7 @@ fn random_graphs() {
 
 #[test]
 fn messages_of_any_length() {
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         let item = |rank: i32, index: usize| (index % 251) as u8 + rank as u8;
         let (rank, other) = (world.rank(), 1 - world.rank());
         let owned = Vec::from_iter((0..34_000).map(|index| item(rank, index)));
@@ -187,7 +187,7 @@ fn messages_of_any_length() {
 
 #[test]
 fn fields_in_more_runs_than_are_unrolled() {
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         let (rank, other) = (world.rank(), 1 - world.rank());
         let mut ghosts = [Partial::of(rank, 1)];
         Halo::wanting(world, 1, [(other, 0)])
@@ -206,7 +206,7 @@ fn fields_in_more_runs_than_are_unrolled() {
 
 #[test]
 fn links_out_of_range() {
-    on_ranks(&[3], |world| {
+    on_each_carrier(&[3], |world| {
         let links = |odd| [(0, 0), if world.rank() == 1 { odd } else { (1, 1) }];
         for rank in [-1, 3] {
             let phrase = format!("rank 1 has link 1, ({rank}, 0)");
@@ -240,7 +240,7 @@ fn links_out_of_range() {
 
 #[test]
 fn neighbours_that_disagree() {
-    on_ranks(&[3], |world| {
+    on_each_carrier(&[3], |world| {
         // Only rank 1 has ghosts, so a wrong direction leaves both sending, or both receiving.
         for len in [1, 5000] {
             let rank = world.rank();
@@ -294,7 +294,7 @@ fn neighbours_that_disagree() {
 
 #[test]
 fn only_neighbours_take_part_and_nothing_else_matches() {
-    on_ranks(&[3], |world| {
+    on_each_carrier(&[3], |world| {
         let rank = world.rank();
         let links = || vec![(1 - rank, 0); 20_000 * usize::from(rank < 2)];
         let mut halos = [0, 1].map(|_| Halo::wanting(world, 1, links()).unwrap());
@@ -347,7 +347,7 @@ pub fn drops_in_any_order(world: &SimpleCommunicator) {
 
 #[test]
 fn dropping_and_forgetting() {
-    on_ranks(&[1, 3], drops_in_any_order);
+    on_each_carrier(&[1, 3], drops_in_any_order);
     Job::new(2).aborts(
         &["rank 1 panicked in a halo's exchange: in a part"],
         |world| {

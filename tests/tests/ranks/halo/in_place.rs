@@ -6,7 +6,7 @@ use fastrand::Rng;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::ErrorKind::*;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{on_ranks, site};
+use mpi_derive_tests::{on_each_carrier, site};
 
 /// A ghost's place in its rank's array, and the rank and the index of its owner.
 pub type Placed = (usize, (i32, usize));
@@ -85,7 +85,7 @@ fn draw(rng: &mut Rng, ranks: i32, most: usize, follow: bool) -> (Vec<usize>, Ve
 
 #[test]
 fn random_graphs() {
-    on_ranks(&[1, 2, 3, 4, 7], |world| {
+    on_each_carrier(&[1, 2, 3, 4, 7], |world| {
         let (rank, own) = (world.rank(), world.rank() as usize);
         for (seed, most) in [(1, 3), (2, 12), (3, 5000)] {
             let mut rng = Rng::with_seed(seed);
@@ -118,7 +118,7 @@ fn ring(world: &SimpleCommunicator) -> Halo {
 
 #[test]
 fn the_elements_of_placed_ghosts_have_places_too() {
-    on_ranks(&[1, 2, 3], |world| {
+    on_each_carrier(&[1, 2, 3], |world| {
         let (mut halo, rank) = (ring(world), world.rank());
         let error = halo.expand([0, 1, 2, 1]).unwrap_err();
         let phrase = "passes the length 0 for its ghost at 0, whose owner has 2";
@@ -138,7 +138,7 @@ fn the_elements_of_placed_ghosts_have_places_too() {
 
 #[test]
 fn bad_places_are_errors_on_every_rank() {
-    on_ranks(&[3], |world| {
+    on_each_carrier(&[3], |world| {
         let fails = |links: &[Placed], kind, phrase: &str| {
             let good = [(0, (1, 1))];
             let links = if world.rank() == 2 { links } else { &good };
@@ -164,7 +164,7 @@ fn bad_places_are_errors_on_every_rank() {
 
 #[test]
 fn an_array_of_the_wrong_length_changes_nothing() {
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         let (rank, other) = (world.rank(), 1 - world.rank());
         let following = Halo::wanting(world, 3, [(other, 1)]).unwrap();
         for (mut halo, phrase) in [

@@ -4,7 +4,7 @@ use crate::common::*;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::prelude::*;
 use mpi_derive_core::{Error, ErrorKind};
-use mpi_derive_tests::{RANK_COUNTS, on_any_nodes, on_ranks};
+use mpi_derive_tests::{RANK_COUNTS, on_any_nodes, on_each_carrier};
 use serde::{Deserialize, Serialize, Serializer};
 
 const OWNED: usize = 40;
@@ -34,7 +34,7 @@ fn fails<T>(result: Result<T, Error>, kind: ErrorKind, phrase: &str) {
 /// The manual's recipe, on a ring of cells whose two ends are one vertex.
 #[test]
 fn a_vertex_that_one_rank_has_twice() {
-    on_ranks(&[1, 2, 3], |world| {
+    on_each_carrier(&[1, 2, 3], |world| {
         let (rank, size) = (world.rank(), world.size());
         let ids = [0, 1, 2, 1, 3].map(|place| (3 * rank + place) % (3 * size));
         let owners = world.locate(&ids, &ids).unwrap().into_iter().flatten();
@@ -57,7 +57,7 @@ fn a_vertex_that_one_rank_has_twice() {
 
 #[test]
 fn each_ghost_gets_its_links_label() {
-    on_ranks(&RANK_COUNTS, |world| {
+    on_each_carrier(&RANK_COUNTS, |world| {
         let (rank, size) = (world.rank(), world.size());
         let labelled = |from: i32| {
             (0_u8..)
@@ -123,7 +123,7 @@ fn an_expanded_halo_moves_each_items_elements() {
                 .for_each(|scale| expands(world, scale))
         });
     }
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         let mut halo = ring(world);
         // Halos of halos.
         for _ in 0..300 {
@@ -137,7 +137,7 @@ fn an_expanded_halo_moves_each_items_elements() {
 
 #[test]
 fn a_bad_expansion_leaves_the_halo_working() {
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         let (mut halo, rank) = (ring(world), world.rank());
         fails(
             halo.expand(vec![1; 2 + rank as usize]),
@@ -205,7 +205,7 @@ fn a_bad_value_changes_no_ghost() {
         }
     }
 
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         let (mut halo, rank, mut ghost) = (ring(world), world.rank(), [Odd(9)]);
         let even = halo.update_values(&[Odd(1), Odd(rank + 1)], &mut ghost);
         same_error(
@@ -241,7 +241,7 @@ fn a_mismatch_says_what_differs() {
         right: u32,
     }
 
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         let (mut halo, owned, mut ghost) = (ring(world), [Pair::default(); 2], [Pair::default()]);
         for aspect in ["view", "type", "method"] {
             let result = match (world.rank(), aspect) {
@@ -276,7 +276,7 @@ fn a_mismatch_says_what_differs() {
 
 #[test]
 fn a_mismatch_on_long_links_changes_no_ghost() {
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         const LEN: usize = 50_000;
         // A rank's links to itself take a way of their own.
         for own_links in [0, LEN / 2] {

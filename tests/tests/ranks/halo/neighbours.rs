@@ -4,7 +4,7 @@ use crate::common::*;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::ErrorKind::*;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{Job, on_ranks};
+use mpi_derive_tests::{Job, on_each_carrier};
 
 /// Ranks 0 and 1 mirror `len` items of each other's, and ranks 1 and 2 one item.
 fn chain(world: &SimpleCommunicator, len: usize, stride: usize) -> Halo {
@@ -56,13 +56,13 @@ fn the_end_of_a_chain_does_not_wait_for_the_other_end() {
             }
         }
     };
-    Job::new(3).shared(body);
+    on_each_carrier(&[3], body);
     Job::new(3).over_tcp().on_world(body);
 }
 
 #[test]
 fn a_late_neighbours_mistake_changes_no_ghost() {
-    on_ranks(&[3], |world| {
+    on_each_carrier(&[3], |world| {
         let mut halo = chain(world, 50_000, 1);
         let owned = vec![1.0; if world.rank() == 2 { 7 } else { 50_000 }];
         let mut ghosts = vec![0.0; halo.ghost_count()];
@@ -79,7 +79,7 @@ fn a_late_neighbours_mistake_changes_no_ghost() {
 
 #[test]
 fn a_long_update_against_a_forward_is_an_error() {
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         for stride in [1, 7] {
             let links = (0..50_001).map(|index| (1 - world.rank(), index * stride % 50_001));
             let mut halo = Halo::wanting(world, 50_001, links).unwrap();
@@ -104,7 +104,7 @@ fn a_long_update_against_a_forward_is_an_error() {
 
 #[test]
 fn a_long_exchange_ends_before_the_neighbour_waits_for_it() {
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         let calls: [&dyn Fn(); 2] = [&|| world.barrier(), &|| _ = world.all_reduce(&Sum(1))];
         for in_between in calls {
             let links = (0..50_000).map(|index| (1 - world.rank(), index));
@@ -123,10 +123,30 @@ fn a_long_exchange_ends_before_the_neighbour_waits_for_it() {
     });
 }
 
+/// The link is in shared memory, so the neighbour posts no receive until it has read that this message goes by MPI.
+#[test]
+fn so_does_one_that_is_too_long_for_shared_memory() {
+    Job::new(2).shared(|world| {
+        let (rank, mut halo) = (world.rank(), pair(world).expand([1000]).unwrap().0);
+        halo.update(&[1.0; 1000], &mut [0.0; 1000]).unwrap();
+        for round in 0..3 {
+            let exchange = halo.forward(&[rank + round; 1000], |item| [*item; 17_000]);
+            (rank == 1).then(|| world.barrier());
+            let check = |(): &mut (), part| assert!(part == [1 - rank + round; 17_000]);
+            exchange.unwrap().wait(&mut [(); 1000], check).unwrap();
+            (rank == 0).then(|| world.barrier());
+        }
+    });
+}
+
 /// A stall of two seconds in each step would take this past the time limit of its launch.
 #[test]
 fn a_new_halo_in_every_step_does_not_wait_for_a_neighbour_in_a_barrier() {
-    for job in [Job::new(2), Job::new(2).over_tcp()] {
+    for job in [
+        Job::new(2),
+        Job::new(2).without_shared_memory(),
+        Job::new(2).over_tcp(),
+    ] {
         job.on_world(|world| {
             let (rank, other) = (world.rank(), 1 - world.rank());
             for step in 0..200 {
@@ -184,7 +204,7 @@ fn halos_do_not_use_up_communicators() {
 
 #[test]
 fn a_mismatched_expansion_spoils_no_other() {
-    on_ranks(&[3], |world| {
+    on_each_carrier(&[3], |world| {
         let (rank, mut halo) = (world.rank(), chain(world, 1, 1));
         let mut ghosts = vec![0; halo.ghost_count()];
         // Rank 2 is no neighbour of the rank at fault, and gets its halo.
@@ -206,7 +226,7 @@ fn a_mismatched_expansion_spoils_no_other() {
 
 #[test]
 fn slices_that_do_not_fit_a_huge_halo() {
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         let (mut huge, _) = pair(world).expand([1 << 40]).unwrap();
         let errors = [
             huge.reduce(&mut [Sum(1.0)], &[Sum(1.0); 2]),
@@ -255,7 +275,7 @@ fn halos_share_communicators_after_ours_have_run_out() {
 fn more_links_than_a_message_has_bytes() {
     const HUGE: usize = 1 << 61;
 
-    on_ranks(&[1, 2], |world| {
+    on_each_carrier(&[1, 2], |world| {
         let next = (world.rank() + 1) % world.size();
         let mut halo = Halo::wanting(world, 1, [(next, 0)]).unwrap();
         let (mut elements, _) = halo.expand([HUGE]).unwrap();

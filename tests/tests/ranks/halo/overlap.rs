@@ -3,7 +3,7 @@
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::ErrorKind;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{Job, on_ranks};
+use mpi_derive_tests::{Job, on_each_carrier};
 use std::path::Path;
 use std::time::Duration;
 use std::{fs, process, thread};
@@ -31,45 +31,53 @@ fn ends(exchange: Exchange<i32>, field: &mut [i32]) {
     ghosts.fill(rank);
 }
 
-/// Rank 0 only goes on to its `wait` once rank 1 has ended its own. It learns that from a file, so that `test` is its
-/// only call into MPI.
+/// Rank 0 only goes on to its `wait` once rank 1 has ended its own. It learns that from a file, so that it makes no
+/// call into MPI but `test`, and that only if it `is_testing`.
+fn holds_no_neighbour_up(world: &SimpleCommunicator, is_testing: bool) {
+    let Max(job) = world.all_reduce(&Max(process::id())).unwrap();
+    let has_ended = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("ended-{job}"));
+    // Rank 1 is prompt, or is so late that rank 0 gives up on it in a halo's first exchange.
+    for (bytes, delay) in [
+        (64 << 10, 0),
+        (256 << 10, 0),
+        (4 << 20, 0),
+        (256 << 10, 150),
+    ] {
+        let (mut halo, mut field) = rows(world, bytes / 4);
+        for _ in 0..3 {
+            let mut exchange = halo.forward(&field, |cell| *cell).unwrap();
+            if world.rank() == 1 {
+                thread::sleep(Duration::from_millis(delay));
+                ends(exchange, &mut field);
+                fs::write(&has_ended, "").unwrap();
+            } else {
+                while fs::remove_file(&has_ended).is_err() {
+                    thread::sleep(Duration::from_millis(1));
+                    is_testing.then(|| exchange.test());
+                }
+                ends(exchange, &mut field);
+            }
+            world.checked_barrier().unwrap();
+        }
+    }
+}
+
 #[test]
 fn a_rank_that_tests_does_not_hold_its_neighbour_up() {
-    let body = |world: &SimpleCommunicator| {
-        let Max(job) = world.all_reduce(&Max(process::id())).unwrap();
-        let has_ended = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("ended-{job}"));
-        // Rank 1 is prompt, or is so late that rank 0 gives up on it in a halo's first exchange.
-        for (bytes, delay) in [
-            (64 << 10, 0),
-            (256 << 10, 0),
-            (4 << 20, 0),
-            (256 << 10, 150),
-        ] {
-            let (mut halo, mut field) = rows(world, bytes / 4);
-            for _ in 0..2 {
-                let mut exchange = halo.forward(&field, |cell| *cell).unwrap();
-                if world.rank() == 1 {
-                    thread::sleep(Duration::from_millis(delay));
-                    ends(exchange, &mut field);
-                    fs::write(&has_ended, "").unwrap();
-                } else {
-                    while fs::remove_file(&has_ended).is_err() {
-                        thread::sleep(Duration::from_millis(1));
-                        exchange.test();
-                    }
-                    ends(exchange, &mut field);
-                }
-                world.checked_barrier().unwrap();
-            }
-        }
-    };
-    Job::new(2).shared(body);
+    let body = |world: &SimpleCommunicator| holds_no_neighbour_up(world, true);
+    on_each_carrier(&[2], body);
     Job::new(2).over_tcp().on_world(body);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn within_a_node_a_rank_need_not_test() {
+    Job::new(2).shared(|world| holds_no_neighbour_up(world, false));
 }
 
 #[test]
 fn it_is_false_until_the_neighbour_has_sent_and_then_stays_true() {
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         let (mut first, mut second) = (rows(world, 10), rows(world, 20_000));
         // Rank 1 only starts once rank 0 has tested.
         (world.rank() == 1).then(|| world.barrier());
@@ -88,7 +96,7 @@ fn it_is_false_until_the_neighbour_has_sent_and_then_stays_true() {
 
 #[test]
 fn a_neighbours_mistake_is_left_for_wait() {
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         let (mut halo, mut field) = rows(world, 10);
         let outcome = halo
             .forward(&field[world.rank() as usize..], |cell| *cell)

@@ -4,7 +4,7 @@ use crate::common::*;
 use mpi::topology::SimpleCommunicator;
 use mpi_derive_core::ErrorKind::*;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{on_any_nodes, on_ranks, site};
+use mpi_derive_tests::{on_any_nodes, on_each_carrier, site};
 use std::cell::Cell;
 
 /// Where an item goes, by its rank, its index and the number of ranks.
@@ -60,7 +60,7 @@ pub fn routes(world: &SimpleCommunicator, len: usize, pattern: Pattern) {
 #[test]
 fn arrays_move_alike_and_replies_come_back() {
     for ranks in 1..=7 {
-        on_ranks(&[ranks], |world| {
+        on_each_carrier(&[ranks], |world| {
             for pattern in PATTERNS {
                 [0, 1, 40]
                     .into_iter()
@@ -79,7 +79,7 @@ fn arrays_move_alike_and_replies_come_back() {
 
 #[test]
 fn the_order_is_that_of_all_to_all_by_also_after_the_communicator_is_gone() {
-    on_ranks(&[4], |world| {
+    on_each_carrier(&[4], |world| {
         let comm =
             world.split_by_color_with_key(mpi::topology::Color::with_value(0), -world.rank());
         let comm = comm.unwrap();
@@ -95,7 +95,7 @@ fn the_order_is_that_of_all_to_all_by_also_after_the_communicator_is_gone() {
 
 #[test]
 fn a_destination_out_of_range() {
-    on_ranks(&[3], |world| {
+    on_each_carrier(&[3], |world| {
         for stray in [3, -1] {
             let last = if world.rank() == 1 { stray } else { 0 };
             let result = Route::new(world, [2, last]); // stray
@@ -164,7 +164,7 @@ fn bad_input_is_an_error_and_the_route_still_works() {
 
 #[test]
 fn an_error_reaches_the_neighbours_and_holds_up_no_other_rank() {
-    on_ranks(&[4], |world| {
+    on_each_carrier(&[4], |world| {
         // The ranks form a chain, in which rank 2 is not a neighbour of rank 0.
         let rank = world.rank();
         let mut route = Route::new(world, vec![(rank + 1).min(3); 9000]).unwrap();
@@ -183,7 +183,7 @@ fn an_error_reaches_the_neighbours_and_holds_up_no_other_rank() {
 
 #[test]
 fn more_values_without_bytes_than_a_vec_holds() {
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         let mut route = Route::new(world, [0]).unwrap();
         let result = route.send_ragged(&[(); usize::MAX], &[usize::MAX]);
         let kind = result.err().map(|error| error.kind());
@@ -204,7 +204,7 @@ fn each_copy_is_dropped_once() {
         }
     }
 
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         let (mut route, own) = (Route::new(world, [0, 1]).unwrap(), [Noisy(0), Noisy(1)]);
         DROPS.set(0);
         drop(route.send(&own));

@@ -84,6 +84,31 @@ fn every_call_agrees_with_a_serial_result() {
 
 #[test]
 #[ignore = "needs the hosts"]
+#[cfg(target_os = "linux")]
+fn halos_routes_and_grids_have_links_of_both_kinds() {
+    use crate::halo::carriers::{passes, ring};
+    use crate::halo::routes::{PATTERNS, routes};
+
+    is_healthy(Job::on_hosts(&[2, 3, 1]), |world| {
+        let mut halo = ring(world, 5000);
+        let is_next_on_this_host = [0, 2, 3].contains(&world.rank());
+        for step in 0..10 {
+            let is_in_memory = passes(world, &mut halo, step, step % 2 == 0);
+            assert_eq!(is_in_memory, is_next_on_this_host);
+        }
+        for pattern in PATTERNS {
+            routes(world, 2500, pattern);
+        }
+        let mut rng = fastrand::Rng::with_seed(1);
+        for cells in [[6, 6, 8], [12, 40, 50]] {
+            crate::grid::ghosts::has_its_ghosts(world, &mut rng, cells, 2);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs the hosts"]
 fn a_link_is_down_for_longer_than_a_deadlock_lasts() {
     is_healthy(Job::on_hosts(&[1; 4]), |world| {
         with_link_down(world, 45, || sums(world))

@@ -4,7 +4,7 @@ use crate::common::*;
 use mpi::topology::{Color, SimpleCommunicator};
 use mpi_derive_core::ErrorKind::*;
 use mpi_derive_core::prelude::*;
-use mpi_derive_tests::{on_any_nodes, on_ranks, site};
+use mpi_derive_tests::{on_any_nodes, on_each_carrier, site};
 use std::collections::{HashMap, HashSet};
 
 /// Deals `len` ids out to all ranks but 1, of which each needs twice as many at random.
@@ -48,7 +48,7 @@ pub fn mirrors(world: &SimpleCommunicator, len: u32) {
 
 #[test]
 fn each_foreign_id_gets_one_ghost() {
-    on_ranks(&[1, 2, 3, 4, 5, 6, 7], |world| {
+    on_each_carrier(&[1, 2, 3, 4, 5, 6, 7], |world| {
         [0, 1, 5, 300]
             .into_iter()
             .for_each(|len| mirrors(world, len))
@@ -58,7 +58,7 @@ fn each_foreign_id_gets_one_ghost() {
 
 #[test]
 fn an_id_without_an_owner() {
-    on_ranks(&[1, 3], |world| {
+    on_each_carrier(&[1, 3], |world| {
         let last = world.size() - 1;
         let needed = [0, if world.rank() == last { 99 } else { last }];
         let result = Halo::from_ids(world, &[world.rank()], &needed); // unknown
@@ -75,7 +75,7 @@ fn an_id_without_an_owner() {
 
 #[test]
 fn an_id_that_is_owned_twice_even_if_nobody_needs_it() {
-    on_ranks(&[1, 3], |world| {
+    on_each_carrier(&[1, 3], |world| {
         for apart in [1, 5000] {
             let mut owned = Vec::from_iter((0..=apart).map(|index| (world.rank(), index)));
             if world.rank() == 0 {
@@ -90,7 +90,7 @@ fn an_id_that_is_owned_twice_even_if_nobody_needs_it() {
             same_error(world, result, DuplicateId, &phrases);
         }
     });
-    on_ranks(&[4], |world| {
+    on_each_carrier(&[4], |world| {
         let reversed = world.split_by_color_with_key(Color::with_value(0), -world.rank());
         let owned = [['a', 'b'], ['c', 'd'], ['e', 'f'], ['d', 'g']][world.rank() as usize];
         let result = Halo::from_ids(&reversed.unwrap(), &owned, &['a']);
@@ -102,7 +102,7 @@ fn an_id_that_is_owned_twice_even_if_nobody_needs_it() {
 
 #[test]
 fn ids_of_different_types() {
-    on_ranks(&[2], |world| {
+    on_each_carrier(&[2], |world| {
         let result = match world.rank() {
             0 => Halo::from_ids(world, &[1_u32], &[2]),
             _ => Halo::from_ids(world, &[2_i32], &[1]),

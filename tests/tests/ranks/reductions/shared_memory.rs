@@ -265,21 +265,11 @@ fn all_ranks_fall_back_if_one_cannot_have_it() {
             let comm = world.duplicate();
             comm.all_reduce_in_place(&mut vec![Sum(0.0); 100_000])
                 .unwrap();
-            let mut usual = libc::rlimit {
-                rlim_cur: 0,
-                rlim_max: 0,
-            };
-            // SAFETY: the call only writes the limit.
-            unsafe { libc::getrlimit(resource, &mut usual) };
-            // SAFETY: the call only reads the limit.
-            let set = |rlim_cur| unsafe {
-                libc::setrlimit(resource, &libc::rlimit { rlim_cur, ..usual })
-            };
-            if world.rank() == culprit {
-                set(0);
-            }
-            assert_eq!(comm.all_reduce(&Sum(1)), Ok(Sum(3)));
-            set(usual.rlim_cur);
+            let sum = || comm.all_reduce(&Sum(1));
+            assert_eq!(
+                with_limit(world.rank() == culprit, (resource as u8, 0), sum),
+                Ok(Sum(3))
+            );
             in_order_with_equal_bits(&comm, 30_011);
             assert!(mappings().is_empty());
         }
