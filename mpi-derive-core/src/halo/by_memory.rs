@@ -18,9 +18,9 @@ use std::sync::Arc;
 
 /// MPI sends this many bytes about as fast as the notice of a buffer.
 const SHORT: usize = 2 << 10;
-/// So a short message only gets a buffer once its link has had this many exchanges.
-const EXCHANGES_FOR_SHORT: u64 = 4;
-/// Likewise for a blocking call's message that is too long for the spare pages, as new pages are slow to get.
+/// A link is new for this many exchanges. Meanwhile a short message gets no buffer.
+const EXCHANGES_OF_NEW_LINK: u64 = 4;
+/// For this many, nor does a blocking call's message that is too long for the spare pages, as new pages are slow to get.
 const EXCHANGES_FOR_LONG: u64 = 16;
 /// A link that got no buffer tries again after this many exchanges.
 const EXCHANGES_BETWEEN_TRIES: u64 = 64;
@@ -59,6 +59,11 @@ impl ByMemory {
         }
     }
 
+    #[inline]
+    pub(super) fn is_new(&self) -> bool {
+        self.exchanges < EXCHANGES_OF_NEW_LINK
+    }
+
     /// Says whether the next message can have `len` bytes, and makes a buffer for it if that is worth its time. A
     /// message that is not of a blocking call gets one at once, as MPI would only move it during later calls.
     #[inline]
@@ -70,7 +75,7 @@ impl ByMemory {
 
     fn make_buffer(&mut self, len: usize, is_blocking: bool) -> bool {
         let exchanges_first = match len {
-            ..=SHORT => EXCHANGES_FOR_SHORT,
+            ..=SHORT => EXCHANGES_OF_NEW_LINK,
             _ if is_blocking && len > self.longest_spare => EXCHANGES_FOR_LONG,
             _ => 0,
         };

@@ -59,7 +59,9 @@ impl<'a> Way<'a> {
         } else {
             let has_long_runs =
                 (1..=MOST_RUNS.min(bytes / (MOST_PACKED / 2))).contains(&runs.len());
-            if (!has_long_runs || bytes <= MOST_COPIED_TWICE) && peer.carries_without_copy(bytes) {
+            // Long runs need no packing, so one message only beats them once its buffer is in the caches.
+            let prefers_runs = has_long_runs && (bytes > MOST_COPIED_TWICE || peer.is_new());
+            if !prefers_runs && peer.carries_without_copy(bytes) {
                 Self::InMessage
             } else if has_long_runs {
                 Self::FromSlice(runs)

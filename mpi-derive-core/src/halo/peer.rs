@@ -84,6 +84,12 @@ impl Peer {
         self.memory.make_room(payload_start(true) + len, true)
     }
 
+    /// Whether the link has had too few exchanges to tell that its halo outlasts a step.
+    #[inline]
+    pub(super) fn is_new(&self) -> bool {
+        self.memory.is_new()
+    }
+
     /// Starts an exchange, by getting ready for the neighbour's next message. This rank receives on `tag`.
     #[inline]
     pub(super) fn listen(&mut self, comm: &Comm, tag: Tag) {
