@@ -6,7 +6,7 @@
 //! 2. The method picks an [`item_codec`], which says what the message holds for each link.
 //! 3. A [`round`] sends one message to every neighbour, even to one for which there are no items: see [`peer`]. The
 //!    message starts with the check's header. A rank whose slice has the wrong length sends its error in place of
-//!    items.
+//!    items. The message goes [`by_memory`] within a node, and otherwise [`by_mpi`].
 //! 4. The rank waits for every neighbour's message, and compares the headers with its own. So both ends
 //!    of a link learn of any disagreement, and no ghost has changed yet.
 //! 5. Only then are the items read into the ghosts.
