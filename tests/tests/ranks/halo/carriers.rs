@@ -156,7 +156,9 @@ fn a_halo_that_is_new_in_every_step_takes_no_more_memory() {
         let mut halo = ring(world, 1);
         for step in 0..500 {
             halo = ring(world, 5000 + 37 * step % 3000);
-            assert!(passes(world, &mut halo, step, step % 2 == 0));
+            // A new link's `update` sends a long run by MPI, from the slice.
+            let is_blocking = step % 3 == 0;
+            assert_eq!(passes(world, &mut halo, step, is_blocking), !is_blocking);
         }
         assert!(in_use(world) < MIB);
         drop(halo);

@@ -262,8 +262,8 @@ fn no_receive_is_pending_between_calls() {
 }
 
 #[test]
-fn a_long_forward_has_room_to_arrive_in_before_its_wait() {
-    Job::new(2).on_world(|world| {
+fn a_long_forward_by_mpi_has_room_to_arrive_in_before_its_wait() {
+    Job::new(2).without_shared_memory().on_world(|world| {
         let links = (0..50_000).map(|index| (1 - world.rank(), index));
         let mut halo = Halo::wanting(world, 50_000, links).unwrap();
         for round in 0..3 {
