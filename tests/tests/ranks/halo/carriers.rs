@@ -59,7 +59,8 @@ pub fn passes(comm: &SimpleCommunicator, halo: &mut Halo, step: usize, is_blocki
     }
     .unwrap();
     assert!(ghosts == items((comm.rank() + comm.size() - 1) % comm.size()));
-    LONGEST_SENT.get() <= 32
+    // A notice, or the message without items to the previous rank, may go by MPI.
+    LONGEST_SENT.get() < 1024
 }
 
 #[test]

@@ -94,7 +94,11 @@ fn halos_routes_and_grids_have_links_of_both_kinds() {
         let is_next_on_this_host = [0, 2, 3].contains(&world.rank());
         for step in 0..10 {
             let is_in_memory = passes(world, &mut halo, step, step % 2 == 0);
-            assert_eq!(is_in_memory, is_next_on_this_host);
+            // A new link's `update` sends a long run by MPI, from the slice.
+            assert_eq!(
+                is_in_memory,
+                is_next_on_this_host && ![0, 2].contains(&step)
+            );
         }
         for pattern in PATTERNS {
             routes(world, 2500, pattern);
