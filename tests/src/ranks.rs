@@ -44,19 +44,10 @@ pub fn on_any_nodes(ranks: usize, body: impl Fn(&SimpleCommunicator) + Copy) {
     }
 }
 
-/// Runs `body` on jobs of each size whose links are all in shared memory, all by MPI, and of both kinds.
+/// Runs [`on_any_nodes`] for each size, so that the links are all in shared memory, all by MPI, and of both kinds.
 #[track_caller]
 pub fn on_each_carrier(counts: &[usize], body: impl Fn(&SimpleCommunicator) + Copy) {
-    for &ranks in counts {
-        let job = || Job::new(ranks);
-        job().shared(body);
-        if ranks > 1 {
-            job().without_shared_memory().shared(body);
-        }
-        if ranks > 2 {
-            job().on_nodes(2, true).shared(body);
-        }
-    }
+    counts.iter().for_each(|ranks| on_any_nodes(*ranks, body));
 }
 
 impl Job {

@@ -59,15 +59,13 @@ pub fn routes(world: &SimpleCommunicator, len: usize, pattern: Pattern) {
 
 #[test]
 fn arrays_move_alike_and_replies_come_back() {
-    for ranks in 1..=7 {
-        on_each_carrier(&[ranks], |world| {
-            for pattern in PATTERNS {
-                [0, 1, 40]
-                    .into_iter()
-                    .for_each(|len| routes(world, len, pattern));
-            }
-        });
-    }
+    on_each_carrier(&[1, 2, 3, 4, 5, 6, 7], |world| {
+        for pattern in PATTERNS {
+            [0, 1, 40]
+                .into_iter()
+                .for_each(|len| routes(world, len, pattern));
+        }
+    });
     for ranks in [1, 2, 3, 4] {
         on_any_nodes(ranks, |world| {
             PATTERNS
