@@ -45,7 +45,8 @@ pub fn ring(comm: &SimpleCommunicator, len: usize) -> Halo {
     halo.expand([len]).unwrap().0
 }
 
-/// One exchange on a [`ring`], whose items show their rank and the `step`. It says whether no long message went by MPI.
+/// One exchange on a [`ring`], whose items show their rank and the `step`. It says whether MPI has sent
+/// nothing longer than a notice, which has 32 bytes.
 #[track_caller]
 pub fn passes(comm: &SimpleCommunicator, halo: &mut Halo, step: usize, is_blocking: bool) -> bool {
     let len = halo.owned_len();
@@ -59,8 +60,7 @@ pub fn passes(comm: &SimpleCommunicator, halo: &mut Halo, step: usize, is_blocki
     }
     .unwrap();
     assert!(ghosts == items((comm.rank() + comm.size() - 1) % comm.size()));
-    // A notice, or the message without items to the previous rank, may go by MPI.
-    LONGEST_SENT.get() < 1024
+    LONGEST_SENT.get() <= 32
 }
 
 #[test]

@@ -88,12 +88,15 @@ fn every_call_agrees_with_a_serial_result() {
 fn halos_routes_and_grids_have_links_of_both_kinds() {
     use crate::halo::carriers::{passes, ring};
     use crate::halo::routes::{PATTERNS, routes};
+    use crate::runtime::intercepted::LONGEST_SENT;
 
     is_healthy(Job::on_hosts(&[2, 3, 1]), |world| {
         let mut halo = ring(world, 5000);
         let is_next_on_this_host = [0, 2, 3].contains(&world.rank());
         for step in 0..10 {
-            let is_in_memory = passes(world, &mut halo, step, step % 2 == 0);
+            passes(world, &mut halo, step, step % 2 == 0);
+            // The message without items to the previous rank may go by MPI, and can be longer than a notice.
+            let is_in_memory = LONGEST_SENT.get() < 1024;
             // A new link's `update` sends a long run by MPI, from the slice.
             assert_eq!(
                 is_in_memory,
