@@ -20,7 +20,8 @@ use std::sync::Arc;
 const SHORT: usize = 2 << 10;
 /// A link is new for this many exchanges. Meanwhile a short message gets no buffer.
 const EXCHANGES_OF_NEW_LINK: u64 = 4;
-/// For this many, nor does a blocking call's message that is too long for the spare pages, as new pages are slow to get.
+/// For this many exchanges, a blocking call's message gets no buffer if it is too long for the spare pages, as new
+/// pages are slow to get.
 const EXCHANGES_FOR_LONG: u64 = 16;
 /// A link that got no buffer tries again after this many exchanges.
 const EXCHANGES_BETWEEN_TRIES: u64 = 64;

@@ -24,7 +24,7 @@ use std::ops::Range;
 
 /// Up to this many bytes, one message and two copies take less time than two messages.
 pub(super) const MOST_PACKED: usize = 32 << 10;
-/// The same, for a link whose carrier makes no copy of its own.
+/// As [`MOST_PACKED`], for a link whose carrier makes no copy of its own.
 const MOST_COPIED_TWICE: usize = 128 << 10;
 const MOST_RUNS: usize = 128;
 /// How often to poll for the other neighbours' messages before an early neighbour's runs go to a buffer. That is
@@ -59,7 +59,7 @@ impl<'a> Way<'a> {
         } else {
             let has_long_runs =
                 (1..=MOST_RUNS.min(bytes / (MOST_PACKED / 2))).contains(&runs.len());
-            // Long runs need no packing, so one message only beats them once its buffer is in the caches.
+            // Long runs need no packing, so a packed message is only quicker once the link's shared buffer is cached.
             let prefers_runs = has_long_runs && (bytes > MOST_COPIED_TWICE || peer.is_new());
             if !prefers_runs && peer.carries_without_copy(bytes) {
                 Self::InMessage

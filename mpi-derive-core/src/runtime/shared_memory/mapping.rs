@@ -61,7 +61,7 @@ pub(super) fn share(node: &Comm, name: &CStr, each: usize, reserved: usize) -> O
             return None;
         }
         let file = File::options().read(true).write(true).open(path).ok()?;
-        // Under `ulimit -v`, addresses that are not in use yet may only take a small part of the user's room.
+        // Under `ulimit -v`, addresses that are not in use yet may only take a small part of that limit.
         if reserved < each && len? as libc::rlim_t > limit(libc::RLIMIT_AS as _) / 64 {
             return None;
         }

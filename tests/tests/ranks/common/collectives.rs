@@ -57,7 +57,7 @@ pub struct Lent(pub SimpleCommunicator);
 // SAFETY: the tests only lend one under `Threading::Multiple`, where any thread may use a communicator.
 unsafe impl Send for Lent {}
 
-/// Runs `work`, on a rank that `is_limited` with this limit of a resource, as `ulimit` would set it.
+/// Runs `work`. If this rank `is_limited`, its `resource` has the `limit` meanwhile, as `ulimit` would set it.
 #[cfg(target_os = "linux")]
 pub fn with_limit<R>(
     is_limited: bool,

@@ -13,10 +13,11 @@ use std::time::Duration;
 use std::{fs, mem, thread};
 
 const MIB: usize = 1 << 20;
-/// The most bytes of one process's buffers, and those that stay for later halos.
+/// The most bytes of one process's buffers.
 const LIMIT: usize = 64 * MIB;
+/// The bytes that a rank keeps for a communicator's later halos.
 const SPARE: usize = 8 * MIB;
-/// What else a communicator has for each rank, with some room for large pages.
+/// The bytes that a communicator has for each rank beside the buffers, with some room for large pages.
 const TABLE: usize = 128 << 10;
 
 /// The bytes of memory that each of this node's files for links takes. No directory may have such a file.

@@ -125,7 +125,7 @@ fn a_long_exchange_ends_before_the_neighbour_waits_for_it() {
 
 /// The link is in shared memory, so the neighbour posts no receive until it has read that this message goes by MPI.
 #[test]
-fn so_does_one_that_is_too_long_for_shared_memory() {
+fn an_exchange_too_long_for_shared_memory_ends_before_the_neighbour_waits_for_it() {
     Job::new(2).shared(|world| {
         let (rank, mut halo) = (world.rank(), pair(world).expand([1000]).unwrap().0);
         halo.update(&[1.0; 1000], &mut [0.0; 1000]).unwrap();

@@ -31,8 +31,8 @@ fn ends(exchange: Exchange<i32>, field: &mut [i32]) {
     ghosts.fill(rank);
 }
 
-/// Rank 0 only goes on to its `wait` once rank 1 has ended its own. It learns that from a file, so that it makes no
-/// call into MPI but `test`, and that only if it `is_testing`.
+/// Rank 0 only goes on to its `wait` once rank 1 has ended its own. Rank 0 learns that from a file, so it makes no
+/// call into MPI, except for `test` if it `is_testing`.
 fn holds_no_neighbour_up(world: &SimpleCommunicator, is_testing: bool) {
     let Max(job) = world.all_reduce(&Max(process::id())).unwrap();
     let has_ended = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("ended-{job}"));
